@@ -1,0 +1,1 @@
+//! What generated code and the erlcast runtime agree on.

@@ -1,0 +1,1 @@
+//! Frame form to machine code through LLVM.

@@ -1,0 +1,1 @@
+//! The salsa database, build cache and linking of erlcast.

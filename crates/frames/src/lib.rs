@@ -1,0 +1,1 @@
+//! Frame lowering for any SSA graph.

@@ -1,0 +1,1 @@
+//! An SSA form for Erlang with explicit tail calls.

@@ -1,0 +1,1 @@
+//! The runtime that erlcast links into every program.

@@ -1,0 +1,1 @@
+//! Lexer, preprocessor and parser for Erlang.
