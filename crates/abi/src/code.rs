@@ -1,0 +1,130 @@
+//! Frames, and the static data that describes code. Offsets are in words unless they say so.
+
+/// A frame: two header words, the term slots, then the raw slots. Its caller's frame follows it.
+pub mod frame {
+    /// The address of the function's [descriptor](super::descriptor).
+    pub const DESCRIPTOR: u32 = 0;
+    /// The resume index, the handler index and the collector's mark.
+    pub const INDICES: u32 = 1;
+    /// The size of the header.
+    pub const HEADER: u32 = 2;
+
+    /// The bits of [`INDICES`] that hold the resume index.
+    pub const RESUME_MASK: u32 = (1 << HANDLER_SHIFT) - 1;
+    /// How far the handler index is shifted.
+    pub const HANDLER_SHIFT: u32 = 18;
+    /// The highest handler index.
+    pub const HANDLER_MASK: u32 = (1 << 13) - 1;
+    /// Set by the collector, and cleared when the frame next makes a call. A marked frame and
+    /// all the frames of its callers point only to old terms.
+    pub const WATERMARK: u32 = 1 << 31;
+
+    /// The value of [`INDICES`] during a call.
+    pub const fn indices(resume: u32, handler: u32) -> u32 {
+        resume | handler << HANDLER_SHIFT
+    }
+}
+
+/// A function's descriptor, and the tables that follow it in the same object.
+///
+/// ```text
+/// word   code
+/// word   address of the origins
+/// u32    frame size in words
+/// u32    number of `x` registers that the entry reads
+/// u32    offset in bytes from the descriptor to the resume table
+/// u32    number of sites
+/// sites    site 0 names the function itself
+/// resumes  for each resume index from 1: u32 site, then a bit for each live term slot, in
+///          as many u32 as the frame has slots to cover
+/// ```
+pub mod descriptor {
+    /// The code.
+    pub const CODE: u32 = 0;
+    /// The number of words before the 32-bit fields.
+    pub const WORDS: u32 = 2;
+    /// The number of 32-bit fields before the sites.
+    pub const FIELDS: u32 = 4;
+
+    /// The number of `u32` in one row of the resume table.
+    pub const fn resume_row(frame_words: u32) -> u32 {
+        1 + (frame_words - super::frame::HEADER).div_ceil(32)
+    }
+}
+
+/// A place in a function that can appear in a stack trace. It has no padding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C)]
+pub struct Site {
+    /// The position of this site in its descriptor, which leads back to the descriptor.
+    pub index: u32,
+    /// An index into the origin's [line table](LineEntry), or [`Site::ABSENT`].
+    pub location: u32,
+    /// The site of the call that was inlined to bring this one here, or [`Site::ABSENT`].
+    pub inlined_at: u32,
+    /// An index into the origins. An origin is four words: module, name, arity as a plain
+    /// number, and the address of a line table or null.
+    pub origin: u16,
+    /// What raising here does.
+    pub raise: Raise,
+    /// The number of `x` registers that raising here reads.
+    pub operands: u8,
+}
+
+impl Site {
+    /// No location, or no inlined call.
+    pub const ABSENT: u32 = u32::MAX;
+}
+
+/// A row of a unit's line table, which lies apart from its code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C)]
+pub struct LineEntry {
+    /// An index into the program's files.
+    pub file: u32,
+    /// The line, or 0 if it is not known.
+    pub line: u32,
+}
+
+/// How an exception is made from the operands of a raise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Raise {
+    /// A native has recorded it already. No operands.
+    Pending,
+    /// `erlang:error/1,2,3`.
+    Error,
+    /// `erlang:exit/1`.
+    Exit,
+    /// `erlang:throw/1`.
+    Throw,
+    /// An error whose reason is the tuple of the operands, such as `{badmatch, Value}`.
+    Tagged,
+    /// `function_clause`, with the operands as the arguments in the trace.
+    FunctionClause,
+    /// `badarith`. No operands.
+    Badarith,
+    /// The class, reason and opaque trace that a handler caught, unchanged.
+    Again,
+}
+
+/// A fun record, which the first payload word of a fun points to. Every field is a word.
+pub mod fun {
+    /// The code, which gets the arguments and then the fun.
+    pub const CODE: u32 = 0;
+    /// The arity, or [`UNDEFINED`] if there is no code.
+    pub const CALLABLE_ARITY: u32 = 1;
+    /// The arity.
+    pub const ARITY: u32 = 2;
+    /// The module, an atom.
+    pub const MODULE: u32 = 3;
+    /// The name, an atom.
+    pub const NAME: u32 = 4;
+    /// 1 for `fun M:F/A`, and otherwise 0.
+    pub const EXTERNAL: u32 = 5;
+    /// The size of a record.
+    pub const WORDS: u32 = 6;
+
+    /// The callable arity of a function that the program does not have.
+    pub const UNDEFINED: u32 = 256;
+}

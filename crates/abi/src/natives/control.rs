@@ -1,0 +1,13 @@
+//! Calls, funs and exceptions.
+
+family! {
+    Tail "erlang": "apply"/2, "apply"/3;
+    Pure "erlang": "make_fun"/3;
+    Leaf "erlang": "error"/1, "error"/2, "error"/3, "exit"/1, "throw"/1, "raise"/3;
+    // `lookup(Module, Function, Arity)` is the fun that `Module:Function(...)` calls.
+    Pure "erlcast": "lookup"/3;
+    // `stacktrace(Opaque)` is the list for a trace that a handler caught.
+    Pure "erlcast": "stacktrace"/1;
+    // `caught(Class, Reason, Opaque)` is the value of a `catch` whose expression raised.
+    Pure "erlcast": "caught"/3;
+}

@@ -1,0 +1,3 @@
+//! What lowering needs for native records and map generators.
+
+family! {}

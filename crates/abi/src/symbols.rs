@@ -1,0 +1,49 @@
+//! The names of symbols. A name from the source appears only escaped, so it is data to a linker.
+
+use std::fmt::{self, Write};
+
+/// The runtime's `int (int argc, char **argv, Program *)`, which `main` calls.
+pub const MAIN: &str = "erlcast_main";
+/// The program record.
+pub const PROGRAM: &str = "erlcast_program";
+
+/// The code of a function, as a profiler shows it: `lists:map/2`.
+pub fn function(module: &str, name: &str, arity: u8) -> String {
+    format!("{}:{}/{arity}", Escaped(module), Escaped(name))
+}
+
+/// The line table of a function and its funs.
+pub fn lines(module: &str, name: &str, arity: u8) -> String {
+    format!("lines.{}:{}/{arity}.", Escaped(module), Escaped(name))
+}
+
+/// The term `fun Module:Name/Arity`.
+pub fn external_fun(module: &str, name: &str, arity: u8) -> String {
+    format!("fun.{}:{}/{arity}.", Escaped(module), Escaped(name))
+}
+
+/// The record of an atom.
+pub fn atom(name: &str) -> String {
+    format!("atom.{}", Escaped(name))
+}
+
+/// Writes each byte that an assembler or a linker might give a meaning to as `$` and hex digits.
+struct Escaped<'a>(&'a str);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.bytes().try_for_each(|byte| match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' => f.write_char(byte.into()),
+            _ => write!(f, "${byte:02x}"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_cannot_collide_or_carry_a_symbol_version() {
+        assert_eq!(super::function("a:b", "c@d", 1), "a$3ab:c$40d/1");
+        assert_eq!(super::atom("é$"), "atom.$c3$a9$24");
+    }
+}
