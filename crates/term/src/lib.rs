@@ -1,6 +1,21 @@
 //! Erlang terms as compile-time values: literals, attributes and the abstract format.
 //!
 //! This crate knows nothing of how a running program lays terms out in memory.
+//!
+//! ```
+//! use erlcast_term::{Term, etf};
+//!
+//! let term = Term::map([(Term::atom("b"), Term::string("hi")), (Term::Int(1), Term::Nil)]);
+//! assert_eq!(term.to_string(), r#"#{1 => [],b => "hi"}"#);
+//! assert_eq!(etf::decode(&etf::encode(&term)), Ok(term));
+//! ```
+
+mod bits;
+pub mod etf;
+mod order;
+#[cfg(test)]
+mod tests;
+pub mod text;
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -10,6 +25,15 @@ use smol_str::SmolStr;
 
 /// The name of an atom.
 pub type Atom = SmolStr;
+
+/// How deeply a term that is read from outside may nest. A list counts as one level, whatever its
+/// length. Dropping, hashing and `==` recurse on the native stack, and this keeps that small.
+pub const MAX_DEPTH: usize = 2_500;
+
+/// Runs one step of a recursion whose depth the input decides, on a new stack segment if need be.
+pub fn with_stack<R>(step: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(128 * 1024, 2 * 1024 * 1024, step)
+}
 
 /// An Erlang term that can be written down: no pid, port, reference or closure.
 ///
@@ -135,5 +159,111 @@ impl Term {
     pub fn binary(bytes: impl Into<Vec<u8>>) -> Term {
         let bytes = bytes.into();
         Term::Bits(Arc::new(Bits { len: bytes.len() as u64 * 8, bytes }))
+    }
+
+    /// `true` or `false`.
+    pub fn boolean(value: bool) -> Term {
+        Term::Atom(Atom::new_inline(if value { "true" } else { "false" }))
+    }
+
+    /// The float `value`, unless it is infinite or not a number.
+    pub fn float(value: f64) -> Option<Term> {
+        value.is_finite().then_some(Term::Float(Float(value)))
+    }
+
+    /// The map of `pairs`. Of several with the same key, the last one counts.
+    pub fn map(pairs: impl IntoIterator<Item = (Term, Term)>) -> Term {
+        let mut pairs: Vec<(Term, Term)> = pairs.into_iter().collect();
+        pairs.reverse();
+        pairs.sort_by(|a, b| a.0.compare_exact(&b.0));
+        pairs.dedup_by(|a, b| a.0 == b.0);
+        Term::Map(pairs.into())
+    }
+
+    /// The name of an atom.
+    pub fn as_atom(&self) -> Option<&Atom> {
+        match self {
+            Term::Atom(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether this is the atom called `name`.
+    pub fn is_atom(&self, name: &str) -> bool {
+        self.as_atom().is_some_and(|atom| atom == name)
+    }
+
+    /// The value of `true` or `false`.
+    pub fn as_bool(&self) -> Option<bool> {
+        self.as_atom()?.parse().ok()
+    }
+
+    /// The value of an integer that fits in 64 bits.
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Term::Int(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer of any size.
+    pub fn to_bigint(&self) -> Option<BigInt> {
+        match self {
+            Term::Int(value) => Some((*value).into()),
+            Term::Big(value) => Some((**value).clone()),
+            _ => None,
+        }
+    }
+
+    /// The character that an integer stands for.
+    pub fn as_char(&self) -> Option<char> {
+        char::from_u32(self.as_int()?.try_into().ok()?)
+    }
+
+    /// The elements of a tuple.
+    pub fn as_tuple(&self) -> Option<&[Term]> {
+        match self {
+            Term::Tuple(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// The elements of a proper list.
+    pub fn as_list(&self) -> Option<&[Term]> {
+        match self {
+            Term::Nil => Some(&[]),
+            Term::List(list) if list.tail == Term::Nil => Some(&list.items),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a binary.
+    pub fn as_binary(&self) -> Option<&[u8]> {
+        match self {
+            Term::Bits(bits) if bits.len.is_multiple_of(8) => Some(&bits.bytes),
+            _ => None,
+        }
+    }
+
+    /// The text of a list of characters, or of a binary in UTF-8.
+    pub fn to_text(&self) -> Option<String> {
+        match self.as_binary() {
+            Some(bytes) => String::from_utf8(bytes.to_vec()).ok(),
+            None => self.as_list()?.iter().map(Term::as_char).collect(),
+        }
+    }
+
+    /// The value of `key` in a map.
+    pub fn map_get(&self, key: &Term) -> Option<&Term> {
+        let Term::Map(pairs) = self else { return None };
+        pairs.binary_search_by(|pair| pair.0.compare_exact(key)).ok().map(|at| &pairs[at].1)
+    }
+
+    /// The `Value` of the first `{key, Value}` in a proper list.
+    pub fn property(&self, key: &str) -> Option<&Term> {
+        self.as_list()?.iter().find_map(|item| match item.as_tuple()? {
+            [name, value] if name.is_atom(key) => Some(value),
+            _ => None,
+        })
     }
 }
