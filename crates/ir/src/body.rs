@@ -88,6 +88,7 @@ pub struct Site {
     /// Where its file and line are found.
     pub location: Option<Location>,
     /// The site of the inlined call that brought this one here, unless that was a tail call.
+    /// It comes before this one in the arena.
     pub inlined_at: Option<SiteId>,
 }
 

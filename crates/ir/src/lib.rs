@@ -3,11 +3,18 @@
 //! This crate lowers a function's syntax tree to a [`Unit`], and checks, prints, parses,
 //! interprets and optimises units. It knows nothing of frames or LLVM.
 
+pub mod analysis;
 mod body;
 mod builder;
+mod edit;
+mod facts;
 mod interface;
 mod lower;
 mod op;
+mod opt;
+mod resolve;
+mod text;
+mod verify;
 
 pub use body::{
     Block, BlockId, Body, BodyId, Failure, Inst, Location, Repr, Site, SiteId, Terminator, Unit,
@@ -16,3 +23,7 @@ pub use body::{
 pub use builder::{BodyBuilder, UnitBuilder};
 pub use interface::{Env, Interface, RECORDS_FUNCTION, Record, Resolution, interface};
 pub use op::{Arith, Callee, Caught, Comparison, FloatOp, IntOp, Op, Test, TypeTest};
+pub use opt::{Callees, Passes, UnknownPass, is_inline_candidate, optimise, simplify};
+pub use resolve::resolve;
+pub use text::{Annotations, Printer};
+pub use verify::{VerifyError, verify};

@@ -1,0 +1,74 @@
+//! Removes the instructions and block parameters whose values nothing needs.
+//!
+//! ```text
+//! b0(%0):                    b0(%0):
+//!   %1 = tuple(%0)             jump b1
+//!   jump b1(%1)              b1:
+//! b1(%2):                      return %0
+//!   return %0
+//! ```
+
+use crate::analysis::{Cfg, index};
+use crate::{Body, Op, Terminator, ValueId};
+
+/// Whether an instruction must run even if nothing reads its result.
+fn must_run(op: &Op) -> bool {
+    op.can_fail() || op.has_effect() && !matches!(op, Op::Caught(_) | Op::ListOpen)
+}
+
+pub(super) fn remove_dead(body: &mut Body) {
+    let cfg = Cfg::new(body);
+    let live = live_values(body, &cfg);
+    let is_live = |value: ValueId| live[index(value)];
+    for &id in cfg.reverse_postorder() {
+        let mut terminator = std::mem::take(&mut body.blocks[id].terminator);
+        if let Terminator::Jump { target, args } = &mut terminator {
+            let mut params = body.blocks[*target].params.iter();
+            args.retain(|_| params.next().is_some_and(|&it| is_live(it)));
+        }
+        let block = &mut body.blocks[id];
+        block.terminator = terminator;
+        block.insts.retain(|inst| is_live(inst.result));
+    }
+    for &id in &cfg.reverse_postorder()[1..] {
+        body.blocks[id].params.retain(|&it| is_live(it));
+    }
+}
+
+fn live_values(body: &Body, cfg: &Cfg) -> Vec<bool> {
+    #[derive(Clone, Copy)]
+    enum Source<'a> {
+        Operands(&'a [ValueId]),
+        Param(crate::BlockId, usize),
+    }
+    let mut sources = vec![Source::Operands(&[]); body.values.len()];
+    let mut work = Vec::new();
+    for &id in cfg.reverse_postorder() {
+        let block = &body.blocks[id];
+        for (at, &param) in block.params.iter().enumerate() {
+            sources[index(param)] = Source::Param(id, at);
+        }
+        for inst in &block.insts {
+            sources[index(inst.result)] = Source::Operands(&inst.args);
+            if must_run(&inst.op) {
+                work.push(inst.result);
+            }
+        }
+        if !matches!(block.terminator, Terminator::Jump { .. }) {
+            work.extend(block.terminator.uses());
+        }
+    }
+    let mut live = vec![false; body.values.len()];
+    while let Some(value) = work.pop() {
+        if std::mem::replace(&mut live[index(value)], true) {
+            continue;
+        }
+        match sources[index(value)] {
+            Source::Operands(args) => work.extend(args),
+            Source::Param(block, at) => work.extend(
+                cfg.predecessors(block).iter().map(|&it| body.blocks[it].terminator.uses()[at]),
+            ),
+        }
+    }
+    live
+}
