@@ -74,6 +74,8 @@ pub struct Site {
 impl Site {
     /// No location, or no inlined call.
     pub const ABSENT: u32 = u32::MAX;
+    /// The origin of a site that a trace leaves out.
+    pub const HIDDEN: u16 = u16::MAX;
 }
 
 /// A row of a unit's line table, which lies apart from its code.

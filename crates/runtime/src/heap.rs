@@ -1,0 +1,217 @@
+//! A process's heap.
+//!
+//! ```text
+//! nursery   where allocation bumps a pointer
+//! chunks    further room after the nursery filled up, and adopted fragments
+//! old       one block, which survivors of a collection move to
+//! ```
+//!
+//! A pointer is old if it is in the old block, literal if it is in one of the two literal areas,
+//! and otherwise young. Allocation never collects: it takes a chunk and asks for a collection at
+//! the next safepoint.
+
+mod binary;
+mod block;
+mod build;
+mod collect;
+mod copy;
+mod fragment;
+pub(crate) mod literal;
+mod shared;
+mod sizing;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
+use std::ptr::null_mut;
+
+pub(crate) use self::block::Block;
+use self::block::Chunks;
+pub(crate) use self::build::ListBuilder;
+pub(crate) use self::collect::Tracer;
+pub(crate) use self::fragment::Fragment;
+use self::shared::Handles;
+pub(crate) use self::shared::Resource;
+use self::sizing::Sizing;
+use crate::term::Term;
+
+/// Generated code reads and writes the first four fields.
+#[repr(C)]
+pub(crate) struct Heap {
+    pub(crate) top: Cell<*mut usize>,
+    pub(crate) limit: Cell<*mut usize>,
+    pub(crate) old_start: usize,
+    pub(crate) old_bytes: usize,
+    old: Block,
+    old_used: usize,
+    old_handles: Handles,
+    nursery: Block,
+    chunks: Chunks,
+    young_handles: Handles,
+    /// The words in chunks.
+    overflow: Cell<usize>,
+    /// The words outside the heap that young handles keep alive.
+    shared_words: Cell<usize>,
+    /// The tails of old cells that were set since the last collection, as a young list of their
+    /// disguised addresses.
+    remembered: Cell<usize>,
+    sizing: Sizing,
+    wanted: Cell<Option<Collection>>,
+}
+
+// SAFETY: a heap owns all that it points to, but for literals and atomically counted handles.
+unsafe impl Send for Heap {}
+
+/// How much a collection does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Collection {
+    /// Moves the young survivors, unless the old generation is due as well.
+    Minor,
+    /// Moves everything that is live.
+    Major,
+    /// The same, and keeps no spare room.
+    Compact,
+}
+
+impl Default for Heap {
+    fn default() -> Heap {
+        Heap::with_room(0)
+    }
+}
+
+impl Heap {
+    /// A heap whose nursery has `words`.
+    pub(crate) fn with_room(words: usize) -> Heap {
+        let nursery = Block::new(words);
+        Heap {
+            top: Cell::new(nursery.start()),
+            limit: Cell::new(nursery.end()),
+            old_start: 0,
+            old_bytes: 0,
+            old: Block::default(),
+            old_used: 0,
+            old_handles: Handles::default(),
+            nursery,
+            chunks: Chunks(Cell::new(null_mut())),
+            young_handles: Handles::default(),
+            overflow: Cell::new(0),
+            shared_words: Cell::new(0),
+            remembered: Cell::new(Term::NIL.word()),
+            sizing: Sizing::default(),
+            wanted: Cell::new(None),
+        }
+    }
+
+    /// Room for `words`, which the caller fills before any term points there.
+    #[inline]
+    pub(crate) fn allocate(&self, words: usize) -> *mut usize {
+        let start = self.top.get();
+        if words > (self.limit.get() as usize - start as usize) / size_of::<usize>() {
+            return self.allocate_in_chunk(words);
+        }
+        self.top.set(start.wrapping_add(words));
+        start
+    }
+
+    #[cold]
+    fn allocate_in_chunk(&self, words: usize) -> *mut usize {
+        let room = words.max(sizing::chunk_words(self.overflow.get()));
+        let start = self.chunks.grow(room);
+        self.overflow.set(self.overflow.get() + room);
+        self.top.set(start.wrapping_add(words));
+        self.limit.set(start.wrapping_add(room));
+        self.request(Collection::Minor);
+        start
+    }
+
+    /// Asks for a collection at the next safepoint.
+    #[inline]
+    pub(crate) fn request(&self, collection: Collection) {
+        self.wanted.set(self.wanted.get().max(Some(collection)));
+    }
+
+    #[inline]
+    pub(crate) fn wanted(&self) -> Option<Collection> {
+        self.wanted.get()
+    }
+
+    /// Notes that `tail`, a word of an old cell, is about to point to a young term.
+    pub(crate) fn remember(&self, tail: *mut usize) {
+        // SAFETY: an aligned address passes for a small integer, and the list is in this heap.
+        let (tail, rest) =
+            unsafe { (Term::from_word(tail as usize), Term::from_word(self.remembered.get())) };
+        self.remembered.set(self.cons(tail, rest).word());
+    }
+
+    /// Notes that the process has nothing to do, so that its nursery need not grow.
+    #[inline]
+    pub(crate) fn rest(&self) {
+        self.sizing.rest();
+    }
+
+    /// The words that may hold terms: all that a collection could find live.
+    pub(crate) fn used_words(&self) -> usize {
+        self.old_used + self.young_words()
+    }
+
+    fn young_words(&self) -> usize {
+        let free = (self.limit.get() as usize - self.top.get() as usize) / size_of::<usize>();
+        self.nursery.words() + self.overflow.get() - free
+    }
+
+    /// The words that it has taken for its young generation, and for its old one.
+    pub(crate) fn capacity(&self) -> (usize, usize) {
+        (self.nursery.words() + self.overflow.get(), self.old.words())
+    }
+
+    /// The words outside the heap that its terms keep alive.
+    pub(crate) fn shared_words(&self) -> usize {
+        self.shared_words.get() + self.sizing.old_shared_words
+    }
+
+    fn count_shared(&self, words: usize) {
+        self.shared_words.set(self.shared_words.get() + words);
+        if self.shared_words.get() > sizing::shared_allowance(self.nursery.words()) {
+            self.request(Collection::Minor);
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        // SAFETY: the handles lie in blocks that are freed only after this.
+        unsafe {
+            self.young_handles.release();
+            self.old_handles.release();
+        }
+    }
+}
+
+/// A term that a process keeps across collections. Its owner shows it to the [`Tracer`].
+#[repr(transparent)]
+pub(crate) struct Root(Cell<usize>);
+
+impl Default for Root {
+    fn default() -> Root {
+        Root::new(Term::NIL)
+    }
+}
+
+impl Root {
+    /// `term` must be a literal, or be in the heap whose collections trace this root.
+    #[inline]
+    pub(crate) fn new(term: Term<'_>) -> Root {
+        Root(Cell::new(term.word()))
+    }
+
+    #[inline]
+    pub(crate) fn get<'a>(&self, _heap: &'a Heap) -> Term<'a> {
+        // SAFETY: every collection of the heap has updated it.
+        unsafe { Term::from_word(self.0.get()) }
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, term: Term<'_>) {
+        self.0.set(term.word());
+    }
+}

@@ -1,0 +1,193 @@
+//! Making terms.
+
+use std::marker::PhantomData;
+
+use erlcast_abi::term::{BOXED, CONS, header};
+
+use super::Heap;
+use crate::term::{Kind, Reference, Term};
+
+impl Heap {
+    #[inline]
+    pub(crate) fn cons<'a>(&'a self, head: Term<'a>, tail: Term<'a>) -> Term<'a> {
+        let cell = self.allocate(2);
+        // SAFETY: the two words are new, and hold terms from here on.
+        unsafe {
+            cell.cast::<[Term<'a>; 2]>().write([head, tail]);
+            Term::from_word(cell as usize + CONS as usize)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn list<'a>(&'a self, items: impl IntoIterator<Item = Term<'a>>) -> Term<'a> {
+        let mut list = ListBuilder::new(self);
+        items.into_iter().for_each(|item| list.push(item));
+        list.finish(Term::NIL)
+    }
+
+    /// The list of the characters of `text`.
+    pub(crate) fn string(&self, text: &str) -> Term<'_> {
+        self.list(text.chars().map(|c| Term::small(c as isize)))
+    }
+
+    #[inline]
+    pub(crate) fn tuple<'a>(&'a self, elements: &[Term<'a>]) -> Term<'a> {
+        self.object(Kind::Tuple, elements)
+    }
+
+    /// An object of a kind that holds only terms.
+    #[inline]
+    pub(crate) fn object<'a>(&'a self, kind: Kind, fields: &[Term<'a>]) -> Term<'a> {
+        self.object_from(kind, &[fields], |_| {})
+    }
+
+    /// An object whose fields are `parts` end to end, after `edit` has changed them.
+    #[inline]
+    pub(crate) fn object_from<'a>(
+        &'a self,
+        kind: Kind,
+        parts: &[&[Term<'a>]],
+        edit: impl FnOnce(&mut [Term<'a>]),
+    ) -> Term<'a> {
+        assert!(kind <= Kind::Record);
+        let size = parts.iter().map(|part| part.len()).sum();
+        // SAFETY: the parts fill the payload with terms before anything reads it.
+        unsafe {
+            let (term, payload) = self.boxed(kind, size);
+            let mut next = payload.cast::<Term<'a>>();
+            for part in parts {
+                next.copy_from_nonoverlapping(part.as_ptr(), part.len());
+                next = next.add(part.len());
+            }
+            edit(std::slice::from_raw_parts_mut(payload.cast(), size));
+            term
+        }
+    }
+
+    /// An object of `size` fields, which are nil until `fill` sets them.
+    #[inline]
+    pub(crate) fn object_with<'a>(
+        &'a self,
+        kind: Kind,
+        size: usize,
+        fill: impl FnOnce(&mut [Term<'a>]),
+    ) -> Term<'a> {
+        assert!(kind <= Kind::Record);
+        // SAFETY: the payload is filled with terms before anything reads it.
+        unsafe {
+            let (term, payload) = self.boxed(kind, size);
+            (0..size).for_each(|at| payload.add(at).write(Term::NIL.word()));
+            fill(std::slice::from_raw_parts_mut(payload.cast(), size));
+            term
+        }
+    }
+
+    /// The term for a float, which must be finite.
+    #[inline]
+    pub(crate) fn float(&self, value: f64) -> Term<'_> {
+        debug_assert!(value.is_finite());
+        // SAFETY: that is the payload of a float.
+        unsafe { self.boxed_value(Kind::Float, value) }
+    }
+
+    #[inline]
+    pub(crate) fn reference(&self, reference: Reference) -> Term<'_> {
+        // SAFETY: that is the payload of a reference.
+        unsafe { self.boxed_value(Kind::Reference, reference) }
+    }
+
+    /// The term for any of Rust's integers that fits in an `i128`.
+    #[inline]
+    pub(crate) fn int(&self, value: impl TryInto<i128>) -> Term<'_> {
+        let Ok(value) = value.try_into() else { unreachable!("an integer beyond i128") };
+        Term::try_small(value).unwrap_or_else(|| self.wide_int(value))
+    }
+
+    fn wide_int(&self, value: i128) -> Term<'_> {
+        const WORDS: usize = size_of::<i128>() / size_of::<usize>();
+        let word = |at| (value.unsigned_abs() >> (at as u32 * usize::BITS)) as usize;
+        self.big(value < 0, &std::array::from_fn::<_, WORDS, _>(word))
+    }
+
+    /// The integer with this sign and magnitude, least significant word first.
+    #[inline]
+    pub(crate) fn big(&self, negative: bool, magnitude: &[usize]) -> Term<'_> {
+        let size = magnitude.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        if size <= 1 {
+            let value = magnitude.first().map_or(0, |&word| word as i128);
+            if let Some(small) = Term::try_small(if negative { -value } else { value }) {
+                return small;
+            }
+        }
+        let kind = if negative { Kind::BigNegative } else { Kind::BigPositive };
+        // SAFETY: the payload is the magnitude without its leading zeros.
+        unsafe {
+            let (term, payload) = self.boxed(kind, size);
+            payload.copy_from_nonoverlapping(magnitude.as_ptr(), size);
+            term
+        }
+    }
+
+    /// A new object, and the address of its payload.
+    ///
+    /// # Safety
+    /// The caller fills the payload as `kind` needs before the term is used.
+    #[inline]
+    pub(super) unsafe fn boxed(&self, kind: Kind, words: usize) -> (Term<'_>, *mut usize) {
+        let object = self.allocate(1 + words);
+        // SAFETY: the words are new.
+        unsafe {
+            object.write(header(kind, words as u64) as usize);
+            (Term::from_word(object as usize + BOXED as usize), object.add(1))
+        }
+    }
+
+    /// # Safety
+    /// `value` is the payload that `kind` needs.
+    #[inline]
+    unsafe fn boxed_value<T>(&self, kind: Kind, value: T) -> Term<'_> {
+        // SAFETY: the payload has the size of the value.
+        unsafe {
+            let (term, payload) = self.boxed(kind, size_of::<T>() / size_of::<usize>());
+            payload.cast::<T>().write_unaligned(value);
+            term
+        }
+    }
+}
+
+/// Builds a list from its first element to its last.
+pub(crate) struct ListBuilder<'a> {
+    heap: &'a Heap,
+    first: usize,
+    /// The tail of the last cell, or null.
+    open: *mut usize,
+    terms: PhantomData<fn(Term<'a>)>,
+}
+
+impl<'a> ListBuilder<'a> {
+    #[inline]
+    pub(crate) fn new(heap: &'a Heap) -> ListBuilder<'a> {
+        let (first, open) = (Term::NIL.word(), std::ptr::null_mut());
+        ListBuilder { heap, first, open, terms: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, item: Term<'a>) {
+        let cell = self.heap.cons(item, Term::NIL);
+        self.link(cell);
+        self.open = ((cell.word() - CONS as usize) as *mut usize).wrapping_add(1);
+    }
+
+    #[inline]
+    pub(crate) fn finish(mut self, tail: Term<'a>) -> Term<'a> {
+        self.link(tail);
+        // SAFETY: it is `tail` or a cell of this heap.
+        unsafe { Term::from_word(self.first) }
+    }
+
+    #[inline]
+    fn link(&mut self, rest: Term<'a>) {
+        // SAFETY: the last cell is young, and nothing else has seen it.
+        *unsafe { self.open.as_mut() }.unwrap_or(&mut self.first) = rest.word();
+    }
+}

@@ -1,0 +1,217 @@
+//! The collector: generational, and copying in Cheney's way.
+//!
+//! A minor collection moves every young survivor to the end of the old block, so afterwards
+//! nothing is young, and nothing old points to anything young. Only the open tail of a list
+//! changes that, and its cell is remembered. A major collection moves all that is live to a new
+//! old block.
+//!
+//! A moved object has its new address in the place of its header. A moved cell has the non-value
+//! as its head, and its new address as its tail.
+
+use erlcast_abi::bits::{SLICE_ADDRESS, SLICE_OWNER};
+use erlcast_abi::term::{BOXED, CONS, NONE};
+
+use super::copy::copy_words;
+use super::literal::{Area, Literals};
+use super::shared::Handles;
+use super::sizing::Sizing;
+use super::{Block, Collection, Heap, Root};
+use crate::settings::SETTINGS;
+use crate::term::{Kind, Term, header_kind, header_words, is_header, is_pointer};
+
+/// Moves what the roots point to.
+#[derive(Clone, Copy)]
+pub(crate) struct Tracer {
+    top: *mut usize,
+    /// Where most pointers point, and all of it moves.
+    likely: Area,
+    /// What stays, besides literals.
+    kept: Area,
+    literals: Literals,
+    is_minor: bool,
+}
+
+impl Heap {
+    /// Collects, and tells whether it collected the old generation too.
+    ///
+    /// `roots` shows the tracer each root once, and may be called more than once. `stack` is the
+    /// number of words that it visits for a major collection.
+    pub(crate) fn collect(&mut self, stack: usize, mut roots: impl FnMut(&mut Tracer)) -> bool {
+        let wanted = self.wanted.take().unwrap_or(Collection::Minor);
+        let (young, nursery, old_used) = (self.young_words(), self.nursery.words(), self.old_used);
+        let is_major = wanted > Collection::Minor
+            || young > self.old.words() - old_used
+            || self.sizing.old_is_due(old_used, nursery, stack);
+
+        if is_major {
+            self.major(Sizing::old_capacity(old_used + young, stack), &mut roots);
+        } else {
+            self.minor(&mut roots);
+        }
+        self.remembered.set(Term::NIL.word());
+        self.overflow.set(0);
+        self.shared_words.set(0);
+        self.chunks.drain().for_each(discard);
+
+        let next = if wanted == Collection::Compact {
+            self.major(self.old_used, &mut roots);
+            0
+        } else if is_major && old_used != 0 {
+            // A major collection does not tell how much of the nursery survived.
+            nursery
+        } else {
+            self.sizing.next_nursery(nursery, young, self.old_used.saturating_sub(old_used))
+        };
+        if next != nursery || SETTINGS.gc_stress.is_some() {
+            discard(std::mem::replace(&mut self.nursery, Block::new(next)));
+        }
+        self.top.set(self.nursery.start());
+        self.limit.set(self.nursery.end());
+        is_major
+    }
+
+    fn minor(&mut self, roots: &mut impl FnMut(&mut Tracer)) {
+        let start = self.old.start().wrapping_add(self.old_used);
+        let (likely, kept) = (area(&self.nursery), area(&self.old));
+        let mut tracer =
+            Tracer { top: start, likely, kept, literals: Literals::get(), is_minor: true };
+        // SAFETY: the old block has room for all that is young. The remembered list is no root,
+        // so it stays whole, and its items are the addresses of terms.
+        unsafe {
+            for tail in Term::from_word(self.remembered.get()).items() {
+                tracer.visit(tail.word() as *mut usize);
+            }
+            roots(&mut tracer);
+            self.old_used += tracer.scan(start);
+            self.sizing.old_shared_words += self.young_handles.sweep(&self.old_handles);
+        }
+    }
+
+    fn major(&mut self, capacity: usize, roots: &mut impl FnMut(&mut Tracer)) {
+        let (mut block, survivors) = (Block::new(capacity), Handles::default());
+        let (top, likely, kept) = (block.start(), area(&self.old), area(&block));
+        let mut tracer = Tracer { top, likely, kept, literals: Literals::get(), is_minor: false };
+        roots(&mut tracer);
+        // SAFETY: the new block has room for all that is live, and nothing is freed yet.
+        unsafe {
+            self.old_used = tracer.scan(top);
+            self.sizing.old_shared_words =
+                self.young_handles.sweep(&survivors) + self.old_handles.sweep(&survivors);
+        }
+        self.old_handles = survivors;
+        self.sizing.collected_old(self.old_used);
+        std::mem::swap(&mut self.old, &mut block);
+        Area { start: self.old_start, bytes: self.old_bytes } = area(&self.old);
+        discard(block);
+    }
+}
+
+fn area(block: &Block) -> Area {
+    Area { start: block.start() as usize, bytes: block.words() * size_of::<usize>() }
+}
+
+fn discard(mut block: Block) {
+    if cfg!(test) || SETTINGS.gc_stress.is_some() {
+        block.poison();
+    }
+}
+
+impl Tracer {
+    /// Whether old terms stay, so that a root which is known to be old can be skipped.
+    #[inline]
+    pub(crate) fn is_minor(&self) -> bool {
+        self.is_minor
+    }
+
+    #[inline]
+    pub(crate) fn root(&mut self, root: &Root) {
+        // SAFETY: a root holds a term of this heap.
+        unsafe { self.visit(root.0.as_ptr()) }
+    }
+
+    /// # Safety
+    /// `place` holds a literal or a term of the heap that is being collected.
+    #[inline(always)]
+    pub(crate) unsafe fn visit(&mut self, place: *mut usize) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let word = *place;
+            if is_pointer(word) && self.moves(word) {
+                *place = self.evacuate(word);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn moves(&self, word: usize) -> bool {
+        self.likely.contains(word) || !(self.kept.contains(word) || self.literals.contains(word))
+    }
+
+    /// # Safety
+    /// `word` is a cell or a boxed term that moves.
+    #[inline(always)]
+    unsafe fn evacuate(&mut self, word: usize) -> usize {
+        let target = self.top;
+        // SAFETY: the tag and the header say what lies there, and there is room for all that moves.
+        unsafe {
+            if word & CONS as usize != 0 {
+                let cell = (word - CONS as usize) as *mut [usize; 2];
+                if (*cell)[0] != NONE as usize {
+                    *target.cast() = *cell;
+                    *cell = [NONE as usize, target as usize + CONS as usize];
+                    self.top = target.add(2);
+                }
+                return (*cell)[1];
+            }
+            let object = (word - BOXED as usize) as *mut usize;
+            if is_header(*object) {
+                let words = 1 + header_words(*object);
+                copy_words(object, target, words);
+                *object = target as usize + BOXED as usize;
+                self.top = target.add(words);
+            }
+            *object
+        }
+    }
+
+    /// Visits all that has moved to `start` and beyond, and gives its size.
+    ///
+    /// # Safety
+    /// `start` is where this tracer began to put objects.
+    #[inline(never)]
+    unsafe fn scan(mut self, start: *mut usize) -> usize {
+        let mut scan = start;
+        // SAFETY: what lies between `scan` and the top is a sequence of cells and objects.
+        unsafe {
+            while scan < self.top {
+                let word = *scan;
+                if is_pointer(word) {
+                    self.visit(scan);
+                } else if is_header(word) && header_kind(word) > Kind::Record {
+                    if header_kind(word) == Kind::Slice {
+                        self.visit_slice(scan);
+                    }
+                    scan = scan.add(header_words(word));
+                }
+                scan = scan.add(1);
+            }
+            scan.offset_from_unsigned(start)
+        }
+    }
+
+    /// # Safety
+    /// `slice` is a slice that has just moved.
+    #[inline(always)]
+    unsafe fn visit_slice(&mut self, slice: *mut usize) {
+        // SAFETY: a slice has these words, and its owner is boxed.
+        unsafe {
+            let (owner, address) = (slice.add(SLICE_OWNER as _), slice.add(SLICE_ADDRESS as _));
+            let before = *owner;
+            self.visit(owner);
+            // The bytes of an inline owner move with it.
+            if Term::from_word(*owner).kind() == Some(Kind::InlineBits) {
+                *address = (*address).wrapping_sub(before).wrapping_add(*owner);
+            }
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Copying a term out of one heap, as a send does. Literals stay where they are, and sharing is
+//! lost, as in OTP.
+
+use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OWNER};
+use erlcast_abi::term::{BOXED, CONS, header};
+use smallvec::SmallVec;
+
+use super::Heap;
+use super::binary::inline_words;
+use super::literal::Literals;
+use super::shared::{Handle, Handles};
+use crate::term::{Bits, Kind, Term, header_kind, header_words, is_header, is_pointer};
+
+impl Heap {
+    /// A copy of a term from anywhere.
+    #[inline]
+    pub(crate) fn import<'a>(&'a self, term: Term<'_>) -> Term<'a> {
+        term.as_immediate().unwrap_or_else(|| {
+            // SAFETY: the room has the term's size, and is in the young generation.
+            unsafe {
+                let (word, weight) = copy(term, self.allocate(size(term)), &self.young_handles);
+                self.count_shared(weight);
+                Term::from_word(word)
+            }
+        })
+    }
+
+    /// The words that a copy of `term` takes.
+    pub(crate) fn copy_size(term: Term<'_>) -> usize {
+        size(term)
+    }
+}
+
+/// The bits of a slice that its copy holds inline, so as not to keep a large buffer alive.
+#[inline]
+fn short_slice(term: Term<'_>) -> Option<Bits<'_>> {
+    term.as_bits().filter(|bits| bits.len() <= INLINE_LIMIT as usize * 8)
+}
+
+pub(super) fn size(term: Term<'_>) -> usize {
+    let literals = Literals::get();
+    let is_copied = |term: &Term<'_>| is_pointer(term.word()) && !literals.contains(term.word());
+    let mut pending = SmallVec::<[Term<'_>; 16]>::new();
+    let (mut next, mut words) = (Some(term).filter(is_copied), 0_usize);
+    while let Some(mut term) = next.take().or_else(|| pending.pop()) {
+        while let Some((head, tail)) = term.as_cons() {
+            words += 2;
+            if is_copied(&head) {
+                pending.extend(Some(tail).filter(is_copied));
+                term = head;
+            } else {
+                term = if is_copied(&tail) { tail } else { Term::NIL };
+            }
+        }
+        let Some(kind) = term.kind() else { continue };
+        words += 1 + term.payload().len();
+        if kind <= Kind::Record {
+            for &field in term.as_object(kind).unwrap_or_default().iter().filter(|it| is_copied(it))
+            {
+                pending.extend(next.replace(field));
+            }
+        } else if kind == Kind::Slice {
+            match short_slice(term) {
+                Some(bits) => words = words - 1 - term.payload().len() + inline_words(bits.len()),
+                None => next = term.as_bits().map(Bits::owner).filter(is_copied),
+            }
+        }
+    }
+    words
+}
+
+/// Copies `term`, and gives the copy and the weight of its handles.
+///
+/// # Safety
+/// `room` has [`size`] free words, which outlive their handles' places in `handles`.
+pub(super) unsafe fn copy(term: Term<'_>, room: *mut usize, handles: &Handles) -> (usize, usize) {
+    let mut copier = Copier { top: room, literals: Literals::get() };
+    // SAFETY: as in Cheney's algorithm, what lies between `scan` and the top is a shallow copy.
+    unsafe {
+        let (root, mut scan, mut weight) = (copier.shallow(term.word()), room, 0);
+        while scan < copier.top {
+            let word = *scan;
+            if !is_header(word) {
+                *scan = copier.shallow(word);
+            } else if header_kind(word) > Kind::Record {
+                match header_kind(word) {
+                    // The owner of a long slice is a buffer or a literal, whose bytes stay put.
+                    Kind::Slice => {
+                        let owner = scan.add(SLICE_OWNER as usize);
+                        *owner = copier.shallow(*owner);
+                    }
+                    Kind::Buffer | Kind::Resource => weight += handles.push_copy(scan),
+                    _ => {}
+                }
+                scan = scan.add(header_words(word));
+            }
+            scan = scan.add(1);
+        }
+        (root, weight)
+    }
+}
+
+struct Copier {
+    top: *mut usize,
+    literals: Literals,
+}
+
+impl Copier {
+    /// # Safety
+    /// `word` is a term, and there is room for its outermost object.
+    #[inline(always)]
+    unsafe fn shallow(&mut self, word: usize) -> usize {
+        if !is_pointer(word) || self.literals.contains(word) {
+            return word;
+        }
+        let target = self.top;
+        // SAFETY: the tag and the header say what lies there.
+        unsafe {
+            if word & CONS as usize != 0 {
+                target.copy_from_nonoverlapping((word - CONS as usize) as *const usize, 2);
+                self.top = target.add(2);
+                return target as usize + CONS as usize;
+            }
+            let source = (word - BOXED as usize) as *const usize;
+            let mut words = 1 + header_words(*source);
+            if header_kind(*source) == Kind::Slice
+                && let Some(bits) = short_slice(Term::from_word(word))
+            {
+                words = inline_words(bits.len());
+                *target = header(Kind::InlineBits, words as u64 - 1) as usize;
+                *target.add(SIZE as usize) = bits.len();
+                let bytes = target.add(INLINE_BYTES as usize).cast::<u8>();
+                bytes.write_bytes(0, bits.len().div_ceil(8));
+                bits.copy_to(std::slice::from_raw_parts_mut(bytes, bits.len().div_ceil(8)));
+            } else {
+                copy_words(source, target, words);
+            }
+            self.top = target.add(words);
+            target as usize + BOXED as usize
+        }
+    }
+}
+
+/// Copies an object. Most are so short that a call to `memcpy` would cost more than the copy.
+///
+/// # Safety
+/// The ranges are valid and apart, and `words` is not 0.
+#[inline(always)]
+pub(super) unsafe fn copy_words(source: *const usize, target: *mut usize, words: usize) {
+    // SAFETY: each arm stays within `words`, with two copies that may overlap each other.
+    unsafe {
+        let both_ends = |part: usize| {
+            target.copy_from_nonoverlapping(source, part);
+            target.add(words - part).copy_from_nonoverlapping(source.add(words - part), part);
+        };
+        match words {
+            2..=4 => both_ends(2),
+            5..=8 => both_ends(4),
+            _ => target.copy_from_nonoverlapping(source, words),
+        }
+    }
+}
+
+/// Copies `words` words that [`copy`] filled, which is quicker than walking the term again.
+/// Gives the weight of the copy's handles.
+///
+/// # Safety
+/// `target` has `words` free words, which outlive their handles' places in `handles`.
+#[inline]
+pub(super) unsafe fn relocate(
+    source: *const usize,
+    target: *mut usize,
+    words: usize,
+    handles: &Handles,
+) -> usize {
+    let area = super::literal::Area { start: source as usize, bytes: words * size_of::<usize>() };
+    let distance = (target as usize).wrapping_sub(source as usize);
+    let moved = |word| match is_pointer(word) && area.contains(word) {
+        true => word.wrapping_add(distance),
+        false => word,
+    };
+    let (mut at, mut weight) = (0, 0);
+    // SAFETY: the source is a sequence of cells and objects.
+    unsafe {
+        while at < words {
+            let word = *source.add(at);
+            *target.add(at) = moved(word);
+            if is_header(word) && header_kind(word) > Kind::Record {
+                let object = target.add(at);
+                copy_words(source.add(at), object, 1 + header_words(word));
+                match header_kind(word) {
+                    Kind::Slice => {
+                        debug_assert!(!area.contains(*object.add(SLICE_ADDRESS as usize)));
+                        let owner = object.add(SLICE_OWNER as usize);
+                        *owner = moved(*owner);
+                    }
+                    Kind::Buffer | Kind::Resource => {
+                        debug_assert_eq!(1 + header_words(word), Handle::WORDS);
+                        weight += handles.push_copy(object);
+                    }
+                    _ => {}
+                }
+                at += header_words(word);
+            }
+            at += 1;
+        }
+    }
+    weight
+}

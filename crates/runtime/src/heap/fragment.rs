@@ -1,0 +1,109 @@
+//! Terms that belong to no process: messages in flight, and the objects of tables.
+
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use super::block::Link;
+use super::shared::Handles;
+use super::{Collection, Heap, copy, sizing};
+use crate::term::Term;
+
+/// A term with just the memory that it needs, in at most one allocation.
+pub(crate) struct Fragment {
+    word: usize,
+    memory: Option<NonNull<Link>>,
+    handles: Handles,
+}
+
+// SAFETY: it owns what it points to, but for literals and atomically counted handles.
+unsafe impl Send for Fragment {}
+// SAFETY: nothing changes it through a shared reference.
+unsafe impl Sync for Fragment {}
+
+impl Fragment {
+    #[inline]
+    pub(crate) fn new(term: Term<'_>) -> Fragment {
+        let mut fragment =
+            Fragment { word: term.word(), memory: None, handles: Handles::default() };
+        let words = if term.as_immediate().is_some() { 0 } else { copy::size(term) };
+        if words != 0 {
+            let memory = *fragment.memory.insert(Link::new(words));
+            // SAFETY: the memory has the term's size, and is freed after the handles.
+            fragment.word = unsafe { copy::copy(term, Link::room(memory), &fragment.handles).0 };
+        }
+        fragment
+    }
+
+    /// The fragment for a term that `build` makes, for code that has no process.
+    pub(crate) fn build(build: impl for<'a> FnOnce(&'a Heap) -> Term<'a>) -> Fragment {
+        Fragment::new(build(&Heap::default()))
+    }
+
+    #[inline]
+    pub(crate) fn term(&self) -> Term<'_> {
+        // SAFETY: it points into the fragment, or to literals.
+        unsafe { Term::from_word(self.word) }
+    }
+
+    #[inline]
+    pub(crate) fn words(&self) -> usize {
+        // SAFETY: the fragment owns its memory.
+        self.memory.map_or(0, |memory| unsafe { Link::words(memory) })
+    }
+}
+
+impl Clone for Fragment {
+    fn clone(&self) -> Fragment {
+        Fragment::new(self.term())
+    }
+}
+
+impl Drop for Fragment {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(memory) = self.memory {
+            // SAFETY: this is the last use of either, and the handles go first.
+            unsafe {
+                self.handles.release();
+                drop(Link::into_block(memory));
+            }
+        }
+    }
+}
+
+impl Heap {
+    /// Takes a fragment into the young generation where it lies, so that what already points
+    /// into it stays valid.
+    #[inline]
+    pub(crate) fn adopt(&self, fragment: Fragment) -> Term<'_> {
+        let fragment = ManuallyDrop::new(fragment);
+        // SAFETY: the heap takes over both the memory and the handles in it.
+        unsafe {
+            if let Some(memory) = fragment.memory {
+                self.chunks.adopt(memory);
+                self.count_shared(fragment.handles.move_to(&self.young_handles));
+                self.overflow.set(self.overflow.get() + fragment.words());
+                if self.overflow.get() > sizing::adoption_allowance(self.nursery.words()) {
+                    self.request(Collection::Minor);
+                }
+            }
+            Term::from_word(fragment.word)
+        }
+    }
+
+    /// A copy of a fragment's term.
+    #[inline]
+    pub(crate) fn copy_fragment<'a>(&'a self, fragment: &Fragment) -> Term<'a> {
+        let mut word = fragment.word;
+        // SAFETY: the room is new and young, and a fragment with memory starts with its term.
+        unsafe {
+            if let Some(memory) = fragment.memory {
+                let (source, words) = (Link::room(memory), fragment.words());
+                let target = self.allocate(words);
+                self.count_shared(copy::relocate(source, target, words, &self.young_handles));
+                word = word - source as usize + target as usize;
+            }
+            Term::from_word(word)
+        }
+    }
+}

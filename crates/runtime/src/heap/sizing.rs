@@ -1,0 +1,80 @@
+//! How large the generations are, and when the old one is collected. All sizes are in words.
+
+use std::cell::Cell;
+
+/// The first nursery. Most processes never need more, and there may be millions.
+const SMALLEST_NURSERY: usize = 64;
+/// How far the nursery grows in a process that waits between its collections.
+const RESTING_NURSERY: usize = 1 << 11;
+/// How far it grows in one that does not. It still fits in a core's own cache.
+const BUSY_NURSERY: usize = 1 << 15;
+/// How far it grows while much of it survives, to give terms more time to die.
+const LARGEST_NURSERY: usize = 1 << 19;
+/// What young handles may keep alive before a collection, however small the nursery.
+const SHARED_ALLOWANCE: usize = 1 << 16;
+
+/// The least size of the next chunk, after `overflow` words of them.
+pub(super) fn chunk_words(overflow: usize) -> usize {
+    (overflow / 2).clamp(SMALLEST_NURSERY / 2, LARGEST_NURSERY)
+}
+
+/// What young handles may keep alive before a collection.
+#[inline]
+pub(super) fn shared_allowance(nursery: usize) -> usize {
+    SHARED_ALLOWANCE.max(nursery)
+}
+
+/// What adopted fragments may take before a collection.
+#[inline]
+pub(super) fn adoption_allowance(nursery: usize) -> usize {
+    SMALLEST_NURSERY.max(nursery)
+}
+
+/// What a heap has learnt of its process.
+#[derive(Default)]
+pub(super) struct Sizing {
+    /// What the last major collection found live, with what its handles kept alive.
+    live_words: usize,
+    /// What old handles keep alive.
+    pub(super) old_shared_words: usize,
+    /// Whether the process has not waited since the last collection.
+    busy: Cell<bool>,
+}
+
+impl Sizing {
+    #[inline]
+    pub(super) fn rest(&self) {
+        self.busy.set(false);
+    }
+
+    /// Whether the old generation has grown enough to pay for collecting it and the whole stack.
+    pub(super) fn old_is_due(&self, old_used: usize, nursery: usize, stack: usize) -> bool {
+        old_used + self.old_shared_words > 2 * self.live_words + nursery + stack
+    }
+
+    /// The size of a new old block for at most `words` of survivors. What a process does not
+    /// touch of a large block costs it nothing.
+    pub(super) fn old_capacity(words: usize, stack: usize) -> usize {
+        2 * words + stack
+    }
+
+    pub(super) fn collected_old(&mut self, live_words: usize) {
+        self.live_words = live_words + self.old_shared_words;
+    }
+
+    /// The next nursery, after `survivors` of `young` words lived.
+    pub(super) fn next_nursery(&mut self, nursery: usize, young: usize, survivors: usize) -> usize {
+        let ceiling = match self.busy.replace(true) {
+            true if survivors > young / 16 => LARGEST_NURSERY,
+            true if survivors > young / 256 => BUSY_NURSERY.max(nursery),
+            true => BUSY_NURSERY,
+            false => RESTING_NURSERY,
+        };
+        let wanted = match young {
+            _ if young < nursery => nursery,
+            _ if nursery < BUSY_NURSERY / 4 && ceiling > RESTING_NURSERY => nursery * 4,
+            _ => nursery * 2,
+        };
+        wanted.clamp(SMALLEST_NURSERY, ceiling.max(nursery / 2))
+    }
+}

@@ -1,0 +1,3 @@
+//! The natives, by family.
+
+pub(crate) mod control;
