@@ -9,8 +9,48 @@
 //! It reads its input through [`Graph`] and returns its decisions as a [`Plan`]. It knows
 //! nothing of Erlang, salsa or LLVM.
 
+mod assemble;
+mod continuations;
+mod flow;
 mod graph;
+mod handlers;
+mod liveness;
+mod loops;
 mod plan;
+mod pushes;
+mod safepoints;
+mod set;
+mod slots;
+mod spill;
 
+pub use assemble::assemble;
+pub use continuations::{Continuations, split_at_continuations};
+pub use flow::Flow;
 pub use graph::{Block, Class, Exit, Graph, Step, Value};
+pub use handlers::number_handlers;
+pub use liveness::{Liveness, find_liveness};
 pub use plan::{Action, Call, Handler, Plan, Point, Safepoint, Slot};
+pub use pushes::push_frames;
+pub use safepoints::{Polls, place_safepoints};
+pub use set::Set;
+pub use slots::{Slots, share_slots};
+pub use spill::{Moves, Spills, spill};
+
+/// Runs every pass on `graph`.
+///
+/// # Panics
+///
+/// It may if `graph` breaks the rules of [`Graph`], such as by a use that its definition does not
+/// dominate.
+pub fn lower(graph: &impl Graph) -> Plan {
+    let flow = Flow::read(graph);
+    let polls = place_safepoints(&flow);
+    let liveness = find_liveness(&flow);
+    let handlers = number_handlers(&flow);
+    let continuations = split_at_continuations(&flow, &polls, &handlers);
+    let spills = spill(&flow, &polls, &liveness);
+    let slots = share_slots(&flow, &liveness, &spills);
+    let mut plan = assemble(&polls, &liveness, &handlers, &continuations, &spills, &slots);
+    push_frames(&flow, &mut plan);
+    plan
+}
