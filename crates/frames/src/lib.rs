@@ -7,9 +7,36 @@
 //! while it is stopped.
 //!
 //! It reads its input through [`Graph`] and returns its decisions as a [`Plan`]. It knows
-//! nothing of Erlang, salsa or LLVM.
+//! nothing of Erlang, salsa or LLVM. [`lower`] runs the passes in order, each of which can also
+//! be called alone, and [`check`] tells whether a plan is right, whoever made it.
+//!
+//! ```
+//! use erlcast_frames::{Action, Block, Class, Exit, Graph, Point, Slot, Step, Value};
+//!
+//! /// `f(v0) { call(); return v0 }`
+//! struct KeepsItsArgument;
+//!
+//! impl Graph for KeepsItsArgument {
+//!     fn block_count(&self) -> usize { 1 }
+//!     fn value_count(&self) -> usize { 1 }
+//!     fn class(&self, _: Value) -> Class { Class::Term }
+//!     fn params(&self, _: Block) -> impl Iterator<Item = Value> { [Value(0)].into_iter() }
+//!     fn steps(&self, _: Block) -> impl Iterator<Item = Step> {
+//!         [Step { calls: true, ..Step::default() }].into_iter()
+//!     }
+//!     fn exit(&self, _: Block) -> Exit { Exit::Return(Value(0)) }
+//! }
+//!
+//! let plan = erlcast_frames::lower(&KeepsItsArgument);
+//! let [call, exit] = [0, 1].map(|index| Point { block: Block(0), index });
+//! assert_eq!(plan.before[&call], [Action::Push, Action::Save(Value(0), Slot::Term(0))]);
+//! assert_eq!(plan.calls[&call].roots, [0]);
+//! assert_eq!(plan.before[&exit], [Action::Reload(Value(0), Slot::Term(0))]);
+//! assert_eq!(erlcast_frames::check(&KeepsItsArgument, &plan), Ok(()));
+//! ```
 
 mod assemble;
+mod check;
 mod continuations;
 mod flow;
 mod graph;
@@ -24,6 +51,7 @@ mod slots;
 mod spill;
 
 pub use assemble::assemble;
+pub use check::{CheckError, Fault, check};
 pub use continuations::{Continuations, split_at_continuations};
 pub use flow::Flow;
 pub use graph::{Block, Class, Exit, Graph, Step, Value};

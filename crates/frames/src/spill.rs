@@ -21,10 +21,10 @@
 //! - A loop that calls on every iteration has its invariants saved before it starts.
 //! - Any other loop has what it reads in registers, and its paths that call restore them.
 //!
-//! Keeping `k` values in registers past `n` optional calls or loops takes `k * n` moves, so that
-//! beyond [`MANY`] values the slots win, at the price of a frame.
+//! Keeping `k` values in registers past `n` optional calls or loops takes `k * n` moves. So once
+//! more than [`MANY`] values may need saving later, they are saved now, at the price of a frame.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::flow::PerBlock;
 use crate::loops::{Calls, Loop, Loops};
@@ -71,7 +71,8 @@ pub fn spill(flow: &Flow, polls: &Polls, liveness: &Liveness) -> Spills {
         liveness,
         loops: Loops::find(flow),
         will_call: will_call(flow),
-        outlives_call: outlives_call(flow, liveness),
+        outlives_call: outliving(flow, liveness, &BTreeSet::new()),
+        outlives_stop: outliving(flow, liveness, &polls.loop_heads),
         at_start: flow.table(State::default()),
         at_end: flow.table(State::default()),
         spills: Spills::default(),
@@ -100,6 +101,8 @@ struct Spiller<'a> {
     loops: Loops,
     will_call: PerBlock<bool>,
     outlives_call: PerBlock<Set>,
+    /// The values that may outlive a call or a poll.
+    outlives_stop: PerBlock<Set>,
     /// The state of each block before its parameters are bound.
     at_start: PerBlock<State>,
     at_end: PerBlock<State>,
@@ -157,18 +160,24 @@ impl Spiller<'_> {
             any.slots = any.slots.union(&slots);
             edges += 1;
         }
-        match edges {
-            0 => return State::default(),
-            1 => return all,
-            _ => {}
+        if edges == 0 {
+            return State::default();
         }
 
+        let around = self.loops.around(block);
+        let unsaved = self.outlives_stop[block].difference(&all.slots);
+        if unsaved.len() > MANY && around.is_none_or(|around| around.calls != Calls::Never) {
+            all.slots = all.slots.union(&unsaved);
+        }
+        if edges == 1 {
+            return all;
+        }
         let disputed = any.slots.difference(&all.slots).intersection(&self.outlives_call[block]);
-        if all.has_frame || self.will_call[block] || disputed.len() > MANY {
+        if all.has_frame || self.will_call[block] {
             all.slots = all.slots.union(&disputed);
         }
         all.registers = all.registers.union(&live.difference(&all.slots));
-        if let Some(around) = self.loops.around(block) {
+        if let Some(around) = around {
             // The path that called pays for the reloads, and the others keep their registers.
             let wanted = any.registers.intersection(&around.uses);
             match around.calls {
@@ -232,10 +241,14 @@ fn will_call(flow: &Flow) -> PerBlock<bool> {
     will_call
 }
 
-/// The values that are live into a block and, on some path from there, across a call.
-fn outlives_call(flow: &Flow, liveness: &Liveness) -> PerBlock<Set> {
+/// The values that are live into a block and, on some path from there, across a call or the
+/// start of one of `stops`.
+fn outliving(flow: &Flow, liveness: &Liveness, stops: &BTreeSet<Block>) -> PerBlock<Set> {
     flow.solve_backward(|block, facts: &PerBlock<Set>| {
         let live = liveness.live_in(block);
+        if stops.contains(&block) {
+            return live.clone();
+        }
         if let Some((first_call, _)) = flow.steps(block).find(|(_, step)| step.calls) {
             return live.intersection(liveness.across(first_call));
         }
