@@ -6,6 +6,7 @@
 //! The tree follows Erlang's abstract format: patterns and guards are expressions, parentheses
 //! leave no node, and a sigil is the string or binary that it stands for.
 
+mod builder;
 mod expr;
 mod operator;
 mod source_map;
@@ -19,10 +20,15 @@ use erlcast_term::{Atom, Term};
 use la_arena::Arena;
 use smol_str::SmolStr;
 
+pub(crate) use self::builder::Builder;
 pub use self::expr::*;
 pub use self::operator::*;
 pub use self::source_map::*;
 pub use self::types::*;
+
+/// How deeply expressions and types may nest. A pass that recurses over the tree should take each
+/// step within [`erlcast_term::with_stack`].
+pub const MAX_NESTING: u32 = 100_000;
 
 /// The forms of a module after preprocessing, those of its headers included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -88,6 +94,19 @@ pub enum Form {
     Callback(Arc<Spec>),
     /// Any other attribute.
     Attribute(Arc<Attribute>),
+}
+
+impl Form {
+    /// Its expressions and types, unless it is a plain attribute.
+    pub fn nodes(&self) -> Option<&Nodes> {
+        match self {
+            Form::Function(function) => Some(&function.nodes),
+            Form::Record(record) => Some(&record.nodes),
+            Form::Type(def) => Some(&def.nodes),
+            Form::Spec(spec) | Form::Callback(spec) => Some(&spec.nodes),
+            Form::Attribute(_) => None,
+        }
+    }
 }
 
 /// The nodes of one form. A node's children come before it, and each node has one parent.

@@ -20,12 +20,14 @@
 //! beam::read_module(file: FileId, bytes: &[u8]) -> Result<ast::Module, beam::Error>
 //! beam::read_interface(bytes: &[u8]) -> Result<beam::Interface, beam::Error>
 //! struct beam::Interface { name: Atom, exports: Vec<NameArity>, attributes: Term, compile_info: Term }
-//! abstract_format::to_terms(&ast::Module) -> Vec<Term>
+//! abstract_format::to_terms(&ast::Module) -> Result<Vec<Term>, abstract_format::Error>
 //! abstract_format::from_terms(file: FileId, forms: &[Term]) -> Result<ast::Module, abstract_format::Error>
 //! print_module(&ast::Module) -> String,  print_form(&ast::Form) -> String
 //! ```
 
+pub mod abstract_format;
 pub mod ast;
+pub mod beam;
 mod diagnostic;
 
 pub use crate::diagnostic::{Diagnostic, Edit, FileId, Fix, Label, Severity, Span};

@@ -36,6 +36,12 @@ impl SourceMap {
         let get = |id: Option<ExpansionId>| self.expansions.get(id?.0.get() as usize - 1);
         std::iter::successors(get(position.expansion), move |expansion| get(expansion.parent))
     }
+
+    /// Where the cell of a list's item is, for any item but the first.
+    pub(crate) fn cell(&self, item: ExprId) -> &Position {
+        let found = self.cells.binary_search_by_key(&item, |cell| cell.0);
+        found.map_or(&self[item], |index| &self.cells[index].1)
+    }
 }
 
 impl Index<ExprId> for SourceMap {

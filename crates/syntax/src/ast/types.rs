@@ -34,6 +34,22 @@ pub enum TypeDefKind {
     Nominal,
 }
 
+impl TypeDefKind {
+    /// The attribute's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            TypeDefKind::Type => "type",
+            TypeDefKind::Opaque => "opaque",
+            TypeDefKind::Nominal => "nominal",
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<TypeDefKind> {
+        let kinds = [TypeDefKind::Type, TypeDefKind::Opaque, TypeDefKind::Nominal];
+        kinds.into_iter().find(|kind| kind.name() == name)
+    }
+}
+
 /// A `-spec` or a `-callback`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Spec {
