@@ -6,7 +6,8 @@
 //! ```
 //!
 //! A slice's owner is a buffer or an inline bitstring, never another slice. At least [`SLACK`]
-//! readable bytes follow the last byte of any bitstring, so that a field is read with one load.
+//! readable bytes follow the last byte of any bitstring, so that a field is read with one load,
+//! and the words of a slice can be read before it is known to be one.
 
 /// The word that holds the size in bits, counting the header as word 0.
 pub const SIZE: u32 = 1;
@@ -24,7 +25,7 @@ pub const SLICE_PAYLOAD: u32 = 4;
 /// The most bytes in an inline bitstring on a heap. A literal may have more.
 pub const INLINE_LIMIT: u32 = 64;
 /// The number of readable bytes after a bitstring.
-pub const SLACK: u32 = 8;
+pub const SLACK: u32 = 16;
 
 /// The type of a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

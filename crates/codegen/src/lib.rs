@@ -4,10 +4,43 @@
 //! [`compile_program`] gives the one object that completes a program: atoms, exports, line tables
 //! and `main`. This crate knows nothing of syntax or files, and no LLVM type leaves it.
 
+mod body;
+mod convention;
+mod data;
+mod descriptor;
+mod frame_form;
+mod llvm;
+mod machine;
 mod options;
 mod program;
 mod references;
+mod stubs;
+mod unit;
 
+use std::fmt;
+
+pub use frame_form::frame_form;
+pub use machine::llvm_version;
 pub use options::{OptLevel, Options, Output, Target, Transfers};
-pub use program::{Export, Program};
+pub use program::{Export, Program, compile_program};
 pub use references::{References, references};
+pub use unit::compile_unit;
+
+/// Why no code was generated.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Error {
+    /// The options do not go together, or a function is too large for a frame to describe.
+    Unsupported(String),
+    /// The input breaks a rule of the IR, or this crate has a bug.
+    Internal(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Error::Unsupported(message) | Error::Internal(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl std::error::Error for Error {}

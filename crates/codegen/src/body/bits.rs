@@ -1,0 +1,153 @@
+//! Matching and building bitstrings.
+
+use erlcast_abi::bits::{
+    Endian, INLINE_BYTES, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment, SegmentType,
+};
+use erlcast_abi::helpers::Helper;
+use erlcast_abi::term::{BOXED, Kind, SMALL_SHIFT};
+use erlcast_ir::ValueId;
+use erlcast_term::Term;
+
+use super::{Emitter, Fail};
+use crate::llvm::{Int, Label, Odds};
+
+/// The widest field that a load of 64 bits holds, wherever in its first byte it starts.
+const WINDOW_BITS: u32 = 57;
+
+/// A position in a bitstring.
+struct Place<'ctx> {
+    /// The address of its byte.
+    address: Int<'ctx>,
+    /// The bits before it in that byte.
+    offset: Int<'ctx>,
+}
+
+impl<'ctx> Emitter<'_, 'ctx> {
+    pub(super) fn bit_size(&self, bits: Int<'ctx>) -> Int<'ctx> {
+        self.word_of(bits, SIZE)
+    }
+
+    /// A word of a slice, or `inline` for the other kind of bitstring.
+    fn slice_word(&self, bits: Int<'ctx>, index: u32, inline: Int<'ctx>) -> Int<'ctx> {
+        let is_slice = self.is_kind(self.word_of(bits, 0), Kind::Slice);
+        self.llvm.select(is_slice, self.word_of(bits, index), inline)
+    }
+
+    fn place(&self, bits: Int<'ctx>, position: Int<'ctx>) -> Place<'ctx> {
+        let llvm = self.llvm;
+        let inline = llvm.add(bits, llvm.bytes(INLINE_BYTES) - BOXED as i64);
+        let start = self.slice_word(bits, SLICE_ADDRESS, inline);
+        let position = llvm.add(position, self.slice_word(bits, SLICE_OFFSET, llvm.int(0)));
+        Place { address: llvm.add(start, llvm.shr(position, 3)), offset: llvm.and(position, 7) }
+    }
+
+    /// 64 bits of which the highest [`WINDOW_BITS`] are those at `place`.
+    fn window(&self, place: &Place<'ctx>) -> Int<'ctx> {
+        let (llvm, ty) = (self.llvm, self.llvm.context.i64_type());
+        let bytes = llvm.intrinsic("llvm.bswap", &[llvm.load_as(ty, place.address, 0, 1)]);
+        llvm.shl(bytes.into_int_value(), llvm.resize(place.offset, ty))
+    }
+
+    pub(super) fn segment_bits(&self, size: Int<'ctx>, unit: u16, fail: Label<'ctx>) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let largest = (u64::MAX >> (65 - llvm.word_bits())) / u64::from(unit.max(1));
+        llvm.require(self.is_small(size), Odds::Likely, fail);
+        llvm.require(llvm.below(size, largest + 1), Odds::Likely, fail);
+        llvm.mul(self.untag(size), u32::from(unit))
+    }
+
+    pub(super) fn read_bits(
+        &self,
+        segment: Segment,
+        ids: &[ValueId],
+        fail: &Fail<'ctx>,
+    ) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let [bits, position, size] = [0, 1, 2].map(|at| self.int(ids[at]));
+        let general = [bits, position, size, llvm.int(segment.encode())];
+        match segment.ty {
+            SegmentType::Bits => {
+                let Place { address, offset } = self.place(bits, position);
+                let owner = self.slice_word(bits, SLICE_OWNER, bits);
+                self.new_object(Kind::Slice, &[size, address, offset, owner])
+            }
+            SegmentType::Integer => match self.inline_width(segment, ids[2]) {
+                Some(width) => self.read_int(segment, &self.place(bits, position), width),
+                None => self.runtime(Helper::BitsRead.symbol(), &general),
+            },
+            _ => self.fallible(Helper::BitsRead.symbol(), &general, fail),
+        }
+    }
+
+    /// The size of an integer field, if it is a constant that allows reading the field inline.
+    fn inline_width(&self, segment: Segment, size: ValueId) -> Option<u32> {
+        let width = u32::try_from(self.body.constant(size).and_then(Term::as_int)?).ok()?;
+        let is_small = width < self.llvm.word_bits() - SMALL_SHIFT;
+        let is_whole = segment.endian == Endian::Big || width % 8 == 0;
+        ((1..=WINDOW_BITS).contains(&width) && is_small && is_whole).then_some(width)
+    }
+
+    fn read_int(&self, segment: Segment, place: &Place<'ctx>, width: u32) -> Int<'ctx> {
+        let (llvm, rest) = (self.llvm, 64 - width);
+        let mut window = self.window(place);
+        if segment.endian != Endian::Big {
+            window =
+                llvm.shl(llvm.intrinsic("llvm.bswap", &[window.into()]).into_int_value(), rest);
+        }
+        let value = if segment.signed { llvm.sar(window, rest) } else { llvm.shr(window, rest) };
+        self.tag(llvm.resize(value, llvm.word))
+    }
+
+    pub(super) fn read_utf(
+        &self,
+        segment: Segment,
+        bits: Int<'ctx>,
+        position: Int<'ctx>,
+        fail: &Fail<'ctx>,
+    ) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let general = || {
+            let args = [bits, position, llvm.int(segment.encode())];
+            self.found(llvm.call_c(Helper::BitsReadUtf.symbol(), &args), fail)
+        };
+        if segment.ty != SegmentType::Utf8 {
+            return general();
+        }
+        let ascii = |other| {
+            llvm.require(
+                llvm.below(llvm.add(position, 7), self.bit_size(bits)),
+                Odds::Likely,
+                other,
+            );
+            let byte = llvm.shr(self.window(&self.place(bits, position)), 56);
+            llvm.require(llvm.below(byte, 0x80), Odds::Likely, other);
+            self.tag(llvm.resize(byte, llvm.word))
+        };
+        llvm.either(ascii, general).into_int_value()
+    }
+
+    pub(super) fn utf_bits(&self, segment: Segment, character: Int<'ctx>) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let steps: &[(u32, u32)] = match segment.ty {
+            SegmentType::Utf8 => &[(0x1_0000, 24), (0x800, 16), (0x80, 8)],
+            SegmentType::Utf16 => &[(0x1_0000, 16)],
+            _ => &[],
+        };
+        steps.iter().fold(llvm.int(32), |wider, &(end, bits)| {
+            llvm.select(llvm.below(character, end << SMALL_SHIFT), llvm.int(bits), wider)
+        })
+    }
+
+    pub(super) fn build_bits(
+        &self,
+        segments: &[Segment],
+        args: &[ValueId],
+        fail: &Fail<'ctx>,
+    ) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let codes: Vec<u8> = segments.iter().flat_map(|it| it.encode().to_le_bytes()).collect();
+        let args =
+            [llvm.int(segments.len() as u64), llvm.constant_bytes(&codes), self.spread(args)];
+        self.fallible(Helper::BitsBuild.symbol(), &args, fail)
+    }
+}

@@ -1,0 +1,147 @@
+//! A function's descriptor, which is gathered while its code is emitted.
+
+use erlcast_abi::code::{Raise, Site, descriptor};
+use erlcast_abi::symbols;
+use erlcast_frames::Call;
+use erlcast_ir::{Body, SiteId};
+use erlcast_term::Mfa;
+use inkwell::values::GlobalValue;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::llvm::{Int, Llvm};
+
+/// The function that a site shows, and the unit whose line table it reads.
+type Origin<'a> = (&'a Mfa, Option<&'a Mfa>);
+
+pub(crate) struct Descriptor<'a, 'ctx> {
+    llvm: &'a Llvm<'ctx>,
+    body: &'a Body,
+    /// Stands for the descriptor until its size is known.
+    placeholder: GlobalValue<'ctx>,
+    frame_words: u32,
+    origins: Vec<Origin<'a>>,
+    origin_indices: FxHashMap<Origin<'a>, usize>,
+    sites: Vec<Site>,
+    site_indices: FxHashMap<(Option<SiteId>, Raise, u8), u32>,
+    resumes: Vec<u32>,
+}
+
+impl<'a, 'ctx> Descriptor<'a, 'ctx> {
+    pub(crate) fn new(
+        llvm: &'a Llvm<'ctx>,
+        body: &'a Body,
+        frame_words: u32,
+        resumes: u32,
+    ) -> Self {
+        let row = descriptor::resume_row(frame_words) as usize;
+        let mut this = Descriptor {
+            llvm,
+            body,
+            placeholder: llvm.private(llvm.word),
+            frame_words,
+            origins: vec![(&body.name, None)],
+            origin_indices: FxHashMap::default(),
+            sites: vec![Site { origin: 0, ..hidden(0, Raise::Pending, 0) }],
+            site_indices: FxHashMap::default(),
+            resumes: vec![0; row * resumes as usize],
+        };
+        this.resumes.iter_mut().step_by(row).for_each(|site| *site = Site::ABSENT);
+        this
+    }
+
+    pub(crate) fn address(&self) -> Int<'ctx> {
+        self.llvm.address(self.placeholder, 0)
+    }
+
+    fn site_offset(&self, index: usize) -> usize {
+        let fields = descriptor::FIELDS as usize * size_of::<u32>();
+        self.llvm.bytes(descriptor::WORDS) as usize + fields + index * size_of::<Site>()
+    }
+
+    /// The address of the record for raising at `site`.
+    pub(crate) fn raise(
+        &mut self,
+        site: Option<SiteId>,
+        raise: Raise,
+        operands: usize,
+    ) -> Int<'ctx> {
+        let index = self.site(site, raise, operands as u8);
+        self.llvm.address(self.placeholder, self.site_offset(index as usize) as u64)
+    }
+
+    /// Fills the row of the resume table for `call`.
+    pub(crate) fn call(&mut self, call: &Call, site: Option<SiteId>) {
+        let row = (descriptor::resume_row(self.frame_words) * (call.resume - 1)) as usize;
+        if site.is_some() {
+            self.resumes[row] = self.site(site, Raise::Pending, 0);
+        }
+        for &slot in &call.roots {
+            self.resumes[row + 1 + (slot / u32::BITS) as usize] |= 1 << (slot % u32::BITS);
+        }
+    }
+
+    fn site(&mut self, id: Option<SiteId>, raise: Raise, operands: u8) -> u32 {
+        if let Some(&index) = self.site_indices.get(&(id, raise, operands)) {
+            return index;
+        }
+        let mut record = hidden(0, raise, operands);
+        if let Some(site) = id.map(|id| &self.body.sites[id]) {
+            let origin = (&site.function, site.location.as_ref().map(|location| &location.unit));
+            let index = *self.origin_indices.entry(origin).or_insert_with(|| {
+                self.origins.push(origin);
+                self.origins.len() - 1
+            });
+            record.origin = index as u16;
+            record.location = site.location.as_ref().map_or(Site::ABSENT, |it| it.index);
+            if site.inlined_at.is_some() {
+                record.inlined_at = self.site(site.inlined_at, Raise::Pending, 0);
+            }
+        }
+        record.index = self.sites.len() as u32;
+        self.sites.push(record);
+        self.site_indices.insert((id, raise, operands), record.index);
+        record.index
+    }
+
+    /// Defines the descriptor of `code`, if the code refers to it.
+    pub(crate) fn finish(self, code: Int<'ctx>, registers: usize) -> Result<(), Error> {
+        let llvm = self.llvm;
+        if self.origins.len() >= Site::HIDDEN.into() {
+            let name = &self.body.name;
+            return Err(Error::Unsupported(format!("{name} has too many inlined functions")));
+        }
+        let origins = self.origins.iter().flat_map(|&(function, lines)| {
+            let lines = lines.map_or(llvm.int(0), |unit| llvm.address(line_table(llvm, unit), 0));
+            let (module, name) = (llvm.atom(&function.module), llvm.atom(&function.function));
+            [module, name, llvm.int(u32::from(function.arity)), lines]
+        });
+        let words = llvm.word.const_array(&[code, llvm.words(&origins.collect::<Vec<_>>())]);
+
+        let (count, resumes) = (self.sites.len(), self.site_offset(self.sites.len()));
+        let fields = [self.frame_words, registers as u32, resumes as u32, count as u32];
+        let sites = self.sites.iter().flat_map(|site| {
+            let [low, high] = site.origin.to_le_bytes();
+            let last = u32::from_le_bytes([low, high, site.raise as u8, site.operands]);
+            [site.index, site.location, site.inlined_at, last]
+        });
+        let tables = fields.into_iter().chain(sites).chain(self.resumes.iter().copied());
+        let tables: Vec<u8> = tables.flat_map(u32::to_le_bytes).collect();
+        let tables = llvm.context.const_string(&tables, false);
+
+        let global = llvm.constant(llvm.context.const_struct(&[words.into(), tables.into()], true));
+        self.placeholder.as_pointer_value().replace_all_uses_with(global.as_pointer_value());
+        // SAFETY: nothing uses the placeholder any more.
+        unsafe { self.placeholder.delete() };
+        Ok(())
+    }
+}
+
+fn hidden(index: u32, raise: Raise, operands: u8) -> Site {
+    let (location, inlined_at) = (Site::ABSENT, Site::ABSENT);
+    Site { index, location, inlined_at, origin: Site::HIDDEN, raise, operands }
+}
+
+fn line_table<'ctx>(llvm: &Llvm<'ctx>, unit: &Mfa) -> GlobalValue<'ctx> {
+    llvm.global(&symbols::lines(&unit.module, &unit.function, unit.arity), llvm.word, 4)
+}

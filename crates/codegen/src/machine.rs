@@ -1,0 +1,90 @@
+//! LLVM's back ends: from a finished module to text or an object.
+
+use std::sync::Once;
+
+use erlcast_abi::Word;
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{
+    self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple,
+};
+
+use crate::llvm::Llvm;
+use crate::{Error, OptLevel, Options, Output, Target, Transfers};
+
+/// The emitter keeps its variables in `alloca`s, and has dead stores and loads for them.
+const O0_PASSES: &str = "function(mem2reg)";
+/// Inlining and loops were the IR's business, so only the passes that tidy up tests are left.
+const O2_PASSES: &str = "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
+                         jump-threading,adce,simplifycfg)";
+
+/// The version of the LLVM library in use, as major, minor and patch.
+pub fn llvm_version() -> (u32, u32, u32) {
+    inkwell::support::get_llvm_version()
+}
+
+/// Lets `fill` define a module called `name`, and gives its code.
+pub(crate) fn compile(
+    name: &str,
+    options: &Options,
+    output: Output,
+    fill: impl FnOnce(&Llvm<'_>) -> Result<(), Error>,
+) -> Result<Vec<u8>, Error> {
+    // LLVM 22.1.8 aborts the process on `preserve_none` there.
+    if options.transfers == Transfers::Registers && options.target.word() == Word::Bits32 {
+        let message = format!("`registers` transfers need a 64-bit target, not {}", options.target);
+        return Err(Error::Unsupported(message));
+    }
+    let internal = |error: &dyn ToString| Error::Internal(format!("{name}: {}", error.to_string()));
+    let machine = machine(options)?;
+    let context = Context::create();
+    let llvm = Llvm::new(&context, name, *options);
+    llvm.module.set_triple(&machine.get_triple());
+    llvm.module.set_data_layout(&machine.get_target_data().get_data_layout());
+    fill(&llvm)?;
+
+    if cfg!(debug_assertions) {
+        llvm.module.verify().map_err(|error| internal(&error))?;
+    }
+    let passes = if options.opt_level == OptLevel::O0 { O0_PASSES } else { O2_PASSES };
+    let optimised = llvm.module.run_passes(passes, &machine, PassBuilderOptions::create());
+    optimised.map_err(|error| internal(&error))?;
+    let kind = match output {
+        Output::Llvm => return Ok(llvm.module.print_to_string().to_bytes().to_vec()),
+        Output::Assembly => FileType::Assembly,
+        Output::Object => FileType::Object,
+    };
+    let buffer = machine.write_to_memory_buffer(&llvm.module, kind).map_err(|it| internal(&it))?;
+    // inkwell 0.11 counts the zero after the buffer as a part of it.
+    Ok(buffer.as_slice().split_last().map_or(&[][..], |(_, bytes)| bytes).to_vec())
+}
+
+fn machine(options: &Options) -> Result<TargetMachine, Error> {
+    static INITIALISE: Once = Once::new();
+    INITIALISE.call_once(|| {
+        let config = InitializationConfig { disassembler: false, ..Default::default() };
+        targets::Target::initialize_x86(&config);
+        targets::Target::initialize_aarch64(&config);
+        targets::Target::initialize_arm(&config);
+    });
+    let (cpu, features) = match options.target {
+        Target::X86_64Linux | Target::X86_64Windows => ("x86-64", ""),
+        Target::I686Linux | Target::I686Windows => ("pentium4", ""),
+        Target::Aarch64Linux => ("generic", ""),
+        Target::Arm64MacOs => ("apple-m1", ""),
+        Target::Armv7Linux => ("generic", "+v7,+vfp3d16"),
+    };
+    let level = match options.opt_level {
+        OptLevel::O0 => OptimizationLevel::None,
+        OptLevel::O2 => OptimizationLevel::Default,
+    };
+    let relocation = if options.position_independent { RelocMode::PIC } else { RelocMode::Static };
+    let triple = TargetTriple::create(options.target.triple());
+    let backend = targets::Target::from_triple(&triple).ok();
+    backend
+        .and_then(|it| {
+            it.create_target_machine(&triple, cpu, features, level, relocation, CodeModel::Small)
+        })
+        .ok_or_else(|| Error::Unsupported(format!("this LLVM cannot target {}", options.target)))
+}

@@ -1,0 +1,34 @@
+//! The code between the runtime and the convention of transfers, which Rust cannot speak.
+
+use erlcast_abi::helpers::Stub;
+
+use crate::convention::Machine;
+use crate::llvm::{Int, Llvm, Odds, built};
+
+/// Defines the C function by which the scheduler enters code, and gives its address.
+pub(crate) fn define_enter<'ctx>(llvm: &Llvm<'ctx>) -> Int<'ctx> {
+    let ty = llvm.context.void_type().fn_type(&[llvm.word.into(); 2], false);
+    let function = llvm.function("erlcast.enter", ty);
+    let machine = Machine::begin(llvm, function);
+    machine.run(machine.parameter(1));
+    built(llvm.builder.build_return(None));
+    llvm.address(function.as_global_value(), 0)
+}
+
+pub(crate) fn define(llvm: &Llvm<'_>, stub: Stub) {
+    let machine = Machine::begin(llvm, llvm.code(stub.symbol()));
+    let (state, registers) = (machine.incoming(), 0..llvm.register_count());
+    machine.store(state);
+    machine.store_x(0, &registers.clone().map(|at| machine.incoming_x(at)).collect::<Vec<_>>());
+
+    let code = match stub.handler() {
+        Some(handler) => llvm.call_c(handler, &[machine.process]),
+        None => {
+            let call = llvm.call(llvm.signature(1, llvm.word), state.resume, &[machine.process]);
+            call.try_as_basic_value().unwrap_basic().into_int_value()
+        }
+    };
+    llvm.divert(llvm.eq(code, 0), Odds::Even, llvm.aside(|| machine.suspend()));
+    let x: Vec<_> = registers.map(|at| machine.stored_x(at)).collect();
+    machine.transfer(code, machine.stored(), &x);
+}

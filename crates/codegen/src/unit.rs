@@ -1,0 +1,86 @@
+//! The object for one unit.
+
+use std::cell::RefCell;
+
+use erlcast_abi::symbols;
+use erlcast_ir::{BodyId, Unit};
+use erlcast_term::{Mfa, Term};
+use inkwell::GlobalVisibility;
+use inkwell::module::Linkage;
+use inkwell::values::FunctionValue;
+use la_arena::ArenaMap;
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{Int, Llvm};
+use crate::{Error, Options, Output, body, frame_form, machine};
+
+/// The code of `unit`, which must be resolved and pass the IR's verifier.
+pub fn compile_unit(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>, Error> {
+    machine::compile(&symbol(&unit.name), options, output, |llvm| {
+        let shared = Shared::new(llvm, unit);
+        unit.bodies.iter().try_for_each(|(id, body)| {
+            let plan = frame_form::plan(body, options.target.word(), cfg!(debug_assertions))?;
+            body::emit(&shared, id, plan)
+        })
+    })
+}
+
+pub(crate) fn symbol(name: &Mfa) -> String {
+    symbols::function(&name.module, &name.function, name.arity)
+}
+
+/// What the bodies of a unit have in common.
+pub(crate) struct Shared<'a, 'ctx> {
+    pub(crate) llvm: &'a Llvm<'ctx>,
+    pub(crate) unit: &'a Unit,
+    pub(crate) functions: ArenaMap<BodyId, FunctionValue<'ctx>>,
+    literals: RefCell<FxHashMap<&'a Term, Int<'ctx>>>,
+    lazy_literals: RefCell<FxHashMap<&'a Term, [Int<'ctx>; 3]>>,
+    fun_records: RefCell<FxHashMap<BodyId, Int<'ctx>>>,
+}
+
+impl<'a, 'ctx> Shared<'a, 'ctx> {
+    fn new(llvm: &'a Llvm<'ctx>, unit: &'a Unit) -> Self {
+        let declare = |(id, body): (BodyId, &erlcast_ir::Body)| {
+            if id == Unit::MAIN {
+                return (id, llvm.code(&symbol(&unit.name)));
+            }
+            // Bodies may share a name, with each other and with a function that the unit calls.
+            let function = llvm.code(&format!("{}.{}", symbol(&body.name), id.into_raw()));
+            function.as_global_value().set_visibility(GlobalVisibility::Default);
+            function.set_linkage(Linkage::Internal);
+            (id, function)
+        };
+        let functions = unit.bodies.iter().map(declare).collect();
+        let (literals, lazy_literals, fun_records) = Default::default();
+        Shared { llvm, unit, functions, literals, lazy_literals, fun_records }
+    }
+
+    pub(crate) fn code(&self, body: BodyId) -> Int<'ctx> {
+        self.llvm.address(self.functions[body].as_global_value(), 0)
+    }
+
+    /// The constant for a term that has a static form.
+    pub(crate) fn literal(&self, term: &'a Term) -> Int<'ctx> {
+        *self.literals.borrow_mut().entry(term).or_insert_with(|| self.llvm.literal(term))
+    }
+
+    /// The arguments of the helper that builds `term`, which `define` gives the first time.
+    pub(crate) fn lazy_literal(
+        &self,
+        term: &'a Term,
+        define: impl FnOnce() -> [Int<'ctx>; 3],
+    ) -> [Int<'ctx>; 3] {
+        *self.lazy_literals.borrow_mut().entry(term).or_insert_with(define)
+    }
+
+    /// The address of the record for funs with this body.
+    pub(crate) fn fun_record(&self, id: BodyId) -> Int<'ctx> {
+        *self.fun_records.borrow_mut().entry(id).or_insert_with(|| {
+            let body = &self.unit.bodies[id];
+            let arity = body.blocks[erlcast_ir::Body::ENTRY].params.len() - 1;
+            let name = Mfa { arity: arity as u8, ..body.name.clone() };
+            self.llvm.fun_record(&name, Some(self.code(id)), false)
+        })
+    }
+}
