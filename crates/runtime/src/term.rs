@@ -3,7 +3,10 @@
 mod bits;
 mod equal;
 mod fun;
+mod hash;
 mod list;
+mod map;
+mod order;
 mod reference;
 
 use std::marker::PhantomData;
@@ -15,6 +18,7 @@ use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 pub(crate) use self::bits::Bits;
 pub(crate) use self::fun::Fun;
 pub(crate) use self::list::{Improper, Items};
+pub(crate) use self::map::{Map, Pairs};
 pub(crate) use self::reference::Reference;
 use crate::atom::Atom;
 

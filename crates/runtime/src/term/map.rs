@@ -1,0 +1,353 @@
+//! Maps: flat up to 32 keys, and [tries](trie) beyond.
+//!
+//! A flat map is the tuple of its keys in key order, then the values. An update that adds no key
+//! shares that tuple.
+
+mod trie;
+
+use std::cmp::Ordering;
+
+use erlcast_abi::term::FLAT_MAP_LIMIT;
+use smallvec::SmallVec;
+
+use super::{Kind, Term};
+use crate::heap::Heap;
+
+/// A term that is a map.
+#[derive(Clone, Copy)]
+pub(crate) struct Map<'a>(Term<'a>);
+
+/// A key and its value.
+pub(crate) type Pair<'a> = (Term<'a>, Term<'a>);
+
+/// Room for the pairs of any flat map.
+pub(crate) type Pairs<'a> = SmallVec<[Pair<'a>; FLAT_MAP_LIMIT]>;
+
+enum Form<'a> {
+    Flat(Flat<'a>),
+    Trie { len: usize, root: Term<'a> },
+}
+
+#[derive(Clone, Copy)]
+struct Flat<'a> {
+    /// The tuple of keys, then the values.
+    fields: &'a [Term<'a>],
+    keys: &'a [Term<'a>],
+}
+
+impl<'a> Term<'a> {
+    #[inline]
+    pub(crate) fn as_map(self) -> Option<Map<'a>> {
+        self.is_map().then_some(Map(self))
+    }
+}
+
+impl Heap {
+    /// The map of `pairs`. Of several values for one key it has the last.
+    pub(crate) fn map<'a>(&'a self, pairs: impl IntoIterator<Item = Pair<'a>>) -> Term<'a> {
+        Map::new(self, &mut pairs.into_iter().collect::<Pairs<'a>>()).0
+    }
+}
+
+impl<'a> Map<'a> {
+    #[inline]
+    pub(super) fn of(term: Term<'a>) -> Map<'a> {
+        Map(term)
+    }
+
+    /// The map of `pairs`, which it may reorder. Of several values for one key it has the last.
+    pub(crate) fn new(heap: &'a Heap, pairs: &mut [Pair<'a>]) -> Map<'a> {
+        if pairs.len() > FLAT_MAP_LIMIT {
+            let entries = trie::sort(pairs);
+            if entries.len() > FLAT_MAP_LIMIT {
+                return Map::trie(heap, entries.len(), trie::build(heap, &entries, pairs));
+            }
+            return Map::new(
+                heap,
+                &mut entries.iter().map(|it| pairs[it.index]).collect::<Pairs>(),
+            );
+        }
+        // An insertion sort, which takes one comparison for each pair that is in order already.
+        let mut len = 0_usize;
+        for at in 0..pairs.len() {
+            let pair = pairs[at];
+            let place = match len.checked_sub(1).map(|last| pairs[last].0.compare_exact(pair.0)) {
+                None | Some(Ordering::Less) => Err(len),
+                _ => pairs[..len].binary_search_by(|it| it.0.compare_exact(pair.0)),
+            };
+            if let Err(place) = place {
+                pairs.copy_within(place..len, place + 1);
+                len += 1;
+            }
+            pairs[place.unwrap_or_else(|place| place)] = pair;
+        }
+        Map::from_sorted(heap, &pairs[..len], None)
+    }
+
+    /// The flat map of pairs in key order, whose tuple of keys may exist already.
+    fn from_sorted(heap: &'a Heap, pairs: &[Pair<'a>], keys: Option<Term<'a>>) -> Map<'a> {
+        let keys = keys.unwrap_or_else(|| {
+            heap.object_with(Kind::Tuple, pairs.len(), |keys| {
+                keys.iter_mut().zip(pairs).for_each(|(key, pair)| *key = pair.0);
+            })
+        });
+        Map(heap.object_with(Kind::FlatMap, 1 + pairs.len(), |fields| {
+            fields[0] = keys;
+            fields[1..].iter_mut().zip(pairs).for_each(|(value, pair)| *value = pair.1);
+        }))
+    }
+
+    #[inline]
+    fn trie(heap: &'a Heap, len: usize, root: Term<'a>) -> Map<'a> {
+        Map(heap.object(Kind::HashMap, &[Term::small(len as isize), root]))
+    }
+
+    #[inline(always)]
+    fn form(self) -> Form<'a> {
+        let fields = self.0.fields();
+        match fields[0].as_small() {
+            None => Form::Flat(Flat { fields, keys: fields[0].fields() }),
+            Some(len) => Form::Trie { len: len as usize, root: fields[1] },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn term(self) -> Term<'a> {
+        self.0
+    }
+
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        let fields = self.0.fields();
+        fields[0].as_small().map_or(fields.len() - 1, |len| len as usize)
+    }
+
+    #[inline]
+    pub(crate) fn get(self, key: Term<'_>) -> Option<Term<'a>> {
+        match self.form() {
+            Form::Flat(flat) => flat.position(key).map(|at| flat.fields[1 + at]),
+            Form::Trie { root, .. } => trie::get(root, key),
+        }
+    }
+
+    /// The map in which `key` has `value`.
+    #[inline]
+    pub(crate) fn put(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>) -> Map<'a> {
+        self.set(heap, key, value, true).unwrap_or(self)
+    }
+
+    /// The same, if it has that key.
+    #[inline]
+    pub(crate) fn update(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>) -> Option<Map<'a>> {
+        self.set(heap, key, value, false)
+    }
+
+    #[inline]
+    fn set(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>, may_add: bool) -> Option<Map<'a>> {
+        match self.form() {
+            Form::Flat(flat) => match flat.position(key) {
+                Some(at) if flat.fields[1 + at].0 == value.0 => Some(self),
+                Some(at) => Some(Map(
+                    heap.object_from(Kind::FlatMap, &[flat.fields], |it| it[1 + at] = value)
+                )),
+                None => may_add.then(|| flat.add(heap, key, value)),
+            },
+            Form::Trie { len, root } => {
+                let (new, added) = trie::set(heap, root, key, value, may_add)?;
+                Some(if new.0 == root.0 {
+                    self
+                } else {
+                    Map::trie(heap, len + added as usize, new)
+                })
+            }
+        }
+    }
+
+    /// Sets the leading pairs whose keys a flat map has, in one copy of it. Gives how many.
+    #[inline]
+    pub(crate) fn update_many(self, heap: &'a Heap, pairs: &[[Term<'a>; 2]]) -> (Map<'a>, usize) {
+        let (Form::Flat(flat), Some(&[key, value])) = (self.form(), pairs.first()) else {
+            return (self, 0);
+        };
+        let Some(at) = flat.position(key) else { return (self, 0) };
+        let mut done = 1;
+        let copy = heap.object_from(Kind::FlatMap, &[flat.fields], |fields| {
+            fields[1 + at] = value;
+            while let Some(&[key, value]) = pairs.get(done)
+                && let Some(at) = flat.position(key)
+            {
+                fields[1 + at] = value;
+                done += 1;
+            }
+        });
+        (Map(copy), done)
+    }
+
+    /// The value of `key`, and the map without it.
+    pub(crate) fn take(self, heap: &'a Heap, key: Term<'_>) -> Option<(Term<'a>, Map<'a>)> {
+        match self.form() {
+            Form::Flat(flat @ Flat { fields, keys }) => {
+                let at = flat.position(key)?;
+                let keys = heap.object_from(Kind::Tuple, &[&keys[..at], &keys[at + 1..]], |_| {});
+                let parts = [&fields[..1 + at], &fields[2 + at..]];
+                Some((
+                    fields[1 + at],
+                    Map(heap.object_from(Kind::FlatMap, &parts, |it| it[0] = keys)),
+                ))
+            }
+            Form::Trie { len, root } if len > FLAT_MAP_LIMIT + 1 => {
+                let (value, root) = trie::take(heap, root, key)?;
+                Some((value, Map::trie(heap, len - 1, root)))
+            }
+            Form::Trie { .. } => {
+                let value = self.get(key)?;
+                Some((value, Map(heap.map(self.iter().filter(|pair| pair.0 != key)))))
+            }
+        }
+    }
+
+    /// The map with the keys of both, and the values of `other` where both have a key.
+    pub(crate) fn merge(self, heap: &'a Heap, other: Map<'a>) -> Map<'a> {
+        match (self.form(), other.form()) {
+            _ if other.len() == 0 => self,
+            _ if self.len() == 0 || self.0.0 == other.0.0 => other,
+            (Form::Flat(left), Form::Flat(right)) => left.merge(heap, right).unwrap_or(other),
+            (Form::Trie { .. }, Form::Flat(right)) => {
+                right.pairs().fold(self, |map, (key, value)| map.put(heap, key, value))
+            }
+            (Form::Flat(left), Form::Trie { .. }) => (left.pairs())
+                .filter(|&(key, _)| other.get(key).is_none())
+                .fold(other, |map, (key, value)| map.put(heap, key, value)),
+            (Form::Trie { len, root }, Form::Trie { len: more, root: right }) => {
+                let (root, common) = trie::merge(heap, root, right);
+                Map::trie(heap, len + more - common, root)
+            }
+        }
+    }
+
+    /// Its pairs, in the order of `maps:next/1`.
+    pub(crate) fn iter(self) -> impl DoubleEndedIterator<Item = Pair<'a>> + use<'a> {
+        let (flat, mut pairs) = (self.flat(), Vec::new());
+        if flat.is_none() {
+            pairs.reserve_exact(self.len());
+            self.for_each(|key, value| pairs.push((key, value)));
+        }
+        flat.into_iter().flat_map(Flat::pairs).chain(pairs)
+    }
+
+    /// Its pairs in key order.
+    pub(crate) fn sorted(self) -> Vec<Pair<'a>> {
+        let mut pairs: Vec<_> = self.iter().collect();
+        if self.flat().is_none() {
+            pairs.sort_unstable_by(|a, b| a.0.compare_exact(b.0));
+        }
+        pairs
+    }
+
+    /// Visits its pairs in the order of [`Map::iter`], without allocating.
+    #[inline]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(Term<'a>, Term<'a>)) {
+        match self.form() {
+            Form::Flat(flat) => flat.pairs().for_each(|(key, value)| visit(key, value)),
+            Form::Trie { root, .. } => trie::walk::<false>(root, &mut visit),
+        }
+    }
+
+    /// Combines its pairs from the last to the first, as suits building a list.
+    #[inline]
+    pub(crate) fn fold_back<T: Copy>(self, mut result: T, add: impl Fn(Pair<'a>, T) -> T) -> T {
+        match self.form() {
+            Form::Flat(flat) => flat.pairs().rev().for_each(|pair| result = add(pair, result)),
+            Form::Trie { root, .. } => {
+                trie::walk::<true>(root, &mut |key, value| result = add((key, value), result));
+            }
+        }
+        result
+    }
+
+    /// Adds a batch of its pairs to `pairs`, from a position that starts at 0. Gives the position
+    /// of the next batch, or 0 after the last. There is no result for a position beyond the end.
+    pub(crate) fn batch(self, position: usize, pairs: &mut Pairs<'a>) -> Option<usize> {
+        match self.form() {
+            Form::Flat(flat) => (position <= flat.keys.len()).then(|| {
+                pairs.extend(flat.pairs());
+                0
+            }),
+            Form::Trie { len, root } => trie::batch(root, len, position, pairs),
+        }
+    }
+
+    fn flat(self) -> Option<Flat<'a>> {
+        match self.form() {
+            Form::Flat(flat) => Some(flat),
+            Form::Trie { .. } => None,
+        }
+    }
+}
+
+impl<'a> Flat<'a> {
+    #[inline]
+    fn pairs(self) -> impl DoubleEndedIterator<Item = Pair<'a>> {
+        self.keys.iter().copied().zip(self.fields[1..].iter().copied())
+    }
+
+    #[inline(always)]
+    fn position(self, key: Term<'_>) -> Option<usize> {
+        match key.as_immediate() {
+            Some(_) => self.keys.iter().position(|it| it.0 == key.0),
+            None => position_of_structure(self.keys, key),
+        }
+    }
+
+    /// Adds a key that it does not have.
+    fn add(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>) -> Map<'a> {
+        if self.keys.len() == FLAT_MAP_LIMIT {
+            return Map(heap.map(self.pairs().chain([(key, value)])));
+        }
+        let at = self.keys.partition_point(|it| it.compare_exact(key).is_lt());
+        let ((before, after), (left, right)) =
+            (self.keys.split_at(at), self.fields.split_at(1 + at));
+        let keys = heap.object_from(Kind::Tuple, &[before, &[key], after], |_| {});
+        Map(heap.object_from(Kind::FlatMap, &[left, &[value], right], |it| it[0] = keys))
+    }
+
+    /// The merged map, unless that is `other`.
+    fn merge(self, heap: &'a Heap, other: Flat<'a>) -> Option<Map<'a>> {
+        if self.fields[0].0 == other.fields[0].0 {
+            return None;
+        }
+        let mut pairs = Pairs::new();
+        let mut left = self.pairs().peekable();
+        for pair in other.pairs() {
+            while let Some(&next) = left.peek() {
+                let order = next.0.compare_exact(pair.0);
+                pairs.extend(order.is_lt().then_some(next));
+                left.next_if(|_| order.is_le());
+                if order.is_ge() {
+                    break;
+                }
+            }
+            pairs.push(pair);
+        }
+        pairs.extend(left);
+        match pairs.len() {
+            len if len == other.keys.len() => None,
+            len if len > FLAT_MAP_LIMIT => Some(Map::new(heap, &mut pairs)),
+            len => {
+                let keys = (len == self.keys.len()).then_some(self.fields[0]);
+                Some(Map::from_sorted(heap, &pairs, keys))
+            }
+        }
+    }
+}
+
+fn position_of_structure(keys: &[Term<'_>], key: Term<'_>) -> Option<usize> {
+    if let Some(bits) = key.as_bits() {
+        let bytes = bits.to_bytes();
+        let is_key = |it: &Term<'_>| {
+            it.as_bits().is_some_and(|it| it.len() == bits.len() && it.to_bytes() == bytes)
+        };
+        return keys.iter().position(is_key);
+    }
+    keys.binary_search_by(|it| it.compare_exact(key)).ok()
+}
