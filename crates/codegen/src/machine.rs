@@ -56,8 +56,7 @@ pub(crate) fn compile(
         Output::Object => FileType::Object,
     };
     let buffer = machine.write_to_memory_buffer(&llvm.module, kind).map_err(|it| internal(&it))?;
-    // inkwell 0.11 counts the zero after the buffer as a part of it.
-    Ok(buffer.as_slice().split_last().map_or(&[][..], |(_, bytes)| bytes).to_vec())
+    Ok(buffer.as_slice().to_vec())
 }
 
 fn machine(options: &Options) -> Result<TargetMachine, Error> {
