@@ -11,7 +11,9 @@ mod native;
 
 mod code;
 mod fault;
+mod float_text;
 mod heap;
+mod integer;
 mod natives;
 mod process;
 mod program;

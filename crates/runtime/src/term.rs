@@ -4,6 +4,7 @@ mod bits;
 mod equal;
 mod fun;
 mod hash;
+mod iodata;
 mod list;
 mod map;
 mod order;
@@ -15,8 +16,9 @@ use erlcast_abi::Word;
 pub(crate) use erlcast_abi::term::Kind;
 use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 
-pub(crate) use self::bits::Bits;
+pub(crate) use self::bits::{BitWriter, Bits};
 pub(crate) use self::fun::Fun;
+pub(crate) use self::iodata::Piece;
 pub(crate) use self::list::{Improper, Items};
 pub(crate) use self::map::{Map, Pairs};
 pub(crate) use self::reference::Reference;

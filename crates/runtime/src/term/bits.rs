@@ -111,3 +111,81 @@ impl<'a> Term<'a> {
         self.as_bits().filter(|bits| bits.is_binary()).map(Bits::to_bytes)
     }
 }
+
+impl Bits<'_> {
+    /// The `count` bits from bit `start` as a big-endian number. They are at most 64, and in bounds.
+    #[inline]
+    pub(crate) fn read(self, start: usize, count: usize) -> u64 {
+        let first = self.offset + start;
+        let bytes = &self.bytes[first / 8..];
+        let window = bytes.first_chunk().map_or_else(
+            || {
+                let needed = bytes.iter().take(9).zip((0..16).rev());
+                needed.fold(0, |window, (&byte, at)| window | u128::from(byte) << (8 * at))
+            },
+            |&window| u128::from_be_bytes(window),
+        );
+        ((window << (first % 8) >> 64) as u64).unbounded_shr(64 - count as u32)
+    }
+}
+
+/// Writes bits in order, into bytes that are zero from its position on.
+pub(crate) struct BitWriter<'a> {
+    bytes: &'a mut [u8],
+    at: usize,
+}
+
+impl BitWriter<'_> {
+    /// A writer that starts at bit `at`.
+    #[inline]
+    pub(crate) fn new(bytes: &mut [u8], at: usize) -> BitWriter<'_> {
+        BitWriter { bytes, at }
+    }
+
+    /// Writes the low `count` bits of `value`, at most 64, the most significant first.
+    #[inline]
+    pub(crate) fn put(&mut self, value: u64, count: usize) {
+        let (target, used) = (&mut self.bytes[self.at / 8..], self.at % 8);
+        self.at += count;
+        let Some(&first) = target.first() else { return };
+        let value = value.unbounded_shl(64 - count as u32);
+        let word = u64::from(first) << 56 | value >> used;
+        let Some((window, after)) = target.split_first_chunk_mut() else {
+            target.iter_mut().fold(word, |word, byte| {
+                *byte = (word >> 56) as u8;
+                word << 8
+            });
+            return;
+        };
+        *window = word.to_be_bytes();
+        if used + count > 64 {
+            after[0] = (value << (8 - used)) as u8;
+        }
+    }
+
+    /// Writes the low `count` bits of `value`, at most 64, the least significant byte first.
+    #[inline]
+    pub(crate) fn put_little(&mut self, value: u64, count: usize) {
+        let whole = count / 8 * 8;
+        self.put(value.swap_bytes().unbounded_shr(64 - whole as u32), whole);
+        if whole < count {
+            self.put(value >> whole, count - whole);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn put_bits(&mut self, bits: Bits<'_>) {
+        let mut done = 0;
+        if self.at.is_multiple_of(8) && bits.offset == 0 {
+            let whole = &bits.bytes[..bits.len / 8];
+            self.bytes[self.at / 8..][..whole.len()].copy_from_slice(whole);
+            done = whole.len() * 8;
+            self.at += done;
+        }
+        while done < bits.len {
+            let count = (bits.len - done).min(64);
+            self.put(bits.read(done, count), count);
+            done += count;
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Making binaries, large integers and lists straight in their final place, with no clearing first.
+
+use std::mem::MaybeUninit;
+
+use erlcast_abi::term::{BOXED, CONS, header};
+
+use super::Heap;
+use crate::term::{Kind, Term};
+
+/// New memory that is filled from its start. What does not fit is a panic.
+pub(crate) struct Filler<'a, T> {
+    room: &'a mut [MaybeUninit<T>],
+    len: usize,
+}
+
+impl<T: Copy> Filler<'_, T> {
+    /// # Safety
+    /// There is room for `capacity` items at `start`, which nothing else uses meanwhile.
+    #[inline]
+    unsafe fn new(start: *mut T, capacity: usize) -> Self {
+        // SAFETY: as the caller promises.
+        Filler { room: unsafe { std::slice::from_raw_parts_mut(start.cast(), capacity) }, len: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, item: T) {
+        self.room[self.len].write(item);
+        self.len += 1;
+    }
+
+    #[inline]
+    pub(crate) fn extend_from_slice(&mut self, items: &[T]) {
+        self.room[self.len..][..items.len()].write_copy_of_slice(items);
+        self.len += items.len();
+    }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, items: impl ExactSizeIterator<Item = T>) {
+        let room = &mut self.room[self.len..][..items.len()];
+        self.len += room.iter_mut().zip(items).fold(0, |count, (place, item)| {
+            place.write(item);
+            count + 1
+        });
+    }
+
+    /// What it holds so far.
+    #[inline]
+    pub(crate) fn filled(&mut self) -> &mut [T] {
+        // SAFETY: the first `len` items have been written.
+        unsafe { self.room[..self.len].assume_init_mut() }
+    }
+}
+
+impl Heap {
+    /// The binary of `size` bytes, all of which `fill` gives.
+    #[inline]
+    pub(crate) fn binary_from(&self, size: usize, fill: impl FnOnce(&mut Filler<u8>)) -> Term<'_> {
+        // SAFETY: the term is given out only once all its bytes are written.
+        unsafe {
+            let (term, start) = self.new_bits(size * 8);
+            let mut bytes = Filler::new(start, size);
+            fill(&mut bytes);
+            assert_eq!(bytes.len, size);
+            term
+        }
+    }
+
+    /// The integer whose magnitude `fill` gives, in at most `words` and least significant first.
+    #[inline]
+    pub(crate) fn big_from(
+        &self,
+        negative: bool,
+        words: usize,
+        fill: impl FnOnce(&mut Filler<usize>),
+    ) -> Term<'_> {
+        let object = self.allocate(1 + words);
+        // SAFETY: the words after the header are new.
+        let mut magnitude = unsafe { Filler::new(object.add(1), words) };
+        fill(&mut magnitude);
+        let magnitude = magnitude.filled();
+        let size = magnitude.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        let low = magnitude.first().map_or(0, |&word| word as i128);
+        let small = Term::try_small(if negative { -low } else { low }).filter(|_| size <= 1);
+        if self.top.get() == object.wrapping_add(1 + words) {
+            self.top.set(object.wrapping_add(if small.is_some() { 0 } else { 1 + size }));
+        }
+        small.unwrap_or_else(|| {
+            let kind = if negative { Kind::BigNegative } else { Kind::BigPositive };
+            // SAFETY: the payload is the magnitude without its leading zeros.
+            unsafe {
+                object.write(header(kind, size as u64) as usize);
+                Term::from_word(object as usize + BOXED as usize)
+            }
+        })
+    }
+
+    /// The list of `bytes`, ending in `tail`.
+    #[inline]
+    pub(crate) fn byte_list<'a>(&'a self, bytes: &[u8], tail: Term<'a>) -> Term<'a> {
+        if bytes.is_empty() {
+            return tail;
+        }
+        let cells = self.allocate(2 * bytes.len()).cast::<[usize; 2]>();
+        // SAFETY: there is a new cell for each byte, and each points to the next or to `tail`.
+        unsafe {
+            for (at, &byte) in bytes.iter().enumerate() {
+                let next = cells.add(at + 1) as usize + CONS as usize;
+                cells.add(at).write([Term::small(byte.into()).word(), next]);
+            }
+            (*cells.add(bytes.len() - 1))[1] = tail.word();
+            Term::from_word(cells as usize + CONS as usize)
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Integers against a model.
