@@ -9,7 +9,9 @@ mod atom;
 #[macro_use]
 mod native;
 
+mod clock;
 mod code;
+mod entry;
 mod fault;
 mod float_text;
 mod heap;
@@ -17,5 +19,15 @@ mod integer;
 mod natives;
 mod process;
 mod program;
+mod registry;
+mod report;
+mod scheduler;
 mod settings;
+mod stdio;
 mod term;
+
+/// Locks a mutex. A panic ends the program, so nothing relies on poisoning.
+#[inline]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

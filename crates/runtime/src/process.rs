@@ -4,12 +4,19 @@
 //! their terms borrow, and only the collector needs it exclusively.
 
 mod exception;
+mod exit;
+mod life;
+mod mailbox;
+mod request;
 mod run;
+mod signal;
+mod small_map;
 mod stack;
 mod stubs;
+mod ties;
 mod trace;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 use std::ops::Deref;
 
@@ -17,9 +24,16 @@ use erlcast_abi::process::Field;
 use smallvec::SmallVec;
 
 pub(crate) use self::exception::Exception;
+use self::life::Life;
+pub(crate) use self::life::{HeapLimit, Need, Priority};
+use self::mailbox::Mailbox;
+pub(crate) use self::request::{Call, Caller, Reply};
 use self::run::Next;
 pub(crate) use self::run::{Registers, Stop, Transfer};
+pub(crate) use self::signal::{Exit, Signal, send_message, send_to_alias};
 use self::stack::Stack;
+use self::ties::Watches;
+pub(crate) use self::ties::{Address, Target, Ties, Unalias, Watch, Wording};
 pub(crate) use self::trace::Top;
 use crate::heap::{Heap, Root, Tracer};
 use crate::term::Term;
@@ -46,6 +60,11 @@ pub(crate) struct Process {
     stop: Cell<Option<Stop>>,
     /// The live registers, while no thread runs it.
     saved: SmallVec<[usize; 2]>,
+
+    pub(crate) life: Life,
+    pub(crate) mailbox: RefCell<Mailbox>,
+    pub(crate) ties: RefCell<Ties>,
+    pub(crate) watches: RefCell<Watches>,
 }
 
 assert_fields!(Process {
@@ -94,6 +113,10 @@ impl Process {
             next: Cell::new(Next::call(fun, arguments.len())),
             stop: Cell::new(None),
             saved,
+            life: Life::new(pid),
+            mailbox: RefCell::default(),
+            ties: RefCell::default(),
+            watches: RefCell::default(),
         }
     }
 
@@ -112,6 +135,7 @@ impl Process {
 /// Shows the tracer what the process holds besides its stack and registers.
 fn trace_state(process: &Process, tracer: &mut Tracer) {
     [&process.class, &process.reason, &process.trace].into_iter().for_each(|it| tracer.root(it));
+    process.mailbox.borrow().trace(tracer);
 }
 
 /// So that a native can write `process.cons(head, tail)`.

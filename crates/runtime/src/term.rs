@@ -81,6 +81,12 @@ impl Term<'static> {
         if value { atom!("true") } else { atom!("false") }
     }
 
+    /// The name of this node.
+    #[inline]
+    pub(crate) fn this_node() -> Term<'static> {
+        atom!("nonode@nohost")
+    }
+
     #[inline]
     pub(crate) const fn pid(number: usize) -> Term<'static> {
         Term(number << abi::PID_SHIFT | abi::PID as usize, PhantomData)

@@ -1,8 +1,33 @@
 //! Processes, signals and time.
 
 family! {
-    Leaf "erlang": "self"/0, "node"/0, "node"/1;
-    Transfer "erlang": "!"/2, "send"/2;
+    Leaf "erlang": "self"/0, "node"/0, "node"/1, "make_ref"/0, "!"/2, "send"/2, "send"/3,
+        "whereis"/1, "registered"/0;
+    Transfer "erlang": "register"/2, "unregister"/1;
+
+    Leaf "erlang": "spawn"/1, "spawn"/3, "spawn_link"/1, "spawn_link"/3, "spawn_monitor"/1,
+        "spawn_opt"/4, "spawn_request_abandon"/1;
+    Leaf "erts_internal": "spawn_request"/4;
+
+    Leaf "erlang": "link"/1, "link"/2, "unlink"/1, "monitor"/2, "monitor"/3, "demonitor"/1,
+        "demonitor"/2, "alias"/0, "alias"/1, "unalias"/1;
+    Transfer "erlang": "exit"/2, "exit"/3, "exit_signal"/2, "exit_signal"/3;
+
+    Leaf "erlang": "process_flag"/2, "group_leader"/0, "bump_reductions"/1;
+    Transfer "erlang": "process_flag"/3, "group_leader"/2, "yield"/0, "hibernate"/0, "hibernate"/3;
+
+    Leaf "erlang": "function_exported"/3, "module_loaded"/1, "loaded"/0,
+        "halt"/0, "halt"/1, "halt"/2;
+
+    // The standard streams, each named by its file descriptor. `stdio_serve(File, Pid)` records a
+    // stream's io server, and `stdio_served_by(Pid)` gives the stream or `none`.
+    // `stdio_write(File, Encoding, Chars)` gives `ok` or `error`. `stdio_read()` has `{stdin, Data}`
+    // sent, with a binary or `eof`. `stdio_terminal(File)` gives `{Columns, Rows}` or `false`.
+    Leaf "erlcast": "stdio_serve"/2, "stdio_served_by"/1, "stdio_encoding"/1, "stdio_encoding"/2,
+        "stdio_read"/0, "stdio_terminal"/1;
+    Transfer "erlcast": "stdio_write"/3;
+    Leaf "io": "printable_range"/0;
+    Leaf "net_kernel": "dflag_unicode_io"/1;
 
     // A `receive` moves a cursor along the mailbox, which rests at the start between two of them.
     // `receive_from(Term)` says that every clause needs `Term` in the message: if it is a fresh

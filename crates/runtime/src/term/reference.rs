@@ -1,6 +1,8 @@
 //! References.
 
 use std::any::Any;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Kind, Term};
 use crate::heap::Resource;
@@ -11,11 +13,27 @@ use crate::heap::Resource;
 pub(crate) struct Reference {
     /// Unique on this node.
     pub(crate) id: u64,
-    /// The pid number that a message to it goes to if it is an alias, and otherwise 0.
+    /// The number of the process that made it, where a message to it goes. A resource has 0.
     pub(crate) owner: usize,
 }
 
 impl Reference {
+    /// An id that no reference has had, and that is above `earlier` and 0.
+    #[inline]
+    pub(crate) fn id_after(earlier: u64) -> u64 {
+        /// Each thread takes this many ids at a time.
+        const BATCH: u64 = 1 << 10;
+        static UNUSED: AtomicU64 = AtomicU64::new(BATCH);
+        thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+
+        let mut id = NEXT.get();
+        if id <= earlier || id.is_multiple_of(BATCH) {
+            id = UNUSED.fetch_add(BATCH, Ordering::Relaxed);
+        }
+        NEXT.set(id + 1);
+        id
+    }
+
     #[inline]
     pub(super) fn of(term: Term<'_>, kind: Kind) -> Reference {
         match kind {

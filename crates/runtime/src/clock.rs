@@ -1,0 +1,36 @@
+//! The monotonic clock, and its distance from the host's wall clock.
+
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+/// Erlang's monotonic time at the start, in nanoseconds. It is as far below zero as OTP's.
+pub(crate) const START_TIME: i64 = -576_460_752_000_000_000;
+
+static START: LazyLock<(Instant, i64)> = LazyLock::new(|| (Instant::now(), wall()));
+
+/// The nanoseconds since the program started.
+#[inline]
+pub(crate) fn now() -> u64 {
+    let elapsed = START.0.elapsed();
+    elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
+}
+
+/// Erlang's monotonic time, in nanoseconds.
+#[inline]
+pub(crate) fn monotonic() -> i64 {
+    START_TIME + now() as i64
+}
+
+/// What makes system time of monotonic time. It never changes, so system time never jumps.
+#[inline]
+pub(crate) fn offset() -> i64 {
+    START.1 - START_TIME
+}
+
+/// The host's nanoseconds since 1970.
+pub(crate) fn wall() -> i64 {
+    match SystemTime::now().duration_since(UNIX_EPOCH) {
+        Ok(after) => after.as_nanos() as i64,
+        Err(before) => -(before.duration().as_nanos() as i64),
+    }
+}

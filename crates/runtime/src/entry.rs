@@ -1,0 +1,73 @@
+//! Where a program starts and ends.
+
+use std::ffi::{CStr, c_char, c_int};
+
+use erlcast_abi::program::FAULT_STATUS;
+
+use crate::atom::Atom;
+use crate::heap::Heap;
+use crate::process::Process;
+use crate::program::{self, Program};
+use crate::scheduler::{self, table};
+use crate::term::{Fun, Term};
+use crate::{clock, stdio};
+
+/// The first process, which runs `erlcast_boot:start/1`.
+pub(crate) const ROOT: Term<'static> = Term::pid(0);
+
+/// What a program's `main` calls. It ends the program rather than return.
+///
+/// # Safety
+/// `argv` has `argc` C strings.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn erlcast_main(
+    argc: c_int,
+    argv: *const *const c_char,
+    program: &'static Program,
+) -> c_int {
+    program::install(program);
+    std::panic::set_hook(Box::new(|panic| {
+        stdio::flush_last_words();
+        eprintln!("erlcast: internal error: {panic}");
+        exit(FAULT_STATUS)
+    }));
+    // SAFETY: ignoring a signal affects no memory. A closed pipe is then an error of `write`.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    clock::now();
+    // SAFETY: as the caller promises.
+    let arguments = (1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) });
+    scheduler::run(|| {
+        let heap = Heap::default();
+        let arguments = heap.list(arguments.map(|it| argument(&heap, it.to_bytes())));
+        let start = Fun::external(&heap, Atom::known("erlcast_boot"), Atom::known("start"), 1);
+        table::insert(|pid| Process::new(pid, start.term(), &[arguments]));
+    })
+}
+
+/// The characters of an argument, or its bytes if the locale or the argument is not UTF-8.
+fn argument<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) if stdio::locale_is_utf8() => heap.string(text),
+        _ => heap.list(bytes.iter().map(|&byte| Term::small(byte.into()))),
+    }
+}
+
+/// Writes what output is left, and ends the program.
+pub(crate) fn halt(status: i32) -> ! {
+    stdio::flush();
+    exit(status)
+}
+
+/// Ends the program at once.
+pub(crate) fn exit(status: i32) -> ! {
+    // SAFETY: it runs no destructors, so no other thread sees anything half torn down.
+    unsafe { libc::_exit(status) }
+}
+
+/// Nothing would end the program any more.
+#[cold]
+pub(crate) fn root_exited() -> ! {
+    stdio::flush();
+    eprintln!("erlcast: the process `init` has exited");
+    exit(FAULT_STATUS)
+}

@@ -1,0 +1,329 @@
+//! The schedulers: up to one thread for each core, each with a run queue that others steal from.
+//!
+//! A process that is woken joins the queue of the thread that woke it, and waking it wakes no
+//! thread. So processes that take turns, as a client and its server do, stay on one core. Only when
+//! a round through a queue takes long enough to pay for a move does its owner call itself
+//! *overdue* and ask for help, which is also when further threads are first started.
+
+mod idle;
+pub(crate) mod pool;
+mod slot;
+mod sync;
+pub(crate) mod table;
+pub(crate) mod timers;
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
+
+use crossbeam_deque::{Injector, Steal, Stealer, Worker};
+
+use self::idle::{Alarm, Idle};
+use crate::process::{Priority, Registers};
+use crate::settings::SETTINGS;
+use crate::{clock, stdio};
+
+const MOST_SCHEDULERS: usize = 256;
+/// What going from one process to the next costs, in reductions.
+const SWITCH_COST: usize = 20;
+/// The reductions in a round through a queue that make its owner overdue.
+const LONG_ROUND: usize = 3000;
+/// The reductions between two looks at the clock.
+const TIMER_INTERVAL: usize = 4000;
+/// A process of low priority runs at every so many of its turns.
+const LOW_TURNS: u8 = 8;
+/// How long a scheduler searches before it sleeps, in nanoseconds.
+const SEARCH_TIME: u64 = 50_000;
+/// How often a sleeper looks for processes that are stuck behind a long native, in nanoseconds.
+const NAP_TIME: u64 = 10_000_000;
+
+#[derive(Default)]
+struct Shared {
+    idle: Idle,
+    /// What threads that are not schedulers have woken.
+    outside: Injector<usize>,
+    /// The processes of `max` and of `high` priority, which any scheduler runs before its own.
+    urgent: [Injector<usize>; 2],
+}
+
+static SHARED: LazyLock<Shared> = LazyLock::new(Shared::default);
+/// At least the number of processes in the shared queues, so that one load rules them out.
+static SHARED_WORK: AtomicUsize = AtomicUsize::new(0);
+static PEERS: [OnceLock<&Peer>; MOST_SCHEDULERS] = [const { OnceLock::new() }; MOST_SCHEDULERS];
+static STARTED: AtomicUsize = AtomicUsize::new(1);
+/// How many schedulers may work at once, or 0 for all.
+static ONLINE: AtomicUsize = AtomicUsize::new(0);
+
+/// What other threads see of a scheduler.
+#[repr(C, align(64))]
+struct Peer {
+    stealer: Stealer<usize>,
+    is_overdue: AtomicBool,
+    counters: Counters,
+}
+
+/// Apart from what searchers poll, since they change at each slice. They wrap around.
+#[derive(Default)]
+#[repr(align(64))]
+struct Counters {
+    slices: AtomicUsize,
+    reductions: AtomicUsize,
+}
+
+thread_local! {
+    /// The index and the run queue of this thread, if it is a scheduler.
+    static LOCAL: Cell<Option<(usize, &'static Worker<usize>)>> = const { Cell::new(None) };
+}
+
+/// Makes this thread the first scheduler, whose work starts with what `start` spawns.
+pub(crate) fn run(start: impl FnOnce()) -> ! {
+    let scheduler = Scheduler::new(0);
+    start();
+    scheduler.run()
+}
+
+/// Puts a process in a run queue.
+#[inline]
+fn enqueue(number: usize, priority: Priority) {
+    match (LOCAL.get(), priority) {
+        (Some((_, queue)), Priority::Normal | Priority::Low) => queue.push(number),
+        (local, _) => enqueue_shared(number, priority, local.is_some()),
+    }
+}
+
+fn enqueue_shared(number: usize, priority: Priority, is_scheduler: bool) {
+    SHARED_WORK.fetch_add(1, Relaxed);
+    match priority {
+        Priority::Max => SHARED.urgent[0].push(number),
+        Priority::High => SHARED.urgent[1].push(number),
+        Priority::Normal | Priority::Low => SHARED.outside.push(number),
+    }
+    if !is_scheduler {
+        wake_sleeper();
+    }
+}
+
+/// Has a scheduler look at the shared queues and the timers, for a thread that is none.
+fn wake_sleeper() {
+    if awake() < online() {
+        SHARED.idle.notify();
+    }
+}
+
+/// Gets one more scheduler to look for work, if there can be one.
+#[cold]
+fn ask_for_help() {
+    if awake() >= online() || SHARED.idle.notify() {
+        return;
+    }
+    let next = |started| (started < online()).then_some(started + 1);
+    let Ok(index) = STARTED.fetch_update(Relaxed, Relaxed, next) else { return };
+    let thread = std::thread::Builder::new().name(format!("scheduler {}", index + 1));
+    if thread.spawn(move || Scheduler::new(index).run()).is_err() {
+        // The host has no more threads to give, so the program makes do with those that it has.
+        STARTED.fetch_sub(1, Relaxed);
+        ONLINE.store(index, Relaxed);
+    }
+}
+
+/// The schedulers that are not asleep.
+fn awake() -> usize {
+    // Whoever reads this to decide on a wake-up must see a sleeper that has missed its work.
+    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    STARTED.load(Relaxed).saturating_sub(SHARED.idle.asleep())
+}
+
+fn peers() -> impl Iterator<Item = &'static Peer> {
+    PEERS[..STARTED.load(Relaxed)].iter().filter_map(|peer| peer.get().copied())
+}
+
+/// The number of cores that the program may use.
+pub(crate) fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// The number of schedulers, whether or not they have been started.
+pub(crate) fn count() -> usize {
+    SETTINGS.schedulers.map_or_else(cores, usize::from).min(MOST_SCHEDULERS)
+}
+
+/// How many of them may work at once.
+pub(crate) fn online() -> usize {
+    Some(ONLINE.load(Relaxed)).filter(|&online| online != 0).unwrap_or_else(count)
+}
+
+pub(crate) fn set_online(online: usize) {
+    ONLINE.store(online, Relaxed);
+}
+
+/// The index of this thread, if it is a scheduler.
+pub(crate) fn current() -> Option<usize> {
+    LOCAL.get().map(|(index, _)| index)
+}
+
+/// The number of processes that wait in the queue of each scheduler.
+pub(crate) fn queue_lengths() -> Vec<usize> {
+    let mut lengths: Vec<_> = peers().map(|peer| peer.stealer.len()).collect();
+    lengths.resize(count(), 0);
+    lengths[0] += SHARED_WORK.load(Relaxed);
+    lengths
+}
+
+/// The time slices that have ended, and the reductions that they spent.
+pub(crate) fn work_done() -> (u64, u64) {
+    peers().map(|peer| &peer.counters).fold((0, 0), |(slices, reductions), it| {
+        (slices + it.slices.load(Relaxed) as u64, reductions + it.reductions.load(Relaxed) as u64)
+    })
+}
+
+struct Scheduler {
+    queue: &'static Worker<usize>,
+    peer: &'static Peer,
+    registers: Registers,
+    /// The turns left in this round through the queue, and the reductions that it has taken.
+    round: (usize, usize),
+    since_timers: usize,
+}
+
+impl Scheduler {
+    fn new(index: usize) -> Scheduler {
+        let queue: &Worker<usize> = Box::leak(Box::new(Worker::new_fifo()));
+        let (is_overdue, counters) = Default::default();
+        let peer: &Peer =
+            Box::leak(Box::new(Peer { stealer: queue.stealer(), is_overdue, counters }));
+        PEERS[index].get_or_init(|| peer);
+        LOCAL.set(Some((index, queue)));
+        Scheduler { queue, peer, registers: Registers::default(), round: (0, 0), since_timers: 0 }
+    }
+
+    fn run(mut self) -> ! {
+        loop {
+            let number = self.next().unwrap_or_else(|| self.search());
+            self.end_turn_of_round();
+            let spent = self.give_turn(number);
+
+            let Counters { slices, reductions } = &self.peer.counters;
+            slices.store(slices.load(Relaxed).wrapping_add(1), Relaxed);
+            reductions.store(reductions.load(Relaxed).wrapping_add(spent), Relaxed);
+            self.round.1 += spent + SWITCH_COST;
+            self.since_timers += spent + SWITCH_COST;
+            if self.since_timers >= TIMER_INTERVAL {
+                self.since_timers = 0;
+                timers::fire_due();
+            }
+        }
+    }
+
+    /// Runs a process for a time slice, and gives the reductions that it spent.
+    #[inline]
+    fn give_turn(&mut self, number: usize) -> usize {
+        let Some(mut held) = table::dequeue(number) else { return 0 };
+        let process = held.process();
+        process.handle_signals();
+        if process.life.priority.get() == Priority::Low
+            && !self.queue.is_empty()
+            && !process.life.count_turn(LOW_TURNS)
+        {
+            return 0;
+        }
+        let spent = process.take_turn(&mut self.registers);
+        if process.life.is_exiting() {
+            process.give_up_possessions();
+            held.close(|process, unseen| process.announce_exit(unseen));
+        }
+        spent
+    }
+
+    /// Asks for help if the processes that are left waiting have waited long.
+    #[inline]
+    fn end_turn_of_round(&mut self) {
+        let (turns, work) = self.round;
+        if work >= LONG_ROUND && (!self.queue.is_empty() || SHARED_WORK.load(Relaxed) != 0) {
+            self.set_overdue(true);
+            ask_for_help();
+            self.round = (self.queue.len(), 0);
+        } else if turns == 0 {
+            self.set_overdue(false);
+            self.round = (self.queue.len(), 0);
+        } else {
+            self.round.0 -= 1;
+        }
+    }
+
+    #[inline]
+    fn set_overdue(&self, is_overdue: bool) {
+        if self.peer.is_overdue.load(Relaxed) != is_overdue {
+            self.peer.is_overdue.store(is_overdue, Relaxed);
+        }
+    }
+
+    #[inline]
+    fn next(&self) -> Option<usize> {
+        let urgent = if SHARED_WORK.load(Relaxed) != 0 { self.take_shared() } else { None };
+        urgent.or_else(|| self.queue.pop())
+    }
+
+    /// Moves what came from outside to this queue, and gives an urgent process.
+    fn take_shared(&self) -> Option<usize> {
+        let take = |queue: &Injector<usize>| {
+            let number = settle(|| queue.steal())?;
+            SHARED_WORK.fetch_sub(1, Relaxed);
+            Some(number)
+        };
+        std::iter::from_fn(|| take(&SHARED.outside)).take(64).for_each(|it| self.queue.push(it));
+        SHARED.urgent.iter().find_map(take)
+    }
+
+    /// Waits until there is a process to run.
+    #[cold]
+    fn search(&mut self) -> usize {
+        self.set_overdue(false);
+        self.round = (0, 0);
+        SHARED.idle.start_searching();
+        let number = loop {
+            if let Some(number) = self.look_around() {
+                break number;
+            }
+            if awake() == 1 {
+                stdio::flush_soon();
+            }
+            SHARED.idle.sleep(|| {
+                let has_work = SHARED_WORK.load(Relaxed) != 0 || !self.queue.is_empty();
+                let nap = (awake() != 0).then_some(NAP_TIME);
+                (!has_work).then(|| Alarm { now: clock::now(), timer: timers::earliest(), nap })
+            });
+        };
+        SHARED.idle.stop_searching();
+        number
+    }
+
+    fn look_around(&self) -> Option<usize> {
+        let steal = |peer: &Peer| settle(|| peer.stealer.steal_batch_and_pop(self.queue));
+        let progress = |peer: &Peer| peer.counters.slices.load(Relaxed);
+        let may_steal = awake() <= online();
+        let waiting = peers().filter(|peer| may_steal && !peer.stealer.is_empty());
+        let waiting: Vec<_> = waiting.map(|peer| (peer, progress(peer))).collect();
+        let end = clock::now() + SEARCH_TIME;
+        loop {
+            timers::fire_due();
+            let overdue = peers().filter(|peer| may_steal && peer.is_overdue.load(Relaxed));
+            if let Some(number) = self.next().or_else(|| overdue.filter_map(steal).next()) {
+                return Some(number);
+            }
+            if (awake() == 1 && !pool::is_busy()) || clock::now() >= end {
+                break;
+            }
+            (0..16).for_each(|_| std::hint::spin_loop());
+        }
+        // A scheduler that has not ended a slice in all this time is in a long native.
+        let stuck = waiting.into_iter().filter(|&(peer, before)| progress(peer) == before);
+        stuck.filter_map(|(peer, _)| steal(peer)).next()
+    }
+}
+
+/// The result of a steal that did not collide with another.
+fn settle(steal: impl Fn() -> Steal<usize>) -> Option<usize> {
+    std::iter::repeat_with(steal).find(|it| !it.is_retry())?.success()
+}
