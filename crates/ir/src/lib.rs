@@ -22,6 +22,9 @@ pub use body::{
 };
 pub use builder::{BodyBuilder, UnitBuilder};
 pub use interface::{Env, Interface, RECORDS_FUNCTION, Record, Resolution, interface};
+pub use lower::{
+    Lowered, Place, Provenance, generated_unit, lower_function, native_unit, native_units,
+};
 pub use op::{Arith, Callee, Caught, Comparison, FloatOp, IntOp, Op, Test, TypeTest};
 pub use opt::{Callees, Passes, UnknownPass, is_inline_candidate, optimise, simplify};
 pub use resolve::resolve;

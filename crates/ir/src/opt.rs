@@ -10,6 +10,7 @@ use erlcast_abi::Word;
 use erlcast_term::Mfa;
 
 pub(crate) use self::compact::compact;
+pub(crate) use self::dead::remove_dead;
 use crate::{Unit, verify};
 
 struct Pass {

@@ -16,7 +16,7 @@ fn must_run(op: &Op) -> bool {
     op.can_fail() || op.has_effect() && !matches!(op, Op::Caught(_) | Op::ListOpen)
 }
 
-pub(super) fn remove_dead(body: &mut Body) {
+pub(crate) fn remove_dead(body: &mut Body) {
     let cfg = Cfg::new(body);
     let live = live_values(body, &cfg);
     let is_live = |value: ValueId| live[index(value)];
