@@ -11,7 +11,8 @@ use std::fmt;
 
 use erlcast_term::{Term, etf};
 
-pub(crate) use self::decode::read_forms;
+pub(crate) use self::decode::{expr_from_term, read_forms};
+pub(crate) use self::encode::expr_to_term;
 use crate::FileId;
 use crate::ast::Module;
 

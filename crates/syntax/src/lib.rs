@@ -1,33 +1,39 @@
-//! Lexer, preprocessor and parser for Erlang.
+//! Erlang's front end: source text or a `.beam` file to a syntax tree.
 //!
-//! The entry points that produce the tree in [`ast`] have these signatures:
+//! Text goes through [`decode_source`], [`lex`] and [`parse_module`], and the forms that come out
+//! are those of OTP 29's `epp`, lines and columns included. Broken text is ordinary input: it gives
+//! the best tree that can be had, and a [`Diagnostic`] for each form with a mistake.
 //!
-//! ```text
-//! decode_source(file: FileId, bytes: &[u8]) -> Result<String, Box<Diagnostic>>
-//! lex(text: impl Into<Arc<str>>) -> Lexed                       // Eq; cache it per file
-//! struct SourceFile { id: FileId, path: SmolStr, lexed: Arc<Lexed> }
-//! enum IncludeKind { Include, IncludeLib, Doc }
-//! trait Includes {
-//!     fn open(&mut self, from: FileId, kind: IncludeKind, path: &str) -> Option<SourceFile>;
-//! }
-//! struct Options { defines: Vec<(Atom, Term)>, features: Vec<(Atom, bool)> }       // Default
-//! parse_module(&SourceFile, &Options, &mut dyn Includes) -> Parse
-//! parse_text(text: &str) -> Parse                               // FileId(0), no headers
-//! struct Parse { module: ast::Module, diagnostics: Vec<Diagnostic>, directives: Directives }
-//! parse_terms(file: FileId, text: &str) -> Result<Vec<Term>, Box<Diagnostic>>  // file:consult
-//! parse_term(file: FileId, text: &str) -> Result<Term, Box<Diagnostic>>        // a -D value
+//! This crate knows nothing of the file system, which it reaches through [`Includes`], or of how
+//! the tree is compiled.
 //!
-//! beam::read_module(file: FileId, bytes: &[u8]) -> Result<ast::Module, beam::Error>
-//! beam::read_interface(bytes: &[u8]) -> Result<beam::Interface, beam::Error>
-//! struct beam::Interface { name: Atom, exports: Vec<NameArity>, attributes: Term, compile_info: Term }
-//! abstract_format::to_terms(&ast::Module) -> Result<Vec<Term>, abstract_format::Error>
-//! abstract_format::from_terms(file: FileId, forms: &[Term]) -> Result<ast::Module, abstract_format::Error>
-//! print_module(&ast::Module) -> String,  print_form(&ast::Form) -> String
+//! ```
+//! use erlcast_syntax::{parse_text, print_form};
+//!
+//! let parse = parse_text("-define(TWICE(X), 2 * X).  double(N) -> ?TWICE(N).  broken( -> ok.");
+//! assert_eq!(print_form(&parse.module.items[1].form), "double(N) ->\n    2 * N.\n");
+//! assert_eq!(parse.diagnostics[0].title, "expected a pattern, found `->`");
 //! ```
 
 pub mod abstract_format;
 pub mod ast;
 pub mod beam;
+mod constant;
+mod consult;
 mod diagnostic;
+mod encoding;
+mod lexer;
+mod parser;
+mod preprocess;
+mod printer;
+mod token;
 
+pub use crate::consult::{parse_term, parse_terms};
 pub use crate::diagnostic::{Diagnostic, Edit, FileId, Fix, Label, Severity, Span};
+pub use crate::encoding::decode_source;
+pub use crate::lexer::{Lexed, MAX_FILE_SIZE, Token, TokenKind, lex};
+pub use crate::preprocess::{
+    Directives, Include, IncludeKind, Includes, MacroDefinition, MacroUse, Options, Parse,
+    SourceFile, parse_module, parse_text,
+};
+pub use crate::printer::{print_form, print_module};

@@ -17,10 +17,18 @@ type Result<T> = std::result::Result<T, Error>;
 
 /// Reads the list of forms at `reader`.
 pub(crate) fn read_forms(file: FileId, reader: Reader<'_>) -> Result<Module> {
-    let nowhere = Position { span: Span { file, start: 0, end: 0 }, ..Position::default() };
-    let mut decoder = Decoder { reader, out: Builder::default(), nowhere, end: nowhere, depth: 0 };
+    let mut decoder = Decoder::new(file, reader);
     let items = decoder.list(Decoder::form)?.into_iter().flatten().collect();
     Ok(Module { items, features: vec![Atom::new_static("maybe_expr")], end: decoder.end })
+}
+
+/// The tree of one expression in the abstract format.
+pub(crate) fn expr_from_term(term: &Term) -> Option<(Nodes, ExprId)> {
+    let bytes = etf::encode(term);
+    let payload = etf::payload(&bytes).ok()?;
+    let mut decoder = Decoder::new(FileId::default(), Reader::new(&payload));
+    let root = decoder.expr().ok()?;
+    Some((decoder.out.nodes, root))
 }
 
 struct Decoder<'a> {
@@ -32,6 +40,11 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
+    fn new(file: FileId, reader: Reader<'a>) -> Decoder<'a> {
+        let nowhere = Position { span: Span { file, start: 0, end: 0 }, ..Position::default() };
+        Decoder { reader, out: Builder::default(), nowhere, end: nowhere, depth: 0 }
+    }
+
     fn form(&mut self) -> Result<Option<Item>> {
         let (form, position) = match self.tagged()? {
             (b"function", 5) => {

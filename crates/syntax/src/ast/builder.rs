@@ -48,6 +48,11 @@ impl Builder {
         nodes
     }
 
+    /// Drops the form, and leaves the builder ready for the next one in the same file.
+    pub(crate) fn discard(&mut self) {
+        self.source.file_name = mem::take(self).source.file_name;
+    }
+
     /// Ends the form, and leaves the builder ready for the next one in the same file.
     pub(crate) fn finish(&mut self, form: Form, position: Position, recovered: bool) -> Item {
         let mut source = mem::take(self).source;

@@ -69,3 +69,56 @@ operators! {
         And = "and",
     }
 }
+
+/// How tightly a construct binds, from the loosest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Precedence {
+    Catch,
+    Match,
+    OrElse,
+    AndAlso,
+    Compare,
+    Append,
+    Add,
+    Multiply,
+    Prefix,
+    Call,
+    Remote,
+    /// Maps and records.
+    Update,
+    Primary,
+}
+
+impl Precedence {
+    /// How tightly the left and the right operand of such an infix operator must bind.
+    pub(crate) fn operands(self) -> (Precedence, Precedence) {
+        use Precedence::*;
+        match self {
+            Match => (OrElse, Match),
+            OrElse => (AndAlso, OrElse),
+            AndAlso => (Compare, AndAlso),
+            Compare => (Append, Append),
+            Append => (Add, Append),
+            Add => (Add, Multiply),
+            Multiply => (Multiply, Prefix),
+            _ => (Update, Update),
+        }
+    }
+}
+
+impl BinaryOp {
+    pub(crate) fn precedence(self) -> Precedence {
+        use BinaryOp::*;
+        match self {
+            Send => Precedence::Match,
+            OrElse => Precedence::OrElse,
+            AndAlso => Precedence::AndAlso,
+            Eq | NotEq | LessEq | Less | GreaterEq | Greater | ExactEq | ExactNotEq => {
+                Precedence::Compare
+            }
+            Append | Subtract => Precedence::Append,
+            Add | Sub | Bor | Bxor | Bsl | Bsr | Or | Xor => Precedence::Add,
+            FloatDiv | Mul | Div | Rem | Band | And => Precedence::Multiply,
+        }
+    }
+}
