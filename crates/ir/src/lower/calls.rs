@@ -1,7 +1,7 @@
 //! Calls and operators.
 
 use erlcast_abi::code::Raise;
-use erlcast_abi::natives::{self, Class};
+use erlcast_abi::natives::{self, Class, Native};
 use erlcast_syntax::ast::{Expr, ExprId};
 use erlcast_term::{Atom, Mfa, Term};
 
@@ -35,6 +35,12 @@ impl Target {
 /// The operator that `erlang:name/arity` is.
 pub(super) fn arithmetic(name: &str, arity: usize) -> Option<Arith> {
     Arith::ALL.into_iter().find(|op| op.function().0 == name && arity == op.function().1.into())
+}
+
+/// The native of that name, unless it is one that only a guard can invoke.
+pub(super) fn callable_native(name: &Mfa) -> Option<&'static Native> {
+    natives::find(&name.module, &name.function, name.arity)
+        .filter(|native| !Op::Native(native).fails_quietly())
 }
 
 impl Lowerer<'_> {
@@ -175,7 +181,7 @@ impl Lowerer<'_> {
             {
                 return value;
             }
-            match natives::find(&name.module, &name.function, arity) {
+            match callable_native(name) {
                 Some(native) if native.is_leaf() => {
                     return self.emit(Op::Native(native), &args, place);
                 }

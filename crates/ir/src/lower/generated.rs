@@ -5,7 +5,7 @@ use erlcast_abi::natives;
 use erlcast_syntax::ast::{NameArity, Nodes};
 use erlcast_term::{BigInt, Mfa, Term};
 
-use super::calls::{Call, Target};
+use super::calls::{Call, Target, callable_native};
 use super::code::internal;
 use super::conditions::{TYPE_TESTS, type_test};
 use super::source::{Facts, KnownRecord, Module};
@@ -122,7 +122,7 @@ fn native_records(interface: &Interface) -> Term {
 pub fn native_unit(name: &Mfa) -> Option<Unit> {
     let Mfa { module, function, arity } = name;
     let is_test = module == "erlang" && *arity == 1 && type_test(function).is_some();
-    if !is_test && natives::find(module, function, *arity).is_none() {
+    if !is_test && callable_native(name).is_none() {
         return (*name == get_definition_name()).then(get_definition);
     }
     let (env, nodes, facts) = (Interface::default(), Nodes::default(), Facts::default());
@@ -138,7 +138,8 @@ pub fn native_units() -> impl Iterator<Item = Mfa> {
     let natives = natives::all().map(|native| Mfa::new(native.module, native.name, native.arity));
     let others = TYPE_TESTS.iter().map(|(name, _)| Mfa::new("erlang", *name, 1));
     let others = others.chain([get_definition_name()]);
-    natives.chain(others.filter(|it| natives::find(&it.module, &it.function, it.arity).is_none()))
+    let natives = natives.filter(|name| callable_native(name).is_some());
+    natives.chain(others.filter(|name| callable_native(name).is_none()))
 }
 
 fn get_definition_name() -> Mfa {
