@@ -1,0 +1,370 @@
+//! From a database to an executable.
+//!
+//! A build checks the inputs, finds what they [`reach`], optimises that, generates the [`objects`]
+//! that the cache lacks, and [`link`]s. Each step asks the disk before it asks a query, so a build
+//! with nothing to do reads only the sources, their [`summaries`] and the executable.
+
+mod applications;
+mod emit;
+mod entry;
+mod hints;
+mod link;
+mod objects;
+mod output;
+mod program;
+mod reach;
+mod summaries;
+mod workers;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use erlcast_codegen::{Options, Target};
+use erlcast_syntax::{Diagnostic, Severity};
+use erlcast_term::{Atom, Mfa};
+use rustc_hash::FxHashMap;
+
+pub use self::emit::Stage;
+pub use self::link::Linker;
+pub use self::output::write_output;
+use self::summaries::Summaries;
+use self::workers::Workers;
+use crate::cache::Key;
+use crate::queries::{self, FunctionId, ModuleId};
+use crate::{Cache, Database, Db, Error, File, Keep, Otp, embedded};
+
+/// A database with threads to run its queries on. Keep it to make the next build incremental.
+pub struct Compiler {
+    db: Database,
+    workers: Workers,
+}
+
+/// What to make of a database's inputs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// The module whose `main/1`, or else `main/0`, starts the program. By default the first input.
+    pub main: Option<Atom>,
+    /// Exports to keep although nothing is seen to reach them.
+    pub keep: Vec<Keep>,
+    /// Applications to keep whole.
+    pub keep_applications: Vec<Atom>,
+    /// Whether warnings count as errors.
+    pub deny_warnings: bool,
+    /// How to generate code.
+    pub codegen: Options,
+}
+
+impl Request {
+    /// The defaults for `target`.
+    pub fn new(target: Target) -> Request {
+        Request {
+            main: None,
+            keep: Vec::new(),
+            keep_applications: Vec::new(),
+            deny_warnings: false,
+            codegen: Options::new(target),
+        }
+    }
+}
+
+/// What a build tells while it runs.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// There is something to say about a source.
+    Diagnostic(&'a Diagnostic),
+    /// A phase begins.
+    Phase(Phase),
+    /// The current phase has found more work, of this weight.
+    Planned(u64),
+    /// Work of this weight is done.
+    Done(u64),
+}
+
+/// A step of a build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Checking the inputs.
+    Check,
+    /// Lowering what they reach.
+    Reach,
+    /// Optimising it.
+    Optimise,
+    /// Generating machine code.
+    Generate,
+    /// Linking.
+    Link,
+}
+
+impl Phase {
+    /// Its name, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Phase::Check => "check",
+            Phase::Reach => "lower",
+            Phase::Optimise => "optimise",
+            Phase::Generate => "generate",
+            Phase::Link => "link",
+        }
+    }
+}
+
+/// What one phase of a build did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The phase.
+    pub phase: Phase,
+    /// How long it took.
+    pub time: Duration,
+    /// How many files, functions, objects or executables it was about.
+    pub total: usize,
+    /// How many of those the disk cache did not have.
+    pub fresh: usize,
+}
+
+/// A linked program.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Executable {
+    /// The file's contents.
+    pub bytes: Vec<u8>,
+    /// A copy in the cache, which can be run at once.
+    pub path: PathBuf,
+    /// The module that it starts in.
+    pub main: Atom,
+    /// The functions that were reached, some of which may have been inlined away.
+    pub functions: BTreeSet<Mfa>,
+    /// Where the time went.
+    pub reports: Vec<Report>,
+}
+
+/// What every phase of one build works with.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    db: &'a Database,
+    workers: &'a Workers,
+    cache: &'a Cache,
+    otp: &'a Otp,
+    listener: &'a (dyn Fn(Event) + Sync),
+}
+
+impl Compiler {
+    /// A compiler for `db`, which needs OTP and a cache, on `jobs` threads: 0 is one for each core.
+    pub fn new(db: Database, jobs: usize) -> Result<Compiler, Error> {
+        Ok(Compiler { db, workers: Workers::new(jobs)? })
+    }
+
+    /// The database, for queries.
+    pub fn db(&self) -> &Database {
+        &self.db
+    }
+
+    /// The database, for changes.
+    pub fn db_mut(&mut self) -> &mut Database {
+        &mut self.db
+    }
+
+    /// Tells `listener` the diagnostics of all inputs, and fails if one is an error.
+    pub fn check(&self, request: &Request, listener: &(dyn Fn(Event) + Sync)) -> Result<Report, Error> {
+        let context = self.context(listener)?;
+        context.phase(Phase::Check, || context.check(request)).map(|((), report)| report)
+    }
+
+    /// Checks the inputs and builds their program.
+    pub fn build(
+        &self,
+        request: &Request,
+        listener: &(dyn Fn(Event) + Sync),
+    ) -> Result<Executable, Error> {
+        let context = self.context(listener)?;
+        let target = request.codegen.target;
+        if Some(target) != Target::host() || !cfg!(target_os = "linux") {
+            return Err(Error::Input(format!(
+                "cannot link for {target}: the runtime for that target is not at hand. \
+                 `--emit obj` gives the objects."
+            )));
+        }
+        let linker = Linker::find()?;
+        let mut summaries = Summaries::new(context);
+        let result = context.build(request, &linker, &mut summaries);
+        let saved = summaries.save();
+        context.cache.trim();
+        result.and_then(|executable| saved.map(|()| executable))
+    }
+
+    /// One stage of the compilation of the inputs alone.
+    pub fn emit(
+        &self,
+        stage: Stage,
+        request: &Request,
+        listener: &(dyn Fn(Event) + Sync),
+    ) -> Result<Vec<u8>, Error> {
+        emit::emit(self.context(listener)?, stage, request)
+    }
+
+    /// The functions of these applications of OTP that are written in C, and that the runtime lacks.
+    pub fn missing_natives(&self, applications: &[&str]) -> Result<Vec<Mfa>, Error> {
+        let context = self.context(&|_| {})?;
+        let modules = context.otp.modules().filter(|(_, it)| applications.contains(&it.as_str()));
+        let modules: Vec<_> = modules.map(|(module, _)| module.clone()).collect();
+        let found = context.workers.map(context.db, &modules, |db, module| {
+            Ok(queries::missing_natives(db, ModuleId::new(db, module)))
+        })?;
+        Ok(found.concat())
+    }
+
+    fn context<'a>(&'a self, listener: &'a (dyn Fn(Event) + Sync)) -> Result<Context<'a>, Error> {
+        let (Some(otp), Some(cache)) = (self.db.otp(), self.db.cache()) else {
+            return Err(Error::Setup("a compiler's database needs OTP and a cache".into()));
+        };
+        Ok(Context { db: &self.db, workers: &self.workers, cache, otp, listener })
+    }
+}
+
+/// The result of a phase, how many things it was about, and how many were not in the cache.
+type Counted<T> = Result<(T, usize, usize), Error>;
+
+impl Context<'_> {
+    fn build(
+        self,
+        request: &Request,
+        linker: &Linker,
+        summaries: &mut Summaries,
+    ) -> Result<Executable, Error> {
+        let ((), checking) = self.phase(Phase::Check, || self.check(request))?;
+        let ((main, reach), lowering) = self.phase(Phase::Reach, || {
+            let main = self.main(request)?;
+            let reach = reach::reach(self, request, summaries)?;
+            let total = reach.functions.len();
+            Ok(((main, reach), total, summaries.take_fresh()))
+        })?;
+        let (plan, optimising) = self.phase(Phase::Optimise, || {
+            let plan = program::plan(self, &main, &reach, summaries)?;
+            let total = plan.units.len();
+            Ok((plan, total, summaries.take_fresh()))
+        })?;
+        summaries.save()?;
+
+        let jobs = objects::jobs(&plan, &request.codegen);
+        let keys: Vec<_> = jobs.iter().map(|job| job.key).collect();
+        let key = Key::of(("executable", embedded::FRONT_END, embedded::RUNTIME_HASH, linker, keys));
+        let cached = self.cache.get(key);
+        let (objects, generating) = self.phase(Phase::Generate, || match cached {
+            Some(_) => Ok((Vec::new(), jobs.len(), 0)),
+            None => objects::generate(self, &jobs, &request.codegen),
+        })?;
+        let (bytes, linking) = self.phase(Phase::Link, || match cached {
+            Some(bytes) => Ok((bytes, 1, 0)),
+            None => {
+                let bytes = linker.link(&objects, self.cache.scratch()?.path())?;
+                self.cache.put(key, &bytes)?;
+                Ok((bytes, 1, 1))
+            }
+        })?;
+        Ok(Executable {
+            bytes,
+            path: self.cache.path(key),
+            main: main.module,
+            functions: reach.functions.into_keys().collect(),
+            reports: vec![checking, lowering, optimising, generating, linking],
+        })
+    }
+
+    fn phase<T>(self, phase: Phase, run: impl FnOnce() -> Counted<T>) -> Result<(T, Report), Error> {
+        (self.listener)(Event::Phase(phase));
+        let start = Instant::now();
+        let (result, total, fresh) = run()?;
+        Ok((result, Report { phase, time: start.elapsed(), total, fresh }))
+    }
+
+    /// The files of the inputs, each once.
+    fn inputs(self) -> Result<Vec<File>, Error> {
+        let mut files = Vec::new();
+        for path in self.db.project().inputs(self.db) {
+            let file = self.db.file(path);
+            if file.contents(self.db).is_none() {
+                let why = std::fs::File::open(path).err();
+                let why = why.unwrap_or_else(|| std::io::Error::other("it is not a file"));
+                return Err(Error::io("read", path)(why));
+            }
+            if !files.contains(&file) {
+                files.push(file);
+            }
+        }
+        Ok(files)
+    }
+
+    fn check(self, request: &Request) -> Counted<()> {
+        let (files, cache) = (self.inputs()?, self.cache);
+        let checked = self.workers.map(self.db, &files, |db, &file| {
+            let related = queries::outline(db, file).related.iter();
+            let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
+            let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());
+            let key = Key::of(key);
+            if cache.get(key).is_some() {
+                return Ok(None);
+            }
+            let diagnostics = queries::diagnostics(db, file);
+            if diagnostics.is_empty() {
+                cache.put(key, &[])?;
+            }
+            Ok(Some(diagnostics.to_vec()))
+        })?;
+        let fresh = checked.iter().flatten().count();
+        let mut diagnostics: Vec<_> = checked.into_iter().flatten().flatten().collect();
+        if request.deny_warnings {
+            diagnostics.iter_mut().for_each(|it| it.severity = Severity::Error);
+        }
+        self.report(&diagnostics)?;
+        Ok(((), files.len(), fresh))
+    }
+
+    /// Passes diagnostics on, and fails if one is an error.
+    fn report(self, diagnostics: &[Diagnostic]) -> Result<(), Error> {
+        diagnostics.iter().for_each(|it| (self.listener)(Event::Diagnostic(it)));
+        match diagnostics.iter().filter(|it| it.is_error()).count() {
+            0 => Ok(()),
+            errors => Err(Error::Diagnostics(errors)),
+        }
+    }
+
+    /// The names of the user's modules, in the order of the inputs.
+    fn user_modules(self) -> Result<Vec<Atom>, Error> {
+        let mut names = Vec::new();
+        let mut files = FxHashMap::default();
+        for file in self.inputs()? {
+            let name = queries::module_name(self.db, file);
+            match files.insert(name, file) {
+                None => names.push(name.clone()),
+                Some(other) if other.contents(self.db) == file.contents(self.db) => {}
+                Some(other) => {
+                    let [one, other] = [other, file].map(|it| it.path(self.db).display());
+                    let message = format!("both `{one}` and `{other}` hold the module `{name}`");
+                    return Err(Error::Input(message));
+                }
+            }
+        }
+        names.extend(self.db.project().units(self.db).keys().map(|unit| unit.module.clone()));
+        names.dedup();
+        Ok(names)
+    }
+
+    /// The unit that the program starts in.
+    fn main(self, request: &Request) -> Result<Mfa, Error> {
+        let module = request.main.clone().or(self.user_modules()?.into_iter().next());
+        let module = module.ok_or_else(|| Error::Input("there are no inputs".into()))?;
+        let export = |arity| {
+            queries::export(self.db, FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity)))
+        };
+        export(1).clone().or_else(|| export(0).clone()).ok_or_else(|| {
+            Error::Input(format!(
+                "`{module}` does not export `main/1`, which is where a program starts. \
+                 Export it, or name another module with `--main`."
+            ))
+        })
+    }
+}

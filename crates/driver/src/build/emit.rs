@@ -1,0 +1,103 @@
+//! Showing one stage of the compilation of the inputs.
+
+use std::str::FromStr;
+
+use erlcast_codegen::{self as codegen, Output};
+use erlcast_ir::Unit;
+use erlcast_term::Mfa;
+
+use super::objects::{explain, verified};
+use super::{Context, Request};
+use crate::queries::{self, FunctionId, Kind};
+use crate::{Db, Error, File};
+
+/// A form that the inputs take on their way to machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The tokens before preprocessing, one to a line.
+    Tokens,
+    /// The forms after preprocessing and parse transforms, as source text.
+    Forms,
+    /// The final IR.
+    Ir,
+    /// The IR with its frames.
+    Frames,
+    /// LLVM's IR.
+    Llvm,
+    /// Assembly.
+    Asm,
+    /// An object file.
+    Obj,
+}
+
+impl FromStr for Stage {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Stage, String> {
+        Ok(match text {
+            "tokens" => Stage::Tokens,
+            "forms" => Stage::Forms,
+            "ir" => Stage::Ir,
+            "frames" => Stage::Frames,
+            "llvm" => Stage::Llvm,
+            "asm" => Stage::Asm,
+            "obj" => Stage::Obj,
+            _ => return Err("expected one of tokens, forms, ir, frames, llvm, asm, obj".into()),
+        })
+    }
+}
+
+pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<Vec<u8>, Error> {
+    let files = context.inputs()?;
+    if stage != Stage::Tokens {
+        context.check(request)?;
+    }
+    let options = &request.codegen;
+    let code = |output| each_unit(context, |unit| codegen::compile_unit(unit, options, output));
+    let texts = match stage {
+        Stage::Tokens => files.iter().map(|&file| tokens(context, file)).collect::<Result<_, _>>()?,
+        Stage::Forms => context.workers.map(context.db, &files, |db, &file| {
+            Ok(erlcast_syntax::print_module(queries::syntax(db, file)))
+        })?,
+        Stage::Ir => each_unit(context, |unit| Ok(unit.to_string()))?,
+        Stage::Frames => each_unit(context, |unit| codegen::frame_form(unit, options.target))?,
+        Stage::Llvm => return Ok(code(Output::Llvm)?.concat()),
+        Stage::Asm => return Ok(code(Output::Assembly)?.concat()),
+        Stage::Obj => return Ok(super::link::archive(&code(Output::Object)?)),
+    };
+    Ok(texts.join("\n").into_bytes())
+}
+
+fn each_unit<R: Send>(
+    context: Context,
+    work: impl Fn(&Unit) -> Result<R, codegen::Error> + Sync,
+) -> Result<Vec<R>, Error> {
+    context.workers.map(context.db, &functions(context)?, |db, name| {
+        let result = verified(db, FunctionId::new(db, name)).and_then(&work);
+        result.map_err(|error| explain(error, Some(name.clone())))
+    })
+}
+
+/// The functions of the inputs.
+fn functions(context: Context) -> Result<Vec<Mfa>, Error> {
+    let db = context.db;
+    let mut names: Vec<_> = db.project().units(db).keys().cloned().collect();
+    for file in context.inputs()? {
+        let (module, outline) = (queries::module_name(db, file), queries::outline(db, file));
+        let functions = outline.exports.union(&outline.private);
+        names.extend(functions.map(|(name, arity)| Mfa::new(module.clone(), name.clone(), *arity)));
+    }
+    Ok(names)
+}
+
+fn tokens(context: Context, file: File) -> Result<String, Error> {
+    let db = context.db;
+    if queries::kind(db, file) == Kind::Beam {
+        return Err(Error::Input(format!("`{}` has no tokens", file.path(db).display())));
+    }
+    if let Err(diagnostic) = queries::text(db, file) {
+        context.report(std::slice::from_ref(diagnostic))?;
+    }
+    Ok(queries::tokens(db, file).to_string())
+}

@@ -1,0 +1,28 @@
+//! The unit between the runtime and the user's `main`.
+
+use erlcast_abi::code::Raise;
+use erlcast_ir::{BodyBuilder, Callee, Op, Unit, UnitBuilder};
+use erlcast_term::{Mfa, Term};
+
+use crate::queries::ENTRY;
+
+/// A function of the program's arguments that calls each of `on_load`, and then `main`.
+pub(super) fn entry<'a>(main: &Mfa, on_load: impl IntoIterator<Item = &'a Mfa>) -> Unit {
+    let mut body = BodyBuilder::function(ENTRY.clone());
+    let arguments = body.arguments().to_vec();
+    for function in on_load {
+        let result = body.inst(Op::Call(Callee::Function(function.clone())), &[], None);
+        let (loaded, failed) = (body.block(), body.block());
+        body.switch(result, vec![(Term::atom("ok"), loaded)], failed);
+        body.switch_to(failed);
+        let tag = body.constant(Term::atom("on_load_function_failed"));
+        let module = body.constant(Term::Atom(function.module.clone()));
+        let site = body.site(None);
+        body.raise(Raise::Tagged, &[tag, module, result], Some(site), None);
+        body.switch_to(loaded);
+    }
+    body.tail_call(Callee::Function(main.clone()), &arguments[..main.arity.into()]);
+    let mut unit = UnitBuilder::new(ENTRY.clone());
+    unit.define(Unit::MAIN, body.finish());
+    unit.finish()
+}

@@ -1,0 +1,106 @@
+//! Linking through the system's C compiler.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::otp::{entries, programs};
+use crate::{Error, embedded};
+
+/// A position-dependent executable needs no relocations, and each shared library that is left out
+/// saves a tenth of a millisecond, so the program starts about as fast as an empty one in C.
+const FLAGS: &[&str] = &[
+    "-no-pie",
+    "-static-libgcc",
+    "-Wl,--gc-sections,--strip-debug,--as-needed,-z,noexecstack",
+    "-lm",
+    "-lpthread",
+    "-ldl",
+    "-lrt",
+    "-lutil",
+];
+
+/// The programs that turn objects into an executable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Linker {
+    cc: PathBuf,
+    ld: Option<PathBuf>,
+}
+
+impl Linker {
+    /// Looks for a C compiler on the `PATH`, and for lld or mold, which are faster than its own
+    /// linker.
+    pub fn find() -> Result<Linker, Error> {
+        let on_path = |name| programs(name).find_map(|path| std::path::absolute(path).ok());
+        let cc = ["cc", "gcc", "clang"].into_iter().find_map(on_path).ok_or_else(|| {
+            Error::Setup(
+                "no C compiler (`cc`) is on the PATH, and erlcast links through one.\n\
+                 Install it with `apt install gcc libc6-dev` or `dnf install gcc`."
+                    .into(),
+            )
+        })?;
+        let ld = ["ld.lld", "ld.lld-22", "mold"].into_iter().find_map(on_path).or_else(|| {
+            let versions = entries(Path::new("/usr/lib")).into_iter().rev();
+            let versions = versions.filter(|name| name.starts_with("llvm-"));
+            let llds = versions.map(|name| Path::new("/usr/lib").join(name).join("bin/ld.lld"));
+            llds.into_iter().find(|path| path.is_file())
+        });
+        Ok(Linker { cc, ld })
+    }
+
+    /// The C compiler.
+    pub fn cc(&self) -> &Path {
+        &self.cc
+    }
+
+    /// The linker that the C compiler is told to use in place of its own.
+    pub fn ld(&self) -> Option<&Path> {
+        self.ld.as_deref()
+    }
+
+    /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
+    /// only fixed names, so neither the source nor the place of the cache affects it.
+    pub(crate) fn link(&self, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
+        let write = |name, bytes: &[u8]| {
+            let path = scratch.join(name);
+            fs::write(&path, bytes).map_err(Error::io("write", &path))
+        };
+        write("units.a", &archive(objects))?;
+        write("runtime.a", embedded::RUNTIME)?;
+
+        let mut cc = Command::new(&self.cc);
+        cc.current_dir(scratch).args(["-o", "program"]);
+        cc.args(["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"]);
+        cc.args(FLAGS);
+        #[cfg(unix)]
+        if let Some(ld) = &self.ld {
+            // Unlike `-fuse-ld`, this works with a linker of any name and a compiler of any age.
+            let link = scratch.join("ld");
+            std::os::unix::fs::symlink(ld, &link).map_err(Error::io("write", &link))?;
+            cc.arg("-B./");
+        }
+        let output = cc.output().map_err(Error::io("run", &self.cc))?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(Error::Link(format!("{said}`{}`: {}", self.cc.display(), output.status)));
+        }
+        let program = scratch.join("program");
+        fs::read(&program).map_err(Error::io("read", &program))
+    }
+}
+
+/// An `ar` archive without an index, which a linker reads much faster than thousands of files.
+pub(super) fn archive(objects: &[Vec<u8>]) -> Vec<u8> {
+    let mut archive = b"!<arch>\n".to_vec();
+    for (number, object) in objects.iter().enumerate() {
+        let (name, size) = (format!("{number}.o/"), object.len());
+        writeln!(archive, "{name:<16}{0:<12}{0:<6}{0:<6}{1:<8}{size:<10}`", 0, 644)
+            .expect("a vector takes any bytes");
+        archive.extend_from_slice(object);
+        if size % 2 == 1 {
+            archive.push(b'\n');
+        }
+    }
+    archive
+}

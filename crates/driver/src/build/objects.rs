@@ -1,0 +1,143 @@
+//! Machine code, from the cache or from LLVM.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use erlcast_abi::natives;
+use erlcast_codegen::{self as codegen, Options, Output, Program};
+use erlcast_ir::Unit;
+use erlcast_term::Mfa;
+
+use super::program::Plan;
+use super::workers::Task;
+use super::{Context, Counted, Event};
+use crate::cache::Key;
+use crate::queries::{self, ENTRY, FunctionId};
+use crate::{Database, Db, Error, embedded};
+
+/// What LLVM needs for an empty unit, in the time for one instruction.
+const OVERHEAD: u64 = 10;
+
+/// One object of a program.
+pub(super) struct Job<'a> {
+    /// A hash of all that the object is made from.
+    pub(super) key: Key,
+    weight: u64,
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    Function(&'a Mfa),
+    Entry(&'a Unit),
+    Tables(&'a Program),
+}
+
+impl Task for Job<'_> {
+    fn function(&self) -> Option<Mfa> {
+        match self.content {
+            Content::Function(name) => Some(name.clone()),
+            Content::Entry(_) | Content::Tables(_) => None,
+        }
+    }
+}
+
+impl Task for (usize, &Job<'_>) {
+    fn function(&self) -> Option<Mfa> {
+        self.1.function()
+    }
+}
+
+/// The objects of a program, in the order in which they are linked.
+pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
+    // The hash of the back end leaves out the natives, and with them the form of their symbols.
+    let symbols = [("+", 2), ("apply", 3)].map(|(name, arity)| {
+        natives::find("erlang", name, arity).map(natives::Native::symbol)
+    });
+    let generator = Key::of((embedded::BACK_END, symbols, options));
+    let units = plan.units.iter().map(|(name, code)| Job {
+        key: Key::of(("object", generator, code.ir)),
+        weight: u64::from(code.size) + OVERHEAD,
+        content: if *name == ENTRY { Content::Entry(&plan.entry) } else { Content::Function(name) },
+    });
+    let tables = Job {
+        key: Key::of(("tables", generator, &plan.program)),
+        weight: plan.units.len() as u64,
+        content: Content::Tables(&plan.program),
+    };
+    units.chain([tables]).collect()
+}
+
+/// The object for each job.
+pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Counted<Vec<Vec<u8>>> {
+    let Context { db, workers, cache, listener, .. } = context;
+    let mut objects = workers.map(db, jobs, |_, job| Ok(cache.get(job.key)))?;
+    let mut missing: Vec<_> = jobs.iter().enumerate().filter(|it| objects[it.0].is_none()).collect();
+    // With the largest first, no thread is left alone with one at the end.
+    missing.sort_by_key(|(_, job)| Reverse(job.weight));
+    listener(Event::Planned(missing.iter().map(|(_, job)| job.weight).sum()));
+
+    // The first round passes over what another build is working on, and the second waits for it.
+    let fresh = AtomicUsize::new(0);
+    for may_skip in [true, false] {
+        let made = workers.map(db, &missing, |db, (_, job)| {
+            let claim = cache.claim(job.key);
+            match &claim {
+                Some(claim) if may_skip && claim.try_lock().is_err() => return Ok(None),
+                // Without locks, some work is merely done twice.
+                Some(claim) if !may_skip => _ = claim.lock(),
+                _ => {}
+            }
+            let object = cache.get(job.key).map(Ok).unwrap_or_else(|| {
+                fresh.fetch_add(1, Ordering::Relaxed);
+                let object = compile(db, job, options)?;
+                cache.put(job.key, &object).map(|()| object)
+            })?;
+            listener(Event::Done(job.weight));
+            Ok(Some(object))
+        })?;
+        missing.iter().zip(made).for_each(|(&(at, _), object)| objects[at] = object);
+        missing.retain(|&(at, _)| objects[at].is_none());
+    }
+    Ok((objects.into_iter().flatten().collect(), jobs.len(), fresh.into_inner()))
+}
+
+fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error> {
+    let result = match job.content {
+        Content::Function(name) => object(db, FunctionId::new(db, name), *options),
+        Content::Entry(unit) => codegen::compile_unit(unit, options, Output::Object),
+        Content::Tables(program) => codegen::compile_program(program, options, Output::Object),
+    };
+    result.map_err(|error| explain(error, job.function()))
+}
+
+/// Tells a limit that `function` has passed from a bug.
+pub(super) fn explain(error: codegen::Error, function: Option<Mfa>) -> Error {
+    match (error, function) {
+        (codegen::Error::Unsupported(why), None) => Error::Input(why),
+        (codegen::Error::Unsupported(why), Some(function)) => {
+            Error::Input(format!("cannot compile `{function}`: {why}"))
+        }
+        (error, function) => Error::Internal { function, message: error.to_string() },
+    }
+}
+
+/// The final IR of `function`, which the verifier has accepted.
+pub(super) fn verified<'db>(
+    db: &'db dyn Db,
+    function: FunctionId<'db>,
+) -> Result<&'db Unit, codegen::Error> {
+    let derived = queries::optimised(db, function);
+    let unit = &derived.ok_or_else(|| codegen::Error::Internal("it has no code".into()))?.unit;
+    erlcast_ir::verify(unit).map_err(|error| codegen::Error::Internal(error.to_string()))?;
+    Ok(unit)
+}
+
+/// The machine code of `function`.
+#[salsa::tracked(returns(clone))]
+fn object<'db>(
+    db: &'db dyn Db,
+    function: FunctionId<'db>,
+    options: Options,
+) -> Result<Vec<u8>, codegen::Error> {
+    codegen::compile_unit(verified(db, function)?, &options, Output::Object)
+}

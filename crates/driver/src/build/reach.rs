@@ -1,0 +1,322 @@
+//! Which functions a program needs.
+//!
+//! Following only calls by name misses every callback, and keeping each `M:F` whose two atoms
+//! occur anywhere keeps two thirds of OTP. This rule lies between:
+//!
+//! 1. Calls and `fun M:F/A` are followed. An atom counts only where it is a value.
+//! 2. An export of an *open* module is kept when any kept code has its name. A module is open
+//!    when the user's code names it, when its own code does, or, outside erts, kernel and stdlib,
+//!    when other code from outside those does.
+//! 3. `M:F` is also kept when one function has both atoms, as a child specification does.
+//!
+//! The [`hints`] correct it where OTP needs that. It cannot see a computed atom, which is what
+//! [`Keep`] is for. Every rule only adds, so the result does not depend on the order of the work.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use erlcast_term::{Atom, Mfa, Term};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::applications::{Applications, listed};
+use super::hints::{self, Access};
+use super::summaries::{Summaries, Uses};
+use super::{Context, Request};
+use crate::queries::{self, ENTRY, FunctionId, Local, ModuleId, Origin, Source};
+use crate::{Error, Keep};
+
+/// The module that the runtime starts, and that calls [`ENTRY`].
+const BOOT: &str = "erlcast_boot:start/1";
+
+/// What a program has.
+#[derive(Default)]
+pub(super) struct Reach {
+    /// The units, apart from the entry.
+    pub(super) functions: BTreeMap<Mfa, Arc<Uses>>,
+    /// What a dynamic call can reach, and the unit that it then runs.
+    pub(super) exports: BTreeMap<Mfa, Mfa>,
+    /// The modules of which anything is kept.
+    pub(super) modules: BTreeMap<Atom, Option<Source>>,
+    /// The functions to run before `main`.
+    pub(super) on_load: BTreeSet<Mfa>,
+    /// The properties of each application that is kept or may be started.
+    pub(super) applications: BTreeMap<Atom, Term>,
+}
+
+pub(super) fn reach(
+    context: Context,
+    request: &Request,
+    summaries: &mut Summaries,
+) -> Result<Reach, Error> {
+    let mut walk = Walk {
+        context,
+        applications: Applications::new(context)?,
+        reach: Reach::default(),
+        seen: FxHashSet::from_iter([ENTRY.clone()]),
+        pending: Vec::new(),
+        kept: FxHashSet::default(),
+        modules: FxHashMap::default(),
+        anyone: Names::default(),
+        user: Names::default(),
+        user_starts_applications: false,
+    };
+    walk.roots(request)?;
+    while !walk.pending.is_empty() {
+        let wave = std::mem::take(&mut walk.pending);
+        for (function, uses) in wave.iter().zip(summaries.get::<Uses>(&wave)?) {
+            walk.visit(function, &uses)?;
+            walk.reach.functions.insert(function.clone(), uses);
+        }
+        walk.add_named_applications()?;
+    }
+    Ok(walk.finish())
+}
+
+struct Walk<'a> {
+    context: Context<'a>,
+    applications: Applications<'a>,
+    reach: Reach,
+    seen: FxHashSet<Mfa>,
+    /// The units that are seen and not yet visited.
+    pending: Vec<Mfa>,
+    kept: FxHashSet<Keep>,
+    /// What each atom means as a module.
+    modules: FxHashMap<Atom, Option<Module>>,
+    anyone: Names,
+    user: Names,
+    user_starts_applications: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Module {
+    owner: Owner,
+    access: Access,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    /// The inputs and the code path.
+    User,
+    Shipped,
+    /// erts, kernel and stdlib.
+    Core,
+    /// The rest of OTP.
+    Application,
+}
+
+/// The atoms that some part of the program has as values, and the modules that are open to them.
+#[derive(Default)]
+struct Names {
+    atoms: FxHashSet<Atom>,
+    open: FxHashSet<Atom>,
+    /// The exports of open modules that wait for their name.
+    waiting: FxHashMap<Atom, Vec<Mfa>>,
+}
+
+impl Names {
+    /// Adds an atom, and returns the exports that waited for it.
+    fn add(&mut self, atom: &Atom) -> Vec<Mfa> {
+        self.atoms.insert(atom.clone());
+        self.waiting.remove(atom).unwrap_or_default()
+    }
+
+    /// Opens a module, and returns those of its exports that are named already.
+    fn open(&mut self, module: &Atom, exports: &BTreeMap<Local, Mfa>) -> Vec<Mfa> {
+        let mut named = Vec::new();
+        if self.open.insert(module.clone()) {
+            for (name, arity) in exports.keys() {
+                let list = match self.atoms.contains(name) {
+                    true => &mut named,
+                    false => self.waiting.entry(name.clone()).or_default(),
+                };
+                list.push(Mfa::new(module.clone(), name.clone(), *arity));
+            }
+        }
+        named
+    }
+}
+
+impl<'a> Walk<'a> {
+    fn roots(&mut self, request: &Request) -> Result<(), Error> {
+        let boot = BOOT.parse().expect("the name is well formed");
+        if !self.keep(&boot) {
+            return Err(Error::Internal { function: None, message: format!("`{BOOT}` is missing") });
+        }
+        for module in self.context.user_modules()?.into_iter().chain(request.main.clone()) {
+            self.keep(&Keep { module, function: None });
+        }
+        for keep in &request.keep {
+            if !self.keep(keep) {
+                return Err(Error::Input(format!("cannot keep `{keep}`: no such code is exported")));
+            }
+        }
+        for name in &request.keep_applications {
+            let properties = self.applications.properties(name)?.ok_or_else(|| {
+                Error::Input(format!("cannot keep `{name}`: there is no such application"))
+            })?;
+            for module in listed(&properties, "modules") {
+                self.keep(&Keep { module: module.clone(), function: None });
+            }
+        }
+        hints::CORE.iter().try_for_each(|&name| self.add_application(&name.into()))
+    }
+
+    fn visit(&mut self, function: &Mfa, uses: &Uses) -> Result<(), Error> {
+        let home = queries::overridden(&function.module);
+        for module in [&function.module].into_iter().chain(home) {
+            self.add_module(module)?;
+        }
+        let owner = self.module(&function.module).map_or(Owner::User, |module| module.owner);
+        let is_user = owner == Owner::User;
+
+        uses.calls.iter().for_each(|callee| self.add_unit(callee));
+        uses.funs.iter().for_each(|fun| self.add_export(fun));
+        for callee in uses.calls.iter().chain(&uses.natives).chain(&uses.funs).chain([function]) {
+            hints::implied(callee, is_user).for_each(|keep| _ = self.keep(keep));
+            let module = queries::overridden(&callee.module).unwrap_or(&callee.module);
+            self.user_starts_applications |= is_user && module == "application";
+        }
+        if hints::is_inert(function) {
+            return Ok(());
+        }
+
+        for atom in &uses.atoms {
+            let mut named = self.anyone.add(atom);
+            if is_user {
+                named.extend(self.user.add(atom));
+            }
+            let is_own = *atom == function.module || Some(atom) == home;
+            named.extend(self.follow(atom, owner, is_own, uses));
+            named.iter().for_each(|export| self.add_export(export));
+        }
+        Ok(())
+    }
+
+    /// The exports that are kept because a function with these `uses` has `atom` as a value.
+    fn follow(&mut self, atom: &Atom, by: Owner, is_own: bool, uses: &Uses) -> Vec<Mfa> {
+        let Some(Module { owner, access }) = self.module(atom) else { return Vec::new() };
+        let opens = match access {
+            Access::Closed => return Vec::new(),
+            Access::Reserved if by == Owner::User => return self.user.open(atom, self.exports(atom)),
+            // The shipped modules name only what they mean to call.
+            Access::Reserved if by == Owner::Shipped => false,
+            Access::Reserved => return Vec::new(),
+            Access::Callback => true,
+            Access::Ordinary => {
+                is_own || by == Owner::User || (by == owner && owner != Owner::Core)
+            }
+        };
+        let exports = self.exports(atom);
+        if opens {
+            return self.anyone.open(atom, exports);
+        }
+        let paired = exports.keys().filter(|(name, _)| uses.atoms.contains(name));
+        paired.map(|(name, arity)| Mfa::new(atom.clone(), name.clone(), *arity)).collect()
+    }
+
+    fn module(&mut self, name: &Atom) -> Option<Module> {
+        let Context { db, otp, .. } = self.context;
+        *self.modules.entry(name.clone()).or_insert_with(|| {
+            let owner = match queries::source(db, ModuleId::new(db, name))?.origin {
+                Origin::Input | Origin::Library => Owner::User,
+                Origin::Shipped if otp.application_of(name).is_none() => Owner::Shipped,
+                Origin::Shipped | Origin::Otp => match otp.application_of(name) {
+                    Some(it) if hints::CORE.contains(&it.as_str()) => Owner::Core,
+                    _ => Owner::Application,
+                },
+            };
+            let access = if owner == Owner::User { Access::Ordinary } else { hints::access(name) };
+            Some(Module { owner, access })
+        })
+    }
+
+    fn exports(&self, module: &Atom) -> &'a BTreeMap<Local, Mfa> {
+        queries::exports(self.context.db, ModuleId::new(self.context.db, module))
+    }
+
+    /// Keeps some exports, and returns whether there are any.
+    fn keep(&mut self, keep: &Keep) -> bool {
+        let exports = self.exports(&keep.module);
+        let is_meant = |function: &&Local| keep.function.as_ref().is_none_or(|it| it == *function);
+        if self.kept.insert(keep.clone()) {
+            for (name, arity) in exports.keys().filter(is_meant) {
+                self.add_export(&Mfa::new(keep.module.clone(), name.clone(), *arity));
+            }
+        }
+        exports.keys().any(|function| is_meant(&function))
+    }
+
+    fn add_export(&mut self, name: &Mfa) {
+        let db = self.context.db;
+        if let Some(unit) = queries::export(db, FunctionId::new(db, name)) {
+            self.reach.exports.insert(name.clone(), unit.clone());
+            self.add_unit(unit);
+        }
+    }
+
+    fn add_unit(&mut self, name: &Mfa) {
+        if self.seen.insert(name.clone()) {
+            self.pending.push(name.clone());
+        }
+    }
+
+    fn add_module(&mut self, name: &Atom) -> Result<(), Error> {
+        if self.reach.modules.contains_key(name) {
+            return Ok(());
+        }
+        let db = self.context.db;
+        let source = queries::source(db, ModuleId::new(db, name));
+        self.reach.modules.insert(name.clone(), source);
+        let Some(source) = source else { return Ok(()) };
+        let outline = queries::outline(db, source.file);
+        outline.keep.iter().for_each(|keep| _ = self.keep(keep));
+        // All that OTP's own do is to load a library of natives.
+        if let Some(function) = outline.on_load.clone().filter(|_| source.origin != Origin::Otp) {
+            let function = Mfa::new(name.clone(), function, 0);
+            self.add_unit(&function);
+            self.reach.on_load.insert(function);
+        }
+        self.applications.of(name, source).map_or(Ok(()), |it| self.add_application(&it))
+    }
+
+    /// Adds the applications that the user's code names, if it might start them.
+    fn add_named_applications(&mut self) -> Result<(), Error> {
+        if !self.user_starts_applications {
+            return Ok(());
+        }
+        let named = self.user.atoms.iter().filter(|atom| self.applications.exists(atom));
+        let named: BTreeSet<_> = named.cloned().collect();
+        named.iter().try_for_each(|name| self.add_application(name))
+    }
+
+    /// Adds an application and those that it depends on, and opens their callback modules.
+    fn add_application(&mut self, name: &Atom) -> Result<(), Error> {
+        if self.reach.applications.contains_key(name) {
+            return Ok(());
+        }
+        let Some(properties) = self.applications.properties(name)? else { return Ok(()) };
+        self.reach.applications.insert(name.clone(), properties.clone());
+        let callback = properties.property("mod").and_then(|it| it.as_tuple()?.first()?.as_atom());
+        if let Some(module) = callback.filter(|_| !hints::CORE.contains(&name.as_str())) {
+            let named = self.anyone.open(module, self.exports(module));
+            named.iter().for_each(|export| self.add_export(export));
+        }
+        let needed = listed(&properties, "applications");
+        needed
+            .chain(listed(&properties, "included_applications"))
+            .try_for_each(|name| self.add_application(name))
+    }
+
+    /// A function that is there for a call by name may as well be there for a dynamic one.
+    fn finish(mut self) -> Reach {
+        for module in self.reach.modules.keys() {
+            for ((name, arity), unit) in self.exports(module) {
+                if self.reach.functions.contains_key(unit) {
+                    let name = Mfa::new(module.clone(), name.clone(), *arity);
+                    self.reach.exports.insert(name, unit.clone());
+                }
+            }
+        }
+        self.reach
+    }
+}

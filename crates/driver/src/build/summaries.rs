@@ -1,0 +1,255 @@
+//! What a build needs to know of each function, kept on disk with the others of its module.
+//!
+//! A summary lists the modules that it was derived from, each with its fingerprint at the time,
+//! and holds for as long as those are the same. So a build neither parses nor lowers nor optimises
+//! a function unless its module has changed, or one that it calls.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use erlcast_codegen::References;
+use erlcast_ir::{Callee, Op, Terminator, Unit};
+use erlcast_term::{Atom, Mfa, Term};
+use rustc_hash::FxHashMap;
+
+use super::{Context, Event};
+use crate::cache::{Key, Wire, wire_struct};
+use crate::queries::{self, Derived, FunctionId, Lines, Local, ModuleId};
+use crate::{Db, Error, embedded};
+
+/// What a function can lead to, before anything is inlined.
+#[derive(Debug, Default)]
+pub(super) struct Uses {
+    /// The units that it calls.
+    pub(super) calls: BTreeSet<Mfa>,
+    /// The natives that it calls.
+    pub(super) natives: BTreeSet<Mfa>,
+    /// Its literals `fun M:F/A`.
+    pub(super) funs: BTreeSet<Mfa>,
+    /// The atoms that it has as values, and does not just match or compare.
+    pub(super) atoms: BTreeSet<Atom>,
+    pub(super) lines: Lines,
+}
+
+/// What the object of a function is made from, and what it needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Code {
+    /// A hash of the final IR.
+    pub(super) ir: Key,
+    /// The number of its instructions, which is about what LLVM's time goes by.
+    pub(super) size: u32,
+    pub(super) references: References,
+}
+
+wire_struct!(Uses { calls, natives, funs, atoms, lines });
+wire_struct!(Code { ir, size, references });
+wire_struct!(References { functions, atoms, external_funs, lines });
+
+/// Summaries by function, each with the modules that it was derived from.
+type Table<T> = BTreeMap<Local, (Vec<(Atom, Key)>, Arc<T>)>;
+
+#[derive(Default)]
+pub(super) struct Tables {
+    uses: Table<Uses>,
+    code: Table<Code>,
+}
+
+wire_struct!(Tables { uses, code });
+
+/// One kind of summary.
+pub(super) trait Summary: Wire + Send + Sync {
+    fn table(tables: &mut Tables) -> &mut Table<Self>;
+
+    /// The summary of `function`, if there is such a unit, and the modules consulted for it.
+    fn derive<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<(Self, &'db Derived)>;
+}
+
+impl Summary for Uses {
+    fn table(tables: &mut Tables) -> &mut Table<Uses> {
+        &mut tables.uses
+    }
+
+    fn derive<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<(Uses, &'db Derived)> {
+        let derived = queries::simplified(db, function)?;
+        let lines = queries::lines(db, function).clone();
+        Some((Uses { lines, ..Uses::of(&derived.unit) }, derived))
+    }
+}
+
+impl Summary for Code {
+    fn table(tables: &mut Tables) -> &mut Table<Code> {
+        &mut tables.code
+    }
+
+    fn derive<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<(Code, &'db Derived)> {
+        code(db, function).clone().zip(queries::optimised(db, function))
+    }
+}
+
+#[salsa::tracked]
+fn code<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Code> {
+    Some(Code::of(&queries::optimised(db, function)?.unit))
+}
+
+impl Code {
+    pub(super) fn of(unit: &Unit) -> Code {
+        let blocks = unit.bodies.values().flat_map(|body| body.blocks.values());
+        Code {
+            // Unlike the `Hash` of a unit, its text outlasts a change to the types of the IR.
+            ir: Key::of(unit.to_string()),
+            size: blocks.map(|block| block.insts.len() as u32 + 1).sum(),
+            references: erlcast_codegen::references(unit),
+        }
+    }
+}
+
+impl Uses {
+    fn of(unit: &Unit) -> Uses {
+        let mut uses = Uses::default();
+        for body in unit.bodies.values() {
+            let mut values = Vec::new();
+            for block in body.blocks.values() {
+                block.callees().for_each(|callee| uses.callee(callee));
+                for inst in block.all_insts() {
+                    match &inst.op {
+                        Op::MapGet => continue,
+                        Op::Native(native) => uses.callee(&Callee::Native(native)),
+                        _ => {}
+                    }
+                    values.extend_from_slice(&inst.args);
+                }
+                if !matches!(block.terminator, Terminator::Branch { .. } | Terminator::Invoke { .. }) {
+                    values.extend_from_slice(block.terminator.uses());
+                }
+            }
+            values.sort_unstable();
+            values.dedup();
+            values.into_iter().filter_map(|it| body.constant(it)).for_each(|it| uses.constant(it));
+        }
+        uses
+    }
+
+    fn callee(&mut self, callee: &Callee) {
+        match callee {
+            Callee::Function(name) | Callee::Remote(name) => self.calls.insert(name.clone()),
+            Callee::Native(it) => self.natives.insert(Mfa::new(it.module, it.name, it.arity)),
+            Callee::Body(_) | Callee::Fun => false,
+        };
+    }
+
+    fn constant(&mut self, term: &Term) {
+        let mut pending = vec![term];
+        while let Some(term) = pending.pop() {
+            match term {
+                Term::Atom(atom) => drop(self.atoms.insert(atom.clone())),
+                Term::ExternalFun(name) => drop(self.funs.insert(Mfa::clone(name))),
+                Term::Tuple(items) => pending.extend(items.iter()),
+                Term::Map(pairs) => pending.extend(pairs.iter().flat_map(|(k, v)| [k, v])),
+                Term::List(list) => pending.extend(list.items.iter().chain([&list.tail])),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The summaries of one build.
+pub(super) struct Summaries<'a> {
+    context: Context<'a>,
+    modules: FxHashMap<Atom, Stored>,
+    fingerprints: FxHashMap<Atom, Key>,
+    fresh: usize,
+}
+
+struct Stored {
+    key: Key,
+    tables: Tables,
+    is_changed: bool,
+}
+
+impl<'a> Summaries<'a> {
+    pub(super) fn new(context: Context<'a>) -> Summaries<'a> {
+        Summaries { context, modules: <_>::default(), fingerprints: <_>::default(), fresh: 0 }
+    }
+
+    /// The summary of each of `functions`.
+    pub(super) fn get<T: Summary>(&mut self, functions: &[Mfa]) -> Result<Vec<Arc<T>>, Error> {
+        self.load(functions)?;
+        let found: Vec<_> = functions.iter().map(|function| self.current(function)).collect();
+        let missing = functions.iter().zip(&found).filter(|(_, found)| found.is_none());
+        let missing: Vec<_> = missing.map(|(function, _)| function.clone()).collect();
+        let mut derived = self.derive(&missing)?.into_iter();
+        Ok(found.into_iter().filter_map(|found| found.or_else(|| derived.next())).collect())
+    }
+
+    /// How many summaries were derived since this was last asked.
+    pub(super) fn take_fresh(&mut self) -> usize {
+        std::mem::take(&mut self.fresh)
+    }
+
+    /// Writes what is new, along with what other builds have written meanwhile.
+    pub(super) fn save(&mut self) -> Result<(), Error> {
+        for stored in self.modules.values_mut().filter(|stored| stored.is_changed) {
+            let mut merged: Tables = self.context.cache.load(stored.key).unwrap_or_default();
+            merged.uses.append(&mut stored.tables.uses);
+            merged.code.append(&mut stored.tables.code);
+            (stored.tables, stored.is_changed) = (merged, false);
+            self.context.cache.save(stored.key, &stored.tables)?;
+        }
+        Ok(())
+    }
+
+    /// Reads the tables for the modules of `functions`, and fails if one has no sound tree.
+    fn load(&mut self, functions: &[Mfa]) -> Result<(), Error> {
+        let Context { db, workers, cache, .. } = self.context;
+        let modules: BTreeSet<_> = functions.iter().map(|function| &function.module).collect();
+        let modules = modules.into_iter().filter(|&module| !self.modules.contains_key(module));
+        let modules: Vec<_> = modules.cloned().collect();
+        let loaded = workers.map(db, &modules, |db, name| {
+            let module = ModuleId::new(db, name);
+            let file = queries::source(db, module).map(|source| source.file);
+            let broken = file.filter(|&file| !queries::outline(db, file).is_sound);
+            let errors = broken.map(|file| queries::syntax_diagnostics(db, file));
+            let compiler = (embedded::FRONT_END, embedded::BACK_END, db.project().passes(db));
+            let key = Key::of(("summaries", compiler, name, queries::fingerprint(db, module)));
+            let tables = cache.load(key).unwrap_or_default();
+            Ok((Stored { key, tables, is_changed: false }, errors))
+        })?;
+        for (module, (stored, errors)) in modules.into_iter().zip(loaded) {
+            self.context.report(&errors.unwrap_or_default())?;
+            self.modules.insert(module, stored);
+        }
+        Ok(())
+    }
+
+    fn current<T: Summary>(&mut self, function: &Mfa) -> Option<Arc<T>> {
+        let table = T::table(&mut self.modules.get_mut(&function.module)?.tables);
+        let (sources, summary) = table.get(&(function.function.clone(), function.arity))?;
+        let db = self.context.db;
+        let is_same = |(module, then): &(Atom, Key)| {
+            let now = self.fingerprints.entry(module.clone());
+            now.or_insert_with(|| queries::fingerprint(db, ModuleId::new(db, module))) == then
+        };
+        sources.iter().all(is_same).then(|| summary.clone())
+    }
+
+    fn derive<T: Summary>(&mut self, functions: &[Mfa]) -> Result<Vec<Arc<T>>, Error> {
+        let Context { db, workers, listener, .. } = self.context;
+        listener(Event::Planned(functions.len() as u64));
+        let rows = workers.map(db, functions, |db, function| {
+            let (summary, derived) = T::derive(db, FunctionId::new(db, function)).ok_or_else(|| {
+                Error::Input(format!("`{function}` is called or exported, but has no code"))
+            })?;
+            let source = |it: &Atom| (it.clone(), queries::fingerprint(db, ModuleId::new(db, it)));
+            listener(Event::Done(1));
+            Ok((derived.consulted.iter().map(source).collect::<Vec<_>>(), Arc::new(summary)))
+        })?;
+        self.fresh += rows.len();
+        let summaries = rows.iter().map(|(_, summary)| summary.clone()).collect();
+        for (function, row) in functions.iter().zip(rows) {
+            let stored = self.modules.get_mut(&function.module).expect("its module was loaded");
+            T::table(&mut stored.tables).insert((function.function.clone(), function.arity), row);
+            stored.is_changed = true;
+        }
+        Ok(summaries)
+    }
+}

@@ -1,0 +1,78 @@
+//! Running queries on many threads.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use erlcast_term::{Atom, Mfa};
+use rayon::prelude::*;
+
+use crate::{Database, Error, File};
+
+/// LLVM recurses along a function's blocks. Pages that are never touched cost nothing.
+const STACK_SIZE: usize = 64 << 20;
+
+/// A piece of work.
+pub(super) trait Task: Sync {
+    /// The function to name if the work panics.
+    fn function(&self) -> Option<Mfa> {
+        None
+    }
+}
+
+impl Task for Atom {}
+
+impl Task for File {}
+
+impl Task for Mfa {
+    fn function(&self) -> Option<Mfa> {
+        Some(self.clone())
+    }
+}
+
+pub(super) struct Workers(rayon::ThreadPool);
+
+impl Workers {
+    pub(super) fn new(threads: usize) -> Result<Workers, Error> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE);
+        pool.build().map(Workers).map_err(|why| Error::Setup(format!("cannot start threads: {why}")))
+    }
+
+    /// The result of `work` for each task. Tasks are begun in their order, and none after a failure.
+    pub(super) fn map<T: Task, R: Send>(
+        &self,
+        db: &Database,
+        tasks: &[T],
+        work: impl Fn(&Database, &T) -> Result<R, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let failed = AtomicBool::new(false);
+        let attempt = |db: &mut Database, (at, task): (usize, &T)| {
+            let result = match panic::catch_unwind(AssertUnwindSafe(|| work(db, task))) {
+                Ok(result) => result,
+                // This thread was waiting for a query that panicked on another, which reports it.
+                Err(payload) if payload.is::<salsa::Cancelled>() => return None,
+                Err(payload) => {
+                    let text = payload.downcast_ref::<String>().map(String::as_str);
+                    let message = text.or(payload.downcast_ref::<&str>().copied());
+                    let message = message.unwrap_or("a panic").to_owned();
+                    Err(Error::Internal { function: task.function(), message })
+                }
+            };
+            failed.fetch_or(result.is_err(), Ordering::Relaxed);
+            Some((at, result))
+        };
+        let queue = tasks.iter().enumerate().take_while(|_| !failed.load(Ordering::Relaxed));
+        let db = db.clone();
+        let mut results: Vec<_> =
+            self.0.install(|| queue.par_bridge().map_with(db, attempt).flatten_iter().collect());
+        results.sort_by_key(|(at, _)| *at);
+        let results: Vec<R> = results.into_iter().map(|it| it.1).collect::<Result<_, _>>()?;
+        if results.len() < tasks.len() {
+            // No panic of ours explains it, so the database is being changed: stop as a query would.
+            panic::resume_unwind(Box::new(salsa::Cancelled::PendingWrite));
+        }
+        Ok(results)
+    }
+}

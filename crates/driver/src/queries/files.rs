@@ -1,0 +1,233 @@
+//! From the bytes of a file to its syntax tree.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use erlcast_ir::Interface;
+use erlcast_syntax::ast::{Attribute, Form, Item, Module, NameArity};
+use erlcast_syntax::{
+    Diagnostic, FileId, IncludeKind, Includes, Lexed, Options, Parse, SourceFile, Span, beam,
+};
+use erlcast_term::{Atom, Term};
+
+use super::transform::transformed;
+use crate::cache::Key;
+use crate::{Db, File, embedded};
+
+/// What a file of a module holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Erlang source.
+    Source,
+    /// An escript, which needs no `-module` and exports `main/1` unasked.
+    Script,
+    /// A compiled module.
+    Beam,
+}
+
+/// What `file` holds, going by its name and its first line.
+#[salsa::tracked(returns(copy))]
+pub fn kind(db: &dyn Db, file: File) -> Kind {
+    match file.path(db).extension().and_then(|it| it.to_str()) {
+        Some("beam") => Kind::Beam,
+        Some("escript") => Kind::Script,
+        _ if file.contents(db).is_some_and(|bytes| bytes.starts_with(b"#!")) => Kind::Script,
+        _ => Kind::Source,
+    }
+}
+
+/// A hash of the contents of `file`.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn digest(db: &dyn Db, file: File) -> Key {
+    Key::of(file.contents(db))
+}
+
+/// The decoded text of `file`, which its spans index.
+#[salsa::tracked]
+pub fn text(db: &dyn Db, file: File) -> Result<Arc<str>, Box<Diagnostic>> {
+    let bytes = file.contents(db).ok_or_else(|| unreadable(db, file))?;
+    erlcast_syntax::decode_source(file.id(db), bytes).map(Arc::from)
+}
+
+/// The tokens of `file`, before preprocessing. There are none if it has no [`text`].
+#[salsa::tracked]
+pub fn tokens(db: &dyn Db, file: File) -> Arc<Lexed> {
+    let text = text(db, file).clone().unwrap_or_default();
+    Arc::new(match text.strip_prefix("#!") {
+        Some(rest) => erlcast_syntax::lex(format!("%!{rest}")),
+        None => erlcast_syntax::lex(text),
+    })
+}
+
+/// A source file after preprocessing and parsing.
+pub struct Parsed {
+    /// Its tree, before any parse transform, and its mistakes.
+    pub parse: Parse,
+    /// Each place where a header was looked for, whether or not it was there.
+    pub headers: Vec<File>,
+    /// Whether the name of a header came from an environment variable.
+    pub(super) reads_environment: bool,
+}
+
+/// Preprocesses and parses the source in `file`.
+#[salsa::tracked(no_eq)]
+pub fn parse(db: &dyn Db, file: File) -> Parsed {
+    let mut headers = Headers { db, root: file, tried: Vec::new(), reads_environment: false };
+    let mut options = Options::default();
+    if !is_shipped(db, file) {
+        options.defines.clone_from(db.project().defines(db));
+    }
+    let mut parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
+    if kind(db, file) == Kind::Script {
+        if parse.module.name().is_none() {
+            let name = stem(file.path(db));
+            options.defines.push(("MODULE".into(), Term::Atom(name.clone())));
+            options.defines.push(("MODULE_STRING".into(), Term::string(&name)));
+            parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
+        }
+        complete_script(&mut parse.module, stem(file.path(db)));
+    }
+
+    let Headers { tried, reads_environment, .. } = headers;
+    let read = tried.iter().filter(|header| header.contents(db).is_some()).chain([&file]);
+    let undecodable: Vec<_> = read.filter_map(|&it| text(db, it).as_ref().err()).collect();
+    if !undecodable.is_empty() {
+        // Whatever else was found wrong follows from the missing text.
+        parse.diagnostics = undecodable.into_iter().map(|it| Diagnostic::clone(it)).collect();
+    }
+    Parsed { parse, headers: tried, reads_environment }
+}
+
+/// Adds the attributes that `escript` supplies.
+fn complete_script(module: &mut Module, name: Atom) {
+    let is_name = |item: &Item| {
+        matches!(&item.form, Form::Attribute(it) if matches!(**it, Attribute::Module { .. }))
+    };
+    let source = module.items.first().map(|item| item.source.clone()).unwrap_or_default();
+    let item = |attribute| Item {
+        form: Form::Attribute(Arc::new(attribute)),
+        source: source.clone(),
+        recovered: false,
+    };
+    let at = module.items.iter().position(is_name).unwrap_or_else(|| {
+        module.items.insert(0, item(Attribute::Module { name, parameters: None }));
+        0
+    });
+    let main = NameArity { name: "main".into(), arity: 1 };
+    let interface = erlcast_ir::interface(module);
+    if interface.functions.contains(&main) && !interface.exports.contains(&main) {
+        module.items.insert(at + 1, item(Attribute::Export(vec![main])));
+    }
+}
+
+/// The abstract code in a `.beam` file.
+#[salsa::tracked(no_eq)]
+pub(super) fn decoded(db: &dyn Db, file: File) -> Result<Module, Box<Diagnostic>> {
+    let bytes = file.contents(db).ok_or_else(|| unreadable(db, file))?;
+    beam::read_module(file.id(db), bytes)
+        .map_err(|error| Box::new(Diagnostic::error("bad_beam", error.to_string(), start(db, file))))
+}
+
+/// What a `.beam` file says of itself, which needs no decoding of its code.
+#[salsa::tracked]
+pub(super) fn beam_interface(db: &dyn Db, file: File) -> Option<beam::Interface> {
+    beam::read_interface(file.contents(db)?).ok()
+}
+
+/// The tree that is compiled for `file`: after parse transforms, or from a `.beam` file.
+pub fn syntax(db: &dyn Db, file: File) -> &Module {
+    static EMPTY: std::sync::LazyLock<Module> = std::sync::LazyLock::new(Module::default);
+    match kind(db, file) {
+        Kind::Beam => decoded(db, file).as_ref().unwrap_or(&EMPTY),
+        Kind::Source | Kind::Script => {
+            transformed(db, file).module.as_ref().unwrap_or(&parse(db, file).parse.module)
+        }
+    }
+}
+
+/// What the module in `file` declares.
+#[salsa::tracked]
+pub fn interface(db: &dyn Db, file: File) -> Interface {
+    erlcast_ir::interface(syntax(db, file))
+}
+
+/// Finds headers where `erlc` does.
+struct Headers<'db> {
+    db: &'db dyn Db,
+    root: File,
+    tried: Vec<File>,
+    reads_environment: bool,
+}
+
+impl Includes for Headers<'_> {
+    fn open(&mut self, from: FileId, kind: IncludeKind, path: &str) -> Option<SourceFile> {
+        let db = self.db;
+        let path = self.expand_variable(path);
+        let folder = |file: File| file.path(db).parent().unwrap_or(Path::new(""));
+        let mut folders = vec![folder(db.file_by_id(from))];
+        if !is_shipped(db, self.root) {
+            folders.extend([Path::new(""), folder(self.root)]);
+            folders.extend(db.project().include_dirs(db).iter().map(PathBuf::as_path));
+        }
+        let in_library = (kind == IncludeKind::IncludeLib).then(|| in_libraries(db, &path));
+        let places = folders.iter().map(|folder| folder.join(&path));
+        places.chain(in_library.into_iter().flatten()).find_map(|place| {
+            let file = db.file(&place);
+            if !self.tried.contains(&file) {
+                self.tried.push(file);
+            }
+            file.contents(db).map(|_| source_file(db, file))
+        })
+    }
+}
+
+impl Headers<'_> {
+    /// Expands the first part of a path such as `$ROOT/include/app.hrl`.
+    fn expand_variable(&mut self, path: &str) -> PathBuf {
+        let Some((name, rest)) = path.strip_prefix('$').and_then(|it| it.split_once('/')) else {
+            return path.into();
+        };
+        self.reads_environment = true;
+        let is_valid = !name.is_empty() && !name.contains(['=', '\0']);
+        let value = is_valid.then(|| std::env::var_os(name)).flatten();
+        value.map_or_else(|| path.into(), |value| Path::new(&value).join(rest))
+    }
+}
+
+/// The places that `APP/REST` can mean: beside an `ebin` folder of the code path, or in OTP.
+fn in_libraries(db: &dyn Db, path: &Path) -> Vec<PathBuf> {
+    let mut parts = path.components();
+    let Some(Component::Normal(application)) = parts.next() else { return Vec::new() };
+    let application = application.to_string_lossy();
+    let is_its = |folder: &&Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        name.strip_prefix(&*application).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    };
+    let on_path = db.project().code_path(db).iter().filter_map(|ebin| ebin.parent()).filter(is_its);
+    let in_otp = db.otp().and_then(|otp| otp.application_folder(&application));
+    on_path.chain(in_otp).map(|folder| folder.join(parts.as_path())).collect()
+}
+
+fn source_file(db: &dyn Db, file: File) -> SourceFile {
+    let path = file.path(db);
+    let path = path.strip_prefix(embedded::SHIPPED_FOLDER).unwrap_or(path);
+    SourceFile { id: file.id(db), path: path.to_string_lossy().into(), lexed: tokens(db, file).clone() }
+}
+
+/// Whether `file` ships with the runtime, so that the user's settings do not apply to it.
+pub(super) fn is_shipped(db: &dyn Db, file: File) -> bool {
+    file.path(db).starts_with(embedded::SHIPPED_FOLDER)
+}
+
+pub(super) fn stem(path: &Path) -> Atom {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+/// The place for a message about a file as a whole.
+pub(super) fn start(db: &dyn Db, file: File) -> Span {
+    Span { file: file.id(db), start: 0, end: 0 }
+}
+
+fn unreadable(db: &dyn Db, file: File) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error("unreadable_file", "the file cannot be read", start(db, file)))
+}

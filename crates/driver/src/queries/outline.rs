@@ -1,0 +1,110 @@
+//! What a build must know of every module that it touches, kept on disk so that an unchanged file
+//! is never parsed for it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use erlcast_ir::Record;
+use erlcast_syntax::Diagnostic;
+use erlcast_syntax::ast::NameArity;
+use erlcast_term::Atom;
+
+use super::checks::syntax_diagnostics;
+use super::files::{Kind, digest, interface, is_shipped, kind, parse};
+use super::transform::transformed;
+use crate::cache::{Key, wire_struct};
+use crate::{Db, File, Keep, embedded};
+
+/// The name and arity of a function whose module is understood.
+pub(crate) type Local = (Atom, u8);
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Outline {
+    /// The name in `-module`.
+    pub(crate) name: Atom,
+    pub(crate) exports: BTreeSet<Local>,
+    /// The functions that are not exported.
+    pub(crate) private: BTreeSet<Local>,
+    pub(crate) on_load: Option<Atom>,
+    pub(crate) keep: Vec<Keep>,
+    /// The other modules that checking this one reads.
+    pub(crate) related: BTreeSet<Atom>,
+    /// Whether its tree was made without an error.
+    pub(crate) is_sound: bool,
+    /// The path and digest of each other file that went into its tree, or would have.
+    pub(crate) sources: Vec<(Atom, Key)>,
+}
+
+wire_struct!(Outline { name, exports, private, on_load, keep, related, is_sound, sources });
+
+#[salsa::tracked]
+pub(crate) fn outline(db: &dyn Db, file: File) -> Outline {
+    let key = Key::of(("outline", identity(db, file)));
+    let is_current = |outline: &Outline| {
+        outline.sources.iter().all(|(path, then)| digest(db, db.file(Path::new(path))) == *then)
+    };
+    if let Some(outline) = db.cache().and_then(|cache| cache.load(key)).filter(is_current) {
+        return outline;
+    }
+
+    let (sources, is_repeatable) = match kind(db, file) {
+        Kind::Beam => (Vec::new(), true),
+        Kind::Source | Kind::Script => {
+            let parsed = parse(db, file);
+            let sources = [&parsed.headers[..], &transformed(db, file).sources].concat();
+            let has_names = sources.iter().all(|it| it.path(db).to_str().is_some());
+            (sources, has_names && !parsed.reads_environment)
+        }
+    };
+    let interface = interface(db, file);
+    let behaviours = interface.attributes.iter().filter(|it| it.0 == "behaviour" || it.0 == "behavior");
+    let behaviours = behaviours.filter_map(|it| it.1.as_list()).flatten().filter_map(|it| it.as_atom());
+    let owners = interface.records.values().filter_map(|record| match record {
+        Record::Imported(module) => Some(module),
+        _ => None,
+    });
+    let source = |it: &File| (it.path(db).to_string_lossy().into(), digest(db, *it));
+    let outline = Outline {
+        name: interface.name.clone(),
+        exports: interface.exports.iter().filter_map(local).collect(),
+        private: interface.functions.difference(&interface.exports).filter_map(local).collect(),
+        on_load: interface.on_load.clone(),
+        keep: interface.keep.iter().filter_map(Keep::from_term).collect(),
+        related: behaviours.chain(owners).cloned().collect(),
+        is_sound: !syntax_diagnostics(db, file).iter().any(Diagnostic::is_error),
+        sources: sources.iter().map(source).collect(),
+    };
+    if let Some(cache) = db.cache().filter(|_| is_repeatable && outline.is_sound) {
+        // A query cannot fail. If the cache cannot be written, the build's next write says so.
+        _ = cache.save(key, &outline);
+    }
+    outline
+}
+
+/// A hash of all that the tree of `file` depends on.
+pub(crate) fn file_fingerprint(db: &dyn Db, file: File) -> Key {
+    match kind(db, file) {
+        Kind::Beam => identity(db, file),
+        Kind::Source | Kind::Script => Key::of((identity(db, file), &outline(db, file).sources)),
+    }
+}
+
+/// The same, but for the other files that its text leads to.
+fn identity(db: &dyn Db, file: File) -> Key {
+    let project = db.project();
+    let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file)).then(|| {
+        (project.defines(db), project.include_dirs(db), project.code_path(db), inputs(db))
+    });
+    let otp = db.otp().map(|otp| (otp.root(), otp.version()));
+    Key::of((embedded::FRONT_END, otp, file.path(db), digest(db, file), settings))
+}
+
+/// A hash of the list of inputs, among which a parse transform is looked for.
+#[salsa::tracked(returns(copy))]
+fn inputs(db: &dyn Db) -> Key {
+    Key::of(db.project().inputs(db))
+}
+
+pub(super) fn local(function: &NameArity) -> Option<Local> {
+    Some((function.name.clone(), function.arity.try_into().ok()?))
+}

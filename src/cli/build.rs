@@ -1,0 +1,104 @@
+//! `erlcast build`, `run` and `check`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use clap::Args;
+use erlcast::driver::{Error, Executable, Stage, write_output};
+
+use super::options::{Program, Sources};
+use super::session::Session;
+use super::terminal;
+
+#[derive(Args)]
+pub(super) struct Build {
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    program: Program,
+    /// Write to FILE [default: the main module's name, or standard output with --emit]
+    #[arg(short = 'o', long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Stop at a stage of the inputs alone: tokens, forms, ir, frames, llvm, asm or obj
+    #[arg(long, value_name = "STAGE")]
+    emit: Option<Stage>,
+}
+
+impl Build {
+    pub(super) fn run(self) -> Result<(), Error> {
+        Session::new(&self.sources, &self.program)?.drive(|session| match (self.emit, &self.output) {
+            (Some(stage), None) => terminal::print(&session.emit(stage)?),
+            (Some(stage), Some(path)) => write_output(session.db(), path, &session.emit(stage)?, false),
+            (None, output) => {
+                let executable = session.build()?;
+                // A module's name can hold anything, and must not lead out of this folder.
+                let named = PathBuf::from(executable.main.replace(['/', '\\'], "_"));
+                write_output(session.db(), output.as_ref().unwrap_or(&named), &executable.bytes, true)
+            }
+        })
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    sources: Sources,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<(), Error> {
+        Session::new(&self.sources, &Program::default())?.drive(Session::check)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Run {
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    program: Program,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARG")]
+    arguments: Vec<OsString>,
+}
+
+impl Run {
+    pub(super) fn run(self) -> Result<(), Error> {
+        let mut running: Option<Child> = None;
+        Session::new(&self.sources, &self.program)?.drive(|session| {
+            if let Some(mut previous) = running.take() {
+                // It may have ended by itself.
+                _ = previous.kill();
+                _ = previous.wait();
+            }
+            let Executable { path, .. } = session.build()?;
+            let mut command = command(&path, &self.sources.inputs[0]);
+            command.args(&self.arguments);
+            if !self.sources.watch {
+                return Err(Error::io("run", &path)(replace_process(command)));
+            }
+            running = Some(command.spawn().map_err(Error::io("run", &path))?);
+            Ok(())
+        })
+    }
+}
+
+/// A command for `executable` that, like an escript, is called by the name of its source.
+fn command(executable: &Path, source: &Path) -> Command {
+    let mut command = Command::new(executable);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(&mut command, source);
+    command
+}
+
+/// Hands signals and the exit status over to the program. It returns only if that cannot start.
+fn replace_process(mut command: Command) -> std::io::Error {
+    #[cfg(unix)]
+    return std::os::unix::process::CommandExt::exec(&mut command);
+    #[cfg(not(unix))]
+    match command.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    }
+}

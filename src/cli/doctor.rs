@@ -1,0 +1,31 @@
+//! `erlcast doctor`.
+
+use erlcast::codegen::{Target, llvm_version};
+use erlcast::driver::{Cache, Error, Linker, Otp};
+
+use super::terminal;
+
+pub(super) fn run() -> Result<(), Error> {
+    let (major, minor, patch) = llvm_version();
+    let host = Target::host().map_or("a machine that is not a target", Target::triple);
+    let describe_linker = |linker: Linker| match linker.ld() {
+        Some(ld) => format!("{} with {}", linker.cc().display(), ld.display()),
+        None => format!("{} (lld or mold would be faster)", linker.cc().display()),
+    };
+    let findings = [
+        ("erlcast", Ok(format!("{} on {host}", env!("CARGO_PKG_VERSION")))),
+        ("LLVM", Ok(format!("{major}.{minor}.{patch}"))),
+        ("OTP", Otp::find().map(|otp| format!("{} in {}", otp.version(), otp.root().display()))),
+        ("linker", Linker::find().map(describe_linker)),
+        ("cache", Cache::find().map(|it| format!("{} MiB in {}", it.size() >> 20, it.folder().display()))),
+    ];
+    let mut problems = Vec::new();
+    for (name, finding) in findings {
+        let text = finding.unwrap_or_else(|error| {
+            problems.push(error.to_string());
+            "not usable".into()
+        });
+        terminal::print(format!("{name:<8} {text}\n").as_bytes())?;
+    }
+    if problems.is_empty() { Ok(()) } else { Err(Error::Setup(problems.join("\n"))) }
+}

@@ -1,0 +1,141 @@
+//! The options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Args, ValueEnum};
+use erlcast::abi::Word;
+use erlcast::codegen::{OptLevel, Target, Transfers};
+use erlcast::driver::{Error, Keep, Request, Settings};
+use erlcast::ir::Passes;
+use erlcast::syntax::{FileId, parse_term};
+use erlcast::term::{Atom, Term};
+
+/// What to read, and how to talk about it.
+#[derive(Args)]
+pub(super) struct Sources {
+    /// Source files, escripts or .beam files
+    #[arg(value_name = "INPUT", required = true)]
+    pub(super) inputs: Vec<PathBuf>,
+    /// Look for headers in DIR too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro, as `true` or as an Erlang term
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
+    defines: Vec<(Atom, Term)>,
+    /// Take modules from the .beam files in DIR (also written -pa)
+    #[arg(long = "pa", value_name = "DIR")]
+    code_path: Vec<PathBuf>,
+    /// With `error`, fail on a warning
+    #[arg(short = 'W', value_name = "LEVEL", overrides_with = "warnings")]
+    warnings: Option<Warnings>,
+    /// How to print errors and warnings
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub(super) message_format: MessageFormat,
+    /// Use N threads [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(super) jobs: Option<u16>,
+    /// Do it again whenever a source changes
+    #[arg(long)]
+    pub(super) watch: bool,
+    /// Say where the time went, and what was reused
+    #[arg(long)]
+    pub(super) timings: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Warnings {
+    Error,
+    All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum MessageFormat {
+    Human,
+    Short,
+    Json,
+}
+
+/// What goes into a program, and how its code is generated.
+#[derive(Args, Default)]
+pub(super) struct Program {
+    /// Start at main/1 of MODULE [default: the first input]
+    #[arg(long, value_name = "MODULE")]
+    main: Option<Atom>,
+    /// Keep exports that only a computed name reaches
+    #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]")]
+    keep: Vec<Keep>,
+    /// Keep every module of an application
+    #[arg(long, value_name = "APP")]
+    keep_app: Vec<Atom>,
+    /// How hard to optimise [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level")]
+    level: Option<Level>,
+    /// Switch off optimisations by name
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass)]
+    no_pass: Vec<String>,
+    /// Generate code for another machine
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<Target>,
+    /// How control moves between functions: registers, plain or trampoline
+    #[arg(long, value_name = "MODE")]
+    transfers: Option<Transfers>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Level {
+    #[value(name = "0")]
+    None,
+    #[value(name = "2")]
+    Full,
+}
+
+/// What the options ask of the driver.
+pub(super) fn interpret(sources: &Sources, program: &Program) -> Result<(Settings, Request), Error> {
+    let target = target_or_host(program.target)?;
+    let mut request = Request::new(target);
+    request.main.clone_from(&program.main);
+    request.keep.clone_from(&program.keep);
+    request.keep_applications.clone_from(&program.keep_app);
+    request.deny_warnings = sources.warnings == Some(Warnings::Error);
+    request.codegen.transfers = program.transfers.unwrap_or(request.codegen.transfers);
+    if request.codegen.transfers == Transfers::Registers && target.word() == Word::Bits32 {
+        let message = format!("`--transfers registers` needs a 64-bit target, not {target}\n");
+        clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+    }
+
+    let mut settings = Settings::default();
+    settings.inputs.clone_from(&sources.inputs);
+    settings.include_dirs.clone_from(&sources.include_dirs);
+    settings.defines.clone_from(&sources.defines);
+    settings.code_path.clone_from(&sources.code_path);
+    if program.level == Some(Level::None) {
+        request.codegen.opt_level = OptLevel::O0;
+    } else {
+        let mut off = program.no_pass.iter();
+        let passes = off.try_fold(Passes::all(target.word()), |passes, name| passes.without(name));
+        settings.passes = passes.map_err(|unknown| Error::Input(unknown.to_string()))?;
+    }
+    if std::env::var_os("ERLCAST_VERIFY").is_some() {
+        settings.passes = settings.passes.verified();
+    }
+    Ok((settings, request))
+}
+
+pub(super) fn target_or_host(target: Option<Target>) -> Result<Target, Error> {
+    let none = || Error::Setup("this machine is not a target: name one with `--target`".into());
+    target.or_else(Target::host).ok_or_else(none)
+}
+
+fn define(text: &str) -> Result<(Atom, Term), String> {
+    let (name, value) = text.split_once('=').unwrap_or((text, ""));
+    let value = match value {
+        "" => Term::boolean(true),
+        _ => parse_term(FileId(0), value).map_err(|it| format!("not an Erlang term: {}", it.title))?,
+    };
+    if name.is_empty() { Err("the macro has no name".into()) } else { Ok((name.into(), value)) }
+}
+
+pub(super) fn pass(name: &str) -> Result<String, String> {
+    Passes::none().without(name).map(|_| name.to_owned()).map_err(|unknown| unknown.to_string())
+}

@@ -1,0 +1,76 @@
+//! A compiler, set up by the command line and reporting to the terminal.
+
+use erlcast::driver::{Cache, Compiler, Database, Error, Event, Executable, Otp, Request, Stage};
+
+use super::options::{self, MessageFormat, Program, Sources};
+use super::terminal::{self, Reporter};
+use super::watch::Watcher;
+
+pub(super) struct Session {
+    compiler: Compiler,
+    request: Request,
+    format: MessageFormat,
+    timings: bool,
+    watch: bool,
+}
+
+impl Session {
+    pub(super) fn new(sources: &Sources, program: &Program) -> Result<Session, Error> {
+        let (settings, request) = options::interpret(sources, program)?;
+        let mut db = Database::new(Some(Otp::find()?), Some(Cache::find()?));
+        db.configure(settings);
+        let compiler = Compiler::new(db, sources.jobs.map_or(0, usize::from))?;
+        let &Sources { message_format: format, timings, watch, .. } = sources;
+        Ok(Session { compiler, request, format, timings, watch })
+    }
+
+    pub(super) fn db(&self) -> &Database {
+        self.compiler.db()
+    }
+
+    /// Does `work` once, or under `--watch` after every change until the process is ended.
+    pub(super) fn drive(
+        mut self,
+        mut work: impl FnMut(&Session) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if !self.watch {
+            let result = work(&self);
+            // The process is about to end, and freeing a large database takes a while.
+            std::mem::forget(self);
+            return result;
+        }
+        let mut watcher = Watcher::new()?;
+        loop {
+            if let Err(error) = work(&self) {
+                terminal::show_error(&error);
+            }
+            terminal::say("waiting for changes\n");
+            watcher.wait(self.compiler.db_mut())?;
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let report = self.reporting(|listener| self.compiler.check(&self.request, listener))?;
+        if self.timings {
+            terminal::show_timings(&[report]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn build(&self) -> Result<Executable, Error> {
+        let executable = self.reporting(|listener| self.compiler.build(&self.request, listener))?;
+        if self.timings {
+            terminal::show_timings(&executable.reports);
+        }
+        Ok(executable)
+    }
+
+    pub(super) fn emit(&self, stage: Stage) -> Result<Vec<u8>, Error> {
+        self.reporting(|listener| self.compiler.emit(stage, &self.request, listener))
+    }
+
+    fn reporting<T>(&self, work: impl FnOnce(&(dyn Fn(Event) + Sync)) -> T) -> T {
+        let reporter = Reporter::new(self.db().clone(), self.format);
+        work(&|event| reporter.on(event))
+    }
+}
