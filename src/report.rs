@@ -86,7 +86,8 @@ fn to_json(db: &dyn Db, diagnostic: &Diagnostic) -> Value {
     let labels = [&diagnostic.primary].into_iter().chain(&diagnostic.secondary);
     let labels = labels.map(|label| json!({"span": span(label.span), "message": label.message}));
     let fixes = diagnostic.fixes.iter().map(|fix| {
-        let edits = fix.edits.iter().map(|edit| json!({"span": span(edit.span), "text": edit.text}));
+        let edits =
+            fix.edits.iter().map(|edit| json!({"span": span(edit.span), "text": edit.text}));
         json!({"title": fix.title, "edits": edits.collect::<Value>()})
     });
     let place = Place::of(db, diagnostic.primary.span);

@@ -63,11 +63,12 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
         std::process::exit(1);
     }
 
-    let name = if target.ends_with("msvc") { "erlcast_runtime.lib" } else { "liberlcast_runtime.a" };
+    let name =
+        if target.ends_with("msvc") { "erlcast_runtime.lib" } else { "liberlcast_runtime.a" };
     let built = target_dir.join(&target).join("runtime").join(name);
     let modified = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
-    let is_current = fs::metadata(library).is_ok_and(|it| it.len() > 0)
-        && modified(library) > modified(&built);
+    let is_current =
+        fs::metadata(library).is_ok_and(|it| it.len() > 0) && modified(library) > modified(&built);
     if !is_current {
         let staged = library.with_extension("staged");
         if !strip(&built, &staged) {
@@ -121,7 +122,10 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.sort();
-    paths.into_iter().flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] })
+        .collect()
 }
 
 fn hash(value: impl Hash) -> u64 {

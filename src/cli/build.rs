@@ -27,14 +27,23 @@ pub(super) struct Build {
 
 impl Build {
     pub(super) fn run(self) -> Result<(), Error> {
-        Session::new(&self.sources, &self.program)?.drive(|session| match (self.emit, &self.output) {
-            (Some(stage), None) => terminal::print(&session.emit(stage)?),
-            (Some(stage), Some(path)) => write_output(session.db(), path, &session.emit(stage)?, false),
-            (None, output) => {
-                let executable = session.build()?;
-                // A module's name can hold anything, and must not lead out of this folder.
-                let named = PathBuf::from(executable.main.replace(['/', '\\'], "_"));
-                write_output(session.db(), output.as_ref().unwrap_or(&named), &executable.bytes, true)
+        Session::new(&self.sources, &self.program)?.drive(|session| {
+            match (self.emit, &self.output) {
+                (Some(stage), None) => terminal::print(&session.emit(stage)?),
+                (Some(stage), Some(path)) => {
+                    write_output(session.db(), path, &session.emit(stage)?, false)
+                }
+                (None, output) => {
+                    let executable = session.build()?;
+                    // A module's name can hold anything, and must not lead out of this folder.
+                    let named = PathBuf::from(executable.main.replace(['/', '\\'], "_"));
+                    write_output(
+                        session.db(),
+                        output.as_ref().unwrap_or(&named),
+                        &executable.bytes,
+                        true,
+                    )
+                }
             }
         })
     }

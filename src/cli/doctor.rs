@@ -17,7 +17,10 @@ pub(super) fn run() -> Result<(), Error> {
         ("LLVM", Ok(format!("{major}.{minor}.{patch}"))),
         ("OTP", Otp::find().map(|otp| format!("{} in {}", otp.version(), otp.root().display()))),
         ("linker", Linker::find().map(describe_linker)),
-        ("cache", Cache::find().map(|it| format!("{} MiB in {}", it.size() >> 20, it.folder().display()))),
+        (
+            "cache",
+            Cache::find().map(|it| format!("{} MiB in {}", it.size() >> 20, it.folder().display())),
+        ),
     ];
     let mut problems = Vec::new();
     for (name, finding) in findings {

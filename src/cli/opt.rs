@@ -33,7 +33,8 @@ impl Opt {
             return terminal::print(names.as_bytes());
         };
         let is_stdin = path.as_os_str() == "-";
-        let text = if is_stdin { io::read_to_string(io::stdin()) } else { fs::read_to_string(&path) };
+        let text =
+            if is_stdin { io::read_to_string(io::stdin()) } else { fs::read_to_string(&path) };
         let text = text.map_err(Error::io("read", &path))?;
         let invalid = |why: String| Error::Input(format!("{}: {why}", path.display()));
         let unit = ir::parse(&text).map_err(|it| invalid(it.to_string()))?;

@@ -91,7 +91,10 @@ enum Level {
 }
 
 /// What the options ask of the driver.
-pub(super) fn interpret(sources: &Sources, program: &Program) -> Result<(Settings, Request), Error> {
+pub(super) fn interpret(
+    sources: &Sources,
+    program: &Program,
+) -> Result<(Settings, Request), Error> {
     let target = target_or_host(program.target)?;
     let mut request = Request::new(target);
     request.main.clone_from(&program.main);
@@ -131,7 +134,8 @@ fn define(text: &str) -> Result<(Atom, Term), String> {
     let (name, value) = text.split_once('=').unwrap_or((text, ""));
     let value = match value {
         "" => Term::boolean(true),
-        _ => parse_term(FileId(0), value).map_err(|it| format!("not an Erlang term: {}", it.title))?,
+        _ => parse_term(FileId(0), value)
+            .map_err(|it| format!("not an Erlang term: {}", it.title))?,
     };
     if name.is_empty() { Err("the macro has no name".into()) } else { Ok((name.into(), value)) }
 }

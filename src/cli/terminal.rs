@@ -40,7 +40,12 @@ impl Reporter {
         let style = ProgressStyle::with_template("{msg:>9} [{bar:40}] {percent:>3}% {elapsed}");
         let style = style.expect("the template is well formed").progress_chars("=> ");
         let bar = ProgressBar::hidden().with_style(style);
-        Reporter { db: Mutex::new(db), format, bar, due: is_terminal.then(|| Instant::now() + PATIENCE) }
+        Reporter {
+            db: Mutex::new(db),
+            format,
+            bar,
+            due: is_terminal.then(|| Instant::now() + PATIENCE),
+        }
     }
 
     pub(super) fn on(&self, event: Event) {
@@ -84,7 +89,8 @@ pub(super) fn show_timings(reports: &[Report]) {
             Phase::Link => "executables",
             _ => "functions",
         };
-        let (name, seconds, reused) = (phase.name(), time.as_secs_f64(), total.saturating_sub(fresh));
+        let (name, seconds, reused) =
+            (phase.name(), time.as_secs_f64(), total.saturating_sub(fresh));
         say(&format!("{name:<9}{seconds:>8.3} s  {things}: {fresh} done, {reused} reused\n"));
     }
     let total: Duration = reports.iter().map(|report| report.time).sum();

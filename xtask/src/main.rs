@@ -1,3 +1,66 @@
-//! Chores.
+//! The project's chores, as `cargo xtask COMMAND`. It needs nothing but Rust, and installs the rest.
 
-fn main() {}
+mod otp_check;
+mod setup;
+mod shell;
+mod shipped;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use crate::shell::{Result, cargo, run};
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  setup                     Install what is missing of LLVM 22, a C compiler and OTP 29
+  run INPUT... [-- ARG...]  Build the compiler, then build and run a program with it
+  test [ARG...]             Run all tests; the arguments go to `cargo test`
+  lint-erlang               Compile the shipped Erlang modules with erlc, warnings denied
+  otp-check [APP...]        Take the installed OTP, or some applications of it, through the compiler
+";
+
+/// The profile for work that compiles much of OTP: optimised a little, with all assertions.
+const CHECKED: [&str; 2] = ["--profile", "checked"];
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    let command = arguments.next().unwrap_or_default();
+    let arguments: Vec<_> = arguments.collect();
+    let result = match command.to_str() {
+        Some("setup") => setup::all().map(drop),
+        Some("run") => return run_program(&arguments).unwrap_or_else(fail),
+        Some("test") => test(&arguments),
+        Some("lint-erlang") => shipped::lint(),
+        Some("otp-check") => otp_check::check(&arguments),
+        Some("help" | "--help" | "-h") => {
+            print!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprint!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    result.map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+fn fail(why: String) -> ExitCode {
+    eprintln!("error: {why}");
+    ExitCode::FAILURE
+}
+
+/// Ends as the program does.
+fn run_program(arguments: &[OsString]) -> Result<ExitCode> {
+    let otp = setup::all()?;
+    run(cargo("build").args(["--release", "--package", "erlcast"]))?;
+    let mut erlcast = cargo("run");
+    erlcast.args(["--quiet", "--release", "--package", "erlcast", "--", "run"]).args(arguments);
+    let status = erlcast.env("ERLCAST_OTP", otp).status().map_err(|it| it.to_string())?;
+    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+}
+
+fn test(arguments: &[OsString]) -> Result {
+    let otp = setup::all()?;
+    run(cargo("test").arg("--workspace").args(CHECKED).args(arguments).env("ERLCAST_OTP", otp))
+}

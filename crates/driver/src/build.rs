@@ -169,7 +169,11 @@ impl Compiler {
     }
 
     /// Tells `listener` the diagnostics of all inputs, and fails if one is an error.
-    pub fn check(&self, request: &Request, listener: &(dyn Fn(Event) + Sync)) -> Result<Report, Error> {
+    pub fn check(
+        &self,
+        request: &Request,
+        listener: &(dyn Fn(Event) + Sync),
+    ) -> Result<Report, Error> {
         let context = self.context(listener)?;
         context.phase(Phase::Check, || context.check(request)).map(|((), report)| report)
     }
@@ -251,7 +255,8 @@ impl Context<'_> {
 
         let jobs = objects::jobs(&plan, &request.codegen);
         let keys: Vec<_> = jobs.iter().map(|job| job.key).collect();
-        let key = Key::of(("executable", embedded::FRONT_END, embedded::RUNTIME_HASH, linker, keys));
+        let key =
+            Key::of(("executable", embedded::FRONT_END, embedded::RUNTIME_HASH, linker, keys));
         let cached = self.cache.get(key);
         let (objects, generating) = self.phase(Phase::Generate, || match cached {
             Some(_) => Ok((Vec::new(), jobs.len(), 0)),
@@ -274,7 +279,11 @@ impl Context<'_> {
         })
     }
 
-    fn phase<T>(self, phase: Phase, run: impl FnOnce() -> Counted<T>) -> Result<(T, Report), Error> {
+    fn phase<T>(
+        self,
+        phase: Phase,
+        run: impl FnOnce() -> Counted<T>,
+    ) -> Result<(T, Report), Error> {
         (self.listener)(Event::Phase(phase));
         let start = Instant::now();
         let (result, total, fresh) = run()?;
@@ -358,7 +367,10 @@ impl Context<'_> {
         let module = request.main.clone().or(self.user_modules()?.into_iter().next());
         let module = module.ok_or_else(|| Error::Input("there are no inputs".into()))?;
         let export = |arity| {
-            queries::export(self.db, FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity)))
+            queries::export(
+                self.db,
+                FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity)),
+            )
         };
         export(1).clone().or_else(|| export(0).clone()).ok_or_else(|| {
             Error::Input(format!(

@@ -173,7 +173,8 @@ impl Database {
     fn with_storage(storage: salsa::Storage<Self>, otp: Option<Otp>, cache: Option<Cache>) -> Self {
         let shared = Shared { files: RwLock::default(), project: OnceLock::new(), otp, cache };
         let db = Database { storage, shared: Arc::new(shared) };
-        let project = Project::builder(vec![], vec![], vec![], vec![], BTreeMap::new(), Passes::none());
+        let project =
+            Project::builder(vec![], vec![], vec![], vec![], BTreeMap::new(), Passes::none());
         db.shared.project.get_or_init(|| project.durability(Durability::MEDIUM).new(&db));
         db
     }

@@ -31,7 +31,8 @@ impl Keep {
 
     /// Whether `function` is among those meant.
     pub fn covers(&self, function: &Mfa) -> bool {
-        let is_it = |(name, arity): &(Atom, u8)| (name, arity) == (&function.function, &function.arity);
+        let is_it =
+            |(name, arity): &(Atom, u8)| (name, arity) == (&function.function, &function.arity);
         self.module == function.module && self.function.as_ref().is_none_or(is_it)
     }
 }

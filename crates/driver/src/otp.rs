@@ -72,7 +72,9 @@ impl Otp {
         versions.sort_by_cached_key(|name| numbers(name));
         let applications: BTreeMap<Atom, PathBuf> = versions
             .iter()
-            .map(|name| (name.split('-').next().unwrap_or(name).into(), root.join("lib").join(name)))
+            .map(|name| {
+                (name.split('-').next().unwrap_or(name).into(), root.join("lib").join(name))
+            })
             .collect();
         let mut modules = BTreeMap::new();
         for (application, folder) in &applications {

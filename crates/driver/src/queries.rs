@@ -16,7 +16,7 @@ mod checks;
 mod files;
 mod functions;
 mod modules;
-mod outline;
+mod outlines;
 mod transform;
 
 pub use self::checks::diagnostics;
@@ -30,5 +30,5 @@ pub(crate) use self::{
     checks::syntax_diagnostics,
     functions::missing_natives,
     modules::{ENTRY, export, fingerprint, overridden},
-    outline::{Local, file_fingerprint, outline},
+    outlines::{Local, file_fingerprint, outline},
 };

@@ -65,7 +65,8 @@ impl<'a> Applications<'a> {
 
 #[salsa::tracked]
 fn properties(db: &dyn Db, file: File) -> Option<Term> {
-    let terms = erlcast_syntax::parse_terms(file.id(db), queries::text(db, file).as_ref().ok()?).ok()?;
+    let terms =
+        erlcast_syntax::parse_terms(file.id(db), queries::text(db, file).as_ref().ok()?).ok()?;
     match terms.first()?.as_tuple()? {
         [tag, _, properties] if tag.is_atom("application") => Some(properties.clone()),
         _ => None,

@@ -56,7 +56,9 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
     let options = &request.codegen;
     let code = |output| each_unit(context, |unit| codegen::compile_unit(unit, options, output));
     let texts = match stage {
-        Stage::Tokens => files.iter().map(|&file| tokens(context, file)).collect::<Result<_, _>>()?,
+        Stage::Tokens => {
+            files.iter().map(|&file| tokens(context, file)).collect::<Result<_, _>>()?
+        }
         Stage::Forms => context.workers.map(context.db, &files, |db, &file| {
             Ok(erlcast_syntax::print_module(queries::syntax(db, file)))
         })?,

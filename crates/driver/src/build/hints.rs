@@ -62,7 +62,8 @@ pub(super) fn access(module: &str) -> Access {
             Hint::Closed(patterns) => (patterns, Access::Closed),
             _ => return None,
         };
-        let matches = |it: &&str| it.strip_suffix('*').map_or(*it == module, |it| module.starts_with(it));
+        let matches =
+            |it: &&str| it.strip_suffix('*').map_or(*it == module, |it| module.starts_with(it));
         patterns.iter().any(matches).then_some(access)
     });
     found.unwrap_or(Access::Ordinary)
@@ -71,7 +72,8 @@ pub(super) fn access(module: &str) -> Access {
 /// Whether the atoms of `function` are to be ignored.
 pub(super) fn is_inert(function: &Mfa) -> bool {
     static INERT: LazyLock<Vec<Keep>> = LazyLock::new(|| {
-        let rows = HINTS.iter().filter_map(|it| if let Hint::Inert(row) = it { Some(*row) } else { None });
+        let rows =
+            HINTS.iter().filter_map(|it| if let Hint::Inert(row) = it { Some(*row) } else { None });
         rows.flatten().map(parse).collect()
     });
     matches!(function.function.as_str(), "module_info" | "behaviour_info")

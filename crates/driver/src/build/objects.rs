@@ -50,9 +50,8 @@ impl Task for (usize, &Job<'_>) {
 /// The objects of a program, in the order in which they are linked.
 pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
     // The hash of the back end leaves out the natives, and with them the form of their symbols.
-    let symbols = [("+", 2), ("apply", 3)].map(|(name, arity)| {
-        natives::find("erlang", name, arity).map(natives::Native::symbol)
-    });
+    let symbols = [("+", 2), ("apply", 3)]
+        .map(|(name, arity)| natives::find("erlang", name, arity).map(natives::Native::symbol));
     let generator = Key::of((embedded::BACK_END, symbols, options));
     let units = plan.units.iter().map(|(name, code)| Job {
         key: Key::of(("object", generator, code.ir)),
@@ -71,7 +70,8 @@ pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
 pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Counted<Vec<Vec<u8>>> {
     let Context { db, workers, cache, listener, .. } = context;
     let mut objects = workers.map(db, jobs, |_, job| Ok(cache.get(job.key)))?;
-    let mut missing: Vec<_> = jobs.iter().enumerate().filter(|it| objects[it.0].is_none()).collect();
+    let mut missing: Vec<_> =
+        jobs.iter().enumerate().filter(|it| objects[it.0].is_none()).collect();
     // With the largest first, no thread is left alone with one at the end.
     missing.sort_by_key(|(_, job)| Reverse(job.weight));
     listener(Event::Planned(missing.iter().map(|(_, job)| job.weight).sum()));

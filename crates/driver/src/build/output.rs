@@ -8,7 +8,12 @@ use crate::{Database, Db, Error};
 
 /// Replaces the file at `path` in one step, so that a failed build leaves the old one whole. It
 /// refuses to replace a file that `db` has read.
-pub fn write_output(db: &Database, path: &Path, bytes: &[u8], executable: bool) -> Result<(), Error> {
+pub fn write_output(
+    db: &Database,
+    path: &Path,
+    bytes: &[u8],
+    executable: bool,
+) -> Result<(), Error> {
     if let Ok(existing) = path.canonicalize() {
         let mut read = db.watched();
         read.extend(db.project().inputs(db).iter().cloned());

@@ -30,7 +30,8 @@ pub(super) fn plan(
 ) -> Result<Plan, Error> {
     let entry = entry(main, &reach.on_load);
     let mut program = Program { manifest: manifest(context, main, reach), ..Program::default() };
-    let exports = reach.exports.iter().map(|(name, unit)| (name.clone(), Export::Unit(unit.clone())));
+    let exports =
+        reach.exports.iter().map(|(name, unit)| (name.clone(), Export::Unit(unit.clone())));
     program.exports.extend(exports);
 
     let mut units = BTreeMap::new();
@@ -46,7 +47,9 @@ pub(super) fn plan(
             for fun in &references.external_funs {
                 let unit = queries::export(context.db, FunctionId::new(context.db, fun));
                 wanted.extend(unit.clone());
-                program.exports.insert(fun.clone(), unit.clone().map_or(Export::Undefined, Export::Unit));
+                program
+                    .exports
+                    .insert(fun.clone(), unit.clone().map_or(Export::Undefined, Export::Unit));
             }
             units.insert(name, code);
         }
@@ -62,7 +65,9 @@ pub(super) fn plan(
     let files: Vec<&Atom> = files.into_iter().collect();
     for (name, uses) in with_lines.into_iter().zip(&uses) {
         let file = files.partition_point(|&file| *file < uses.lines.file) as u32;
-        program.lines.insert(name, uses.lines.rows.iter().map(|&line| LineEntry { file, line }).collect());
+        program
+            .lines
+            .insert(name, uses.lines.rows.iter().map(|&line| LineEntry { file, line }).collect());
     }
     program.files = files.iter().map(ToString::to_string).collect();
     Ok(Plan { units, entry, program })

@@ -140,14 +140,19 @@ impl<'a> Walk<'a> {
     fn roots(&mut self, request: &Request) -> Result<(), Error> {
         let boot = BOOT.parse().expect("the name is well formed");
         if !self.keep(&boot) {
-            return Err(Error::Internal { function: None, message: format!("`{BOOT}` is missing") });
+            return Err(Error::Internal {
+                function: None,
+                message: format!("`{BOOT}` is missing"),
+            });
         }
         for module in self.context.user_modules()?.into_iter().chain(request.main.clone()) {
             self.keep(&Keep { module, function: None });
         }
         for keep in &request.keep {
             if !self.keep(keep) {
-                return Err(Error::Input(format!("cannot keep `{keep}`: no such code is exported")));
+                return Err(Error::Input(format!(
+                    "cannot keep `{keep}`: no such code is exported"
+                )));
             }
         }
         for name in &request.keep_applications {
@@ -197,7 +202,9 @@ impl<'a> Walk<'a> {
         let Some(Module { owner, access }) = self.module(atom) else { return Vec::new() };
         let opens = match access {
             Access::Closed => return Vec::new(),
-            Access::Reserved if by == Owner::User => return self.user.open(atom, self.exports(atom)),
+            Access::Reserved if by == Owner::User => {
+                return self.user.open(atom, self.exports(atom));
+            }
             // The shipped modules name only what they mean to call.
             Access::Reserved if by == Owner::Shipped => false,
             Access::Reserved => return Vec::new(),

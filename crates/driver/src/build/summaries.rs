@@ -118,7 +118,10 @@ impl Uses {
                     }
                     values.extend_from_slice(&inst.args);
                 }
-                if !matches!(block.terminator, Terminator::Branch { .. } | Terminator::Invoke { .. }) {
+                if !matches!(
+                    block.terminator,
+                    Terminator::Branch { .. } | Terminator::Invoke { .. }
+                ) {
                     values.extend_from_slice(block.terminator.uses());
                 }
             }
@@ -236,9 +239,10 @@ impl<'a> Summaries<'a> {
         let Context { db, workers, listener, .. } = self.context;
         listener(Event::Planned(functions.len() as u64));
         let rows = workers.map(db, functions, |db, function| {
-            let (summary, derived) = T::derive(db, FunctionId::new(db, function)).ok_or_else(|| {
-                Error::Input(format!("`{function}` is called or exported, but has no code"))
-            })?;
+            let (summary, derived) =
+                T::derive(db, FunctionId::new(db, function)).ok_or_else(|| {
+                    Error::Input(format!("`{function}` is called or exported, but has no code"))
+                })?;
             let source = |it: &Atom| (it.clone(), queries::fingerprint(db, ModuleId::new(db, it)));
             listener(Event::Done(1));
             Ok((derived.consulted.iter().map(source).collect::<Vec<_>>(), Arc::new(summary)))

@@ -34,7 +34,9 @@ pub(super) struct Workers(rayon::ThreadPool);
 impl Workers {
     pub(super) fn new(threads: usize) -> Result<Workers, Error> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE);
-        pool.build().map(Workers).map_err(|why| Error::Setup(format!("cannot start threads: {why}")))
+        pool.build()
+            .map(Workers)
+            .map_err(|why| Error::Setup(format!("cannot start threads: {why}")))
     }
 
     /// The result of `work` for each task. Tasks are begun in their order, and none after a failure.

@@ -5,7 +5,7 @@ use erlcast_syntax::ast::{Attribute, Form};
 
 use super::files::{Kind, decoded, kind, parse, stem, syntax};
 use super::transform::transformed;
-use crate::{Db, Keep, File};
+use crate::{Db, File, Keep};
 
 /// The errors and warnings for the module in `file` and its headers.
 ///
@@ -23,7 +23,9 @@ pub fn diagnostics(db: &dyn Db, file: File) -> Vec<Diagnostic> {
 /// What went wrong on the way to the file's [`syntax`].
 pub(crate) fn syntax_diagnostics(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     match kind(db, file) {
-        Kind::Beam => decoded(db, file).as_ref().err().map(|it| (**it).clone()).into_iter().collect(),
+        Kind::Beam => {
+            decoded(db, file).as_ref().err().map(|it| (**it).clone()).into_iter().collect()
+        }
         Kind::Source | Kind::Script => {
             [&parse(db, file).parse.diagnostics[..], &transformed(db, file).diagnostics].concat()
         }

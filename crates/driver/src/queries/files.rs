@@ -100,9 +100,7 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
 
 /// Adds the attributes that `escript` supplies.
 fn complete_script(module: &mut Module, name: Atom) {
-    let is_name = |item: &Item| {
-        matches!(&item.form, Form::Attribute(it) if matches!(**it, Attribute::Module { .. }))
-    };
+    let is_name = |item: &Item| matches!(&item.form, Form::Attribute(it) if matches!(**it, Attribute::Module { .. }));
     let source = module.items.first().map(|item| item.source.clone()).unwrap_or_default();
     let item = |attribute| Item {
         form: Form::Attribute(Arc::new(attribute)),
@@ -124,8 +122,9 @@ fn complete_script(module: &mut Module, name: Atom) {
 #[salsa::tracked(no_eq)]
 pub(super) fn decoded(db: &dyn Db, file: File) -> Result<Module, Box<Diagnostic>> {
     let bytes = file.contents(db).ok_or_else(|| unreadable(db, file))?;
-    beam::read_module(file.id(db), bytes)
-        .map_err(|error| Box::new(Diagnostic::error("bad_beam", error.to_string(), start(db, file))))
+    beam::read_module(file.id(db), bytes).map_err(|error| {
+        Box::new(Diagnostic::error("bad_beam", error.to_string(), start(db, file)))
+    })
 }
 
 /// What a `.beam` file says of itself, which needs no decoding of its code.
@@ -201,7 +200,8 @@ fn in_libraries(db: &dyn Db, path: &Path) -> Vec<PathBuf> {
     let application = application.to_string_lossy();
     let is_its = |folder: &&Path| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        name.strip_prefix(&*application).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        name.strip_prefix(&*application)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
     };
     let on_path = db.project().code_path(db).iter().filter_map(|ebin| ebin.parent()).filter(is_its);
     let in_otp = db.otp().and_then(|otp| otp.application_folder(&application));
@@ -211,7 +211,11 @@ fn in_libraries(db: &dyn Db, path: &Path) -> Vec<PathBuf> {
 fn source_file(db: &dyn Db, file: File) -> SourceFile {
     let path = file.path(db);
     let path = path.strip_prefix(embedded::SHIPPED_FOLDER).unwrap_or(path);
-    SourceFile { id: file.id(db), path: path.to_string_lossy().into(), lexed: tokens(db, file).clone() }
+    SourceFile {
+        id: file.id(db),
+        path: path.to_string_lossy().into(),
+        lexed: tokens(db, file).clone(),
+    }
 }
 
 /// Whether `file` ships with the runtime, so that the user's settings do not apply to it.

@@ -93,7 +93,8 @@ fn record(db: &dyn Db, file: File, name: Atom) -> Option<Record> {
 
 #[salsa::tracked]
 fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
-    let env = ModuleEnv { db, name: &function.name(db).module, file: source_of(db, function)?.file };
+    let env =
+        ModuleEnv { db, name: &function.name(db).module, file: source_of(db, function)?.file };
     Some(erlcast_ir::lower_function(&env, function_syntax(db, function)?))
 }
 
@@ -186,7 +187,9 @@ fn provenance(db: &dyn Db, file: File) -> Provenance {
 /// Whether `function` is one of OTP's that only stands for code in C.
 fn is_native_stub<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
     let is_otp = source_of(db, function).is_some_and(|source| source.origin == Origin::Otp);
-    let Some(syntax) = is_otp.then(|| function_syntax(db, function)).flatten() else { return false };
+    let Some(syntax) = is_otp.then(|| function_syntax(db, function)).flatten() else {
+        return false;
+    };
     let [clause] = &*syntax.clauses else { return false };
     let &[only] = &*clause.body else { return false };
     let Expr::Call { callee, .. } = syntax.nodes[only] else { return false };
@@ -201,7 +204,7 @@ fn is_native_stub<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
 #[cfg(feature = "codegen")]
 pub(crate) fn missing_natives<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Vec<Mfa> {
     let Some(source) = source(db, module) else { return Vec::new() };
-    let functions = interface(db, source.file).functions.iter().filter_map(super::outline::local);
+    let functions = interface(db, source.file).functions.iter().filter_map(super::outlines::local);
     functions
         .filter(|local| !overrides(db, module).contains_key(local))
         .map(|(name, arity)| Mfa::new(module.name(db).clone(), name, arity))
@@ -238,7 +241,8 @@ fn target(db: &dyn Db, caller: &Mfa, callee: &Mfa, is_remote: bool) -> Option<Mf
     if is_remote && !is_insider {
         return export(db, FunctionId::new(db, callee)).clone();
     }
-    let (module, local) = (ModuleId::new(db, &callee.module), (callee.function.clone(), callee.arity));
+    let (module, local) =
+        (ModuleId::new(db, &callee.module), (callee.function.clone(), callee.arity));
     match overrides(db, module).get(&local) {
         Some(unit) if unit.module != caller.module => Some(unit.clone()),
         _ if !is_remote || is_private(db, module, &local) => Some(callee.clone()),
@@ -285,7 +289,11 @@ pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Deri
     if blocks.flat_map(|it| it.callees()).any(|it| matches!(it, Callee::Remote(_))) {
         unit = erlcast_ir::resolve(unit, |callee, is_remote| {
             consulted.insert(callee.module.clone());
-            if is_remote { export(db, FunctionId::new(db, callee)).clone() } else { Some(callee.clone()) }
+            if is_remote {
+                export(db, FunctionId::new(db, callee)).clone()
+            } else {
+                Some(callee.clone())
+            }
         });
     }
     Some(Derived { unit: Arc::new(unit), consulted })

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::FunctionId;
 use super::files::{Kind, beam_interface, kind, stem};
-use super::outline::{Local, file_fingerprint, local, outline};
+use super::outlines::{Local, file_fingerprint, local, outline};
 use crate::cache::Key;
 use crate::{Db, File, embedded};
 
@@ -194,7 +194,8 @@ pub(crate) fn export<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<
     let (module, local) = (ModuleId::new(db, &name.module), (name.function.clone(), name.arity));
     exports(db, module).get(&local).cloned().or_else(|| {
         // The table of exports in a `.beam` file lacks the function that lists its native records.
-        let source = source(db, module).filter(|_| name.function == erlcast_ir::RECORDS_FUNCTION)?;
+        let source =
+            source(db, module).filter(|_| name.function == erlcast_ir::RECORDS_FUNCTION)?;
         outline(db, source.file).exports.contains(&local).then(|| name.clone())
     })
 }

@@ -57,8 +57,10 @@ pub(crate) fn outline(db: &dyn Db, file: File) -> Outline {
         }
     };
     let interface = interface(db, file);
-    let behaviours = interface.attributes.iter().filter(|it| it.0 == "behaviour" || it.0 == "behavior");
-    let behaviours = behaviours.filter_map(|it| it.1.as_list()).flatten().filter_map(|it| it.as_atom());
+    let behaviours =
+        interface.attributes.iter().filter(|it| it.0 == "behaviour" || it.0 == "behavior");
+    let behaviours =
+        behaviours.filter_map(|it| it.1.as_list()).flatten().filter_map(|it| it.as_atom());
     let owners = interface.records.values().filter_map(|record| match record {
         Record::Imported(module) => Some(module),
         _ => None,

@@ -1,0 +1,155 @@
+//! Runs each case under `tests/cases`, whose expectations are what OTP 29 does.
+//!
+//! `NAME.erl` with `NAME.out` is built and run in an empty folder. It must print `NAME.out` and end
+//! with the status in `NAME.status`, or 0; `NAME.stdin` is its input. `NAME.erl` with `NAME.diag` is
+//! checked, and must get the lines and severities listed there. A folder `NAME/` holds a case's
+//! headers and further modules.
+
+#[path = "it/process.rs"]
+mod process;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use crate::process::{erlcast, finish};
+
+/// Another way to build or run the cases of some folders.
+struct Variant {
+    name: &'static str,
+    flags: &'static [&'static str],
+    environment: &'static [(&'static str, &'static str)],
+    folders: &'static [&'static str],
+}
+
+const DEFAULT: Variant = Variant { name: "", flags: &[], environment: &[], folders: &[] };
+
+const VARIANTS: &[Variant] = &[
+    Variant { name: "O0", flags: &["-O0"], folders: &["first", "model", "language"], ..DEFAULT },
+    Variant {
+        name: "plain",
+        flags: &["--transfers=plain"],
+        folders: &["first", "model"],
+        ..DEFAULT
+    },
+    Variant {
+        name: "trampoline",
+        flags: &["--transfers=trampoline"],
+        folders: &["first", "model"],
+        ..DEFAULT
+    },
+    Variant {
+        name: "stress",
+        environment: &[("ERLCAST_GC_STRESS", "1")],
+        folders: &["first"],
+        ..DEFAULT
+    },
+];
+
+fn main() -> ExitCode {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let mut trials = Vec::new();
+    for case in sources(&root, true) {
+        let name = case.strip_prefix(&root).unwrap().with_extension("");
+        if case.with_extension("out").exists() {
+            let applies = |it: &&Variant| it.folders.iter().any(|folder| name.starts_with(folder));
+            for variant in [&DEFAULT].into_iter().chain(VARIANTS.iter().filter(applies)) {
+                let (case, name) = (case.clone(), format!("{} {}", name.display(), variant.name));
+                trials.push(Trial::test(name.trim_end(), move || run(&case, variant)));
+            }
+        } else if case.with_extension("diag").exists() {
+            trials.push(Trial::test(name.display().to_string(), move || check(&case)));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// The `.erl` files in `folder`, sorted.
+fn sources(folder: &Path, is_deep: bool) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
+        if path.extension().is_some_and(|it| it == "erl") {
+            found.push(path);
+        } else if is_deep {
+            found.extend(sources(&path, true));
+        }
+    }
+    found.sort();
+    found
+}
+
+fn compiler(command: &str, case: &Path) -> Command {
+    let folder = case.with_extension("");
+    let mut erlcast = erlcast();
+    erlcast.args([command, "-I"]).arg(&folder).arg(case).args(sources(&folder, false));
+    erlcast
+}
+
+fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
+    let (built, empty) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let program = built.path().join(case.file_stem().unwrap());
+    let build = finish(compiler("build", case).args(variant.flags).arg("-o").arg(&program), b"");
+    if build.status != Some(0) {
+        return Err(format!("the build failed:\n{}", build.stderr).into());
+    }
+
+    let read = |extension| fs::read(case.with_extension(extension)).unwrap_or_default();
+    let mut command = Command::new(program);
+    command.current_dir(&empty).env("LC_ALL", "C.UTF-8").envs(variant.environment.iter().copied());
+    let ended = finish(&mut command, &read("stdin"));
+    let expected = read("out");
+    let lines =
+        |bytes: &[u8]| bytes.split(|&it| it == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>();
+    if ended.stdout != expected {
+        let (want, got) = (lines(&expected), lines(&ended.stdout));
+        let at = want.iter().zip(&got).take_while(|(want, got)| want == got).count();
+        let [want, got] = [want, got].map(|it| it.get(at).map(|it| it.escape_ascii().to_string()));
+        let (line, status, stderr) = (at + 1, ended.status, ended.stderr);
+        return Err(format!(
+            "line {line}\nwant {want:?}\n got {got:?}\nstatus {status:?}\n{stderr}"
+        )
+        .into());
+    }
+    let status = String::from_utf8(read("status"))?.trim().parse().unwrap_or(0);
+    if ended.status != Some(status) {
+        return Err(
+            format!("want status {status}, got {:?}\n{}", ended.status, ended.stderr).into()
+        );
+    }
+    Ok(())
+}
+
+/// A row of `NAME.diag` is `LINE:COLUMN SEVERITY`, with line 0 where `erlc` gives none. Beside an
+/// error, warnings may be left out. After a first row `# first`, only the first error counts.
+fn check(case: &Path) -> Result<(), Failed> {
+    let ended = finish(compiler("check", case).arg("--message-format=short"), b"");
+    let listed = fs::read_to_string(case.with_extension("diag"))?;
+    let want: BTreeSet<_> = listed.lines().filter_map(|row| line_and_error(row, " ")).collect();
+    let got: BTreeSet<_> =
+        ended.stderr.lines().filter_map(|row| line_and_error(row, ": ")).collect();
+    let errors =
+        |all: &BTreeSet<(u32, bool)>| all.iter().filter(|it| it.1).map(|it| it.0).collect();
+    let (want_errors, got_errors): (Vec<_>, Vec<_>) = (errors(&want), errors(&got));
+    let agree = if want_errors.contains(&0) {
+        !got_errors.is_empty()
+    } else if listed.starts_with("# first") {
+        want_errors.first() == got_errors.first()
+    } else if want_errors.is_empty() {
+        want == got
+    } else {
+        want_errors == got_errors && got.is_subset(&want)
+    };
+    if agree && ended.status == Some((!want_errors.is_empty()).into()) {
+        return Ok(());
+    }
+    Err(format!("want\n{listed}got status {:?} and\n{}", ended.status, ended.stderr).into())
+}
+
+/// The line that a row names, and whether it is an error.
+fn line_and_error(row: &str, separator: &str) -> Option<(u32, bool)> {
+    let (place, rest) = row.split_once(separator)?;
+    Some((place.rsplit(':').nth(1)?.parse().ok()?, rest.starts_with("error")))
+}

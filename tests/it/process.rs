@@ -1,0 +1,51 @@
+//! Running the compiler and what it builds.
+
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// When a process is taken to hang. A build from an empty cache can compile much of OTP.
+const PATIENCE: Duration = Duration::from_secs(15 * 60);
+
+/// What a process left behind.
+pub(crate) struct Ended {
+    /// `None` after a signal.
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: Vec<u8>,
+    pub(crate) stderr: String,
+}
+
+/// The cache that all tests share: the one in `ERLCAST_CACHE`, or else one in the target folder.
+pub(crate) fn shared_cache() -> PathBuf {
+    let own = || Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+    std::env::var_os("ERLCAST_CACHE").map_or_else(own, PathBuf::from)
+}
+
+pub(crate) fn erlcast() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_erlcast"));
+    command.env("ERLCAST_CACHE", shared_cache());
+    command
+}
+
+/// Runs `command` to its end. Its streams are files, which cannot fill up and block it.
+pub(crate) fn finish(command: &mut Command, input: &[u8]) -> Ended {
+    let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::tempfile().unwrap());
+    stdin.write_all(input).and_then(|()| stdin.rewind()).unwrap();
+    command.stdin(stdin).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
+    let (mut child, start) = (command.spawn().unwrap(), Instant::now());
+    let status = loop {
+        match child.try_wait().unwrap() {
+            Some(status) => break status.code(),
+            None if start.elapsed() > PATIENCE => child.kill().unwrap(),
+            None => {}
+        }
+        std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(100)));
+    };
+    let [stdout, stderr] = [stdout, stderr].map(|mut file| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+        bytes
+    });
+    Ended { status, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() }
+}

@@ -1,0 +1,29 @@
+//! The installed OTP as a test of the compiler.
+
+use std::ffi::OsString;
+
+use crate::shell::{Result, cargo, run};
+use crate::{CHECKED, setup};
+
+/// Compares our forms with `epp`'s for each source, and takes each `.beam` module through frame
+/// lowering with all checkers on. With no application named, it covers them all, and also takes
+/// stdlib and kernel through LLVM.
+pub(crate) fn check(applications: &[OsString]) -> Result {
+    let otp = setup::all()?;
+    let example = |name: &str| {
+        // Naming no package gives the features of the whole workspace, and so the tests' build.
+        run(cargo("build").args(["--quiet", "--workspace", "--example", name]).args(CHECKED))?;
+        let built = std::env::current_exe().map_err(|it| it.to_string())?;
+        let target = built.ancestors().nth(2).ok_or("xtask does not lie in a target folder")?;
+        let mut example =
+            std::process::Command::new(target.join(CHECKED[1]).join("examples").join(name));
+        example.env("ERLCAST_OTP", &otp);
+        Result::Ok(example)
+    };
+    run(example("otp_forms")?.args(applications))?;
+    run(example("otp_units")?.args(applications))?;
+    if applications.is_empty() {
+        run(example("otp_units")?.args(["--llvm", "stdlib", "kernel"]))?;
+    }
+    Ok(())
+}

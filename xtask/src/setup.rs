@@ -1,0 +1,115 @@
+//! Installing what building and running erlcast needs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, io};
+
+use crate::shell::{Result, read, run, which};
+
+/// The system's package managers, each with the arguments that install LLVM 22, lld and a C compiler.
+const MANAGERS: &[(&str, &str)] = &[
+    ("apt-get", "install -y --no-install-recommends llvm-22-dev lld-22 gcc g++ libc6-dev"),
+    ("dnf", "install -y llvm-devel lld gcc gcc-c++"),
+    ("zypper", "install -y llvm22-devel lld22 gcc gcc-c++"),
+    ("pacman", "-S --needed --noconfirm llvm lld gcc"),
+];
+
+/// Installs whatever is missing, and returns the folder that has OTP's `bin/erl`.
+pub(crate) fn all() -> Result<PathBuf> {
+    llvm()?;
+    otp()
+}
+
+fn llvm() -> Result {
+    if has_llvm() && which("cc").is_some() {
+        return Ok(());
+    }
+    let Some((manager, arguments)) = MANAGERS.iter().find(|(name, _)| which(name).is_some()) else {
+        return Err("install LLVM 22 with its headers and a C compiler, and put `llvm-config` on \
+                    the PATH or set LLVM_SYS_221_PREFIX to the folder that has `bin/llvm-config`"
+            .into());
+    };
+    eprintln!("Installing LLVM 22, lld and a C compiler with {manager}");
+    if *manager == "apt-get" {
+        // One source that is out of reach fails this, while the others may well do.
+        _ = run(as_root(manager).arg("update"));
+    }
+    let installed = run(as_root(manager).args(arguments.split(' ')));
+    if installed.is_ok() && has_llvm() {
+        return Ok(());
+    }
+    Err(format!(
+        "LLVM 22 could not be installed. Run\n    sudo {manager} {arguments}\n\
+         If your system has no such package, get LLVM 22 from its makers (for Debian and Ubuntu, \
+         https://apt.llvm.org) and set LLVM_SYS_221_PREFIX to the folder that has `bin/llvm-config`."
+    ))
+}
+
+/// Whether the `llvm-sys` crate will find what it needs.
+fn has_llvm() -> bool {
+    let prefix = env::var_os("LLVM_SYS_221_PREFIX").map(|it| Path::new(&it).join("bin"));
+    ["llvm-config-22", "llvm-config22", "llvm-config"].iter().any(|name| {
+        let config = prefix.clone().unwrap_or_default().join(name);
+        let has_headers = |folder: String| Path::new(&folder).join("llvm-c/Core.h").exists();
+        read(&config, &["--version"]).is_some_and(|version| version.starts_with("22."))
+            && read(&config, &["--includedir"]).is_some_and(has_headers)
+    })
+}
+
+fn as_root(program: &str) -> Command {
+    if read("id", &["-u"]).is_some_and(|id| id == "0") {
+        return Command::new(program);
+    }
+    let mut sudo = Command::new("sudo");
+    if !io::IsTerminal::is_terminal(&io::stdin()) {
+        sudo.arg("--non-interactive");
+    }
+    sudo.arg(program);
+    sudo
+}
+
+/// Looks where the compiler does, and installs OTP in the last of those places.
+pub(crate) fn otp() -> Result<PathBuf> {
+    if let Some(folder) = env::var_os("ERLCAST_OTP").filter(|it| !it.is_empty()) {
+        let folder = std::path::absolute(folder).map_err(|it| it.to_string())?;
+        return match is_otp_29(&folder) {
+            true => Ok(folder),
+            false => Err(format!("ERLCAST_OTP: `{}` has no `bin/erl` of OTP 29", folder.display())),
+        };
+    }
+    let data = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let data = data.or_else(|| Some(env::home_dir()?.join(".local/share")));
+    let own = data.ok_or("there is no home folder: set ERLCAST_OTP")?.join("erlcast/otp-29");
+    let erl = which("erl").and_then(|erl| erl.canonicalize().ok());
+    let on_path = erl.and_then(|erl| Some(erl.parent()?.parent()?.to_owned()));
+    if let Some(folder) = on_path.into_iter().chain([own.clone()]).find(|it| is_otp_29(it)) {
+        return Ok(folder);
+    }
+
+    let steps = format!("    micromamba create -y -p {} -c conda-forge erlang=29", own.display());
+    let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let found = ["micromamba", "mamba", "conda"].into_iter().filter_map(which).chain(named).next();
+    let Some(conda) = found else {
+        return Err(format!(
+            "OTP 29 was not found, nor micromamba, mamba or conda to install it with. Install \
+             micromamba (https://mamba.readthedocs.io) and run\n{steps}\n\
+             or set ERLCAST_OTP to a folder that has OTP 29's `bin/erl`."
+        ));
+    };
+    eprintln!("Installing OTP 29 from conda-forge into {}", own.display());
+    let mut create = Command::new(conda);
+    create.args(["create", "--yes", "--quiet", "--prefix"]).arg(&own);
+    create.args(["--override-channels", "--channel", "conda-forge", "erlang=29"]);
+    // Standard output belongs to the program that may be run next.
+    match run(create.stdout(io::stderr())) {
+        Ok(()) if is_otp_29(&own) => Ok(own),
+        _ => Err(format!("OTP 29 could not be installed. Run\n{steps}")),
+    }
+}
+
+fn is_otp_29(folder: &Path) -> bool {
+    let erl = folder.join("bin/erl").canonicalize().unwrap_or_default();
+    let roots = erl.ancestors().nth(2).map(Path::to_owned).into_iter();
+    erl.is_file()
+        && roots.chain([folder.join("lib/erlang")]).any(|root| root.join("releases/29").is_dir())
+}
