@@ -101,5 +101,14 @@ fn tokens(context: Context, file: File) -> Result<String, Error> {
     if let Err(diagnostic) = queries::text(db, file) {
         context.report(std::slice::from_ref(diagnostic))?;
     }
-    Ok(queries::tokens(db, file).to_string())
+    let (mut line, mut column, mut listing) = (1, 1, String::new());
+    for token in queries::tokens(db, file).tokens() {
+        if !token.text.trim().is_empty() {
+            listing += &format!("{line}:{column} {:?} {:?}\n", token.kind, token.text);
+        }
+        for c in token.text.chars() {
+            (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+        }
+    }
+    Ok(listing)
 }

@@ -52,11 +52,7 @@ pub fn text(db: &dyn Db, file: File) -> Result<Arc<str>, Box<Diagnostic>> {
 /// The tokens of `file`, before preprocessing. There are none if it has no [`text`].
 #[salsa::tracked]
 pub fn tokens(db: &dyn Db, file: File) -> Arc<Lexed> {
-    let text = text(db, file).clone().unwrap_or_default();
-    Arc::new(match text.strip_prefix("#!") {
-        Some(rest) => erlcast_syntax::lex(format!("%!{rest}")),
-        None => erlcast_syntax::lex(text),
-    })
+    Arc::new(erlcast_syntax::lex(text(db, file).clone().unwrap_or_default()))
 }
 
 /// A source file after preprocessing and parsing.

@@ -92,9 +92,7 @@ pub fn source<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Option<Source> {
 }
 
 fn shipped(db: &dyn Db, module: &str) -> Option<File> {
-    let is_it = |(name, _): &&(&str, _)| name.strip_suffix(".erl") == Some(module);
-    let (name, _) = embedded::SHIPPED.iter().find(is_it)?;
-    Some(db.file(&Path::new(embedded::SHIPPED_FOLDER).join(name)))
+    Some(db.file(&Path::new(embedded::SHIPPED_FOLDER).join(SHIPPED.get(module)?.file_name)))
 }
 
 /// The module's `.beam` file on the code path.
@@ -117,21 +115,32 @@ fn libraries(db: &dyn Db) -> FxHashMap<Atom, std::path::PathBuf> {
     modules
 }
 
-/// Each shipped module with an `-erlcast_overrides`, and the module that it names. A search for
-/// the attribute spares every build the parsing of all shipped modules.
-static OVERRIDERS: LazyLock<Vec<(Atom, Atom)>> = LazyLock::new(|| {
+struct Shipped {
+    file_name: &'static str,
+    /// The module in its `-erlcast_overrides`.
+    overrides: Option<Atom>,
+}
+
+/// The shipped modules. Searching their text spares every build the parsing of them all.
+static SHIPPED: LazyLock<BTreeMap<Atom, Shipped>> = LazyLock::new(|| {
     const ATTRIBUTE: &[u8] = b"\n-erlcast_overrides(";
-    let overrider = |&(name, text): &(&str, &[u8])| {
+    let target = |text: &[u8]| {
         let rest = &text[memchr::memmem::find(text, ATTRIBUTE)? + ATTRIBUTE.len()..];
-        let target = str::from_utf8(&rest[..memchr::memchr(b')', rest)?]).ok()?;
-        Some((name.strip_suffix(".erl")?.into(), target.trim().into()))
+        Some(Atom::new(str::from_utf8(&rest[..memchr::memchr(b')', rest)?]).ok()?.trim()))
     };
-    embedded::SHIPPED.iter().filter_map(overrider).collect()
+    let module = |&(file_name, text): &(&'static str, _)| {
+        let (name, overrides) = (Atom::new(file_name.strip_suffix(".erl")?), target(text));
+        // One that is named after the module that it overrides must not replace that.
+        let is_namesake = overrides.as_ref() == Some(&name);
+        let name = if is_namesake { format!("{name}.overrides").into() } else { name };
+        Some((name, Shipped { file_name, overrides }))
+    };
+    embedded::SHIPPED.iter().filter_map(module).collect()
 });
 
 /// The module whose functions `module` overrides.
 pub(crate) fn overridden(module: &str) -> Option<&'static Atom> {
-    OVERRIDERS.iter().find(|it| it.0 == module).map(|it| &it.1)
+    SHIPPED.get(module)?.overrides.as_ref()
 }
 
 /// The name and file of each module that overrides functions of `module`.
@@ -139,7 +148,7 @@ fn overriders<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Vec<(&'static Atom
     if source(db, module).is_some_and(|it| matches!(it.origin, Origin::Input | Origin::Library)) {
         return Vec::new();
     }
-    let names = OVERRIDERS.iter().filter(|it| it.1 == *module.name(db));
+    let names = SHIPPED.iter().filter(|(_, it)| it.overrides.as_ref() == Some(module.name(db)));
     names.filter_map(|(name, _)| Some((name, shipped(db, name)?))).collect()
 }
 
