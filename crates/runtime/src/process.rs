@@ -3,6 +3,7 @@
 //! One thread at a time owns a process. Natives see it through a shared reference, which is what
 //! their terms borrow, and only the collector needs it exclusively.
 
+mod dictionary;
 mod exception;
 mod exit;
 mod life;
@@ -23,6 +24,7 @@ use std::ops::Deref;
 use erlcast_abi::process::Field;
 use smallvec::SmallVec;
 
+use self::dictionary::Dictionary;
 pub(crate) use self::exception::Exception;
 use self::life::Life;
 pub(crate) use self::life::{HeapLimit, Need, Priority};
@@ -54,6 +56,7 @@ pub(crate) struct Process {
     pub(crate) heap: Heap,
 
     stack: Stack,
+    dictionary: Dictionary,
     /// Reductions that are held back so that the next safepoint stops for a collection.
     set_aside: Cell<isize>,
     next: Cell<Next>,
@@ -109,6 +112,7 @@ impl Process {
             trace: Root::default(),
             heap,
             stack,
+            dictionary: Dictionary::default(),
             set_aside: Cell::new(0),
             next: Cell::new(Next::call(fun, arguments.len())),
             stop: Cell::new(None),
@@ -135,6 +139,7 @@ impl Process {
 /// Shows the tracer what the process holds besides its stack and registers.
 fn trace_state(process: &Process, tracer: &mut Tracer) {
     [&process.class, &process.reason, &process.trace].into_iter().for_each(|it| tracer.root(it));
+    process.dictionary.trace(tracer);
     process.mailbox.borrow().trace(tracer);
 }
 

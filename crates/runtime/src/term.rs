@@ -8,6 +8,7 @@ mod iodata;
 mod list;
 mod map;
 mod order;
+mod record;
 mod reference;
 
 use std::marker::PhantomData;
@@ -21,6 +22,7 @@ pub(crate) use self::fun::Fun;
 pub(crate) use self::iodata::Piece;
 pub(crate) use self::list::{Improper, Items};
 pub(crate) use self::map::{Map, Pairs};
+pub(crate) use self::record::Record;
 pub(crate) use self::reference::Reference;
 use crate::atom::Atom;
 

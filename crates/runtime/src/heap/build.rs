@@ -25,6 +25,31 @@ impl Heap {
         list.finish(Term::NIL)
     }
 
+    /// The first `count` of `items` before `tail`, in one allocation.
+    #[inline]
+    pub(crate) fn prepend<'a>(
+        &'a self,
+        count: usize,
+        items: impl IntoIterator<Item = Term<'a>>,
+        tail: Term<'a>,
+    ) -> Term<'a> {
+        let first = self.allocate(count.saturating_mul(2));
+        let mut cell = first;
+        // SAFETY: there is room for `count` cells. Each points to the next, but for the last.
+        unsafe {
+            for item in items.into_iter().take(count) {
+                cell.cast::<[usize; 2]>()
+                    .write([item.word(), cell.add(2) as usize + CONS as usize]);
+                cell = cell.add(2);
+            }
+            if cell == first {
+                return tail;
+            }
+            cell.sub(1).write(tail.word());
+            Term::from_word(first as usize + CONS as usize)
+        }
+    }
+
     /// The list of the characters of `text`.
     pub(crate) fn string(&self, text: &str) -> Term<'_> {
         self.list(text.chars().map(|c| Term::small(c as isize)))

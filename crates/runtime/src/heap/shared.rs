@@ -201,6 +201,16 @@ impl Resource {
         // SAFETY: the handle's count keeps it alive.
         Handle::of(term, Kind::Resource).map(|handle| unsafe { &*handle.target.cast() })
     }
+
+    /// A further count of the resource that `term` stands for.
+    pub(crate) fn shared(term: Term<'_>) -> Option<Arc<Resource>> {
+        let target = Handle::of(term, Kind::Resource)?.target.cast::<Resource>();
+        // SAFETY: the handle holds a count of that `Arc`.
+        unsafe {
+            Arc::increment_strong_count(target);
+            Some(Arc::from_raw(target))
+        }
+    }
 }
 
 impl Heap {
