@@ -6,6 +6,9 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 /// Erlang's monotonic time at the start, in nanoseconds. It is as far below zero as OTP's.
 pub(crate) const START_TIME: i64 = -576_460_752_000_000_000;
 
+/// The latest time that a timer can be set for.
+pub(crate) const END_TIME: i64 = 8_646_911_283_000_000_000;
+
 static START: LazyLock<(Instant, i64)> = LazyLock::new(|| (Instant::now(), wall()));
 
 /// The nanoseconds since the program started.

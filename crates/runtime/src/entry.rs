@@ -40,7 +40,7 @@ unsafe extern "C" fn erlcast_main(
         let heap = Heap::default();
         let arguments = heap.list(arguments.map(|it| argument(&heap, it.to_bytes())));
         let start = Fun::external(&heap, Atom::known("erlcast_boot"), Atom::known("start"), 1);
-        table::insert(|pid| Process::new(pid, start.term(), &[arguments]));
+        table::insert(|number| Process::new(Term::pid(number), start.term(), &[arguments]));
     })
 }
 

@@ -13,8 +13,8 @@ pub(crate) fn logger() -> Term<'static> {
     lock(&LOGGER).unwrap_or(atom!(logger))
 }
 
-pub(crate) fn set_logger(logger: Term<'static>) {
-    *lock(&LOGGER) = Some(logger);
+pub(crate) fn replace_logger(logger: Term<'static>) -> Term<'static> {
+    lock(&LOGGER).replace(logger).unwrap_or(atom!(logger))
 }
 
 /// Reports an error in `p`. If no logger runs, the first process gets the report.

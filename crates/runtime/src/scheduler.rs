@@ -13,7 +13,7 @@ pub(crate) mod table;
 pub(crate) mod timers;
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
@@ -62,12 +62,28 @@ struct Peer {
     counters: Counters,
 }
 
-/// Apart from what searchers poll, since they change at each slice. They wrap around.
+/// Apart from what searchers poll, since they change at each slice.
 #[derive(Default)]
 #[repr(align(64))]
 struct Counters {
-    slices: AtomicUsize,
-    reductions: AtomicUsize,
+    slices: AtomicU64,
+    reductions: AtomicU64,
+    collections: AtomicU64,
+    freed_words: AtomicU64,
+}
+
+/// What all schedulers have done.
+pub(crate) struct Work {
+    pub(crate) slices: u64,
+    pub(crate) reductions: u64,
+    pub(crate) collections: u64,
+    pub(crate) freed_words: u64,
+}
+
+/// Adds to a counter that only this thread changes.
+#[inline]
+fn add(counter: &AtomicU64, amount: usize) {
+    counter.store(counter.load(Relaxed) + amount as u64, Relaxed);
 }
 
 thread_local! {
@@ -171,11 +187,23 @@ pub(crate) fn queue_lengths() -> Vec<usize> {
     lengths
 }
 
-/// The time slices that have ended, and the reductions that they spent.
-pub(crate) fn work_done() -> (u64, u64) {
-    peers().map(|peer| &peer.counters).fold((0, 0), |(slices, reductions), it| {
-        (slices + it.slices.load(Relaxed) as u64, reductions + it.reductions.load(Relaxed) as u64)
-    })
+pub(crate) fn work_done() -> Work {
+    let sum = |counter: fn(&Counters) -> &AtomicU64| {
+        peers().map(|peer| counter(&peer.counters).load(Relaxed)).sum()
+    };
+    Work {
+        slices: sum(|it| &it.slices),
+        reductions: sum(|it| &it.reductions),
+        collections: sum(|it| &it.collections),
+        freed_words: sum(|it| &it.freed_words),
+    }
+}
+
+pub(crate) fn count_collection(freed_words: usize) {
+    if let Some(peer) = current().and_then(|index| PEERS[index].get()) {
+        add(&peer.counters.collections, 1);
+        add(&peer.counters.freed_words, freed_words);
+    }
 }
 
 struct Scheduler {
@@ -204,9 +232,8 @@ impl Scheduler {
             self.end_turn_of_round();
             let spent = self.give_turn(number);
 
-            let Counters { slices, reductions } = &self.peer.counters;
-            slices.store(slices.load(Relaxed).wrapping_add(1), Relaxed);
-            reductions.store(reductions.load(Relaxed).wrapping_add(spent), Relaxed);
+            add(&self.peer.counters.slices, 1);
+            add(&self.peer.counters.reductions, spent);
             self.round.1 += spent + SWITCH_COST;
             self.since_timers += spent + SWITCH_COST;
             if self.since_timers >= TIMER_INTERVAL {

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::ffi::c_int;
 use std::io::{Error, ErrorKind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use crate::scheduler::pool;
@@ -39,6 +39,13 @@ static BUFFER: Mutex<Buffer> =
 static WRITING: Mutex<()> = Mutex::new(());
 /// Whether the pool has been asked for a flush that it has not begun.
 static FLUSH_IS_DUE: AtomicBool = AtomicBool::new(false);
+
+/// The bytes that have been read, and written.
+static TRAFFIC: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+
+pub(crate) fn traffic() -> [u64; 2] {
+    TRAFFIC.each_ref().map(|it| it.load(Ordering::Relaxed))
+}
 
 /// Whether the locale's encoding is UTF-8.
 pub(crate) fn locale_is_utf8() -> bool {
@@ -107,7 +114,7 @@ pub(crate) fn flush_last_words() {
 
 fn write_out(mut buffer: MutexGuard<'_, Buffer>) {
     let runs = std::mem::take(&mut buffer.runs);
-    buffer.bytes = 0;
+    TRAFFIC[1].fetch_add(std::mem::take(&mut buffer.bytes) as u64, Ordering::Relaxed);
     drop(buffer);
     for (stream, run) in runs {
         match write_all(stream as c_int, &run) {
@@ -139,6 +146,7 @@ pub(crate) fn read() -> Result<Vec<u8>, Error> {
     let read = || unsafe { libc::read(libc::STDIN_FILENO, bytes.as_mut_ptr().cast(), bytes.len()) };
     let count = patiently(libc::STDIN_FILENO, libc::POLLIN, read)?;
     bytes.truncate(count);
+    TRAFFIC[0].fetch_add(count as u64, Ordering::Relaxed);
     Ok(bytes)
 }
 

@@ -17,7 +17,32 @@ family! {
     Transfer "erlang": "process_flag"/3, "group_leader"/2, "yield"/0, "hibernate"/0, "hibernate"/3;
 
     Leaf "erlang": "function_exported"/3, "module_loaded"/1, "loaded"/0,
-        "halt"/0, "halt"/1, "halt"/2;
+        "halt"/0, "halt"/1, "halt"/2, "system_info"/1, "system_flag"/2, "statistics"/1, "memory"/0;
+    // `manifest()` is the map in which the build describes itself.
+    Leaf "erlcast": "manifest"/0;
+
+    Leaf "erlang": "processes"/0, "ports"/0;
+    Leaf "erts_internal": "processes_next"/1, "request_system_task"/3;
+    Transfer "erlang": "is_process_alive"/1, "process_info"/1, "process_info"/2, "resume_process"/1;
+    Transfer "erts_internal": "garbage_collect"/1, "suspend_process"/2;
+    Pure "erlang": "pid_to_list"/1, "port_to_list"/1, "ref_to_list"/1,
+        "list_to_pid"/1, "list_to_port"/1, "list_to_ref"/1;
+
+    // `spawn_port(Fun)` starts a port that runs `Fun`, traps exits and is linked to the caller. In
+    // it, `self()` is the port. `port_info(Port, Items)` is `process_info/2` for a port.
+    Leaf "erlcast": "spawn_port"/1;
+    Transfer "erlcast": "port_info"/2;
+
+    Leaf "erlang": "send_after"/3, "send_after"/4, "start_timer"/3, "start_timer"/4,
+        "cancel_timer"/1, "cancel_timer"/2, "read_timer"/1, "read_timer"/2;
+    Leaf "erlang": "monotonic_time"/0, "monotonic_time"/1, "system_time"/0, "system_time"/1,
+        "time_offset"/0, "time_offset"/1, "timestamp"/0, "now"/0,
+        "unique_integer"/0, "unique_integer"/1,
+        "universaltime"/0, "localtime"/0, "date"/0, "time"/0,
+        "universaltime_to_localtime"/1, "localtime_to_universaltime"/2;
+    Pure "erlang": "universaltime_to_posixtime"/1, "posixtime_to_universaltime"/1;
+    Leaf "os": "system_time"/0, "system_time"/1, "timestamp"/0, "perf_counter"/0;
+    Pure "erts_internal": "time_unit"/0, "perf_counter_unit"/0;
 
     // The standard streams, each named by its file descriptor. `stdio_serve(File, Pid)` records a
     // stream's io server, and `stdio_served_by(Pid)` gives the stream or `none`.

@@ -15,6 +15,8 @@ unsafe extern "C" {
     /// The linker puts these two around the executable's image.
     static __executable_start: u8;
     static _end: u8;
+    /// And this after the part of it that is in the file.
+    static _edata: u8;
 }
 
 /// The size of the range, unless the host grants only less. Untouched pages cost nothing.
@@ -62,6 +64,11 @@ pub(crate) fn make(term: Term<'_>) -> Term<'static> {
     let room = allocate(copy::size(term));
     // SAFETY: the room has the term's size and is never freed, nor are the counts ever released.
     unsafe { Term::from_word(copy::copy(term, room, &Handles::default()).0) }
+}
+
+/// The size of the executable's image, without what starts as zeros.
+pub(crate) fn image_bytes() -> usize {
+    &raw const _edata as usize - &raw const __executable_start as usize
 }
 
 /// The bytes that [`make`] has taken.

@@ -214,6 +214,20 @@ impl Resource {
 }
 
 impl Heap {
+    /// The address, the size and the count of each buffer that it has a handle to.
+    pub(crate) fn buffers(&self) -> Vec<[usize; 3]> {
+        // SAFETY: a handle outlives its place in a list, and keeps its buffer alive.
+        let (handle, buffer) =
+            unsafe { (|it: *mut Handle| it.as_ref(), |it: NonNull<Buffer>| it.as_ref()) };
+        let lists = [&self.young_handles, &self.old_handles].into_iter();
+        let handles = lists
+            .flat_map(|list| std::iter::successors(handle(list.0.get()), |it| handle(it.next)));
+        let facts = |it: NonNull<Buffer>| {
+            [it.addr().get(), buffer(it).capacity, buffer(it).count.load(Ordering::Relaxed)]
+        };
+        handles.filter_map(Handle::buffer).map(facts).collect()
+    }
+
     /// The reference that stands for `resource`.
     pub(crate) fn resource(&self, resource: Arc<Resource>) -> Term<'_> {
         // SAFETY: the handle takes over the count.

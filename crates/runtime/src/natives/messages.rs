@@ -1,7 +1,7 @@
 //! Sending and receiving, and registered names.
 
 use crate::native::{Error, Name, OrBadarg, Outcome};
-use crate::process::{Call, Need, Process, Transfer, send_message, send_to_alias};
+use crate::process::{Address, Call, Need, Process, Transfer, send_message, send_to_alias};
 use crate::term::Term;
 use crate::{clock, registry};
 
@@ -151,7 +151,7 @@ fn receive_wait<'a>(p: &'a Process, timeout: Term<'a>) -> Result<Transfer<'a>, E
 fn register<'a>(p: &'a Process, name: Term<'a>, who: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
     let call = Call(&Name { module: "erlang", name: "register" }, &[name, who]);
     let name = name.as_atom().filter(|name| name.term() != atom!(undefined)).or_badarg()?;
-    p.visit(who.as_pid().or_badarg()?, call, move |process, _| {
+    p.visit(Address::number_of(who).or_badarg()?, call, move |process, _| {
         let process = process.ok_or(Error::Cause(atom!(notalive)))?;
         if !process.life.name.get().is_nil() {
             return Err(Error::Cause(atom!(registered_name)));
@@ -167,7 +167,7 @@ fn unregister<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Error<
     let call = Call(&Name { module: "erlang", name: "unregister" }, &[name]);
     let name = name.as_atom().or_badarg()?;
     let owner = registry::whereis(name).or_badarg()?;
-    p.visit(owner.as_pid().or_badarg()?, call, move |process, _| {
+    p.visit(Address::number_of(owner).or_badarg()?, call, move |process, _| {
         let process = process.filter(|it| it.life.name.get() == name.term()).or_badarg()?;
         process.life.name.set(Term::NIL);
         registry::remove(name);

@@ -5,16 +5,18 @@ use std::sync::LazyLock;
 
 use super::signals::each_option;
 use crate::atom::Atom;
+use crate::heap::{Heap, literal};
 use crate::native::{Error, OrBadarg, Outcome};
 use crate::process::Process;
 use crate::stdio::{self, Stream};
 use crate::term::Term;
-use crate::{entry, program};
+use crate::{entry, external, program};
 
 natives! {
     leaf "erlang":"function_exported"/3 => function_exported;
     leaf "erlang":"module_loaded"/1 => module_loaded;
     leaf "erlang":"loaded"/0 => loaded;
+    leaf "erlcast":"manifest"/0 => manifest;
     leaf "erlang":"halt"/0 => |p| halt(p, Term::small(0), Term::NIL);
     leaf "erlang":"halt"/1 => |p, status| halt(p, status, Term::NIL);
     leaf "erlang":"halt"/2 => halt;
@@ -43,6 +45,13 @@ fn loaded(p: &Process) -> Outcome<'_> {
     let mut modules: Vec<_> = MODULES.iter().copied().collect();
     modules.sort_unstable();
     Ok(p.list(modules.into_iter().map(|module| module.term())))
+}
+
+fn manifest(_: &Process) -> Outcome<'_> {
+    static MANIFEST: LazyLock<Option<Term<'static>>> = LazyLock::new(|| {
+        external::decode(&Heap::default(), program::manifest()).map(literal::make)
+    });
+    MANIFEST.or_badarg()
 }
 
 fn halt<'a>(_: &'a Process, status: Term<'a>, options: Term<'a>) -> Outcome<'a> {

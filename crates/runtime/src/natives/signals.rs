@@ -116,6 +116,13 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
         registry::whereis(name).filter(is_of_kind).and_then(Address::new)
     };
 
+    if target == Some(p.address()) {
+        // A process never sees its own exit, so this is at most an alias.
+        if watch.alias.is_some() {
+            p.watches.borrow_mut().insert(reference.id, watch);
+        }
+        return Ok(p.reference(reference));
+    }
     // The answer cannot be handled before the watch is in place: this process is held.
     let request = || Signal::Monitor(reference.id, p.address());
     let is_alive = target.is_some_and(|target| request().try_send(target.term()).is_ok());

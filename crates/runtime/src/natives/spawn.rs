@@ -2,9 +2,9 @@
 
 use super::control::arguments;
 use super::flags::{self, Flag};
-use super::signals::{has_priority, monitor_options};
+use super::signals::{each_option, has_priority, monitor_options};
 use crate::native::{Error, OrBadarg, Outcome};
-use crate::process::{Address, Process, Target, Watch};
+use crate::process::{Process, Target, Watch};
 use crate::scheduler::table;
 use crate::term::{Fun, Reference, Term};
 
@@ -96,7 +96,7 @@ fn start_process<'a>(
 ) -> Outcome<'a> {
     p.spend(SPAWN_COST);
     let arguments = arguments(start.arguments)?;
-    let held = table::insert(|pid| Process::new(pid, start.fun, &arguments));
+    let held = table::insert(|number| Process::new(Term::pid(number), start.fun, &arguments));
     let mut held = held.ok_or(Error::SystemLimit)?;
     let child = &*held.process();
     child.life.group_leader.set(p.life.group_leader.get());
@@ -105,7 +105,7 @@ fn start_process<'a>(
     flags::apply_defaults(child);
     options.flags.into_iter().for_each(|flag| flag.set(child));
 
-    let address: Address = child.address();
+    let address = child.address();
     if let Some(is_priority) = options.link {
         p.ties.borrow_mut().link(address, is_priority);
         child.ties.borrow_mut().link(p.address(), false);
@@ -131,9 +131,7 @@ fn spawn_opt<'a>(
     list: Term<'a>,
 ) -> Outcome<'a> {
     let (start, mut options) = (of_call(p, module, name, arguments)?, Options::default());
-    for option in list.to_vec()? {
-        options.add(option).ok_or(Error::Cause(atom!(badopt)))?;
-    }
+    each_option(list, |option| options.add(option))?;
     spawn(p, start, options)
 }
 

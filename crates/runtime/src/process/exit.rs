@@ -12,7 +12,7 @@ impl Process {
     #[inline]
     pub(crate) fn take_turn(&mut self, registers: &mut Registers) -> usize {
         if self.life.is_exiting() || !self.life.is_runnable() {
-            self.collect_if_asked();
+            self.collect_if_wanted();
             return 0;
         }
         let (stop, spent) = self.run(registers);
@@ -28,10 +28,10 @@ impl Process {
         spent
     }
 
-    /// Does the full collection that another process has asked for.
+    /// Does the collection that a visitor has asked for or made necessary.
     #[inline]
-    pub(super) fn collect_if_asked(&mut self) {
-        if self.heap.wanted() >= Some(Collection::Major) && !self.life.is_exiting() {
+    pub(crate) fn collect_if_wanted(&mut self) {
+        if self.heap.wanted().is_some() && !self.life.is_exiting() {
             self.collect();
         }
     }

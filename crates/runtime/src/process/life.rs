@@ -43,6 +43,8 @@ pub(crate) struct Life {
     timer: Cell<Option<NonZeroU64>>,
     newest_reference: Cell<u64>,
     pub(crate) reductions: Cell<u64>,
+    /// Since the last major collection.
+    pub(crate) minor_collections: Cell<u16>,
     pub(crate) group_leader: Cell<Term<'static>>,
     pub(crate) parent: Cell<Term<'static>>,
     /// Module, function and arity, or nothing for a fun.
@@ -107,6 +109,7 @@ impl Life {
             timer: Cell::new(None),
             newest_reference: Cell::new(0),
             reductions: Cell::new(0),
+            minor_collections: Cell::new(0),
             group_leader: Cell::new(pid),
             parent: Cell::new(Term::NIL),
             initial_call: Cell::new(None),
@@ -188,12 +191,19 @@ impl Life {
 impl Process {
     #[inline]
     pub(crate) fn number(&self) -> usize {
-        self.pid.word() >> erlcast_abi::term::PID_SHIFT
+        Address::number_of(self.pid).unwrap_or_default()
     }
 
     #[inline]
     pub(crate) fn address(&self) -> Address {
-        Address::of_process(self.number())
+        Address::own(self.pid)
+    }
+
+    /// The memory that it takes, but for shared binaries.
+    pub(crate) fn bytes(&self) -> usize {
+        let (young, old) = self.heap.capacity();
+        let words = young + old + self.stack_words().1;
+        size_of::<Process>() + words * size_of::<usize>() + self.mailbox.borrow().bytes()
     }
 
     /// A new reference, which is later than all that this process has made.

@@ -75,7 +75,7 @@ impl Process {
             && !held.process().life.is_exiting()
         {
             let result = visit(Some(held.process()), self);
-            held.process().collect_if_asked();
+            held.process().collect_if_wanted();
             return result.map(Transfer::Return);
         }
         if !table::contains(number) {

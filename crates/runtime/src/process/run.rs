@@ -10,9 +10,9 @@ use super::{Process, stubs, trace_state};
 use crate::code::{Code, Descriptor, Site};
 use crate::heap::{Collection, Heap};
 use crate::native::Step;
-use crate::program;
 use crate::settings::SETTINGS;
 use crate::term::Term;
+use crate::{program, scheduler};
 
 /// The `x` registers of a scheduler thread.
 pub(crate) struct Registers([usize; X_REGISTERS]);
@@ -171,12 +171,16 @@ impl Process {
         let x = if self.x.get().is_null() { self.saved.as_mut_ptr() } else { self.x.get() };
         // The roots are in the process, so the heap steps out of it for a moment.
         let mut heap: Heap = std::mem::take(&mut self.heap);
+        let before = heap.used_words();
         let was_major = heap.collect(self.stack_words().0, |tracer| {
             // SAFETY: the live registers hold terms.
             (0..self.next.get().live()).for_each(|at| unsafe { tracer.visit(x.add(at)) });
             self.trace_stack(tracer);
             trace_state(self, tracer);
         });
+        scheduler::count_collection(before.saturating_sub(heap.used_words()));
+        let minors = self.life.minor_collections.get_mut();
+        *minors = if was_major { 0 } else { minors.saturating_add(1) };
         self.heap = heap;
         was_major
     }

@@ -56,7 +56,7 @@ impl Signal {
 
     /// Sends it, or gives it back if the receiver is dead.
     pub(crate) fn try_send(self, to: Term<'_>) -> Result<(), Signal> {
-        match to.as_pid() {
+        match Address::number_of(to) {
             Some(number) => table::post(number, self),
             None => Err(self),
         }
@@ -78,7 +78,7 @@ impl Signal {
 /// Sends a message to a pid or a port, from any thread.
 #[inline]
 pub(crate) fn send_message(to: Term<'_>, message: Term<'_>) {
-    match to.as_pid().and_then(table::try_hold) {
+    match Address::number_of(to).and_then(table::try_hold) {
         Some(mut held) => held.process().deliver(message),
         None => Signal::Message(Fragment::new(message)).send(to),
     }

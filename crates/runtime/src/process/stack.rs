@@ -100,6 +100,11 @@ impl Process {
         Frame(self.frame.get())
     }
 
+    /// The number of frames that would catch an exception, but for the bottom one.
+    pub(crate) fn handler_count(&self) -> usize {
+        self.frames().filter(|frame| frame.handler().is_some()).count() - 1
+    }
+
     /// Pops every frame inside `frame`.
     #[inline]
     pub(super) fn pop_to(&self, frame: Frame) {

@@ -15,7 +15,18 @@ pub(crate) struct Address(usize);
 impl Address {
     #[inline]
     pub(crate) fn new(term: Term<'_>) -> Option<Address> {
-        (term.as_pid().is_some() || term.as_port().is_some()).then_some(Address(term.word()))
+        Address::number_of(term).map(|_| Address(term.word()))
+    }
+
+    /// The number of the process that a pid or a port is.
+    #[inline]
+    pub(crate) fn number_of(term: Term<'_>) -> Option<usize> {
+        term.as_pid().or_else(|| term.as_port())
+    }
+
+    #[inline]
+    pub(super) fn own(identity: Term<'static>) -> Address {
+        Address(identity.word())
     }
 
     #[inline]
@@ -39,7 +50,7 @@ enum Link {
     Unlinking(u32),
 }
 
-/// What other processes and ports have to be told of an exit. A port has one as well.
+/// Who has to be told of a process's exit.
 #[derive(Default)]
 pub(crate) struct Ties {
     links: SmallMap<Address, Link>,
@@ -108,6 +119,10 @@ impl Ties {
 
     pub(crate) fn links(&self) -> impl Iterator<Item = Address> {
         self.links.iter().filter(|(_, link)| matches!(link, Link::Active { .. })).map(|it| it.0)
+    }
+
+    pub(crate) fn has_priority_link(&self) -> bool {
+        self.links.iter().any(|(_, &link)| link == Link::Active { is_priority: true })
     }
 
     pub(crate) fn watchers(&self) -> impl Iterator<Item = Address> {

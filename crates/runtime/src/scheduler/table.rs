@@ -4,16 +4,15 @@ use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
-use erlcast_abi::term::PID_SHIFT;
+use erlcast_abi::term::PORT_SHIFT;
 
 use super::slot::{Hold, Posted, Slot};
 use crate::process::{Process, Signal};
-use crate::term::Term;
 
 /// The most processes that can be alive at once.
 pub(crate) const LIMIT: usize = 1 << 20;
-/// The highest number of a pid.
-pub(crate) const LAST_NUMBER: usize = usize::MAX >> PID_SHIFT;
+/// The highest number of a process, which may be a port.
+pub(crate) const LAST_NUMBER: usize = usize::MAX >> PORT_SHIFT;
 
 static SLOTS: [Slot<Process, Signal>; LIMIT] = [const { Slot(AtomicPtr::new(null_mut())) }; LIMIT];
 
@@ -68,9 +67,9 @@ impl Drop for Held {
     }
 }
 
-/// Adds the process that `make` builds around its pid, unless there are too many.
+/// Adds the process that `make` builds around its number, unless there are too many.
 #[inline]
-pub(crate) fn insert(make: impl FnOnce(Term<'static>) -> Process) -> Option<Held> {
+pub(crate) fn insert(make: impl FnOnce(usize) -> Process) -> Option<Held> {
     if COUNTERS.alive.fetch_add(1, Ordering::Relaxed) >= LIMIT {
         COUNTERS.alive.fetch_sub(1, Ordering::Relaxed);
         return None;
@@ -78,7 +77,7 @@ pub(crate) fn insert(make: impl FnOnce(Term<'static>) -> Process) -> Option<Held
     loop {
         let number = COUNTERS.next.fetch_add(1, Ordering::Relaxed) & LAST_NUMBER;
         if let Some(vacancy) = slot(number).reserve() {
-            return Some(Held::new(vacancy.fill(number, make(Term::pid(number)))));
+            return Some(Held::new(vacancy.fill(number, make(number))));
         }
     }
 }
@@ -100,7 +99,11 @@ pub(crate) fn post(number: usize, signal: Signal) -> Result<(), Signal> {
             Posted::Refused(signal) => return Err(signal),
         },
     };
+    let is_visit = matches!(signal, Signal::Visit(_));
     held.process().handle(signal);
+    if is_visit {
+        held.process().collect_if_wanted();
+    }
     Ok(())
 }
 

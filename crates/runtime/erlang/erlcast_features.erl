@@ -1,5 +1,5 @@
 %% A program runs with the language features that OTP enables by default.
--module(erl_features).
+-module(erlcast_features).
 -erlcast_overrides(erl_features).
 -export([enabled/0, keywords/0]).
 

@@ -1,6 +1,6 @@
 %% Output to a standard stream is written by the process that asks for it, which saves copying the
 %% arguments to the server and waiting for its turn. All else goes to the server, failures included.
--module(io).
+-module(erlcast_io).
 -erlcast_overrides(io).
 -export([execute_request/3]).
 

@@ -1,0 +1,142 @@
+%% The built-in functions that are simplest to write in Erlang.
+-module(erlcast_erlang).
+-erlcast_overrides(erlang).
+-export([display/1, display_string/2, is_alive/0, memory/1, monitor_node/2, monitor_node/3,
+         nodes/0, nodes/1, nodes/2]).
+-compile({no_auto_import, [nodes/0, nodes/1, nodes/2, is_alive/0, monitor_node/2]}).
+
+-define(FAIL(Reason, Arguments),
+        erlang:error(Reason, Arguments, [{error_info, #{module => erl_erts_errors}}])).
+
+-spec memory(atom() | [atom()]) -> non_neg_integer() | [{atom(), non_neg_integer()}].
+memory(Wanted) ->
+    All = erlang:memory(),
+    Pair = fun(Type) -> {Type, _} = lists:keyfind(Type, 1, All) end,
+    try
+        if
+            is_atom(Wanted) -> element(2, Pair(Wanted));
+            true -> lists:map(Pair, Wanted)
+        end
+    catch
+        error:_ -> ?FAIL(badarg, [Wanted])
+    end.
+
+%%% A program is a node that is not alive, and knows of no other.
+
+-spec is_alive() -> false.
+is_alive() ->
+    false.
+
+-spec nodes() -> [].
+nodes() ->
+    [].
+
+-spec nodes(atom() | [atom()]) -> [node()].
+nodes(Kinds) ->
+    try known_nodes(Kinds) catch error:_ -> ?FAIL(badarg, [Kinds]) end.
+
+-spec nodes(atom() | [atom()], map()) -> [{node(), map()}].
+nodes(Kinds, Options) ->
+    try
+        Known = #{connection_id => undefined, node_type => this},
+        Add = fun(Key, true, Info) -> Info#{Key => map_get(Key, Known)};
+                 (Key, false, Info) when is_map_key(Key, Known) -> Info
+              end,
+        Info = maps:fold(Add, #{}, Options),
+        [{Node, Info} || Node <- known_nodes(Kinds)]
+    catch
+        error:_ -> ?FAIL(badarg, [Kinds, Options])
+    end.
+
+known_nodes(Kind) when is_atom(Kind) -> known_nodes([Kind]);
+known_nodes([]) -> [];
+known_nodes([Kind | Rest]) when Kind =:= this; Kind =:= known ->
+    [node() | known_nodes(Rest) -- [node()]];
+known_nodes([Kind | Rest]) when Kind =:= visible; Kind =:= hidden; Kind =:= connected ->
+    known_nodes(Rest).
+
+-spec monitor_node(node(), boolean()) -> true.
+monitor_node(Node, Flag) when Node =:= node(), is_boolean(Flag) -> true;
+monitor_node(Node, Flag) when is_atom(Node), is_boolean(Flag) -> ?FAIL(notalive, [Node, Flag]);
+monitor_node(Node, Flag) -> ?FAIL(badarg, [Node, Flag]).
+
+-spec monitor_node(node(), boolean(), [allow_passive_connect]) -> true.
+monitor_node(Node, Flag, Options) when Options =:= []; Options =:= [allow_passive_connect] ->
+    monitor_node(Node, Flag);
+monitor_node(Node, Flag, Options) ->
+    ?FAIL(badarg, [Node, Flag, Options]).
+
+%%% Output that passes by the io servers.
+
+-spec display_string(stdout | stderr | stdin, unicode:chardata()) -> true.
+display_string(Stream, Chars) ->
+    File = case Stream of stdout -> 1; stdin -> 1; stderr -> 2; _ -> none end,
+    case File =/= none andalso erlcast:stdio_write(File, unicode, Chars) of
+        ok -> true;
+        _ -> ?FAIL(badarg, [Stream, Chars])
+    end.
+
+-spec display(term()) -> true.
+display(Term) ->
+    ok = erlcast:stdio_write(1, unicode, [text(Term), "\r\n"]),
+    true.
+
+text(Integer) when is_integer(Integer) -> integer_to_list(Integer);
+text(Float) when is_float(Float) -> float_to_list(Float, [{scientific, 6}]);
+text(Pid) when is_pid(Pid) -> pid_to_list(Pid);
+text(Port) when is_port(Port) -> port_to_list(Port);
+text(Reference) when is_reference(Reference) -> ref_to_list(Reference);
+text(Fun) when is_function(Fun) -> erlang:fun_to_list(Fun);
+text(Tuple) when is_tuple(Tuple) -> [${, elements(tuple_to_list(Tuple)), $}];
+text(Map) when is_map(Map) ->
+    ["#{", lists:join($,, [[text(Key), "=>", text(Value)] || Key := Value <- Map]), $}];
+text(Atom) when is_atom(Atom) ->
+    Name = atom_to_list(Atom),
+    case is_bare(Name) of
+        true -> Name;
+        false -> quoted($', Name)
+    end;
+text(List) when is_list(List) ->
+    case List =/= [] andalso is_printable(List) of
+        true -> quoted($", List);
+        false -> [$[, elements(List), $]]
+    end;
+text(Bits) when is_bitstring(Bits) ->
+    Bytes = bitstring_to_list(Bits),
+    case Bytes =/= [] andalso lists:all(fun(Byte) -> is_integer(Byte, $\s, $~) end, Bytes) of
+        true -> ["<<", quoted($", Bytes), ">>"];
+        false -> ["<<", lists:join($,, lists:map(fun segment/1, Bytes)), ">>"]
+    end;
+text(Record) ->
+    io_lib:write(Record).
+
+elements([]) -> [];
+elements([Last]) -> text(Last);
+elements([Head | Tail]) when is_list(Tail) -> [text(Head), $,, elements(Tail)];
+elements([Head | Tail]) -> [text(Head), $|, text(Tail)].
+
+segment(Byte) when is_integer(Byte) ->
+    integer_to_list(Byte);
+segment(Bits) ->
+    <<Value:(bit_size(Bits))>> = Bits,
+    [integer_to_list(Value), $:, integer_to_list(bit_size(Bits))].
+
+is_bare([First | Rest]) when First >= $a, First =< $z; First >= $ß, First =< $ÿ ->
+    lists:all(fun(C) -> is_integer(C, $a, $z) orelse is_integer(C, $A, $Z) orelse C =:= $_
+                            orelse is_integer(C, $0, $9) orelse is_integer(C, $À, $ÿ)
+              end, Rest);
+is_bare(_) ->
+    false.
+
+is_printable([C | Rest]) when is_integer(C, $\s, $~); is_integer(C, 160, 255);
+                              C =:= $\n; C =:= $\t; C =:= $\r ->
+    is_printable(Rest);
+is_printable(Rest) ->
+    Rest =:= [].
+
+quoted(Quote, Chars) ->
+    Escape = fun($\n) -> "\\n";
+                (C) when C =:= Quote -> [$\\, C];
+                (C) -> C
+             end,
+    [Quote, lists:map(Escape, Chars), Quote].
