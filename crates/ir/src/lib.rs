@@ -6,6 +6,7 @@
 pub mod analysis;
 mod body;
 mod builder;
+pub mod check;
 mod edit;
 mod facts;
 mod interface;

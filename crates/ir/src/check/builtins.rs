@@ -1,0 +1,168 @@
+//! The functions and types that the language provides.
+
+use erlcast_syntax::ast::NameArity;
+
+/// Whether `erlang` has it and a guard may call it.
+pub(super) fn is_guard_function(function: &NameArity) -> bool {
+    matches!(
+        (function.name.as_str(), function.arity),
+        ("node" | "self", 0)
+            | (
+                "abs"
+                    | "bit_size"
+                    | "byte_size"
+                    | "ceil"
+                    | "float"
+                    | "floor"
+                    | "hd"
+                    | "is_atom"
+                    | "is_binary"
+                    | "is_bitstring"
+                    | "is_boolean"
+                    | "is_float"
+                    | "is_function"
+                    | "is_integer"
+                    | "is_list"
+                    | "is_map"
+                    | "is_number"
+                    | "is_pid"
+                    | "is_port"
+                    | "is_record"
+                    | "is_reference"
+                    | "is_tuple"
+                    | "length"
+                    | "map_size"
+                    | "node"
+                    | "round"
+                    | "size"
+                    | "tl"
+                    | "trunc"
+                    | "tuple_size",
+                1
+            )
+            | (
+                "binary_part"
+                    | "element"
+                    | "is_function"
+                    | "is_map_key"
+                    | "is_record"
+                    | "map_get"
+                    | "max"
+                    | "min",
+                2
+            )
+            | ("binary_part" | "is_integer" | "is_record", 3)
+    )
+}
+
+/// Whether it is a type test without its `is_`, which is one only as a whole test of a guard.
+pub(super) fn is_old_type_test(function: &NameArity) -> bool {
+    matches!(
+        (function.name.as_str(), function.arity),
+        (
+            "atom"
+                | "binary"
+                | "float"
+                | "function"
+                | "integer"
+                | "list"
+                | "number"
+                | "pid"
+                | "port"
+                | "reference"
+                | "tuple",
+            1
+        ) | ("record", 2)
+    )
+}
+
+/// Whether a call without a module can reach it in `erlang`.
+pub(super) fn is_auto_imported(function: &NameArity) -> bool {
+    let arities = match function.name.as_str() {
+        "date" | "is_alive" | "make_ref" | "now" | "pre_loaded" | "processes" | "registered"
+        | "time" => 0..=0,
+        "alias" | "erase" | "get" | "get_keys" => 0..=1,
+        "garbage_collect" | "halt" | "nodes" => 0..=2,
+        "atom_to_list"
+        | "binary_to_float"
+        | "bitsize"
+        | "bitstring_to_list"
+        | "check_old_code"
+        | "delete_module"
+        | "disconnect_node"
+        | "iolist_size"
+        | "iolist_to_binary"
+        | "is_process_alive"
+        | "list_to_atom"
+        | "list_to_binary"
+        | "list_to_bitstring"
+        | "list_to_existing_atom"
+        | "list_to_float"
+        | "list_to_pid"
+        | "list_to_port"
+        | "list_to_ref"
+        | "list_to_tuple"
+        | "module_loaded"
+        | "pid_to_list"
+        | "port_close"
+        | "port_to_list"
+        | "purge_module"
+        | "ref_to_list"
+        | "spawn_request_abandon"
+        | "statistics"
+        | "throw"
+        | "tuple_to_list"
+        | "unalias"
+        | "unlink"
+        | "unregister"
+        | "whereis" => 1..=1,
+        "atom_to_binary"
+        | "binary_to_atom"
+        | "binary_to_existing_atom"
+        | "binary_to_integer"
+        | "binary_to_term"
+        | "demonitor"
+        | "float_to_binary"
+        | "float_to_list"
+        | "integer_to_binary"
+        | "integer_to_list"
+        | "link"
+        | "list_to_integer"
+        | "process_info"
+        | "term_to_binary"
+        | "term_to_iovec" => 1..=2,
+        "error" | "exit" => 1..=3,
+        "spawn" | "spawn_link" | "spawn_monitor" => 1..=4,
+        "spawn_request" => 1..=5,
+        "load_module" | "monitor_node" | "open_port" | "port_connect" | "put" | "register"
+        | "split_binary" => 2..=2,
+        "apply" | "check_process_code" | "exit_signal" | "monitor" | "port_command"
+        | "process_flag" => 2..=3,
+        "spawn_opt" => 2..=5,
+        "port_control" | "setelement" => 3..=3,
+        "binary_to_list" => return matches!(function.arity, 1 | 3),
+        "group_leader" => return matches!(function.arity, 0 | 2),
+        _ => return is_guard_function(function),
+    };
+    arities.contains(&function.arity)
+}
+
+/// Whether every module has it without defining it.
+pub(super) fn is_predefined(function: &NameArity) -> bool {
+    matches!((function.name.as_str(), function.arity), ("module_info", 0 | 1) | ("record_info", 2))
+}
+
+pub(super) fn is_builtin_type(ty: &NameArity) -> bool {
+    match ty.name.as_str() {
+        "list" | "nonempty_list" => ty.arity <= 1,
+        "maybe_improper_list" | "nonempty_maybe_improper_list" => matches!(ty.arity, 0 | 2),
+        "nonempty_improper_list" => ty.arity == 2,
+        "any" | "arity" | "atom" | "binary" | "bitstring" | "bool" | "boolean" | "byte"
+        | "char" | "dynamic" | "float" | "function" | "identifier" | "integer" | "iodata"
+        | "iolist" | "map" | "mfa" | "module" | "neg_integer" | "nil" | "no_return" | "node"
+        | "non_neg_integer" | "none" | "nonempty_binary" | "nonempty_bitstring"
+        | "nonempty_string" | "number" | "pid" | "port" | "pos_integer" | "record"
+        | "reference" | "string" | "term" | "timeout" | "tuple" => ty.arity == 0,
+        _ => false,
+    }
+}
