@@ -109,7 +109,7 @@ impl Form {
     }
 }
 
-/// The nodes of one form. A node's children come before it, and each node has one parent.
+/// The nodes of one form. A node's children come before it, and no node has two parents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Nodes {
     /// Expressions, patterns and guard tests.

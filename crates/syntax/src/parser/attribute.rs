@@ -73,6 +73,9 @@ impl Parser<'_> {
             let ty = this.eat(K::ColonColon).then(|| this.top_type());
             FieldDef { name, default, ty, mark: this.out.mark(this.since(start)) }
         });
+        // The field at which parsing stopped may have no name.
+        let named = |field: &FieldDef| !self.stopped || !field.name.text.is_empty();
+        let fields = fields.into_iter().filter(named).collect();
         Some(RecordDef { name, native, fields, nodes: self.out.take_nodes() })
     }
 
@@ -222,8 +225,12 @@ impl Parser<'_> {
         }
         let entries: Vec<T> = elements.iter().map_while(|&id| read(&self.out.nodes, id)).collect();
         if let Some(&culprit) = elements.get(entries.len()) {
+            // `erlc` blames the cell of a wrong element, and the first cell is at the bracket.
+            let is_fraction =
+                matches!(self.out.nodes[culprit], Expr::Binary { op: BinaryOp::FloatDiv, .. });
+            let blamed = if entries.is_empty() && !is_fraction { list } else { culprit };
             let at =
-                Position { span: self.out.source[culprit].span, ..self.first_position(culprit) };
+                Position { span: self.out.source[culprit].span, ..self.first_position(blamed) };
             self.complain("bad_attribute", format!("expected {what}"), at);
         }
         entries

@@ -233,6 +233,11 @@ impl Expander<'_> {
                 {
                     (token, body, quote) = (var, rest, true);
                 }
+                (K::Error, _) => {
+                    let error =
+                        error_at("bad_macro_call", "this macro's definition is broken", &at);
+                    self.fail(self.within_macro(error, &at));
+                }
                 (K::Question, [name, ..])
                     if name.is_name() && definition.span.is_some() && argument(name).is_none() =>
                 {

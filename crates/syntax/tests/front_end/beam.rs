@@ -59,7 +59,8 @@ fn unusable_files_say_why() {
         the BEAM file's debug information is encrypted; compile it with `erlc +debug_info`
         the BEAM file was not compiled from Erlang: its debug information is for `elixir_erl`
         the BEAM file is damaged: expected a form in the abstract format
-    "#]].assert_eq(&files.map(show).concat());
+    "#]]
+    .assert_eq(&files.map(show).concat());
 }
 
 proptest! {

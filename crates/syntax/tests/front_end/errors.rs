@@ -6,16 +6,21 @@ use crate::check;
 
 #[test]
 fn a_broken_clause_spares_the_others() {
-    check("f(1) -> {a, ;\nf(2) -> b.\ng() -> c.", expect![[r#"
+    check(
+        "f(1) -> {a, ;\nf(2) -> b.\ng() -> c.",
+        expect![[r#"
         f(1) -> {a, ?MISSING}; f(2) -> b.
         g() -> c.
         1:13 Error at `;`: expected an expression, found `;`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_missing_full_stop_loses_no_form() {
-    check("-module(m)\n-export([f/0]).\nf() -> one\n\ng() -> two", expect![[r#"
+    check(
+        "-module(m)\n-export([f/0]).\nf() -> one\n\ng() -> two",
+        expect![[r#"
         -module(m).
         -export([f/0]).
         f() -> one.
@@ -23,12 +28,15 @@ fn a_missing_full_stop_loses_no_form() {
         2:1 Error at `-`: expected `.`, found `-`
         5:1 Error at `g`: expected `,`, `;` or `.`, found `g`
           hint: `.` may be missing after `one`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn brackets_name_their_opening() {
-    check("f() -> [{a, b].\ng() -> case a of b -> c.\nh() -> a(1) b(2).", expect![[r#"
+    check(
+        "f() -> [{a, b].\ng() -> case a of b -> c.\nh() -> a(1) b(2).",
+        expect![[r#"
         f() -> [{a, b}].
         g() -> case a of b -> c end.
         h() -> a(1).
@@ -39,7 +47,8 @@ fn brackets_name_their_opening() {
           hint: `end` may be missing after `c`
         3:13 Error at `b`: expected `,`, `;` or `.`, found `b`
           hint: `,` may be missing after `)`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -67,7 +76,9 @@ fn common_slips_get_hints() {
 
 #[test]
 fn clauses_must_share_their_head() {
-    check("f(1) -> a;\ng(2) -> b.\nh() -> fun () -> a; (_) -> b end.", expect![[r#"
+    check(
+        "f(1) -> a;\ng(2) -> b.\nh() -> fun () -> a; (_) -> b end.",
+        expect![[r#"
         f(1) -> a.
         h() -> fun () -> a end.
         2:1 Error at `g`: a clause of `g/1` stands among those of `f/1`
@@ -75,7 +86,8 @@ fn clauses_must_share_their_head() {
           hint: if this begins another function, end the one before with `.`
         3:21 Error at `(`: a clause of `fun/1` stands among those of `fun/0`
           `(`: the first clause is here
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -108,7 +120,7 @@ fn broken_attributes_keep_what_they_define() {
         "-export([f/0, g]).\n-record(r, {a, 1}).\n-type t() :: .\n-vsn(X).\n-spec f(...) -> a.",
         expect![[r#"
             -export([f/0]).
-            -record(r, {a, ''}).
+            -record(r, {a}).
             -type t() :: ?MISSING.
             1:15 Error at `g`: expected a function as `name/Arity`
             2:16 Error at `1`: expected a field's name, found `1`
@@ -117,5 +129,16 @@ fn broken_attributes_keep_what_they_define() {
               hint: its form is `-name(ConstantTerm).`
             5:8 Error at `(...) -> a`: a spec must list its parameters
         "#]],
+    );
+}
+
+#[test]
+fn a_wrong_first_export_is_reported_at_its_bracket() {
+    check(
+        "-export([\n    start]).",
+        expect![[r#"
+        -export([]).
+        1:9 Error at `start`: expected a function as `name/Arity`
+    "#]],
     );
 }

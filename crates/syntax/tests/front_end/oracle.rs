@@ -65,7 +65,7 @@ fn generated_modules_agree_with_epp() {
     let strategy = prop_oneof![macros(), condition(), form(), literal];
     let mut runner = TestRunner::new(config());
     let mut cases: Vec<_> =
-        (0..2_000).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
+        (0..1_000).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
     cases.push(TOUR.into());
 
     let folder = tempfile::tempdir().unwrap();

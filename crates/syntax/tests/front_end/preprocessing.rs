@@ -25,10 +25,13 @@ fn headers_define_macros_and_name_their_file() {
 
 #[test]
 fn a_header_that_includes_itself_gives_one_error() {
-    check("-include(\"a\").\n%%- a\n-include(\"a\").\n-include(\"a\").", expect![[r#"
+    check(
+        "-include(\"a\").\n%%- a\n-include(\"a\").\n-include(\"a\").",
+        expect![[r#"
         1:10 Error at `"a"`: headers include each other more than 8 deep
           hint: if a header includes itself, guard its text with `-ifndef` and `-define`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -91,4 +94,17 @@ fn options_define_macros_and_the_editor_sees_them_used() {
         uses.map(|u| (fixture.text(u.span), u.definition.map(|d| fixture.text(d)))).collect();
     assert_eq!(uses, [("A", None), ("B", Some("-define(B, ?A).")), ("B", Some("-define(B, ?A)."))]);
     assert_eq!(fixture.text(parse.directives.inactive[0]), "x.");
+}
+
+#[test]
+fn a_bad_token_in_a_macro_breaks_the_forms_that_use_it() {
+    check(
+        "-define(A, 1x).\nf() -> ?A.",
+        expect![[r#"
+        f() -> ?MISSING.
+        1:12 Error at `1x`: `x` is no digit in base 10
+        2:9 Error at `?A`: this macro's definition is broken
+          `-define(A, 1x).`: in the body of `?A`
+    "#]],
+    );
 }

@@ -55,7 +55,8 @@ fn nodes_know_their_text_and_their_macros() {
         3:16 ?INC(N) ["ONE", "INC"]
         3:16 ?INC(N) ["INC"]
         3:9 g(?INC(N)) []
-    "#]].assert_eq(&shown);
+    "#]]
+    .assert_eq(&shown);
 }
 
 #[test]
@@ -84,16 +85,20 @@ fn encodings_are_read_or_named() {
 
 #[test]
 fn a_script_header_is_a_comment() {
-    check("#!/usr/bin/env escript\nmain(_) -> ?LINE.", expect![[r#"
+    check(
+        "#!/usr/bin/env escript\nmain(_) -> ?LINE.",
+        expect![[r#"
         main(_) -> 2.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn terms_are_read_from_text() {
     let terms =
         parse_terms(FileId(0), "% deps\n{deps, [a, \"b\"]}.\n#{k => <<1:4/little, -2>>}.").unwrap();
-    expect![[r#"[{deps,[a,"b"]},#{k => <<31,14:4>>}]"#]].assert_eq(&erlcast_term::Term::list(terms).to_string());
+    expect![[r#"[{deps,[a,"b"]},#{k => <<31,14:4>>}]"#]]
+        .assert_eq(&erlcast_term::Term::list(terms).to_string());
     let show = |text| parse_term(FileId(0), text).map_or_else(|e| e.title, |term| term.to_string());
     expect![[r#"
         -1
@@ -101,5 +106,6 @@ fn terms_are_read_from_text() {
         expected an expression, found `.`
         this is not a plain term
         this is not a plain term
-        expected only one term"#]].assert_eq(&["-1", "a.", "", "X", "1 + 1", "a. b"].map(show).join("\n"));
+        expected only one term"#]]
+    .assert_eq(&["-1", "a.", "", "X", "1 + 1", "a. b"].map(show).join("\n"));
 }
