@@ -81,6 +81,7 @@ macro_rules! family {
 mod binaries;
 mod control;
 mod language;
+mod libraries;
 mod numbers;
 mod processes;
 mod structures;
@@ -89,6 +90,7 @@ const FAMILIES: &[&[Native]] = &[
     binaries::NATIVES,
     control::NATIVES,
     language::NATIVES,
+    libraries::NATIVES,
     numbers::NATIVES,
     processes::NATIVES,
     structures::NATIVES,

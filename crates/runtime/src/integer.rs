@@ -120,14 +120,10 @@ pub(crate) fn from_float(heap: &Heap, value: f64) -> Term<'_> {
     shifted_left(heap, value < 0.0, &words, exponent)
 }
 
-/// The integer with this sign and magnitude, whose bytes come least significant first.
-pub(crate) fn from_bytes(
-    heap: &Heap,
-    negative: bool,
-    bytes: impl ExactSizeIterator<Item = u8>,
-) -> Term<'_> {
+/// The unsigned integer whose bytes come least significant first.
+pub(crate) fn from_bytes(heap: &Heap, bytes: impl ExactSizeIterator<Item = u8>) -> Term<'_> {
     let (words, mut bytes) = (bytes.len().div_ceil(BITS / 8), bytes);
-    heap.big_from(negative, words, |out| {
+    heap.big_from(false, words, |out| {
         let word = |_| usize::from_le_bytes(std::array::from_fn(|_| bytes.next().unwrap_or(0)));
         out.extend((0..words).map(word));
     })

@@ -1,8 +1,10 @@
 //! The natives, by family.
 
 pub(crate) mod arithmetic;
+mod binary;
 mod bit_syntax;
 pub(crate) mod bitstrings;
+mod checksums;
 mod console;
 pub(crate) mod control;
 mod dictionary;
@@ -15,11 +17,14 @@ mod maps;
 mod messages;
 mod observe;
 mod operators;
+pub(crate) mod packets;
 mod persistent;
 mod phash;
 mod ports;
 mod program;
 mod records;
+mod regex;
+mod resource;
 mod signals;
 mod spawn;
 mod system;
@@ -28,3 +33,4 @@ mod time;
 mod timers;
 mod tuples;
 pub(crate) mod unicode;
+mod zlib;
