@@ -2,6 +2,7 @@
 
 use erlcast_syntax::ast::{BinaryOp, Expr, ExprId, UnaryOp};
 use erlcast_term::{Term, with_stack};
+use rustc_hash::FxHashSet;
 
 use super::calls::{Call, Target};
 use super::code::{internal, native};
@@ -78,6 +79,10 @@ impl Lowerer<'_> {
     pub(super) fn guards(&mut self, alternatives: &[Box<[ExprId]>], fail: BlockId) {
         let Some((last, others)) = alternatives.split_last() else { return };
         let pass = self.code.block();
+        if self.membership(alternatives, pass, fail).is_some() {
+            self.code.enter(pass);
+            return;
+        }
         for tests in others {
             let next = self.code.block();
             self.guard(tests, pass, next);
@@ -85,6 +90,39 @@ impl Lowerer<'_> {
         }
         self.guard(last, pass, fail);
         self.code.enter(pass);
+    }
+
+    /// Makes a switch of a guard such as `C =:= $a; C =:= $b orelse C =:= $c`.
+    fn membership(
+        &mut self,
+        alternatives: &[Box<[ExprId]>],
+        pass: BlockId,
+        fail: BlockId,
+    ) -> Option<()> {
+        let tests =
+            alternatives.iter().rev().map(|tests| tests.first().filter(|_| tests.len() == 1));
+        let mut pending: Vec<&ExprId> = tests.collect::<Option<_>>()?;
+        let (mut subject, mut cases, mut seen) = (None, Vec::new(), FxHashSet::default());
+        while let Some(&test) = pending.pop() {
+            match self.node(test) {
+                Expr::Binary { op: BinaryOp::OrElse, left, right } => pending.extend([right, left]),
+                Expr::Binary { op: op @ (BinaryOp::ExactEq | BinaryOp::Eq), left, right } => {
+                    let Expr::Var(name) = self.node(*left) else { return None };
+                    let term = self.source.constant(*right).filter(|term| match term {
+                        Term::Int(_) => *op == BinaryOp::ExactEq,
+                        _ => matches!(term, Term::Atom(_) | Term::Nil),
+                    })?;
+                    if *subject.get_or_insert(name) != name {
+                        return None;
+                    }
+                    cases.extend(seen.insert(term).then(|| (term.clone(), pass)));
+                }
+                _ => return None,
+            }
+        }
+        let value = self.variable(subject?)?;
+        self.code.switch(value, cases, fail);
+        Some(())
     }
 
     /// Goes to `pass` if each test gives `true`, and otherwise to `fail`.

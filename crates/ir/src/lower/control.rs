@@ -9,6 +9,7 @@ use super::conditions::{Exits, Other};
 use super::paths::{PathId, Paths};
 use super::patterns::{Arm, Variables};
 use super::scope::Join;
+use super::tables::Row;
 use super::{Lowerer, Place, Use, at};
 use crate::{BlockId, Caught, Failure, Op, Repr, ValueId, Values};
 
@@ -53,22 +54,25 @@ impl<'a> Lowerer<'a> {
         &mut self,
         mut paths: Paths,
         subjects: &[PathId],
-        mut rows: &[(&'a [ExprId], &'a Clause)],
+        mut rows: &[Row<'a>],
         variables: Variables,
     ) -> Choice<'a> {
         let (mut arms, mut bodies) = (Vec::new(), Vec::new());
-        while let Some(&(patterns, clause)) = rows.first() {
-            if let Some((arm, count)) = self.table(&mut paths, subjects, rows, variables) {
-                arms.push(arm);
-                bodies.push(None);
-                rows = &rows[count..];
-                continue;
+        while !rows.is_empty() {
+            let plain = match self.table(&mut paths, subjects, &mut rows, variables) {
+                Some((table, others)) => {
+                    arms.push(table);
+                    bodies.push(None);
+                    others
+                }
+                None => rows.split_off_first().into_iter().copied().collect(),
+            };
+            for (patterns, clause) in plain {
+                let mut arm = self.arm(&mut paths, variables);
+                patterns.iter().zip(subjects).for_each(|(&id, &path)| arm.pattern(id, path));
+                arms.push(Arm { guards: &clause.guards, ..arm.finish() });
+                bodies.push(Some(&*clause.body));
             }
-            let mut arm = self.arm(&mut paths, variables);
-            patterns.iter().zip(subjects).for_each(|(&id, &path)| arm.pattern(id, path));
-            arms.push(Arm { guards: &clause.guards, ..arm.finish() });
-            bodies.push(Some(&*clause.body));
-            rows = &rows[1..];
         }
         let mut needed = arms.first().map(|arm| arm.compared(&paths)).unwrap_or_default();
         needed.retain(|&value| self.code.known(value).is_none());
@@ -216,11 +220,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The patterns for the elements of a tuple, if no clause needs the tuple itself.
-    fn columns(
-        &self,
-        clauses: &'a [Clause],
-        size: usize,
-    ) -> Option<Vec<(&'a [ExprId], &'a Clause)>> {
+    fn columns(&self, clauses: &'a [Clause], size: usize) -> Option<Vec<Row<'a>>> {
         let row = |clause: &'a Clause| match self.node(*clause.patterns.first()?) {
             Expr::Tuple(patterns) if patterns.len() == size => Some((&**patterns, clause)),
             Expr::Var(name) if name == "_" => Some((&[][..], clause)),

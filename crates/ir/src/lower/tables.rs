@@ -33,33 +33,41 @@ pub(super) enum Table {
     Map(Term),
 }
 
-type Row<'a> = (&'a [ExprId], &'a Clause);
+/// The pattern for each subject, and the clause that has the guard and the body.
+pub(super) type Row<'a> = (&'a [ExprId], &'a Clause);
+
+/// Some leading rows.
+struct Run<'a> {
+    length: usize,
+    table: Table,
+    /// The subjects that make up the key.
+    columns: Vec<usize>,
+    /// The rows that are not in the table.
+    others: Vec<Row<'a>>,
+}
 
 impl<'a> Lowerer<'a> {
-    /// An arm that stands for some leading rows, and their number. Its output is their value.
+    /// An arm that stands for some of the leading rows, and whose output is their value. The others
+    /// among those rows, which match nothing that the table does, come with it. All are taken from
+    /// `rows`.
     pub(super) fn table(
         &self,
         paths: &mut Paths,
         subjects: &[PathId],
-        rows: &[Row<'a>],
+        rows: &mut &[Row<'a>],
         variables: Variables,
-    ) -> Option<(Arm<'a>, usize)> {
+    ) -> Option<(Arm<'a>, Vec<Row<'a>>)> {
         if rows.len() < LEAST_CLAUSES {
             return None;
         }
-        let (table, key, count) = match self.ranges(rows, variables) {
-            Some((table, column, count)) => (table, *subjects.get(column)?, count),
-            None => {
-                let (table, columns, count) = self.pairs(rows)?;
-                let keys = columns.iter().map(|&column| subjects.get(column).copied());
-                let keys: Vec<_> = keys.collect::<Option<_>>()?;
-                (table, if let [key] = keys[..] { key } else { paths.op(Op::Tuple, keys) }, count)
-            }
-        };
-        let entry = paths.entry(table, key);
-        let arm =
-            Arm { checks: vec![(entry, Check::Defined)], outputs: vec![entry], ..Arm::default() };
-        Some((arm, count))
+        let run = self.ranges(rows, variables).or_else(|| self.pairs(rows))?;
+        let keys = run.columns.iter().map(|&column| subjects.get(column).copied());
+        let keys: Vec<_> = keys.collect::<Option<_>>()?;
+        let key = if let [key] = keys[..] { key } else { paths.op(Op::Tuple, keys) };
+        let entry = paths.entry(run.table, key);
+        let (checks, outputs) = (vec![(entry, Check::Defined)], vec![entry]);
+        *rows = &rows[run.length..];
+        Some((Arm { checks, outputs, ..Arm::default() }, run.others))
     }
 
     /// The patterns that are not `_`, each with its column.
@@ -74,7 +82,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A table of the leading rows whose patterns are literals in the same columns.
-    fn pairs(&self, rows: &[Row]) -> Option<(Table, Vec<usize>, usize)> {
+    fn pairs(&self, rows: &[Row]) -> Option<Run<'a>> {
         let columns: Vec<usize> = self.keys(rows[0].0).map(|(column, _)| column).collect();
         let pair = |(patterns, clause): &Row| {
             let value = self.constant_body(clause).filter(|_| clause.guards.is_empty())?;
@@ -90,44 +98,43 @@ impl<'a> Lowerer<'a> {
             Some((key, value.clone()))
         };
         let pairs: Vec<_> = rows.iter().map_while(pair).collect();
-        let count = pairs.len();
+        let length = Some(pairs.len()).filter(|length| *length >= LEAST_CLAUSES)?;
         // Reversed, so that the first clause for a key counts.
-        (count >= LEAST_CLAUSES)
-            .then(|| (Table::Map(Term::map(pairs.into_iter().rev())), columns, count))
+        let table = Table::Map(Term::map(pairs.into_iter().rev()));
+        Some(Run { length, table, columns, others: Vec::new() })
     }
 
     /// A table of the leading rows that each take a range of integers in the same column.
-    fn ranges(&self, rows: &[Row], variables: Variables) -> Option<(Table, usize, usize)> {
+    fn ranges(&self, rows: &[Row<'a>], variables: Variables) -> Option<Run<'a>> {
         let (column, _) = self.keys(rows[0].0).next()?;
-        let mut ranges = BTreeMap::<i64, (i64, &Term)>::new();
-        for (patterns, clause) in rows {
+        let mut ranges = BTreeMap::<i64, (i64, Option<&Term>)>::new();
+        let mut others = Vec::new();
+        for &(patterns, clause) in rows {
             let mut keys = self.keys(patterns);
-            let Some((_, key)) = keys.next().filter(|key| key.0 == column && keys.next().is_none())
-            else {
+            let key = keys.next().filter(|key| key.0 == column && keys.next().is_none());
+            let Some((low, high)) = key.and_then(|key| self.range(key.1, clause, variables)) else {
                 break;
             };
-            let Some(((low, high), value)) =
-                self.range(key, clause, variables).zip(self.constant_body(clause))
-            else {
-                break;
-            };
-            if ranges.range(..=high).next_back().is_some_and(|(_, (end, _))| *end >= low) {
+            let value = self.constant_body(clause);
+            let overlaps = ranges.range(..=high).next_back().is_some_and(|(_, it)| it.0 >= low);
+            if overlaps || value.is_none() && 2 * others.len() >= ranges.len() {
                 break;
             }
+            others.extend(value.is_none().then_some((patterns, clause)));
             ranges.insert(low, (high, value));
         }
-        let count = ranges.len();
-        if count < LEAST_CLAUSES {
-            return None;
-        }
+        let length = ranges.len();
+        let count = Some(length - others.len()).filter(|count| *count >= LEAST_CLAUSES)?;
         let mut merged: Vec<(i64, i64, Term)> = Vec::new();
         for (low, (high, value)) in ranges {
+            let Some(value) = value else { continue };
             match merged.last_mut() {
                 Some(last) if last.1 + 1 == low && last.2 == *value => last.1 = high,
                 _ => merged.push((low, high, value.clone())),
             }
         }
-        Some((dense(&merged, count).unwrap_or(Table::Ranges(merged)), column, count))
+        let table = dense(&merged, count).unwrap_or(Table::Ranges(merged));
+        Some(Run { length, table, columns: vec![column], others })
     }
 
     /// The least and greatest of the integers that a pattern and its guard take, which are not none.

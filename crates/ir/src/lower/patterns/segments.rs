@@ -116,7 +116,9 @@ impl<'a> ArmBuilder<'_, 'a> {
             };
             let Some(constants) = constants else {
                 let value = self.field(&mut scan, description, size, &earlier);
-                self.pattern(segment.value, value);
+                if extent != Extent::Skip {
+                    self.pattern(segment.value, value);
+                }
                 if let Expr::Var(name) = node {
                     earlier.insert(name, value);
                 }
