@@ -20,7 +20,8 @@ pub(crate) fn check(applications: &[OsString]) -> Result {
         example.env("ERLCAST_OTP", &otp);
         Result::Ok(example)
     };
-    run(example("otp_forms")?.args(applications))?;
+    let erl = otp.join("bin/erl").canonicalize().map_err(|it| it.to_string())?;
+    run(example("otp_forms")?.args(erl.ancestors().nth(2)).args(applications))?;
     run(example("otp_units")?.args(applications))?;
     if applications.is_empty() {
         run(example("otp_units")?.args(["--llvm", "stdlib", "kernel"]))?;

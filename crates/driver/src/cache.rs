@@ -24,7 +24,6 @@ use crate::otp::user_folder;
 /// The one folder that erlcast makes in the cache's place, and the only one it ever removes.
 const STORE: &str = "store";
 const SCRATCH: &str = "scratch";
-const CLAIMS: &str = "claims";
 /// A file whose size says how many kibibytes were written since the cache was last measured.
 const LEDGER: &str = "ledger";
 
@@ -180,6 +179,7 @@ impl Cache {
     }
 
     /// A private folder that goes when it is dropped, or some time after a kill.
+    #[cfg(feature = "codegen")]
     pub(crate) fn scratch(&self) -> Result<tempfile::TempDir, Error> {
         let scratch = self.store.join(SCRATCH);
         in_folder(&scratch, || tempfile::tempdir_in(&scratch))
@@ -188,8 +188,9 @@ impl Cache {
 
     /// A file whose lock says that some build is making the entry under `key`, or one with a
     /// similar key, so that builds which run at once can share the work.
+    #[cfg(feature = "codegen")]
     pub(crate) fn claim(&self, key: Key) -> Option<File> {
-        let claims = self.store.join(CLAIMS);
+        let claims = self.store.join("claims");
         let path = claims.join(&key.to_string()[..2]);
         in_folder(&claims, || open_or_create(&path)).ok()
     }

@@ -89,6 +89,8 @@ pub struct Options {
     pub defines: Vec<(Atom, Term)>,
     /// Features to turn on or off, in order.
     pub features: Vec<(Atom, bool)>,
+    /// The value of `?MODULE` until there is a `-module`, which an escript may leave out.
+    pub module: Option<Atom>,
 }
 
 /// All that is learnt from a module's text.
@@ -179,6 +181,10 @@ impl Preprocessor<'_> {
         for (feature, on) in default.iter().chain(&options.features) {
             let result = self.set_feature(feature, *on, &at);
             self.report(result);
+        }
+        if let Some(module) = &options.module {
+            self.macros.set_text("MODULE", K::Atom, module);
+            self.macros.set_text("MODULE_STRING", K::String, module);
         }
         for (name, value) in &options.defines {
             let result = self.macros.define_term(name, value, &at);

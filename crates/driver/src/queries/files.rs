@@ -8,7 +8,7 @@ use erlcast_syntax::ast::{Attribute, Form, Item, Module, NameArity};
 use erlcast_syntax::{
     Diagnostic, FileId, IncludeKind, Includes, Lexed, Options, Parse, SourceFile, Span, beam,
 };
-use erlcast_term::{Atom, Term};
+use erlcast_term::Atom;
 
 use super::transform::transformed;
 use crate::cache::Key;
@@ -73,15 +73,10 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
     if !is_shipped(db, file) {
         options.defines.clone_from(db.project().defines(db));
     }
+    options.module = (kind(db, file) == Kind::Script).then(|| stem(file.path(db)));
     let mut parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
-    if kind(db, file) == Kind::Script {
-        if parse.module.name().is_none() {
-            let name = stem(file.path(db));
-            options.defines.push(("MODULE".into(), Term::Atom(name.clone())));
-            options.defines.push(("MODULE_STRING".into(), Term::string(&name)));
-            parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
-        }
-        complete_script(&mut parse.module, stem(file.path(db)));
+    if let Some(name) = options.module {
+        complete_script(&mut parse.module, name);
     }
 
     let Headers { tried, reads_environment, .. } = headers;
