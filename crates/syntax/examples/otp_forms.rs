@@ -41,7 +41,7 @@ const DUMP: &str = r#"
             {ok, Forms} = epp:parse_file(File, Options),
             lists:keymember(error, 1, Forms) orelse
                 Send({source, File, Path, [F || F <- Forms, element(1, F) =/= warning]})
-         end || File <- Find(App, "src/**/*.erl")],
+         end || File <- Find(App, "**/*.erl")],
         [begin
             {ok, {_, [{debug_info, {_, _, {Forms, _}}}]}} = beam_lib:chunks(File, [debug_info]),
             Send({beam, File, [], [F || F <- Forms, element(1, F) =/= warning]})
