@@ -15,6 +15,7 @@
 mod checks;
 mod files;
 mod functions;
+mod lints;
 mod modules;
 mod outlines;
 mod transform;

@@ -15,7 +15,13 @@ use crate::{Db, File, Keep};
 pub fn diagnostics(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     let mut found = syntax_diagnostics(db, file);
     if kind(db, file) != Kind::Beam {
+        found.extend(super::lints::lints(db, file));
         found.extend(attribute_diagnostics(db, file));
+        // The headers come first, since their mistakes can explain the module's.
+        found.sort_by_key(|it| {
+            let span = it.primary.span;
+            (span.file == file.id(db), span.file, span.start)
+        });
     }
     found
 }

@@ -11,6 +11,7 @@ use erlcast_term::Atom;
 
 use super::checks::syntax_diagnostics;
 use super::files::{Kind, digest, interface, is_shipped, kind, parse};
+use super::lints::callees;
 use super::transform::transformed;
 use crate::cache::{Key, wire_struct};
 use crate::{Db, File, Keep, embedded};
@@ -72,7 +73,7 @@ pub(crate) fn outline(db: &dyn Db, file: File) -> Outline {
         private: interface.functions.difference(&interface.exports).filter_map(local).collect(),
         on_load: interface.on_load.clone(),
         keep: interface.keep.iter().filter_map(Keep::from_term).collect(),
-        related: behaviours.chain(owners).cloned().collect(),
+        related: behaviours.chain(owners).cloned().chain(callees(db, file)).collect(),
         is_sound: !syntax_diagnostics(db, file).iter().any(Diagnostic::is_error),
         sources: sources.iter().map(source).collect(),
     };

@@ -63,6 +63,12 @@ pub(super) fn transformed(db: &dyn Db, file: File) -> Transformed {
     result
 }
 
+/// Whether `file` asks for transforms that have not given a tree.
+pub(super) fn lacks_transforms(db: &dyn Db, file: File) -> bool {
+    let mut uses = parse(db, file).parse.module.items.iter().flat_map(transforms);
+    transformed(db, file).module.is_none() && uses.next().is_some()
+}
+
 /// The transforms that an item asks for.
 fn transforms(item: &Item) -> Vec<(Atom, &Item)> {
     let Form::Attribute(attribute) = &item.form else { return Vec::new() };
