@@ -7,6 +7,7 @@ pub(crate) mod bitstrings;
 mod checksums;
 mod console;
 pub(crate) mod control;
+mod crypto;
 mod dictionary;
 mod external;
 mod flags;

@@ -10,4 +10,14 @@ family! {
         "deflateReset_nif"/1, "deflateEnd_nif"/1, "deflate_nif"/4,
         "inflateInit_nif"/3, "inflateSetDictionary_nif"/2, "inflateGetDictionary_nif"/1,
         "inflateReset_nif"/1, "inflateEnd_nif"/1, "inflate_nif"/4;
+
+    Leaf "crypto": "hash_algorithms"/0, "hash_info_nif"/1, "hash_nif"/2, "hash_init_nif"/1,
+        "hash_update_nif"/2, "hash_final_nif"/1, "hash_final_xof_nif"/2,
+        "mac_algorithms"/0, "mac_nif"/4, "mac_init_nif"/3, "mac_update_nif"/2, "mac_final_nif"/1,
+        "cipher_algorithms"/0, "cipher_info_nif"/1, "ng_crypto_init_nif"/4,
+        "ng_crypto_update_nif"/2, "ng_crypto_final_nif"/1, "ng_crypto_get_data_nif"/1,
+        "ng_crypto_one_time_nif"/5,
+        "aead_cipher_nif"/7, "aead_cipher_init_nif"/4, "aead_cipher_nif"/4,
+        "hash_equals_nif"/2, "do_exor"/2, "strong_rand_bytes_nif"/1, "strong_rand_range_nif"/1;
+    Transfer "crypto": "pbkdf2_hmac_nif"/5;
 }
