@@ -30,6 +30,10 @@ main(_) ->
     check("after", fun() -> ?ORDER(try try throw(t(1)) after t(2) end after t(3) end) end),
     check("after raises", fun() -> ?ORDER(try exit(t(1)) after error(t(2)) end) end),
     check("unused", fun() -> ?ORDER(begin _ = [t(X) || X <- [1, 2]], [t(X) || X <- [3 | t(4)]], ok end) end),
+    check("counts", fun() -> ?ORDER([t({I, J}) || I <- lists:seq(t(1), t(3)), J <- lists:seq(2, I)]) end),
+    check("counts far", fun() -> [I || I <:- lists:seq(?ID(1 bsl 61) - 2, ?ID(1 bsl 61) + 1)] end),
+    check("counts down", fun() -> [I || I <- lists:seq(?ID(3), 1)] end),
+    check("counts floats", fun() -> [I || I <- lists:seq(1, ?ID(2.0))] end),
     ok.
 
 t(X) -> put(trace, [X | get(trace)]), ?ID(X).

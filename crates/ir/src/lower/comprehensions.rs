@@ -22,7 +22,7 @@ use super::paths::{PathId, Paths};
 use super::patterns::{ArmBuilder, Check, Cursor, Extent, Shape, Variables};
 use super::source::for_each_variable;
 use super::{Lowerer, Place, Use, at};
-use crate::{BlockId, Op, Repr, Test, TypeTest, ValueId, Values};
+use crate::{Arith, BlockId, Op, Repr, Test, TypeTest, ValueId, Values};
 
 /// What each round adds to the accumulator.
 #[derive(Clone, Copy)]
@@ -52,6 +52,14 @@ struct Feed<'a> {
     source: ValueId,
     /// What is left of a list or of a map's chain, or the raw position in a bitstring.
     cursor: ValueId,
+}
+
+/// `Variable <- lists:seq(First, Last)`.
+#[derive(Clone, Copy)]
+struct Counter<'a> {
+    variable: &'a Atom,
+    call: ExprId,
+    bounds: [ExprId; 2],
 }
 
 impl<'a> Lowerer<'a> {
@@ -132,7 +140,10 @@ impl<'a> Lowerer<'a> {
                     _ => None,
                 });
                 let generators: Vec<_> = generators.collect();
-                with_stack(|| self.generators(it, &generators, rest, accumulator, next));
+                with_stack(|| match self.counter(&generators) {
+                    Some(counter) => self.count(it, counter, rest, accumulator, next),
+                    None => self.generators(it, &generators, rest, accumulator, next),
+                });
             }
         }
         self.code.enter(skip);
@@ -189,6 +200,64 @@ impl<'a> Lowerer<'a> {
         };
         let kept = elements.into_iter().filter(|_| it.builds);
         kept.fold(accumulator, |last, element| self.code.pure(Op::ListAppend, &[last, element]))
+    }
+
+    fn counter(&self, generators: &[&Generator]) -> Option<Counter<'a>> {
+        let [Generator { pattern: GeneratorPattern::List(pattern), source, .. }] = generators
+        else {
+            return None;
+        };
+        let (Expr::Var(variable), Expr::Call { callee, args }) =
+            (self.node(*pattern), self.node(*source))
+        else {
+            return None;
+        };
+        let Expr::Remote { module, function } = self.node(*callee) else { return None };
+        let bounds = <[ExprId; 2]>::try_from(&**args).ok()?;
+        (self.node(*module).as_atom()? == "lists" && self.node(*function).as_atom()? == "seq")
+            .then_some(Counter { variable, call: *source, bounds })
+    }
+
+    /// A loop that counts, and makes no list to take the numbers from.
+    fn count(
+        &mut self,
+        it: Comprehension<'a>,
+        counter: Counter,
+        rest: &'a [Qualifier],
+        accumulator: ValueId,
+        next: &Next,
+    ) {
+        let bounds = self.scoped(|this| this.operands(counter.bounds));
+        let (first, last, place) = (bounds[0], bounds[1], at(counter.call));
+        let [bad, done] = self.code.blocks();
+        for &bound in &bounds {
+            if !matches!(self.code.known(bound), Some(Term::Int(_))) {
+                self.code.require(Test::Is(TypeTest::Integer), &[bound], bad);
+            }
+        }
+        let one = self.code.constant(Term::Int(1));
+        let before = self.emit(Op::Arith(Arith::Sub), &[first, one], place);
+        self.code.require_at_least(last, before, bad);
+        let (head, number) = self.code.block_with_term();
+        self.code.jump(head, &[first, accumulator]);
+
+        // The function itself says what is wrong with its arguments.
+        self.code.enter(bad);
+        let target = Target::Remote("lists".into(), "seq".into());
+        self.call(Call { target, args: bounds }, Use::Effect, place);
+        self.go_on(next, accumulator);
+
+        let accumulator = self.code.param(head, Repr::Term);
+        self.code.enter(head);
+        self.code.require_at_least(last, number, done);
+        let following = self.emit(Op::Arith(Arith::Add), &[number, one], place);
+        self.scoped(|this| {
+            this.bind(counter.variable, number);
+            let again = Next { block: head, args: [following].into_iter().collect() };
+            this.qualifiers(it, rest, accumulator, &again);
+        });
+        self.code.enter(done);
+        self.go_on(next, accumulator);
     }
 
     /// The loop of one generator, or of several in step.

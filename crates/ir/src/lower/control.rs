@@ -341,7 +341,7 @@ impl<'a> Lowerer<'a> {
         self.code.pure(internal("receive_next", 0), &[]);
         self.code.jump(head, &[]);
         self.code.enter(before);
-        for value in choice.needed {
+        for value in choice.needed.into_iter().filter(|&value| value != message) {
             self.code.pure(internal("receive_from", 1), &[value]);
         }
 

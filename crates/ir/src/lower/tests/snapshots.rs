@@ -358,6 +358,44 @@ fn unused_comprehension_builds_nothing() {
 }
 
 #[test]
+fn generator_over_a_sequence_counts() {
+    check(
+        "f(N) -> [m:g(I) || I <- lists:seq(1, N)], ok.",
+        expect![[r#"
+        body0 m:f/1 {
+          @0 = m:f/1 row 0
+          @1 = m:f/1 row 1
+        b0(%0):
+          if is_integer(%0) then b1 else b6
+        b1:
+          %1 = sub(1, 1) @0
+          if less(%0, %1) then b6 else b2
+        b2:
+          jump b3(1)
+        b3(%2):
+          if less(%0, %2) then b4 else b5
+        b4:
+          jump b7
+        b5:
+          %3 = add(%2, 1) @0
+          %4 = call remote m:g/1(%2) @1
+          jump b3(%3)
+        b6:
+          %5 = call remote lists:seq/2(1, %0) @0
+          jump b7
+        b7:
+          return ok
+        }
+    "#]],
+    );
+}
+
+#[test]
+fn message_that_is_compared_with_its_own_part_is_no_bound_variable() {
+    assert!(!lower("f() -> receive M = {M} -> M end.")[0].to_string().contains("receive_from"));
+}
+
+#[test]
 fn after_body_is_written_once() {
     check(
         "f() -> try m:body() after m:cleanup() end.",
