@@ -85,6 +85,7 @@ mod libraries;
 mod numbers;
 mod processes;
 mod structures;
+mod tables;
 
 const FAMILIES: &[&[Native]] = &[
     binaries::NATIVES,
@@ -94,6 +95,7 @@ const FAMILIES: &[&[Native]] = &[
     numbers::NATIVES,
     processes::NATIVES,
     structures::NATIVES,
+    tables::NATIVES,
 ];
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod native;
 mod clock;
 mod code;
 mod entry;
+mod ets;
 mod external;
 mod fault;
 mod float_text;

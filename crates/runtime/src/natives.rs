@@ -1,6 +1,7 @@
 //! The natives, by family.
 
 pub(crate) mod arithmetic;
+mod atomics;
 mod binary;
 mod bit_syntax;
 pub(crate) mod bitstrings;
@@ -9,6 +10,7 @@ mod console;
 pub(crate) mod control;
 mod crypto;
 mod dictionary;
+mod ets;
 mod external;
 mod flags;
 mod identifiers;

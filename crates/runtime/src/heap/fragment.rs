@@ -45,6 +45,24 @@ impl Fragment {
         unsafe { Term::from_word(self.word) }
     }
 
+    /// Changes elements of its tuple where it lies, if they and their new values are all
+    /// immediate. Tells whether it did.
+    #[inline]
+    pub(crate) fn set_elements(&mut self, changes: &[(usize, Term<'_>)]) -> bool {
+        let (Some(memory), Some(elements)) = (self.memory, self.term().as_tuple()) else {
+            return false;
+        };
+        let is_plain = |&(at, new): &(usize, Term<'_>)| {
+            elements[at].as_immediate().and(new.as_immediate()).is_some()
+        };
+        let can = changes.iter().all(is_plain);
+        for &(at, new) in changes.iter().filter(|_| can) {
+            // SAFETY: a fragment with memory starts with its term, which has that element.
+            unsafe { Link::room(memory).add(1 + at).write(new.word()) };
+        }
+        can
+    }
+
     #[inline]
     pub(crate) fn words(&self) -> usize {
         // SAFETY: the fragment owns its memory.
