@@ -36,7 +36,9 @@ const HINTS: &[Hint] = &[
     Hint::Reserved(&["peer", "slave", "pool", "socket", "trace", "dbg", "ssl", "ssh", "ftp"]),
     Hint::Closed(&["kernel", "sasl", "user_drv", "group", "shell", "c", "i", "int", "debugger"]),
     Hint::Closed(&["ct", "et", "gl", "wx", "observer", "tags"]),
-    Hint::Inert(&["otp_internal", "erl_internal"]),
+    // The names of processes that the runtime's own modules stand in for.
+    Hint::Closed(&["standard_error", "erl_prim_loader", "user_sup", "prim_tty"]),
+    Hint::Inert(&["otp_internal", "erl_internal", "proc_lib:trans_init/3"]),
     // An evaluated expression can call any operator or built-in function.
     Hint::Implies("erl_eval:expr/6", &["erlang"]),
     Hint::UserImplies("erl_eval", &["lists", "maps", "math", "string", "binary", "proplists"]),
