@@ -47,6 +47,18 @@ const VARIANTS: &[Variant] = &[
         folders: &["first"],
         ..DEFAULT
     },
+    Variant {
+        name: "one scheduler",
+        environment: &[("ERLCAST_SCHEDULERS", "1")],
+        folders: &["processes"],
+        ..DEFAULT
+    },
+    Variant {
+        name: "eight schedulers",
+        environment: &[("ERLCAST_SCHEDULERS", "8")],
+        folders: &["processes"],
+        ..DEFAULT
+    },
 ];
 
 fn main() -> ExitCode {

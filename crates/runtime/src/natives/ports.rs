@@ -31,7 +31,7 @@ fn spawn_port<'a>(p: &'a Process, driver: Term<'a>) -> Outcome<'a> {
     let mut held = held.ok_or(Error::SystemLimit)?;
     let port = &*held.process();
     lock(&PORTS).insert(port.number());
-    port.at_exit(|port| drop(lock(&PORTS).remove(&port.number())));
+    port.at_exit(|port| _ = lock(&PORTS).remove(&port.number()));
     port.life.group_leader.set(p.life.group_leader.get());
     port.life.traps_exits.set(true);
     port.ties.borrow_mut().link(p.address(), false);

@@ -178,3 +178,101 @@ impl Mailbox {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use crate::heap::{Collection, Fragment};
+    use crate::process::Process;
+    use crate::term::Term;
+
+    #[derive(Clone, Debug)]
+    enum Action {
+        Send(isize),
+        SendUrgently(isize),
+        /// Takes the first message with this number, as a selective `receive` does.
+        Receive(isize),
+        Collect(bool),
+    }
+
+    fn action() -> impl Strategy<Value = Action> {
+        prop_oneof![
+            5 => (0..8_isize).prop_map(Action::Send),
+            1 => (0..8_isize).prop_map(Action::SendUrgently),
+            3 => (0..8_isize).prop_map(Action::Receive),
+            1 => any::<bool>().prop_map(Action::Collect),
+        ]
+    }
+
+    fn number(message: Term<'_>) -> isize {
+        message.as_array::<1>().and_then(|[number]| number.as_small()).unwrap()
+    }
+
+    fn receive(process: &Process, wanted: isize) -> bool {
+        let mut mailbox = process.mailbox.borrow_mut();
+        while let Some(message) = mailbox.peek(process) {
+            if number(message) == wanted {
+                mailbox.take(process);
+                return true;
+            }
+            mailbox.advance();
+        }
+        mailbox.rewind();
+        false
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_mailbox_is_two_queues(actions in prop::collection::vec(action(), 0..200)) {
+            let (mut process, mut urgent, mut ordinary) = (Process::for_test(), vec![], vec![]);
+            let message = |number| Fragment::build(|heap| heap.tuple(&[Term::small(number)]));
+            for action in actions {
+                match action {
+                    Action::Send(number) => {
+                        process.deliver(message(number).term());
+                        ordinary.push(number);
+                    }
+                    Action::SendUrgently(number) => {
+                        process.mailbox.borrow_mut().push_urgent(message(number));
+                        urgent.push(number);
+                    }
+                    Action::Receive(number) => {
+                        let found = [&mut urgent, &mut ordinary].into_iter().find_map(|queue| {
+                            queue.iter().position(|&it| it == number).map(|at| queue.remove(at))
+                        });
+                        prop_assert_eq!(receive(&process, number), found.is_some());
+                    }
+                    Action::Collect(is_major) => {
+                        process.request(if is_major { Collection::Major } else { Collection::Minor });
+                        process.collect();
+                    }
+                }
+                let actual: Vec<_> = process.mailbox.borrow().messages(&process).map(number).collect();
+                prop_assert_eq!(actual, [&urgent[..], &ordinary[..]].concat());
+            }
+        }
+    }
+
+    #[test]
+    fn a_new_reference_skips_the_backlog_only() {
+        let process = Process::for_test();
+        let send = |number| process.deliver(process.tuple(&[Term::small(number)]));
+        (0..100).for_each(send);
+        let reference = process.make_reference();
+        send(100);
+        process.make_reference();
+        send(101);
+        let mut mailbox = process.mailbox.borrow_mut();
+        mailbox.skip_older(reference.id);
+        assert_eq!(mailbox.peek(&process).map(number), Some(100));
+    }
+}
