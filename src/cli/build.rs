@@ -1,11 +1,12 @@
 //! `erlcast build`, `run` and `check`.
 
 use std::ffi::OsString;
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use clap::Args;
-use erlcast::driver::{Error, Executable, Stage, write_output};
+use erlcast::driver::{Error, Executable, Keep, Stage, write_output};
 
 use super::options::{Program, Sources};
 use super::session::Session;
@@ -23,6 +24,9 @@ pub(super) struct Build {
     /// Stop at a stage of the inputs alone: tokens, forms, ir, frames, llvm, asm or obj
     #[arg(long, value_name = "STAGE")]
     emit: Option<Stage>,
+    /// Print the shortest chain of functions that keeps some code
+    #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]", conflicts_with = "emit")]
+    why: Vec<Keep>,
 }
 
 impl Build {
@@ -35,6 +39,9 @@ impl Build {
                 }
                 (None, output) => {
                     let executable = session.build()?;
+                    for code in &self.why {
+                        terminal::print(why(&executable, code).as_bytes())?;
+                    }
                     // A module's name can hold anything, and must not lead out of this folder.
                     let named = PathBuf::from(executable.main.replace(['/', '\\'], "_"));
                     write_output(
@@ -47,6 +54,18 @@ impl Build {
             }
         })
     }
+}
+
+/// A line with the functions that lead to `code`.
+fn why(executable: &Executable, code: &Keep) -> String {
+    let chain = |last| successors(Some(last), |&it| executable.functions[it].as_ref());
+    let kept = executable.functions.keys().filter(|function| code.covers(function));
+    let Some(nearest) = kept.min_by_key(|function| chain(*function).count()) else {
+        return format!("{code} is not kept\n");
+    };
+    let mut names: Vec<_> = chain(nearest).map(ToString::to_string).collect();
+    names.reverse();
+    names.join(" > ") + "\n"
 }
 
 #[derive(Args)]

@@ -24,7 +24,7 @@ pub use machine::llvm_version;
 pub use options::{OptLevel, Options, Output, Target, Transfers};
 pub use program::{Export, Program, compile_program};
 pub use references::{References, references};
-pub use unit::compile_unit;
+pub use unit::{compile_unit, compile_units};
 
 /// Why no code was generated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -16,11 +16,23 @@ use crate::{Error, Options, Output, body, frame_form, machine};
 
 /// The code of `unit`, which must be resolved and pass the IR's verifier.
 pub fn compile_unit(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>, Error> {
-    machine::compile(&symbol(&unit.name), options, output, |llvm| {
-        let shared = Shared::new(llvm, unit);
-        unit.bodies.iter().try_for_each(|(id, body)| {
-            let plan = frame_form::plan(body, options.target.word(), cfg!(debug_assertions))?;
-            body::emit(&shared, id, plan)
+    compile_units(&symbol(&unit.name), &[unit], options, output)
+}
+
+/// The code of several units with distinct names, as one LLVM module called `name`.
+pub fn compile_units(
+    name: &str,
+    units: &[&Unit],
+    options: &Options,
+    output: Output,
+) -> Result<Vec<u8>, Error> {
+    machine::compile(name, options, output, |llvm| {
+        units.iter().try_for_each(|unit| {
+            let shared = Shared::new(llvm, unit);
+            unit.bodies.iter().try_for_each(|(id, body)| {
+                let plan = frame_form::plan(body, options.target.word(), cfg!(debug_assertions))?;
+                body::emit(&shared, id, plan)
+            })
         })
     })
 }
@@ -46,7 +58,11 @@ impl<'a, 'ctx> Shared<'a, 'ctx> {
                 return (id, llvm.code(&symbol(&unit.name)));
             }
             // Bodies may share a name, with each other and with a function that the unit calls.
-            let function = llvm.code(&format!("{}.{}", symbol(&body.name), id.into_raw()));
+            let mut name = format!("{}.{}", symbol(&body.name), id.into_raw());
+            while llvm.module.get_function(&name).is_some() {
+                name.push('.');
+            }
+            let function = llvm.code(&name);
             function.as_global_value().set_visibility(GlobalVisibility::Default);
             function.set_linkage(Linkage::Internal);
             (id, function)

@@ -16,7 +16,7 @@ mod reach;
 mod summaries;
 mod workers;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -136,8 +136,9 @@ pub struct Executable {
     pub path: PathBuf,
     /// The module that it starts in.
     pub main: Atom,
-    /// The functions that were reached, some of which may have been inlined away.
-    pub functions: BTreeSet<Mfa>,
+    /// The functions that were reached, some of which may have been inlined away. Each has the one
+    /// that first called or named it, unless it was kept for its own sake.
+    pub functions: BTreeMap<Mfa, Option<Mfa>>,
     /// Where the time went.
     pub reports: Vec<Report>,
 }
@@ -274,7 +275,7 @@ impl Context<'_> {
             bytes,
             path: self.cache.path(key),
             main: main.module,
-            functions: reach.functions.into_keys().collect(),
+            functions: reach.functions,
             reports: vec![checking, lowering, optimising, generating, linking],
         })
     }

@@ -54,7 +54,12 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
         context.check(request)?;
     }
     let options = &request.codegen;
-    let code = |output| each_unit(context, |unit| codegen::compile_unit(unit, options, output));
+    let code = |output| {
+        let units = each_unit(context, |unit| Ok(unit.clone()))?;
+        let name = units.first().map_or("", |unit| &unit.name.module);
+        let code = codegen::compile_units(name, &Vec::from_iter(&units), options, output);
+        code.map_err(|error| explain(error, None))
+    };
     let texts = match stage {
         Stage::Tokens => {
             files.iter().map(|&file| tokens(context, file)).collect::<Result<_, _>>()?
@@ -64,9 +69,9 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
         })?,
         Stage::Ir => each_unit(context, |unit| Ok(unit.to_string()))?,
         Stage::Frames => each_unit(context, |unit| codegen::frame_form(unit, options.target))?,
-        Stage::Llvm => return Ok(code(Output::Llvm)?.concat()),
-        Stage::Asm => return Ok(code(Output::Assembly)?.concat()),
-        Stage::Obj => return Ok(super::link::archive(&code(Output::Object)?)),
+        Stage::Llvm => return code(Output::Llvm),
+        Stage::Asm => return code(Output::Assembly),
+        Stage::Obj => return code(Output::Object),
     };
     Ok(texts.join("\n").into_bytes())
 }

@@ -91,7 +91,7 @@ impl Linker {
 }
 
 /// An `ar` archive without an index, which a linker reads much faster than thousands of files.
-pub(super) fn archive(objects: &[Vec<u8>]) -> Vec<u8> {
+fn archive(objects: &[Vec<u8>]) -> Vec<u8> {
     let mut archive = b"!<arch>\n".to_vec();
     for (number, object) in objects.iter().enumerate() {
         let (name, size) = (format!("{number}.o/"), object.len());

@@ -13,7 +13,6 @@
 //! [`Keep`] is for. Every rule only adds, so the result does not depend on the order of the work.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,8 +30,8 @@ const BOOT: &str = "erlcast_boot:start/1";
 /// What a program has.
 #[derive(Default)]
 pub(super) struct Reach {
-    /// The units, apart from the entry.
-    pub(super) functions: BTreeMap<Mfa, Arc<Uses>>,
+    /// The units apart from the entry, each with the one that first led to it, if any did.
+    pub(super) functions: BTreeMap<Mfa, Option<Mfa>>,
     /// What a dynamic call can reach, and the unit that it then runs.
     pub(super) exports: BTreeMap<Mfa, Mfa>,
     /// The modules of which anything is kept.
@@ -52,7 +51,7 @@ pub(super) fn reach(
         context,
         applications: Applications::new(context)?,
         reach: Reach::default(),
-        seen: FxHashSet::from_iter([ENTRY.clone()]),
+        visiting: None,
         pending: Vec::new(),
         kept: FxHashSet::default(),
         modules: FxHashMap::default(),
@@ -65,7 +64,6 @@ pub(super) fn reach(
         let wave = std::mem::take(&mut walk.pending);
         for (function, uses) in wave.iter().zip(summaries.get::<Uses>(&wave)?) {
             walk.visit(function, &uses)?;
-            walk.reach.functions.insert(function.clone(), uses);
         }
         walk.add_named_applications()?;
     }
@@ -76,8 +74,8 @@ struct Walk<'a> {
     context: Context<'a>,
     applications: Applications<'a>,
     reach: Reach,
-    seen: FxHashSet<Mfa>,
-    /// The units that are seen and not yet visited.
+    visiting: Option<Mfa>,
+    /// The units that are found and not yet visited.
     pending: Vec<Mfa>,
     kept: FxHashSet<Keep>,
     /// What each atom means as a module.
@@ -167,6 +165,7 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&mut self, function: &Mfa, uses: &Uses) -> Result<(), Error> {
+        self.visiting = Some(function.clone());
         let home = queries::overridden(&function.module);
         for module in [&function.module].into_iter().chain(home) {
             self.add_module(module)?;
@@ -262,7 +261,8 @@ impl<'a> Walk<'a> {
     }
 
     fn add_unit(&mut self, name: &Mfa) {
-        if self.seen.insert(name.clone()) {
+        if *name != ENTRY && !self.reach.functions.contains_key(name) {
+            self.reach.functions.insert(name.clone(), self.visiting.clone());
             self.pending.push(name.clone());
         }
     }
