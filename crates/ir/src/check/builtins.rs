@@ -1,6 +1,7 @@
 //! The functions and types that the language provides.
 
 use erlcast_syntax::ast::NameArity;
+use erlcast_term::Atom;
 
 /// Whether `erlang` has it and a guard may call it.
 pub(super) fn is_guard_function(function: &NameArity) -> bool {
@@ -145,6 +146,20 @@ pub(super) fn is_auto_imported(function: &NameArity) -> bool {
         _ => return is_guard_function(function),
     };
     arities.contains(&function.arity)
+}
+
+/// The auto-imported functions that a misspelt call is likely to mean.
+pub(super) fn common_functions() -> Vec<NameArity> {
+    const NAMES: &str = "apply atom_to_binary atom_to_list binary_to_atom binary_to_integer \
+        binary_to_list binary_to_term byte_size demonitor element error exit float_to_list \
+        integer_to_binary integer_to_list iolist_to_binary is_atom is_binary is_boolean is_float \
+        is_function is_integer is_list is_map is_map_key is_number is_tuple length list_to_atom \
+        list_to_binary list_to_integer list_to_tuple make_ref map_size monitor process_flag \
+        register round self setelement spawn spawn_link spawn_monitor term_to_binary throw trunc \
+        tuple_size tuple_to_list whereis";
+    let with_arities =
+        |name| (0..5).map(move |arity| NameArity { name: Atom::new_static(name), arity });
+    NAMES.split(' ').flat_map(with_arities).filter(is_auto_imported).collect()
 }
 
 /// Whether every module has it without defining it.

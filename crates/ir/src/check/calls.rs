@@ -4,6 +4,7 @@ use erlcast_syntax::ast::{Expr, ExprId, NameArity};
 use erlcast_term::Atom;
 
 use super::body::{Body, is_number_atom_or_list};
+use super::builtins::common_functions;
 use super::codes::Code;
 use super::report::{self, Place};
 use super::{Context, Subject, name_arity};
@@ -18,7 +19,12 @@ impl Context<'_> {
     ) {
         if !self.module.defines(function) {
             let title = format!("function `{}` is undefined", report::function(function));
-            let known = self.module.functions.keys().chain(self.module.imports.keys());
+            let mut builtins = written.map_or_else(Vec::new, |_| common_functions());
+            builtins.retain(|builtin| self.module.auto_imports(builtin));
+            let known = builtins
+                .iter()
+                .chain(self.module.functions.keys())
+                .chain(self.module.imports.keys());
             self.report
                 .add(Code::UndefinedFunction, at, title)
                 .suggest_function(function, known, written);

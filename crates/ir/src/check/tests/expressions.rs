@@ -10,7 +10,8 @@ fn undefined_functions_suggest_a_name_or_an_arity() {
         "double(X) -> X.
          f() -> doubel(1).
          g() -> double(1, 2).
-         h() -> fun missing/0, length([]), module_info().",
+         h() -> fun missing/0, length([]), module_info().
+         i() -> lenght([]).",
         expect![[r#"
             2: error[undefined_function] at `doubel(1)`: function `doubel/1` is undefined
                did you mean `double`?
@@ -18,6 +19,9 @@ fn undefined_functions_suggest_a_name_or_an_arity() {
             3: error[undefined_function] at `double(1, 2)`: function `double/2` is undefined
                did you mean `double/1`?
             4: error[undefined_function] at `fun missing/0`: function `missing/0` is undefined
+            5: error[undefined_function] at `lenght([])`: function `lenght/1` is undefined
+               did you mean `length`?
+               fix: `lenght` to `length`
         "#]],
     );
 }

@@ -1,0 +1,6 @@
+-module(neighbour).
+-export([present/0]).
+
+present() -> private().
+
+private() -> ok.
