@@ -198,9 +198,14 @@ impl Lowerer<'_> {
     /// A call to a function of `erlang` that is an operation of the IR.
     fn primitive(&mut self, name: &str, args: &[ValueId], place: Option<Place>) -> Option<ValueId> {
         Some(match (name, args.len()) {
-            ("error", 1..=3) => self.raise(Raise::Error, args, place),
+            ("error", 1..=3) | ("nif_error", 1..=2) => self.raise(Raise::Error, args, place),
             ("exit", 1) => self.raise(Raise::Exit, args, place),
             ("throw", 1) => self.raise(Raise::Throw, args, place),
+            // Where it is written, and not applied, OTP runs `+X` as `X + 0`, which for -0.0 is 0.0.
+            ("+", 1) if place.is_some() => {
+                let zero = self.code.constant(Term::Int(0));
+                self.emit(Op::Arith(Arith::Add), &[args[0], zero], place)
+            }
             ("length", 1) if self.code.guard_failure().is_some() => {
                 self.emit(internal("length", 1), args, place)
             }

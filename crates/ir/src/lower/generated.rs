@@ -7,7 +7,7 @@ use erlcast_term::{BigInt, Mfa, Term};
 
 use super::calls::{Call, Target, callable_native};
 use super::code::internal;
-use super::conditions::{TYPE_TESTS, type_test};
+use super::conditions::TYPE_TESTS;
 use super::source::{Facts, KnownRecord, Module};
 use super::{Lowerer, records};
 use crate::{BodyBuilder, Callee, Failure, Interface, Op, RECORDS_FUNCTION, Unit};
@@ -121,8 +121,9 @@ fn native_records(interface: &Interface) -> Term {
 /// to a trace.
 pub fn native_unit(name: &Mfa) -> Option<Unit> {
     let Mfa { module, function, arity } = name;
-    let is_test = module == "erlang" && *arity == 1 && type_test(function).is_some();
-    if !is_test && callable_native(name).is_none() {
+    let is_primitive =
+        module == "erlang" && primitives().any(|it| it == (function.as_str(), *arity));
+    if !is_primitive && callable_native(name).is_none() {
         return (*name == get_definition_name()).then(get_definition);
     }
     let (env, nodes, facts) = (Interface::default(), Nodes::default(), Facts::default());
@@ -136,10 +137,15 @@ pub fn native_unit(name: &Mfa) -> Option<Unit> {
 /// Every function that [`native_unit`] knows.
 pub fn native_units() -> impl Iterator<Item = Mfa> {
     let natives = natives::all().map(|native| Mfa::new(native.module, native.name, native.arity));
-    let others = TYPE_TESTS.iter().map(|(name, _)| Mfa::new("erlang", *name, 1));
+    let others = primitives().map(|(name, arity)| Mfa::new("erlang", name, arity));
     let others = others.chain([get_definition_name()]);
     let natives = natives.filter(|name| callable_native(name).is_some());
     natives.chain(others.filter(|name| callable_native(name).is_none()))
+}
+
+/// The functions of `erlang` that are operations of the IR, and need no native.
+fn primitives() -> impl Iterator<Item = (&'static str, u8)> {
+    TYPE_TESTS.iter().map(|(name, _)| (*name, 1)).chain([("nif_error", 1), ("nif_error", 2)])
 }
 
 fn get_definition_name() -> Mfa {
