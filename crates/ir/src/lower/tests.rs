@@ -1,9 +1,11 @@
 //! Tests of lowering.
 
+mod properties;
 mod scale;
 mod snapshots;
 
 use erlcast_syntax::parse_text;
+use proptest::test_runner::{Config, RngSeed};
 
 use crate::{Unit, interface, lower_function, verify};
 
@@ -31,4 +33,13 @@ fn lower(forms: &str) -> Vec<Unit> {
 /// The number of blocks and instructions.
 fn size(unit: &Unit) -> usize {
     unit.bodies.values().flat_map(|body| body.blocks.values()).map(|it| 1 + it.insts.len()).sum()
+}
+
+fn config() -> Config {
+    Config {
+        cases: 128,
+        failure_persistence: None,
+        rng_seed: RngSeed::Fixed(1),
+        ..Config::default()
+    }
 }
