@@ -20,6 +20,7 @@ pub mod frame {
     pub const WATERMARK: u32 = 1 << 31;
 
     /// The value of [`INDICES`] during a call.
+    #[inline]
     pub const fn indices(resume: u32, handler: u32) -> u32 {
         resume | handler << HANDLER_SHIFT
     }
@@ -47,6 +48,7 @@ pub mod descriptor {
     pub const FIELDS: u32 = 4;
 
     /// The number of `u32` in one row of the resume table.
+    #[inline]
     pub const fn resume_row(frame_words: u32) -> u32 {
         1 + (frame_words - super::frame::HEADER).div_ceil(32)
     }

@@ -33,6 +33,7 @@ impl Word {
     pub const HOST: Word = if usize::BITS == 64 { Word::Bits64 } else { Word::Bits32 };
 
     /// The size in bytes.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
             Word::Bits32 => 4,
@@ -41,6 +42,7 @@ impl Word {
     }
 
     /// The size in bits.
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.bytes() * 8
     }

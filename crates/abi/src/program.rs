@@ -31,6 +31,7 @@ pub enum Field {
 }
 
 /// Where the table of exports has a function, given the hashes of its atoms.
+#[inline]
 pub const fn export_hash(module: u32, function: u32, arity: u32) -> u32 {
     module.rotate_left(11) ^ function.wrapping_add(arity.wrapping_mul(0x9e37_79b9))
 }

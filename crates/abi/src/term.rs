@@ -98,16 +98,19 @@ pub const FLAT_MAP_LIMIT: usize = 32;
 pub const TUPLE_LIMIT: usize = (1 << 24) - 1;
 
 /// The header of an object with `words` words after it.
+#[inline]
 pub const fn header(kind: Kind, words: u64) -> u64 {
     words << SIZE_SHIFT | (kind as u64) << KIND_SHIFT | HEADER
 }
 
 /// The largest small integer. The smallest is its complement.
+#[inline]
 pub const fn small_max(word: Word) -> i64 {
     i64::MAX >> (64 - word.bits() + SMALL_SHIFT)
 }
 
 /// The term for `value`, sign-extended to 64 bits, if it is small.
+#[inline]
 pub const fn small(word: Word, value: i64) -> Option<i64> {
     let max = small_max(word);
     if value >= !max && value <= max { Some(value << SMALL_SHIFT) } else { None }

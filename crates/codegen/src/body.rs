@@ -18,6 +18,7 @@ mod calls;
 mod conditions;
 mod failure;
 mod heap;
+mod maps;
 mod natives;
 mod ops;
 

@@ -184,14 +184,13 @@ impl Site {
         (self.data().raise, self.data().operands.into())
     }
 
-    /// This site and those of the calls that it was inlined through, as far as a trace shows them.
+    /// This site and those of the calls that it was inlined through.
     #[inline]
     pub(crate) fn chain(self) -> impl Iterator<Item = Site> {
         std::iter::successors(Some(self), |site| match site.data().inlined_at {
             abi::Site::ABSENT => None,
             index => site.descriptor().site(index),
         })
-        .filter(|site| site.data().origin != abi::Site::HIDDEN)
     }
 
     pub(crate) fn place(self) -> Option<Place> {

@@ -150,7 +150,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// Goes on if `value` is finite, which is when `value - value` is a number.
-    fn finite(&self, value: FloatValue<'ctx>, fail: &Fail<'ctx>) -> FloatValue<'ctx> {
+    pub(super) fn finite(&self, value: FloatValue<'ctx>, fail: &Fail<'ctx>) -> FloatValue<'ctx> {
         let builder = &self.llvm.builder;
         let zero = built(builder.build_float_sub(value, value, ""));
         let is_finite = built(builder.build_float_compare(FloatPredicate::ORD, zero, zero, ""));

@@ -1,7 +1,8 @@
 //! Matching and building bitstrings.
 
 use erlcast_abi::bits::{
-    Endian, INLINE_BYTES, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment, SegmentType,
+    Endian, INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment,
+    SegmentType,
 };
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::term::{BOXED, Kind, SMALL_SHIFT};
@@ -9,7 +10,7 @@ use erlcast_ir::ValueId;
 use erlcast_term::Term;
 
 use super::{Emitter, Fail};
-use crate::llvm::{Int, Label, Odds};
+use crate::llvm::{Int, Label, Odds, built};
 
 /// The widest field that a load of 64 bits holds, wherever in its first byte it starts.
 const WINDOW_BITS: u32 = 57;
@@ -20,6 +21,13 @@ struct Place<'ctx> {
     address: Int<'ctx>,
     /// The bits before it in that byte.
     offset: Int<'ctx>,
+}
+
+/// An integer segment of a constant size.
+struct Field {
+    value: ValueId,
+    width: u32,
+    is_big: bool,
 }
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -44,8 +52,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
     /// 64 bits of which the highest [`WINDOW_BITS`] are those at `place`.
     fn window(&self, place: &Place<'ctx>) -> Int<'ctx> {
         let (llvm, ty) = (self.llvm, self.llvm.context.i64_type());
-        let bytes = llvm.intrinsic("llvm.bswap", &[llvm.load_as(ty, place.address, 0, 1)]);
-        llvm.shl(bytes.into_int_value(), llvm.resize(place.offset, ty))
+        let bytes = llvm.load_as(ty, place.address, 0, 1).into_int_value();
+        llvm.shl(self.swapped(bytes), llvm.resize(place.offset, ty))
     }
 
     pub(super) fn segment_bits(&self, size: Int<'ctx>, unit: u16, fail: Label<'ctx>) -> Int<'ctx> {
@@ -75,13 +83,37 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 Some(width) => self.read_int(segment, &self.place(bits, position), width),
                 None => self.runtime(Helper::BitsRead.symbol(), &general),
             },
+            SegmentType::Float if self.constant_size(ids[2]) == Some(64) => {
+                let field = self.long_field(segment, &self.place(bits, position));
+                let value = llvm.builder.build_bit_cast(field, llvm.context.f64_type(), "");
+                let value = self.finite(built(value).into_float_value(), fail);
+                self.reserve(self.float_words());
+                self.new_float(value)
+            }
             _ => self.fallible(Helper::BitsRead.symbol(), &general, fail),
         }
     }
 
+    fn constant_size(&self, size: ValueId) -> Option<u32> {
+        self.body.constant(size).and_then(Term::as_int)?.try_into().ok()
+    }
+
+    /// The field of 64 bits at `place`.
+    fn long_field(&self, segment: Segment, place: &Place<'ctx>) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let second = Place { address: llvm.add(place.address, 4), offset: place.offset };
+        let [high, low] = [place, &second].map(|place| llvm.shr(self.window(place), 32));
+        let field = llvm.or(llvm.shl(high, 32), low);
+        if segment.endian == Endian::Big { field } else { self.swapped(field) }
+    }
+
+    fn swapped(&self, value: Int<'ctx>) -> Int<'ctx> {
+        self.llvm.intrinsic("llvm.bswap", &[value.into()]).into_int_value()
+    }
+
     /// The size of an integer field, if it is a constant that allows reading the field inline.
     fn inline_width(&self, segment: Segment, size: ValueId) -> Option<u32> {
-        let width = u32::try_from(self.body.constant(size).and_then(Term::as_int)?).ok()?;
+        let width = self.constant_size(size)?;
         let is_small = width < self.llvm.word_bits() - SMALL_SHIFT;
         let is_whole = segment.endian == Endian::Big || width % 8 == 0;
         ((1..=WINDOW_BITS).contains(&width) && is_small && is_whole).then_some(width)
@@ -91,8 +123,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (llvm, rest) = (self.llvm, 64 - width);
         let mut window = self.window(place);
         if segment.endian != Endian::Big {
-            window =
-                llvm.shl(llvm.intrinsic("llvm.bswap", &[window.into()]).into_int_value(), rest);
+            window = llvm.shl(self.swapped(window), rest);
         }
         let value = if segment.signed { llvm.sar(window, rest) } else { llvm.shr(window, rest) };
         self.tag(llvm.resize(value, llvm.word))
@@ -145,9 +176,69 @@ impl<'ctx> Emitter<'_, 'ctx> {
         fail: &Fail<'ctx>,
     ) -> Int<'ctx> {
         let llvm = self.llvm;
-        let codes: Vec<u8> = segments.iter().flat_map(|it| it.encode().to_le_bytes()).collect();
-        let args =
-            [llvm.int(segments.len() as u64), llvm.constant_bytes(&codes), self.spread(args)];
-        self.fallible(Helper::BitsBuild.symbol(), &args, fail)
+        let general = || {
+            let codes: Vec<u8> = segments.iter().flat_map(|it| it.encode().to_le_bytes()).collect();
+            let (count, codes) = (llvm.int(segments.len() as u64), llvm.constant_bytes(&codes));
+            self.fallible(Helper::BitsBuild.symbol(), &[count, codes, self.spread(args)], fail)
+        };
+        match self.fixed_fields(segments, args) {
+            Some(fields) => {
+                llvm.either(|slow| self.build_fixed(&fields, slow), general).into_int_value()
+            }
+            None => general(),
+        }
+    }
+
+    /// The segments, if they are all integers of constant sizes that make an inline bitstring.
+    fn fixed_fields(&self, segments: &[Segment], args: &[ValueId]) -> Option<Vec<Field>> {
+        if segments.iter().any(|segment| segment.ty != SegmentType::Integer) {
+            return None;
+        }
+        let field = |(segment, operands): (&Segment, &[ValueId])| {
+            let width = self.constant_size(operands[1])?.checked_mul(segment.unit.into())?;
+            let is_big = segment.endian == Endian::Big;
+            ((1..=64).contains(&width) && (is_big || width % 8 == 0)).then_some(Field {
+                value: operands[0],
+                width,
+                is_big,
+            })
+        };
+        let fields: Vec<_> =
+            segments.iter().zip(args.chunks(2)).map(field).collect::<Option<_>>()?;
+        (fields.iter().map(|it| it.width).sum::<u32>() <= INLINE_LIMIT * 8).then_some(fields)
+    }
+
+    /// Builds a bitstring from small integers, and goes to `slow` for any other value.
+    fn build_fixed(&self, fields: &[Field], slow: Label<'ctx>) -> Int<'ctx> {
+        let (llvm, long) = (self.llvm, self.llvm.context.i64_type());
+        let values: Vec<_> = fields.iter().map(|field| self.int(field.value)).collect();
+        let all = values.iter().fold(llvm.int(0), |all, &value| llvm.or(all, value));
+        llvm.require(self.is_small(all), Odds::Likely, slow);
+
+        let size: u32 = fields.iter().map(|field| field.width).sum();
+        let (mut chunks, mut at) = (vec![long.const_zero(); size.div_ceil(64) as usize], 0);
+        for (field, value) in fields.iter().zip(values) {
+            let value =
+                built(llvm.builder.build_int_cast_sign_flag(self.untag(value), long, true, ""));
+            let top = match field.is_big {
+                true => llvm.shl(value, 64 - field.width),
+                false => llvm.and(self.swapped(value), u64::MAX << (64 - field.width)),
+            };
+            let (chunk, used) = ((at / 64) as usize, at % 64);
+            chunks[chunk] = llvm.or(chunks[chunk], llvm.shr(top, used));
+            if used + field.width > 64 {
+                chunks[chunk + 1] = llvm.shl(top, 64 - used);
+            }
+            at += field.width;
+        }
+        // Every target is little-endian, so a chunk's first bytes are its low word once swapped.
+        let words = chunks.into_iter().map(|chunk| self.swapped(chunk)).flat_map(|chunk| {
+            let shifts = (0..64).step_by(llvm.word_bits() as usize);
+            shifts.map(move |shift| llvm.resize(llvm.shr(chunk, shift), llvm.word))
+        });
+        let words = words.take(size.div_ceil(llvm.word_bits()) as usize);
+        let payload: Vec<_> = [llvm.int(size)].into_iter().chain(words).collect();
+        self.reserve(1 + payload.len() as u32);
+        self.new_object(Kind::InlineBits, &payload)
     }
 }

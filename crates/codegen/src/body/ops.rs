@@ -1,7 +1,6 @@
 //! The instructions that are not calls.
 
 use erlcast_abi::code::Raise;
-use erlcast_abi::helpers::Helper;
 use erlcast_abi::process::Field;
 use erlcast_abi::term::{Kind, NIL};
 use erlcast_ir::{Caught, Inst, Op, ValueId};
@@ -49,13 +48,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
 
             Op::Map => self.new_object(Kind::FlatMap, &self.ints(args)),
-            Op::MapGet => self.found(llvm.call_c(Helper::MapGet.symbol(), &[arg(0), arg(1)]), fail),
-            Op::MapUpdate(exact) => {
-                let flags: Vec<u8> = exact.iter().map(|&exact| exact.into()).collect();
-                let (count, flags) = (llvm.int(flags.len() as u64), llvm.constant_bytes(&flags));
-                let operands = [arg(0), count, flags, self.spread(&args[1..])];
-                self.fallible(Helper::MapUpdate.symbol(), &operands, fail)
-            }
+            Op::MapGet => self.map_get(args[0], args[1], fail),
+            Op::MapUpdate(exact) => self.map_update(exact, args, fail),
 
             Op::Fun(body) if args.is_empty() => {
                 llvm.object(Kind::Fun, [self.shared.fun_record(*body)])

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use erlcast_abi::term::{BOXED, CONS, header};
 
 use super::Heap;
+use super::copy::copy_words;
 use crate::term::{Kind, Reference, Term};
 
 impl Heap {
@@ -81,7 +82,7 @@ impl Heap {
             let (term, payload) = self.boxed(kind, size);
             let mut next = payload.cast::<Term<'a>>();
             for part in parts {
-                next.copy_from_nonoverlapping(part.as_ptr(), part.len());
+                copy_words(part.as_ptr().cast(), next.cast(), part.len());
                 next = next.add(part.len());
             }
             edit(std::slice::from_raw_parts_mut(payload.cast(), size));

@@ -144,7 +144,7 @@ impl Copier {
 /// Copies an object. Most are so short that a call to `memcpy` would cost more than the copy.
 ///
 /// # Safety
-/// The ranges are valid and apart, and `words` is not 0.
+/// The ranges are valid and apart.
 #[inline(always)]
 pub(super) unsafe fn copy_words(source: *const usize, target: *mut usize, words: usize) {
     // SAFETY: each arm stays within `words`, with two copies that may overlap each other.
@@ -154,6 +154,8 @@ pub(super) unsafe fn copy_words(source: *const usize, target: *mut usize, words:
             target.add(words - part).copy_from_nonoverlapping(source.add(words - part), part);
         };
         match words {
+            0 => {}
+            1 => both_ends(1),
             2..=4 => both_ends(2),
             5..=8 => both_ends(4),
             _ => target.copy_from_nonoverlapping(source, words),

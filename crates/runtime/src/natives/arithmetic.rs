@@ -104,11 +104,17 @@ fn on_numbers<'a>(
     integers: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> Outcome<'a>,
     floats: impl FnOnce(f64, f64) -> f64,
 ) -> Outcome<'a> {
-    if a.is_integer() && b.is_integer() {
-        on_integers(p, a, b, integers)
-    } else {
-        on_floats(p, a, b, floats)
+    match (a.as_float(), b.as_float()) {
+        (Some(a), Some(b)) => Ok(p.float(finite(floats(a, b))?)),
+        (None, None) => apart(|| on_integers(p, a, b, integers)),
+        _ => apart(|| on_floats(p, a, b, floats)),
     }
+}
+
+/// Keeps the registers that `work` needs from being saved on the paths that do not run it.
+#[inline(never)]
+fn apart<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 #[inline(always)]

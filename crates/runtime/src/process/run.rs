@@ -99,7 +99,7 @@ impl Process {
         self.x.set(std::ptr::null_mut());
         self.saved.clear();
         // SAFETY: at most all the registers are live.
-        self.saved.extend((0..self.next.get().live()).map(|at| unsafe { *x.add(at) }));
+        (0..self.next.get().live()).for_each(|at| self.saved.push(unsafe { *x.add(at) }));
         (stop, self.spent())
     }
 

@@ -17,12 +17,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use erlcast_abi::term::SMALL_SHIFT;
-use smallvec::SmallVec;
 
 use super::Process;
 use crate::atom::Atom;
 use crate::code::{Place, Site};
-use crate::heap::ListBuilder;
+use crate::heap::{Heap, ListBuilder};
 use crate::native::Name;
 use crate::term::{Kind, Term};
 
@@ -97,34 +96,43 @@ impl Process {
         if top.is_list() || top.as_tuple().is_some_and(|fields| fields[0] == CAPTURED) {
             return;
         }
-        let sites = self.sites(site, unwinding);
-        self.trace.set(self.object_from(Kind::Tuple, &[&[CAPTURED, top], &sites], |_| {}));
+        self.trace.set(self.capture(self, top, site, unwinding));
     }
 
+    /// The captured trace of this process, made in `heap`.
     #[inline]
-    fn sites(&self, first: Option<Site>, mut free: bool) -> SmallVec<[Term<'static>; 12]> {
+    fn capture<'a>(
+        &self,
+        heap: &'a Heap,
+        top: Term<'a>,
+        first: Option<Site>,
+        mut free: bool,
+    ) -> Term<'a> {
         let depth = DEPTH.load(Ordering::Relaxed);
-        let mut sites = SmallVec::new();
-        first.into_iter().flat_map(Site::chain).for_each(|site| sites.push(site.disguise()));
-        let (mut previous, mut budget) = (None, SCAN_LIMIT);
-        for frame in self.frames() {
-            free &= frame.handler().is_none();
-            budget -= usize::from(!free);
-            if sites.len() >= depth || budget == 0 {
-                break;
+        // What is not needed of the room for sites stays nil.
+        heap.object_with(Kind::Tuple, 3 + depth, |fields| {
+            fields[..3].copy_from_slice(&[CAPTURED, top, first.map_or(Term::NIL, Site::disguise)]);
+            let (mut room, mut previous, mut budget) = (fields[3..].iter_mut(), None, SCAN_LIMIT);
+            for frame in self.frames() {
+                free &= frame.handler().is_none();
+                budget -= usize::from(!free);
+                let call = Some((frame.descriptor(), frame.resume()));
+                if call != std::mem::replace(&mut previous, call)
+                    && let Some(site) = frame.site()
+                {
+                    let Some(field) = room.next() else { break };
+                    *field = site.disguise();
+                }
+                if budget == 0 {
+                    break;
+                }
             }
-            let site = frame.site();
-            if site != std::mem::replace(&mut previous, site) {
-                site.into_iter().flat_map(Site::chain).for_each(|site| sites.push(site.disguise()));
-            }
-        }
-        sites
+        })
     }
 
     /// The trace of where `process` is now, which may be another one that is not running.
     pub(crate) fn stacktrace_of(&self, process: &Process) -> Term<'_> {
-        let sites = process.sites(process.stopped_at(), true);
-        self.stacktrace(self.object_from(Kind::Tuple, &[&[CAPTURED, CALLER], &sites], |_| {}))
+        self.stacktrace(process.capture(self, CALLER, process.stopped_at(), true))
     }
 
     /// The list for a trace that a handler caught.
@@ -146,8 +154,9 @@ impl Process {
             }
             _ => {}
         }
-        // SAFETY: `capture_trace` disguised the addresses of sites.
-        let places = sites.iter().filter_map(|site| unsafe { Site::at(site.word()) }.place());
+        // SAFETY: `capture` disguised the addresses of sites.
+        let sites = sites.iter().filter(|it| !it.is_nil()).map(|it| unsafe { Site::at(it.word()) });
+        let places = sites.flat_map(Site::chain).filter_map(Site::place);
         let entries = places.map(|place| self.entry(&place, arguments.take(), info.take()));
         self.list(first.into_iter().chain(entries).take(DEPTH.load(Ordering::Relaxed)))
     }

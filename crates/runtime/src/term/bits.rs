@@ -71,21 +71,29 @@ impl<'a> Bits<'a> {
     }
 
     /// The bits as bytes, the last padded with zeros. An aligned binary is not copied.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn to_bytes(self) -> Cow<'a, [u8]> {
-        if self.offset == 0 && self.is_binary() {
-            return Cow::Borrowed(self.bytes);
-        }
+        self.aligned().map_or_else(|| Cow::Owned(self.realigned()), Cow::Borrowed)
+    }
+
+    /// Its bytes, if it is a binary that starts at one.
+    #[inline(always)]
+    pub(crate) fn aligned(self) -> Option<&'a [u8]> {
+        (self.offset == 0 && self.is_binary()).then_some(self.bytes)
+    }
+
+    #[cold]
+    fn realigned(self) -> Vec<u8> {
         let mut bytes = vec![0; self.len.div_ceil(8)];
         self.copy_to(&mut bytes);
-        Cow::Owned(bytes)
+        bytes
     }
 
     /// Fills `target`, which has just enough bytes, with the bits and then zeros.
     #[inline]
     pub(crate) fn copy_to(self, target: &mut [u8]) {
         if self.offset == 0 {
-            target.copy_from_slice(self.bytes);
+            copy_bytes(self.bytes, target);
         } else {
             for (at, byte) in target.iter_mut().enumerate() {
                 let pair = [self.bytes[at], self.bytes.get(at + 1).copied().unwrap_or(0)];
@@ -95,6 +103,38 @@ impl<'a> Bits<'a> {
         if let (Some(last), used @ 1..) = (target.last_mut(), self.len % 8) {
             *last &= 0xff << (8 - used);
         }
+    }
+}
+
+impl PartialEq for Bits<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.len == other.len
+            && match (self.aligned(), other.aligned()) {
+                (Some(a), Some(b)) => a.first() == b.first() && a == b,
+                _ => self.realigned() == other.realigned(),
+            }
+    }
+}
+
+/// Copies between slices of one length. Most are so short that a call would cost more.
+#[inline(always)]
+fn copy_bytes(source: &[u8], target: &mut [u8]) {
+    #[inline(always)]
+    fn both_ends<const N: usize>(source: &[u8], target: &mut [u8]) {
+        let last = source.len() - N;
+        target[..N].copy_from_slice(&source[..N]);
+        target[last..].copy_from_slice(&source[last..last + N]);
+    }
+    assert_eq!(source.len(), target.len());
+    match source.len() {
+        0 => {}
+        1 => target[0] = source[0],
+        2..4 => both_ends::<2>(source, target),
+        4..8 => both_ends::<4>(source, target),
+        8..16 => both_ends::<8>(source, target),
+        16..=32 => both_ends::<16>(source, target),
+        _ => target.copy_from_slice(source),
     }
 }
 
@@ -131,35 +171,63 @@ impl Bits<'_> {
 
 /// Writes bits in order, into bytes that are zero from its position on.
 pub(crate) struct BitWriter<'a> {
+    /// The bytes that are not written yet, or only in part.
     bytes: &'a mut [u8],
-    at: usize,
+    /// The bits that belong at their start, in its highest `used`.
+    word: u64,
+    used: usize,
+}
+
+impl Drop for BitWriter<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.flush();
+    }
 }
 
 impl BitWriter<'_> {
-    /// A writer that starts at bit `at`.
+    /// A writer that starts at bit `at`. All is written once it is dropped.
     #[inline]
     pub(crate) fn new(bytes: &mut [u8], at: usize) -> BitWriter<'_> {
-        BitWriter { bytes, at }
+        let (bytes, used) = (&mut bytes[at / 8..], at % 8);
+        let word = if used == 0 { 0 } else { u64::from(bytes[0]) << 56 };
+        BitWriter { bytes, word, used }
     }
 
     /// Writes the low `count` bits of `value`, at most 64, the most significant first.
     #[inline]
     pub(crate) fn put(&mut self, value: u64, count: usize) {
-        let (target, used) = (&mut self.bytes[self.at / 8..], self.at % 8);
-        self.at += count;
-        let Some(&first) = target.first() else { return };
         let value = value.unbounded_shl(64 - count as u32);
-        let word = u64::from(first) << 56 | value >> used;
-        let Some((window, after)) = target.split_first_chunk_mut() else {
-            target.iter_mut().fold(word, |word, byte| {
-                *byte = (word >> 56) as u8;
-                word << 8
-            });
-            return;
-        };
-        *window = word.to_be_bytes();
-        if used + count > 64 {
-            after[0] = (value << (8 - used)) as u8;
+        self.word |= value >> self.used;
+        self.used += count;
+        if self.used >= 64 {
+            let word = self.word.to_be_bytes();
+            self.take(8).copy_from_slice(&word);
+            self.used -= 64;
+            self.word = value.unbounded_shl((count - self.used) as u32);
+        }
+    }
+
+    /// Passes over `count` bytes, and gives them.
+    #[inline]
+    fn take(&mut self, count: usize) -> &mut [u8] {
+        let taken;
+        (taken, self.bytes) = std::mem::take(&mut self.bytes).split_at_mut(count);
+        taken
+    }
+
+    /// Writes what is pending, and keeps less than a byte of it.
+    #[inline]
+    fn flush(&mut self) {
+        if self.used != 0 {
+            let word = self.word.to_be_bytes();
+            match self.bytes.first_chunk_mut() {
+                Some(window) => *window = word,
+                None => copy_bytes(&word[..self.bytes.len()], self.bytes),
+            }
+            self.take(self.used / 8);
+            self.word <<= self.used / 8 * 8;
+            self.used %= 8;
         }
     }
 
@@ -176,11 +244,11 @@ impl BitWriter<'_> {
     #[inline]
     pub(crate) fn put_bits(&mut self, bits: Bits<'_>) {
         let mut done = 0;
-        if self.at.is_multiple_of(8) && bits.offset == 0 {
+        if self.used.is_multiple_of(8) && bits.offset == 0 {
             let whole = &bits.bytes[..bits.len / 8];
-            self.bytes[self.at / 8..][..whole.len()].copy_from_slice(whole);
+            self.flush();
+            copy_bytes(whole, self.take(whole.len()));
             done = whole.len() * 8;
-            self.at += done;
         }
         while done < bits.len {
             let count = (bits.len - done).min(64);

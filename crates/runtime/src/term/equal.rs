@@ -19,32 +19,34 @@ impl Eq for Term<'_> {}
 fn equal<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
     let mut pending = SmallVec::<[(Term<'a>, Term<'a>); 16]>::new();
     loop {
-        let cells;
-        let (left, right): (&[Term<'a>], &[Term<'a>]) = match (a.as_cons(), b.as_cons()) {
-            (Some(left), Some(right)) => {
-                cells = [[left.0, left.1], [right.0, right.1]];
-                (&cells[0], &cells[1])
+        // The first pair that is left to compare goes next, so a long list takes no room.
+        let mut next = None;
+        let mut compare = |a: Term<'a>, b: Term<'a>| {
+            let may_be_equal = is_pointer(a.0) && is_pointer(b.0);
+            if a.0 != b.0
+                && may_be_equal
+                && let Some(later) = next.replace((a, b))
+            {
+                pending.push(later);
             }
-            (None, None) => match parts(a, b) {
-                Some(parts) => parts,
-                None => return false,
-            },
-            _ => return false,
+            a.0 == b.0 || may_be_equal
         };
-        // Backwards, so that a head comes off before its tail, and a long list takes no room.
-        for (&a, &b) in left.iter().zip(right).rev().filter(|(a, b)| a.0 != b.0) {
-            if !is_pointer(a.0) || !is_pointer(b.0) {
-                return false;
-            }
-            pending.push((a, b));
+        let may_be_equal = match (a.as_cons(), b.as_cons()) {
+            (Some(left), Some(right)) => compare(left.1, right.1) && compare(left.0, right.0),
+            (None, None) => parts(a, b).is_some_and(|(left, right)| {
+                left.iter().zip(right).rev().all(|(&a, &b)| compare(a, b))
+            }),
+            _ => false,
+        };
+        match next.or_else(|| pending.pop()) {
+            Some(pair) if may_be_equal => (a, b) = pair,
+            _ => return may_be_equal,
         }
-        let Some(next) = pending.pop() else { return true };
-        (a, b) = next;
     }
 }
 
 /// The terms inside two boxed terms, if nothing else tells them apart.
-#[inline]
+#[inline(always)]
 fn parts<'a>(a: Term<'a>, b: Term<'a>) -> Option<(&'a [Term<'a>], &'a [Term<'a>])> {
     let same_header = a.header() == b.header();
     let equal = match a.kind()? {
@@ -54,10 +56,7 @@ fn parts<'a>(a: Term<'a>, b: Term<'a>) -> Option<(&'a [Term<'a>], &'a [Term<'a>]
                 .then(|| (a.captured(), b.captured()));
         }
         kind if kind <= Kind::Record => return same_header.then(|| (a.fields(), b.fields())),
-        Kind::Slice | Kind::InlineBits => {
-            let (a, b) = (a.as_bits()?, b.as_bits()?);
-            a.len() == b.len() && a.to_bytes() == b.to_bytes()
-        }
+        Kind::Slice | Kind::InlineBits => a.as_bits() == b.as_bits(),
         Kind::Reference | Kind::Resource => a.as_reference() == b.as_reference(),
         _ => same_header && a.payload() == b.payload(),
     };

@@ -122,7 +122,7 @@ impl<'a> Map<'a> {
         fields[0].as_small().map_or(fields.len() - 1, |len| len as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(self, key: Term<'_>) -> Option<Term<'a>> {
         match self.form() {
             Form::Flat(flat) => flat.position(key).map(|at| flat.fields[1 + at]),
@@ -343,11 +343,7 @@ impl<'a> Flat<'a> {
 
 fn position_of_structure(keys: &[Term<'_>], key: Term<'_>) -> Option<usize> {
     if let Some(bits) = key.as_bits() {
-        let bytes = bits.to_bytes();
-        let is_key = |it: &Term<'_>| {
-            it.as_bits().is_some_and(|it| it.len() == bits.len() && it.to_bytes() == bytes)
-        };
-        return keys.iter().position(is_key);
+        return keys.iter().position(|it| it.as_bits().is_some_and(|it| it == bits));
     }
     keys.binary_search_by(|it| it.compare_exact(key)).ok()
 }

@@ -57,7 +57,21 @@ macro_rules! decide {
     };
 }
 
-fn compare<'a>(mut a: Term<'a>, mut b: Term<'a>, mut exact: bool) -> Ordering {
+/// Floats and binaries are settled here, before the cost of setting up a walk.
+fn compare<'a>(a: Term<'a>, b: Term<'a>, exact: bool) -> Ordering {
+    if let (Some(a), Some(b)) = (a.as_float(), b.as_float())
+        && a != b
+    {
+        return a.total_cmp(&b);
+    }
+    match (a.as_bits(), b.as_bits()) {
+        (Some(a), Some(b)) => compare_bits(a, b),
+        _ => walk(a, b, exact),
+    }
+}
+
+#[inline(never)]
+fn walk<'a>(mut a: Term<'a>, mut b: Term<'a>, mut exact: bool) -> Ordering {
     let mut stack = Stack::new();
     'terms: loop {
         while let (Some((left, a_rest)), Some((right, b_rest))) = (a.as_cons(), b.as_cons()) {
