@@ -91,6 +91,15 @@ impl Table {
             [usize::from(self.protection.load(Relaxed))]
     }
 
+    /// The memory that it takes.
+    pub(crate) fn words(&self) -> usize {
+        /// Roughly what a table takes when it is empty, and what it adds to each object.
+        const TABLE_WORDS: usize = 48;
+        const OBJECT_WORDS: usize = 12;
+        let totals = self.storage.totals();
+        TABLE_WORDS + totals.objects * OBJECT_WORDS + totals.words
+    }
+
     pub(crate) fn protect(&self, protection: Protection) {
         self.protection.store(protection as u8, Relaxed);
     }

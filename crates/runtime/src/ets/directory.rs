@@ -135,6 +135,11 @@ pub(crate) fn all(heap: &Heap) -> Term<'_> {
     heap.list(directory().tables.values().map(|listing| listing.handle(heap)))
 }
 
+/// Every table. The caller looks at them without the directory's lock.
+pub(crate) fn tables() -> Vec<Shared> {
+    directory().tables.values().map(|listing| listing.table.clone()).collect()
+}
+
 /// Looks at or changes the listing of a table, unless that has been deleted.
 pub(crate) fn listing<R>(table: &Table, visit: impl FnOnce(&mut Listing) -> R) -> Option<R> {
     directory().tables.get_mut(&table.id).map(visit)

@@ -6,7 +6,10 @@ use std::cell::Cell;
 const SMALLEST_NURSERY: usize = 64;
 /// How far the nursery grows in a process that waits between its collections.
 const RESTING_NURSERY: usize = 1 << 11;
-/// How far it grows in one that does not. It still fits in a core's own cache.
+/// It stops growing once it lasts for so many waits, or a thousand such processes would fill
+/// the cache with garbage.
+const ENOUGH_RESTS: u8 = 32;
+/// How far it grows in a process that does not wait. It still fits in a core's own cache.
 const BUSY_NURSERY: usize = 1 << 15;
 /// How far it grows while much of it survives, to give terms more time to die.
 const LARGEST_NURSERY: usize = 1 << 19;
@@ -37,14 +40,15 @@ pub(super) struct Sizing {
     live_words: usize,
     /// What old handles keep alive.
     pub(super) old_shared_words: usize,
-    /// Whether the process has not waited since the last collection.
-    busy: Cell<bool>,
+    /// How often the process has waited since the last collection.
+    rests: Cell<u8>,
+    has_collected: bool,
 }
 
 impl Sizing {
     #[inline]
     pub(super) fn rest(&self) {
-        self.busy.set(false);
+        self.rests.set(self.rests.get().saturating_add(1));
     }
 
     /// Whether the old generation has grown enough to pay for collecting it and the whole stack.
@@ -64,14 +68,16 @@ impl Sizing {
 
     /// The next nursery, after `survivors` of `young` words lived.
     pub(super) fn next_nursery(&mut self, nursery: usize, young: usize, survivors: usize) -> usize {
-        let ceiling = match self.busy.replace(true) {
+        let rests = self.rests.take();
+        let is_busy = std::mem::replace(&mut self.has_collected, true) && rests == 0;
+        let ceiling = match is_busy {
             true if survivors > young / 16 => LARGEST_NURSERY,
             true if survivors > young / 256 => BUSY_NURSERY.max(nursery),
             true => BUSY_NURSERY,
             false => RESTING_NURSERY,
         };
         let wanted = match young {
-            _ if young < nursery => nursery,
+            _ if young < nursery || rests >= ENOUGH_RESTS => nursery,
             _ if nursery < BUSY_NURSERY / 4 && ceiling > RESTING_NURSERY => nursery * 4,
             _ => nursery * 2,
         };

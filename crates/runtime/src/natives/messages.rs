@@ -125,8 +125,9 @@ fn receive_wait<'a>(p: &'a Process, timeout: Term<'a>) -> Result<Transfer<'a>, E
         p.mailbox.borrow_mut().rewind();
         p.clear_timeout();
     };
-    let milliseconds = timeout.as_int::<u32>();
-    if milliseconds.is_none() && timeout != atom!(infinity) {
+    let is_infinite = timeout.word() == atom!(infinity).word();
+    let milliseconds = if is_infinite { None } else { timeout.as_int::<u32>() };
+    if milliseconds.is_none() && !is_infinite {
         end();
         return Err(Error::Reason(atom!(timeout_value)));
     }

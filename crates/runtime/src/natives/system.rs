@@ -8,6 +8,7 @@ use erlcast_abi::process::SLICE;
 use super::flags::{self, Flag};
 use super::ports;
 use crate::atom::{self, Atom};
+use crate::ets::directory;
 use crate::native::{Error, OrBadarg, Outcome};
 use crate::process::Process;
 use crate::scheduler::{self, table};
@@ -81,6 +82,7 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "process_limit" | "port_limit" => p.int(table::LIMIT),
         "atom_count" => p.int(program::atom_count() + Atom::made()),
         "atom_limit" => p.int(atom::COUNT_LIMIT),
+        "ets_count" => p.int(directory::tables().len()),
         "ets_limit" => Term::small(8192),
 
         "max_heap_size" | "message_queue_data" | "async_dist" => default(item)?,
@@ -230,7 +232,8 @@ fn memory(p: &Process) -> Outcome<'_> {
     let atoms =
         (program::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
     let code = crate::heap::literal::image_bytes();
-    let ets = 0;
+    let ets =
+        directory::tables().iter().map(|table| table.words() * size_of::<usize>()).sum::<usize>();
     let system = atoms + binary + code + ets + crate::heap::literal::used_bytes();
     let pairs = [
         (atom!(total), processes + system),

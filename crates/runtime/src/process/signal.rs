@@ -30,10 +30,12 @@ pub(crate) enum Signal {
     /// The timer of a `receive` that had this deadline is due.
     Timeout(u64),
     /// Work to do with the receiver held, or with nothing if it is dead.
-    Visit(Box<dyn FnOnce(Option<&Process>) + Send>),
+    Visit(Box<Visitor>),
     /// What the receiver is waiting for in a native.
     Reply(Box<Reply>),
 }
+
+type Visitor = dyn FnOnce(Option<&Process>) + Send;
 
 /// What `exit/2` and its kin send.
 pub(crate) struct Exit {

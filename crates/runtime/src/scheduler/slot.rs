@@ -159,7 +159,7 @@ impl<P: Send, S: Send> Slot<P, S> {
     /// Locks the slot if it has a resident, and gives the word as it was.
     #[inline]
     fn lock(&self) -> Option<*mut Home<P, S>> {
-        let is_vacant = |word| home(word) == null_mut();
+        let is_vacant = |word: *mut Home<P, S>| home(word).is_null();
         if is_vacant(self.0.load(Ordering::Acquire)) {
             return None;
         }

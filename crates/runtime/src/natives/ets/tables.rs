@@ -193,17 +193,10 @@ fn info<'a>(p: &'a Process, table: Term<'a>, item: Term<'a>) -> Outcome<'a> {
 
 /// A fact that needs no lock on the directory.
 fn own_fact<'a>(p: &'a Process, table: &Table, item: &str) -> Option<Term<'a>> {
-    /// Roughly what a table takes when it is empty, and what it adds to each object.
-    const TABLE_WORDS: usize = 48;
-    const OBJECT_WORDS: usize = 12;
-
     let options = &table.options;
     Some(match item {
         "size" => p.int(table.storage.totals().objects),
-        "memory" => {
-            let totals = table.storage.totals();
-            p.int(TABLE_WORDS + totals.objects * OBJECT_WORDS + totals.words)
-        }
+        "memory" => p.int(table.words()),
         "owner" => Term::pid(table.owner()),
         "node" => atom!("nonode@nohost"),
         "keypos" => p.int(options.key + 1),
