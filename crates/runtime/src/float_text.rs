@@ -128,3 +128,30 @@ pub(crate) fn parse(text: &[u8]) -> Option<(f64, usize)> {
     };
     value.is_finite().then_some((value, end))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::num::f64::{NEGATIVE, NORMAL, POSITIVE, SUBNORMAL, ZERO};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn text_reads_back(value in prop_oneof![
+            POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | ZERO,
+            (-9999..9999, -9..20).prop_map(|(digits, power)| f64::from(digits) * 10f64.powi(power)),
+        ]) {
+            for text in [super::shortest(value), super::scientific(value, 20).unwrap()] {
+                let (parsed, len) = super::parse(&text).unwrap();
+                prop_assert_eq!((parsed.to_bits(), len), (value.to_bits(), text.len()));
+            }
+        }
+    }
+}
