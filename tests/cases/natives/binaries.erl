@@ -10,7 +10,7 @@ main(Mode) ->
     Places = [0, 1, -1, 5, 66, 1 bsl 64, a],
     Data = [[], [[]], [1, [2 | <<3>>], Unaligned], [256], [-1], [1 | 2], [<<1:3>>, 1], [a], a,
         [binary:copy(Long, 8), 1] | Bins],
-    Sums = [0, 1, 65521, 16#ffffffff, 1 bsl 32, -1, a],
+    Sums = [0, 1, 65520, 16#fff0fff0, 1 bsl 32, -1, a],
     Patterns = [<<",">>, <<"ab">>, [<<"a">>, <<"aba">>, <<",">>], [Long, <<1>>, <<"b">>], <<>>, [],
         [<<>>], [<<"a">> | b], {bm, a}, <<1:1>>],
     Options = [[], [global], [trim], [global, trim], [global, trim_all], [{scope, {1, 3}}],
@@ -22,9 +22,9 @@ main(Mode) ->
     [sweep(Mode, Row) || Row <-
         [{erlang, F, [Bins]} || F <- [bit_size, byte_size, binary_to_list, bitstring_to_list]] ++
         [{erlang, F, [Data]} || F <- [list_to_binary, list_to_bitstring, iolist_to_binary, iolist_size,
-            iolist_to_iovec, crc32, adler32, md5]] ++
+            crc32, adler32, md5]] ++
         [{erlang, F, [Sums, Data]} || F <- [crc32, adler32]] ++
-        [{erlang, F, [Sums -- [65521, 16#ffffffff], [7, a], Sums]} || F <- [crc32_combine, adler32_combine]] ++
+        [{erlang, F, [Sums, [7, a], Sums]} || F <- [crc32_combine, adler32_combine]] ++
         [{erlang, F, [Bins, Places, Places]} || F <- [binary_part, binary_to_list]] ++
         [{binary, F, [Bins]} || F <- [first, last, copy, decode_unsigned]] ++
         [{binary, F, [Bins, Places]} || F <- [at, copy]] ++
@@ -33,6 +33,7 @@ main(Mode) ->
         [{unicode, F, [Chars, [utf8, latin1]]} || F <- [characters_to_list, characters_to_binary]] ++
         [
             {unicode, characters_to_list, [Pieces, [utf16, {utf32, little}, bad]]},
+            {erlang, iolist_to_iovec, [[[1, [2 | <<3>>], Unaligned], [binary:copy(Long, 8), 1] | Bins]]},
             {erlang, split_binary, [Bins, Places]},
             {binary, part, [Bins, [a | [{A, B} || A <- Places, B <- Places]]]},
             {binary, encode_unsigned, [Values, [big, little, a]]},

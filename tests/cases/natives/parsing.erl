@@ -6,7 +6,7 @@
 main(Mode) ->
     Subjects = ["", <<"abab">>, ["a\r\n", <<"B">>], <<"åa"/utf8>>, a],
     Patterns = ["", "a", "a*", "|a", "a*?", "(a)(x)?(b)?", "(?<n>b)|(?<m>a)", "^", "$", "\\b", "\\R", ".",
-        "(?=b)", "a\\Kb", "(*CRLF)", "(", <<"å"/utf8>>, a],
+        "(?=b)", "a\\Kb", "(*ANY)", "(", <<"å"/utf8>>, a],
     Captures = [{capture, G, F} || G <- [all, all_but_first, all_names, none, [m, 2, "n", 9]], F <- [index, list, binary]],
     Flags = [anchored, caseless, multiline, dotall, notempty, notbol, noteol, ungreedy, unicode, bsr_anycrlf,
         {newline, any}, {offset, 2}, {offset, 9}, {capture, first}, {capture, bad}, bad],
@@ -71,7 +71,9 @@ outcome(Fun) ->
         error:Reason:Trace -> {raised, Reason, explanation(Reason, Trace)}
     end.
 
-%% What erl_error prints below the reason.
+%% What erl_error prints below the reason. OTP explains only some of the errors of `re`.
+explanation(_, [{re, _, _, _} | _]) ->
+    none;
 explanation(Reason, [{_, _, _, Location} | _] = Trace) ->
     case lists:keyfind(error_info, 1, Location) of
         {error_info, #{module := erl_erts_errors, function := format_bs_fail, cause := Cause}} ->

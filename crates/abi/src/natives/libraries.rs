@@ -18,6 +18,7 @@ family! {
         "ng_crypto_update_nif"/2, "ng_crypto_final_nif"/1, "ng_crypto_get_data_nif"/1,
         "ng_crypto_one_time_nif"/5,
         "aead_cipher_nif"/7, "aead_cipher_init_nif"/4, "aead_cipher_nif"/4,
-        "hash_equals_nif"/2, "do_exor"/2, "strong_rand_bytes_nif"/1, "strong_rand_range_nif"/1;
+        "hash_equals_nif"/2, "do_exor"/2, "mod_exp_nif"/4,
+        "strong_rand_bytes_nif"/1, "strong_rand_range_nif"/1;
     Transfer "crypto": "pbkdf2_hmac_nif"/5;
 }

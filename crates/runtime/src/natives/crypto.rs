@@ -9,6 +9,8 @@ mod mac;
 use std::borrow::Cow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use dashu_int::UBig;
+use dashu_int::fast_div::ConstDivisor;
 use subtle::ConstantTimeEq;
 
 use crate::native::{Error, OrBadarg, Outcome};
@@ -19,6 +21,7 @@ use crate::term::Term;
 natives! {
     leaf "crypto":"hash_equals_nif"/2 => hash_equals;
     leaf "crypto":"do_exor"/2 => exor;
+    leaf "crypto":"mod_exp_nif"/4 => |p, base, exponent, modulus, _| power(p, [base, exponent, modulus]);
     leaf "crypto":"strong_rand_bytes_nif"/1 => random_bytes;
     leaf "crypto":"strong_rand_range_nif"/1 => random_below;
 }
@@ -70,6 +73,18 @@ fn hash_equals<'a>(_: &'a Process, a: Term<'a>, b: Term<'a>) -> Outcome<'a> {
 fn exor<'a>(p: &'a Process, a: Term<'a>, b: Term<'a>) -> Outcome<'a> {
     let (a, b) = input(p, a).zip(b.as_iodata()).filter(|(a, b)| a.len() == b.len()).or_badarg()?;
     Ok(p.binary_from(a.len(), |out| out.extend(a.iter().zip(&*b).map(|(a, b)| a ^ b))))
+}
+
+/// Modular exponentiation on big-endian bytes. Its time depends on the numbers.
+fn power<'a>(p: &'a Process, numbers: [Term<'a>; 3]) -> Outcome<'a> {
+    let number = |term: Term<'_>| term.as_bytes().map(|it| UBig::from_be_bytes(&it)).or_badarg();
+    let [base, exponent, modulus] = numbers.map(number);
+    let (base, exponent, modulus) = (base?, exponent?, modulus?);
+    if modulus <= UBig::ONE {
+        return Ok(p.binary(&[]));
+    }
+    p.spend(size_of_val(exponent.as_words()) * size_of_val(modulus.as_words()));
+    Ok(p.binary(&ConstDivisor::new(modulus).reduce(base).pow(&exponent).residue().to_be_bytes()))
 }
 
 /// Tells whether the host had entropy.

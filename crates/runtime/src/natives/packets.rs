@@ -57,9 +57,8 @@ fn decode_packet<'a>(
     binary: Term<'a>,
     options: Term<'a>,
 ) -> Outcome<'a> {
+    let ty = PacketType::of(ty).ok_or(Error::Cause(atom!(badopt)))?;
     let binary = as_binary(binary)?;
-    let ty = options.is_list().then(|| PacketType::of(ty)).or_badarg()?;
-    let ty = ty.ok_or(Error::Cause(atom!(badopt)))?;
     let mut limits = Limits { packet_size: 0, line_length: 0, line_delimiter: b'\n' };
     let mut options = options.items();
     for option in options.by_ref() {

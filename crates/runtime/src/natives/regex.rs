@@ -204,7 +204,9 @@ fn run<'a>(p: &'a Process, subject: Term<'a>, pattern: Term<'a>, options: Term<'
     let mut options = options.ok_or(Error::Cause(atom!(badopt)))?;
     let fresh;
     let (regex, is_unicode) = if let Some((regex, is_unicode)) = as_compiled(pattern) {
-        if options.for_compiling || options.syntax.newline.is_some_and(|it| it != regex.newline) {
+        let disagrees = options.syntax.newline.is_some_and(|it| it != regex.newline)
+            || options.syntax.bsr.is_some_and(|it| it != regex.bsr);
+        if options.for_compiling || disagrees {
             return Err(Error::Badarg);
         }
         (regex, is_unicode)

@@ -59,6 +59,8 @@ struct Session {
     taken: usize,
     after_end: AfterEnd,
     has_ended: bool,
+    /// Whether the last step asked for a dictionary.
+    has_asked: bool,
 }
 
 /// What becomes of input after the end of a compressed stream.
@@ -160,13 +162,25 @@ fn init<'a>(
     after_end: AfterEnd,
     stream: impl FnOnce() -> Option<Stream>,
 ) -> Outcome<'a> {
+    // As on OTP, a closed stream counts as one that is in use.
+    if z.as_resource::<Mutex<Handle>>()
+        .is_some_and(|it| it.lock().is_ok_and(|it| it.controller.is_none()))
+    {
+        return Err(Error::Reason(atom!(already_initialized)));
+    }
     with_handle(p, z, |handle| {
         if handle.session.is_some() {
             return Err(Error::Reason(atom!(already_initialized)));
         }
         let stream = stream().ok_or(Error::Reason(atom!(stream_error)))?;
-        handle.session =
-            Some(Session { stream, input: Vec::new(), taken: 0, after_end, has_ended: false });
+        handle.session = Some(Session {
+            stream,
+            input: Vec::new(),
+            taken: 0,
+            after_end,
+            has_ended: false,
+            has_asked: false,
+        });
         Ok(atom!(ok))
     })
 }
@@ -218,7 +232,8 @@ fn deflate_params<'a>(
 
 fn reset<'a>(p: &'a Process, z: Term<'a>, direction: Direction) -> Outcome<'a> {
     with_session(p, z, Some(direction), |session| {
-        (session.taken, session.has_ended) = (session.input.len(), false);
+        session.taken = session.input.len();
+        (session.has_ended, session.has_asked) = (false, false);
         outcome(session.stream.reset())
     })?;
     set_stash(p, z, None)
@@ -260,7 +275,9 @@ fn step<'a>(p: &'a Process, z: Term<'a>, direction: Direction, how: [Term<'a>; 3
         p.spend((taken + output.len()) / BYTES_PER_REDUCTION);
         let chunks = p.list((!output.is_empty()).then(|| p.binary(&output)));
         let has_more = session.taken < session.input.len() || output.len() == output.capacity();
+        let has_asked = std::mem::replace(&mut session.has_asked, status == Status::NeedDictionary);
         Ok(match status {
+            Status::NeedDictionary if has_asked => return outcome(Status::DataError),
             Status::NeedDictionary => {
                 p.tuple(&[atom!(need_dictionary), p.int(session.stream.adler()), chunks])
             }

@@ -181,15 +181,16 @@ fn put_long(out: &mut BitWriter<'_>, integer: Integer<'_>, size: usize, endian: 
 /// Raises the error for the segment that OTP would blame.
 #[cold]
 fn fail<'a>(p: &'a Process, fields: &[Field<'a>]) -> Error<'a> {
-    // OTP finds what it needs for the total size first, and the rest as it writes.
-    let is_late = |&(at, fault): &(usize, Fault)| match (fault, fields[at].segment.ty) {
-        (Fault::Size | Fault::TooLarge, _) | (_, SegmentType::Utf8 | SegmentType::Utf32) => false,
-        (Fault::Type, SegmentType::Bits) => fields[at].size.is_some(),
-        (Fault::Unit, _) => at > 0,
-        _ => true,
+    // OTP checks the stated sizes first, then what else the total needs, and the rest as it writes.
+    let stage = |&(at, fault): &(usize, Fault)| match (fault, fields[at].segment.ty) {
+        (Fault::Size | Fault::TooLarge, _) => 0,
+        (_, SegmentType::Utf8 | SegmentType::Utf32) => 1,
+        (Fault::Type, SegmentType::Bits) if fields[at].size.is_none() => 1,
+        (Fault::Unit, _) if at == 0 => 1,
+        _ => 2,
     };
     let faults = fields.iter().enumerate().filter_map(|(at, it)| Some((at, it.measure().err()?)));
-    let Some((at, fault)) = faults.min_by_key(is_late) else { return Error::SystemLimit };
+    let Some((at, fault)) = faults.min_by_key(stage) else { return Error::SystemLimit };
     let field = fields[at];
     let (problem, culprit) = match fault {
         Fault::Size | Fault::TooLarge => (atom!(size), field.size.unwrap_or(field.value)),

@@ -11,7 +11,7 @@ use subtle::ConstantTimeEq;
 
 use super::aes::{Aes, BLOCK, Block};
 use super::cipher::{Cipher, Mode, chacha};
-use super::{OrBlame, input, xor};
+use super::{OrBlame, failure, input, xor};
 use crate::native::{Error, Outcome};
 use crate::natives::bitstrings::iolist_to_binary;
 use crate::process::Process;
@@ -138,7 +138,8 @@ fn one_time<'a>(
         (Key::new(p, cipher, key)?, input(p, text).or_blame(p, 3, "non-binary text")?);
     let result = apply(p, &key, [nonce, header], &text, encrypt, 2)?;
     if encrypt {
-        let size = tag_size(tag.as_int()).or_blame(p, 5, "Bad Tag length")?;
+        let size = tag_size(Some(tag.as_int().or_blame(p, 5, "Bad Tag length")?));
+        let size = size.ok_or_else(|| failure(p, atom!(error), -1, "Can't get Tag"))?;
         return Ok(p.tuple(&[result.0, p.binary(&result.1[..size])]));
     }
     let given = tag.as_iodata().filter(|tag| tag_size(Some(tag.len())).is_some());

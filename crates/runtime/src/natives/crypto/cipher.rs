@@ -251,12 +251,12 @@ impl Session {
         let fail = |message| failure(p, atom!(error), -1, message);
         let (mut last, block) = (std::mem::take(&mut self.pending), self.mode.block_size());
         let (given, missing) = (last.len(), block - last.len());
-        self.padding_size = Some(0);
+        if self.encrypt {
+            self.padding_size =
+                Some(if self.padding == Padding::Pkcs { missing } else { missing % block });
+        }
         match self.padding {
-            Padding::Undefined => {
-                self.padding_size = Some(if self.encrypt { given } else { 0 });
-                last.clear();
-            }
+            Padding::Undefined => last.clear(),
             Padding::Pkcs if block > 1 && !self.encrypt => {
                 if missing > 0 {
                     return Err(fail("Can't finalize"));
@@ -275,7 +275,6 @@ impl Session {
                 if padding == Padding::Random && !random_fill(&mut last[given..]) {
                     return Err(fail("Can't finalize"));
                 }
-                self.padding_size = Some(missing);
                 self.apply(p, &mut last)?;
             }
         }

@@ -57,6 +57,8 @@ pub(super) struct Regex {
     /// The names of groups in order, with their numbers.
     pub(super) names: Vec<(Box<[u8]>, usize)>,
     pub(super) newline: u32,
+    /// What `\R` matches.
+    pub(super) bsr: u32,
 }
 
 struct Code(NonNull<pcre2_code_8>);
@@ -142,10 +144,11 @@ impl Regex {
             return Err((text, position));
         };
         // SAFETY: those are the items' types, and the table has that many entries of that size.
-        let (groups, newline, names) = unsafe {
-            let [groups, newline, count, size] = [
+        let (groups, newline, bsr, names) = unsafe {
+            let [groups, newline, bsr, count, size] = [
                 PCRE2_INFO_CAPTURECOUNT,
                 PCRE2_INFO_NEWLINE,
+                PCRE2_INFO_BSR,
                 PCRE2_INFO_NAMECOUNT,
                 PCRE2_INFO_NAMEENTRYSIZE,
             ]
@@ -156,9 +159,17 @@ impl Regex {
                 let group = u16::from_be_bytes(entry.cast::<[u8; 2]>().read());
                 (CStr::from_ptr(entry.add(2).cast()).to_bytes().into(), group.into())
             });
-            (groups as usize, newline, names.collect())
+            (groups as usize, newline, bsr, names.collect())
         };
-        Ok(Regex { code, fast: OnceLock::new(), work: AtomicUsize::new(0), groups, names, newline })
+        Ok(Regex {
+            code,
+            fast: OnceLock::new(),
+            work: AtomicUsize::new(0),
+            groups,
+            names,
+            newline,
+            bsr,
+        })
     }
 
     /// The memory that it holds, roughly.
