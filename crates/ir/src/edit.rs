@@ -4,7 +4,7 @@ use erlcast_term::Term;
 
 use crate::{
     Block, BlockId, Body, BodyId, Callee, Failure, Inst, Op, Repr, SiteId, Terminator, Value,
-    ValueId,
+    ValueId, Values,
 };
 
 impl Body {
@@ -16,6 +16,26 @@ impl Body {
     /// Adds a constant.
     pub fn add_constant(&mut self, repr: Repr, constant: Term) -> ValueId {
         self.values.alloc(Value { repr, constant: Some(constant) })
+    }
+
+    /// An instruction without a site, whose result is a new value.
+    pub(crate) fn new_inst(&mut self, op: Op, args: &[ValueId]) -> Inst {
+        Inst { result: self.add_value(op.result()), op, args: args.into(), site: None }
+    }
+
+    /// The blocks that it has now.
+    pub(crate) fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
+        (0..self.blocks.len() as u32).map(|it| BlockId::from_raw(it.into()))
+    }
+
+    /// Each parameter that a jump at the end of `block` binds, with its argument.
+    pub(crate) fn bindings(&self, block: BlockId) -> impl Iterator<Item = (ValueId, ValueId)> {
+        let terminator = &self.blocks[block].terminator;
+        let params = match terminator {
+            Terminator::Jump { target, .. } => &self.blocks[*target].params[..],
+            _ => &[],
+        };
+        params.iter().copied().zip(terminator.uses().iter().copied())
     }
 
     /// The values that a call binds: the arguments, and for a fun the fun.
@@ -42,14 +62,37 @@ impl Block {
 
     /// What it calls, in any position.
     pub fn callees(&self) -> impl Iterator<Item = &Callee> {
+        self.calls().map(|(callee, _)| callee)
+    }
+
+    /// What it calls, with the operands.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&Callee, &[ValueId])> {
         let calls = self.all_insts().filter_map(|inst| match &inst.op {
-            Op::Call(callee) => Some(callee),
+            Op::Call(callee) => Some((callee, &inst.args[..])),
             _ => None,
         });
         calls.chain(match &self.terminator {
-            Terminator::TailCall { callee, .. } => Some(callee),
+            Terminator::TailCall { callee, args } => Some((callee, &args[..])),
             _ => None,
         })
+    }
+
+    pub(crate) fn callees_mut(&mut self) -> impl Iterator<Item = &mut Callee> {
+        let (invoked, last) = match &mut self.terminator {
+            Terminator::Invoke { inst, .. } => (Some(inst), None),
+            Terminator::TailCall { callee, .. } => (None, Some(callee)),
+            _ => (None, None),
+        };
+        let calls = self.insts.iter_mut().chain(invoked).filter_map(|inst| match &mut inst.op {
+            Op::Call(callee) => Some(callee),
+            _ => None,
+        });
+        calls.chain(last)
+    }
+
+    /// A block that does nothing but jump.
+    pub(crate) fn jump(target: BlockId, args: Values) -> Block {
+        Block { terminator: Terminator::Jump { target, args }, ..Block::default() }
     }
 
     pub(crate) fn all_insts_mut(&mut self) -> impl Iterator<Item = &mut Inst> {

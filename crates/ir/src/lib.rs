@@ -8,8 +8,10 @@ mod body;
 mod builder;
 pub mod check;
 mod edit;
+mod evaluate;
 mod facts;
 mod interface;
+pub mod interpret;
 mod lower;
 mod op;
 mod opt;
@@ -29,5 +31,5 @@ pub use lower::{
 pub use op::{Arith, Callee, Caught, Comparison, FloatOp, IntOp, Op, Test, TypeTest};
 pub use opt::{Callees, Passes, UnknownPass, is_inline_candidate, optimise, simplify};
 pub use resolve::resolve;
-pub use text::{Annotations, Printer};
+pub use text::{Annotations, ParseError, Printer, parse};
 pub use verify::{VerifyError, verify};

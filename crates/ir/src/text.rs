@@ -18,6 +18,11 @@
 //! `float(0.5)`. A comment runs from `;` to the end of the line.
 
 mod names;
+mod parse;
 mod print;
+mod scan;
+#[cfg(test)]
+mod tests;
 
+pub use parse::{ParseError, parse};
 pub use print::{Annotations, Printer};

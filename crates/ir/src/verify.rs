@@ -28,9 +28,9 @@ pub struct VerifyError {
 
 impl fmt::Display for VerifyError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let VerifyError { body: Mfa { module, function, arity }, place, message } = self;
+        let VerifyError { body, place, message } = self;
         let comma = if place.is_empty() { "" } else { ", " };
-        write!(f, "in {module}:{function}/{arity}{comma}{place}: {message}")
+        write!(f, "in {body}{comma}{place}: {message}")
     }
 }
 

@@ -193,6 +193,24 @@ impl Site {
         })
     }
 
+    #[inline]
+    pub(crate) fn is_inlined(self) -> bool {
+        self.data().inlined_at != abi::Site::ABSENT
+    }
+
+    /// Whether two sites of a [chain](Site::chain) stand for the same place in the source.
+    #[inline]
+    pub(crate) fn is_copy_of(self, other: Site) -> bool {
+        let source = |site: Site| {
+            // SAFETY: a site that is not hidden indexes its descriptor's origins.
+            let origin =
+                unsafe { &*site.descriptor().fixed().origins.add(site.data().origin.into()) };
+            (origin.lines, origin.name)
+        };
+        self == other
+            || self.data().location == other.data().location && source(self) == source(other)
+    }
+
     pub(crate) fn place(self) -> Option<Place> {
         let abi::Site { origin, location, .. } = *self.data();
         if origin == abi::Site::HIDDEN {

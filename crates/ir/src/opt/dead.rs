@@ -8,6 +8,8 @@
 //!   return %0
 //! ```
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::{Cfg, index};
 use crate::{Body, Op, Terminator, ValueId};
 
@@ -17,8 +19,13 @@ fn must_run(op: &Op) -> bool {
 }
 
 pub(crate) fn remove_dead(body: &mut Body) {
+    remove_dead_with(body, &FxHashSet::default());
+}
+
+/// `harmless` has the results of operations that are known not to fail.
+pub(super) fn remove_dead_with(body: &mut Body, harmless: &FxHashSet<ValueId>) {
     let cfg = Cfg::new(body);
-    let live = live_values(body, &cfg);
+    let live = live_values(body, &cfg, harmless);
     let is_live = |value: ValueId| live[index(value)];
     for &id in cfg.reverse_postorder() {
         let mut terminator = std::mem::take(&mut body.blocks[id].terminator);
@@ -35,7 +42,7 @@ pub(crate) fn remove_dead(body: &mut Body) {
     }
 }
 
-fn live_values(body: &Body, cfg: &Cfg) -> Vec<bool> {
+fn live_values(body: &Body, cfg: &Cfg, harmless: &FxHashSet<ValueId>) -> Vec<bool> {
     #[derive(Clone, Copy)]
     enum Source<'a> {
         Operands(&'a [ValueId]),
@@ -50,7 +57,7 @@ fn live_values(body: &Body, cfg: &Cfg) -> Vec<bool> {
         }
         for inst in &block.insts {
             sources[index(inst.result)] = Source::Operands(&inst.args);
-            if must_run(&inst.op) {
+            if must_run(&inst.op) && !harmless.contains(&inst.result) {
                 work.push(inst.result);
             }
         }

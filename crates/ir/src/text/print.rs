@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use erlcast_abi::bits::{Endian, Segment};
 use erlcast_abi::natives::Native;
-use erlcast_term::{Mfa, Term};
+use erlcast_term::text::AtomText;
 
 use super::names::{ENDIANS, OPS, RAISES, SEGMENT_TYPES, TESTS, word};
 use crate::analysis::index;
@@ -16,7 +16,7 @@ use crate::{
 impl Display for Unit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.bodies.values().next().is_none_or(|main| main.name != self.name) {
-            writeln!(f, "unit {}", function(&self.name))?;
+            writeln!(f, "unit {}", self.name)?;
         }
         self.bodies.iter().try_for_each(|(id, body)| Printer::new(body).body(id, &()).fmt(f))
     }
@@ -66,7 +66,7 @@ impl<'a> Printer<'a> {
         from_fn(move |f| {
             let Body { name, is_fun, blocks, sites, .. } = self.body;
             let kind = if *is_fun { " is_fun" } else { "" };
-            writeln!(f, "body{} {}{kind} {{{}", index(id), function(name), comment(notes.body()))?;
+            writeln!(f, "body{} {name}{kind} {{{}", index(id), comment(notes.body()))?;
             for (id, it) in sites.iter() {
                 writeln!(f, "  @{} = {}", index(id), site(it))?;
             }
@@ -95,9 +95,9 @@ impl<'a> Printer<'a> {
     pub fn value(self, value: ValueId) -> impl Display + 'a {
         from_fn(move |f| match (self.body.constant(value), self.body.values[value].repr) {
             (None, _) => write!(f, "%{}", index(value)),
-            (Some(constant), Repr::Term) => term(constant, f),
-            (Some(constant), Repr::Int) => write!(f, "int({})", from_fn(|f| term(constant, f))),
-            (Some(constant), Repr::Float) => write!(f, "float({})", from_fn(|f| term(constant, f))),
+            (Some(constant), Repr::Term) => constant.fmt(f),
+            (Some(constant), Repr::Int) => write!(f, "int({constant})"),
+            (Some(constant), Repr::Float) => write!(f, "float({constant})"),
         })
     }
 
@@ -128,7 +128,7 @@ impl<'a> Printer<'a> {
             }
             Terminator::Switch { value, cases, default } => {
                 let cases = commas(cases, |(case, block)| {
-                    from_fn(move |f| term(case, f).and_then(|()| write!(f, ": {}", label(*block))))
+                    from_fn(move |f| write!(f, "{case}: {}", label(*block)))
                 });
                 write!(f, "switch {} [{cases}] else {}", self.value(*value), label(*default))
             }
@@ -180,11 +180,11 @@ fn at(site: Option<SiteId>) -> impl Display {
 
 fn site(site: &Site) -> impl Display {
     from_fn(move |f| {
-        function(&site.function).fmt(f)?;
+        site.function.fmt(f)?;
         if let Some(location) = &site.location {
             write!(f, " row {}", location.index)?;
             if location.unit != site.function {
-                write!(f, " of {}", function(&location.unit))?;
+                write!(f, " of {}", location.unit)?;
             }
         }
         site.inlined_at.iter().try_for_each(|&it| write!(f, " in @{}", index(it)))
@@ -227,8 +227,8 @@ fn segment(segment: &Segment) -> impl Display {
 
 fn callee(callee: &Callee) -> impl Display {
     from_fn(move |f| match callee {
-        Callee::Function(name) => function(name).fmt(f),
-        Callee::Remote(name) => write!(f, "remote {}", function(name)),
+        Callee::Function(name) => name.fmt(f),
+        Callee::Remote(name) => write!(f, "remote {name}"),
         Callee::Body(body) => write!(f, "body{}", index(*body)),
         Callee::Fun => f.write_str("fun"),
         Callee::Native(it) => native(it).fmt(f),
@@ -236,53 +236,5 @@ fn callee(callee: &Callee) -> impl Display {
 }
 
 fn native(it: &Native) -> impl Display {
-    from_fn(move |f| write!(f, "native {}:{}/{}", atom(it.module), atom(it.name), it.arity))
-}
-
-fn function(name: &Mfa) -> impl Display {
-    from_fn(move |f| write!(f, "{}:{}/{}", atom(&name.module), atom(&name.function), name.arity))
-}
-
-fn atom(name: &str) -> impl Display {
-    from_fn(move |f| {
-        let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            && name != "fun";
-        if is_plain {
-            return f.write_str(name);
-        }
-        f.write_str("'")?;
-        for c in name.chars() {
-            match c {
-                '\'' | '\\' => write!(f, "\\{c}")?,
-                _ if c.is_control() => write!(f, "\\x{{{:X}}}", u32::from(c))?,
-                _ => write!(f, "{c}")?,
-            }
-        }
-        f.write_str("'")
-    })
-}
-
-fn term(it: &Term, f: &mut Formatter<'_>) -> fmt::Result {
-    fn nested(it: &Term) -> impl Display {
-        from_fn(move |f| term(it, f))
-    }
-    match it {
-        Term::Int(value) => value.fmt(f),
-        Term::Big(value) => value.fmt(f),
-        Term::Float(value) => write!(f, "{:?}", value.0),
-        Term::Atom(name) => atom(name).fmt(f),
-        Term::ExternalFun(name) => write!(f, "fun {}", function(name)),
-        Term::Tuple(items) => write!(f, "{{{}}}", commas(items, nested)),
-        Term::Map(pairs) => {
-            let pair = |(key, value): &(_, _)| format!("{} => {}", nested(key), nested(value));
-            write!(f, "#{{{}}}", commas(pairs, pair))
-        }
-        Term::Nil => f.write_str("[]"),
-        Term::List(list) if list.tail == Term::Nil => {
-            write!(f, "[{}]", commas(&list.items, nested))
-        }
-        Term::List(list) => write!(f, "[{} | {}]", commas(&list.items, nested), nested(&list.tail)),
-        Term::Bits(bits) => write!(f, "<<{}:{}>>", commas(&bits.bytes, |it| it), bits.len),
-    }
+    from_fn(move |f| write!(f, "native {}:{}/{}", AtomText(it.module), AtomText(it.name), it.arity))
 }

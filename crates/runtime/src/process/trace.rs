@@ -122,6 +122,8 @@ impl Process {
                 {
                     let Some(field) = room.next() else { break };
                     *field = site.disguise();
+                    // A recursion through an inlined function shows both functions every time.
+                    previous = previous.filter(|_| !site.is_inlined());
                 }
                 if budget == 0 {
                     break;
@@ -154,9 +156,15 @@ impl Process {
             }
             _ => {}
         }
+        let raised = usize::from(sites.first().is_some_and(|it| !it.is_nil()));
         // SAFETY: `capture` disguised the addresses of sites.
         let sites = sites.iter().filter(|it| !it.is_nil()).map(|it| unsafe { Site::at(it.word()) });
-        let places = sites.flat_map(Site::chain).filter_map(Site::place);
+        // Consecutive calls at one place count once, whether they were inlined or not.
+        let mut previous: Option<Site> = None;
+        let shown = sites.flat_map(Site::chain).enumerate().filter(|&(at, site)| {
+            at < raised || previous.replace(site).is_none_or(|it| !it.is_copy_of(site))
+        });
+        let places = shown.filter_map(|(_, site)| site.place());
         let entries = places.map(|place| self.entry(&place, arguments.take(), info.take()));
         self.list(first.into_iter().chain(entries).take(DEPTH.load(Ordering::Relaxed)))
     }
