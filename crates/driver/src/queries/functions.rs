@@ -282,7 +282,13 @@ impl Callees for Candidates<'_> {
 pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
     let Derived { unit, consulted } = simplified(db, function)?;
     let callees = Candidates { db, consulted: RefCell::new(consulted.clone()) };
-    let mut unit = erlcast_ir::optimise(Unit::clone(unit), &db.project().passes(db), &callees);
+    // Every program has much of OTP to compile, and spends its time in little of it.
+    let origin = source(db, ModuleId::new(db, &function.name(db).module)).map(|it| it.origin);
+    let passes = match origin {
+        Some(Origin::Otp | Origin::Shipped) => db.project().passes(db).thrifty(),
+        _ => db.project().passes(db),
+    };
+    let mut unit = erlcast_ir::optimise(Unit::clone(unit), &passes, &callees);
     let mut consulted = callees.consulted.into_inner();
     // A dynamic call whose operands turned out to be constant has become a call by name.
     let blocks = unit.bodies.values().flat_map(|body| body.blocks.values());
