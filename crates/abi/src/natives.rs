@@ -80,6 +80,7 @@ macro_rules! family {
 
 mod binaries;
 mod control;
+mod host;
 mod language;
 mod libraries;
 mod numbers;
@@ -90,6 +91,7 @@ mod tables;
 const FAMILIES: &[&[Native]] = &[
     binaries::NATIVES,
     control::NATIVES,
+    host::NATIVES,
     language::NATIVES,
     libraries::NATIVES,
     numbers::NATIVES,

@@ -1,0 +1,78 @@
+//! The NIFs of `prim_file` and `prim_buffer`. Whatever may wait for a disk runs off the schedulers.
+
+/// The [`Call`] of a NIF of `prim_file`. Its job returns errors as values, so it needs no arguments.
+macro_rules! nif {
+    ($name:literal) => {
+        $crate::process::Call(&$crate::native::Name { module: "prim_file", name: $name }, &[])
+    };
+}
+
+mod buffer;
+mod embedded;
+mod handles;
+mod info;
+pub(crate) mod names;
+mod paths;
+
+use std::io;
+
+use crate::atom::Atom;
+use crate::heap::{Fragment, Heap};
+use crate::native::Error;
+use crate::process::{Call, Process, Transfer};
+use crate::term::Term;
+
+type Transferred<'a> = Result<Transfer<'a>, Error<'a>>;
+
+/// Ends a NIF with what `job` builds, or with `{error, Posix}`.
+fn blocking<'a, J>(p: &'a Process, call: Call<'a, '_>, job: J) -> Transferred<'a>
+where
+    J: for<'h> FnOnce(&'h Heap) -> io::Result<Term<'h>> + Send + 'static,
+{
+    Ok(p.run_blocking(call, || Ok(Fragment::build(|heap| answer(heap, job(heap))))))
+}
+
+/// Ends a NIF with `ok` or `{error, Posix}`.
+fn effect<'a>(
+    p: &'a Process,
+    call: Call<'a, '_>,
+    job: impl FnOnce() -> io::Result<()> + Send + 'static,
+) -> Transferred<'a> {
+    blocking(p, call, |_| job().map(|()| atom!(ok)))
+}
+
+fn answer<'h>(heap: &'h Heap, result: io::Result<Term<'h>>) -> Term<'h> {
+    result.unwrap_or_else(|error| heap.tuple(&[atom!(error), posix(&error)]))
+}
+
+fn ok<'h>(heap: &'h Heap, value: Term<'h>) -> Term<'h> {
+    heap.tuple(&[atom!(ok), value])
+}
+
+fn errno(code: i32) -> io::Error {
+    io::Error::from_raw_os_error(code)
+}
+
+/// The result of a C function that fails by returning a negative number.
+fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// The `file:posix()` atom for an error.
+fn posix(error: &io::Error) -> Term<'static> {
+    macro_rules! names {
+        ($($code:ident)*) => { &[$((libc::$code, stringify!($code))),*] };
+    }
+    const NAMES: &[(i32, &str)] = names!(
+        EACCES EAGAIN EBADF EBADMSG EBUSY EDEADLK EDQUOT EEXIST EFAULT EFBIG EINTR EINVAL EIO EISDIR
+        ELOOP EMFILE EMLINK EMULTIHOP ENAMETOOLONG ENFILE ENOBUFS ENODEV ENOENT ENOLCK ENOLINK
+        ENOMEM ENOSPC ENOSYS ENOTBLK ENOTCONN ENOTDIR ENOTEMPTY ENOTSUP ENXIO EOVERFLOW EPERM EPIPE
+        ERANGE EROFS ESPIPE ESRCH ESTALE ETIMEDOUT ETXTBSY EXDEV
+    );
+    let code = error.raw_os_error().unwrap_or(match error.kind() {
+        io::ErrorKind::OutOfMemory => libc::ENOMEM,
+        _ => libc::EINVAL,
+    });
+    let name = NAMES.iter().find(|row| row.0 == code);
+    name.and_then(|row| Atom::new(&row.1.to_ascii_lowercase())).map_or(atom!(unknown), Atom::term)
+}
