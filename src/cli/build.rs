@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use clap::Args;
-use erlcast::driver::{Error, Executable, Keep, Stage, write_output};
+use erlcast::driver::{Error, Executable, HEADER, Keep, Stage, write_output};
 
 use super::options::{Program, Sources};
 use super::session::Session;
@@ -24,18 +24,28 @@ pub(super) struct Build {
     /// Stop at a stage of the inputs alone: tokens, forms, ir, frames, llvm, asm or obj
     #[arg(long, value_name = "STAGE")]
     emit: Option<Stage>,
+    /// Make a static library for a C or Rust program, and erlcast.h beside it
+    #[arg(long, conflicts_with = "main")]
+    lib: bool,
     /// Print the shortest chain of functions that keeps some code
     #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]", conflicts_with = "emit")]
     why: Vec<Keep>,
 }
 
 impl Build {
-    pub(super) fn run(self) -> Result<(), Error> {
+    pub(super) fn run(mut self) -> Result<(), Error> {
+        self.program.library = self.lib;
         Session::new(&self.sources, &self.program)?.drive(|session| {
             match (self.emit, &self.output) {
                 (Some(stage), None) => terminal::print(&session.emit(stage)?),
                 (Some(stage), Some(path)) => {
                     write_output(session.db(), path, &session.emit(stage)?, false)
+                }
+                (None, output) if self.lib => {
+                    let path = output.as_deref().unwrap_or(Path::new("liberlcast.a"));
+                    write_output(session.db(), path, &session.build()?.bytes, false)?;
+                    let header = path.with_file_name("erlcast.h");
+                    write_output(session.db(), &header, HEADER.as_bytes(), false)
                 }
                 (None, output) => {
                     let executable = session.build()?;

@@ -80,6 +80,8 @@ pub(super) struct Program {
     /// How control moves between functions: registers, plain or trampoline
     #[arg(long, value_name = "MODE")]
     transfers: Option<Transfers>,
+    #[arg(skip)]
+    pub(super) library: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -101,6 +103,8 @@ pub(super) fn interpret(
     request.keep.clone_from(&program.keep);
     request.keep_applications.clone_from(&program.keep_app);
     request.deny_warnings = sources.warnings == Some(Warnings::Error);
+    request.library = program.library;
+    request.codegen.position_independent |= program.library;
     request.codegen.transfers = program.transfers.unwrap_or(request.codegen.transfers);
     if request.codegen.transfers == Transfers::Registers && target.word() == Word::Bits32 {
         let message = format!("`--transfers registers` needs a 64-bit target, not {target}\n");

@@ -8,6 +8,7 @@ mod applications;
 mod emit;
 mod entry;
 mod hints;
+mod library;
 mod link;
 mod objects;
 mod output;
@@ -26,6 +27,7 @@ use erlcast_term::{Atom, Mfa};
 use rustc_hash::FxHashMap;
 
 pub use self::emit::Stage;
+pub use self::library::HEADER;
 pub use self::link::Linker;
 pub use self::output::write_output;
 use self::summaries::Summaries;
@@ -52,6 +54,9 @@ pub struct Request {
     pub keep_applications: Vec<Atom>,
     /// Whether warnings count as errors.
     pub deny_warnings: bool,
+    /// Whether to make a static library for a host program, which needs no `main`. Most hosts need
+    /// its code to be position-independent.
+    pub library: bool,
     /// How to generate code.
     pub codegen: Options,
 }
@@ -64,6 +69,7 @@ impl Request {
             keep: Vec::new(),
             keep_applications: Vec::new(),
             deny_warnings: false,
+            library: false,
             codegen: Options::new(target),
         }
     }
@@ -126,7 +132,7 @@ pub struct Report {
     pub fresh: usize,
 }
 
-/// A linked program.
+/// A linked program or library.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Executable {
@@ -248,7 +254,8 @@ impl Context<'_> {
             Ok(((main, reach), total, summaries.take_fresh()))
         })?;
         let (plan, optimising) = self.phase(Phase::Optimise, || {
-            let plan = program::plan(self, &main, &reach, summaries)?;
+            let mut plan = program::plan(self, &main, &reach, summaries)?;
+            plan.program.library = request.library;
             let total = plan.units.len();
             Ok((plan, total, summaries.take_fresh()))
         })?;
@@ -266,7 +273,8 @@ impl Context<'_> {
         let (bytes, linking) = self.phase(Phase::Link, || match cached {
             Some(bytes) => Ok((bytes, 1, 0)),
             None => {
-                let bytes = linker.link(&objects, self.cache.scratch()?.path())?;
+                let link = if request.library { library::link } else { Linker::link };
+                let bytes = link(linker, &objects, self.cache.scratch()?.path())?;
                 self.cache.put(key, &bytes)?;
                 Ok((bytes, 1, 1))
             }
@@ -365,6 +373,9 @@ impl Context<'_> {
 
     /// The unit that the program starts in.
     fn main(self, request: &Request) -> Result<Mfa, Error> {
+        if request.library {
+            return Ok(library::MAIN.clone());
+        }
         let module = request.main.clone().or(self.user_modules()?.into_iter().next());
         let module = module.ok_or_else(|| Error::Input("there are no inputs".into()))?;
         let export = |arity| {

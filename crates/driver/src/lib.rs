@@ -27,7 +27,9 @@ mod otp;
 pub mod queries;
 
 #[cfg(feature = "codegen")]
-pub use build::{Compiler, Event, Executable, Linker, Phase, Report, Request, Stage, write_output};
+pub use build::{
+    Compiler, Event, Executable, HEADER, Linker, Phase, Report, Request, Stage, write_output,
+};
 pub use cache::Cache;
 pub use db::{Database, Db, File, Project, Settings};
 pub use error::Error;

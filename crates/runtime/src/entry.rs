@@ -33,9 +33,13 @@ unsafe extern "C" fn erlcast_main(
     }));
     // SAFETY: ignoring a signal affects no memory. A closed pipe is then an error of `write`.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    clock::now();
     // SAFETY: as the caller promises.
-    let arguments = (1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) });
+    boot((1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) }))
+}
+
+/// Makes this thread the first scheduler, and starts the first process on it.
+pub(crate) fn boot<'a>(arguments: impl Iterator<Item = &'a CStr>) -> ! {
+    clock::now();
     scheduler::run(|| {
         let heap = Heap::default();
         let arguments = heap.list(arguments.map(|it| argument(&heap, it.to_bytes())));

@@ -17,6 +17,7 @@ mod external;
 mod fault;
 mod float_text;
 mod heap;
+mod host;
 mod integer;
 mod natives;
 mod process;

@@ -54,9 +54,9 @@ macro_rules! export_native {
     (leaf $module:literal $name:literal $arity:tt $function:expr, $($argument:ident)*) => {
         const _: () = {
             #[unsafe(export_name = concat!("leaf.", $module, ":", $name, "/", $arity, "."))]
-            extern "C" fn exported_leaf<'a>(
-                process: &'a $crate::process::Process,
-                $($argument: $crate::term::Term<'a>),*
+            extern "C" fn exported_leaf(
+                process: &$crate::process::Process,
+                $($argument: $crate::term::Term<'_>),*
             ) -> usize {
                 let name = &const { $crate::native::Name { module: $module, name: $name } };
                 $crate::native::leaf(process, name, [$($argument),*], || {

@@ -25,7 +25,6 @@ use erlcast_abi::process::Field;
 use smallvec::SmallVec;
 
 use self::dictionary::Dictionary;
-pub(crate) use self::exception::Exception;
 use self::life::Life;
 pub(crate) use self::life::{HeapLimit, Need, Priority};
 use self::mailbox::Mailbox;

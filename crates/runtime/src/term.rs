@@ -20,7 +20,7 @@ use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 pub(crate) use self::bits::{BitWriter, Bits};
 pub(crate) use self::fun::Fun;
 pub(crate) use self::iodata::Piece;
-pub(crate) use self::list::{Improper, Items};
+pub(crate) use self::list::Improper;
 pub(crate) use self::map::{Map, Pairs};
 pub(crate) use self::record::Record;
 pub(crate) use self::reference::Reference;

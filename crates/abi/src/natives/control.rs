@@ -10,4 +10,7 @@ family! {
     Pure "erlcast": "stacktrace"/1;
     // `caught(Class, Reason, Opaque)` is the value of a `catch` whose expression raised.
     Pure "erlcast": "caught"/3;
+    // In a library, `host_ready()` says that this process takes the host's calls, and
+    // `host_answer(Ticket, Outcome, Term)` ends one.
+    Leaf "erlcast": "host_ready"/0, "host_answer"/3;
 }

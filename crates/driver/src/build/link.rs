@@ -62,16 +62,8 @@ impl Linker {
     /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
     /// only fixed names, so neither the source nor the place of the cache affects it.
     pub(crate) fn link(&self, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
-        let write = |name, bytes: &[u8]| {
-            let path = scratch.join(name);
-            fs::write(&path, bytes).map_err(Error::io("write", &path))
-        };
-        write("units.a", &archive(objects))?;
-        write("runtime.a", embedded::RUNTIME)?;
-
         let mut cc = Command::new(&self.cc);
-        cc.current_dir(scratch).args(["-o", "program"]);
-        cc.args(["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"]);
+        cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
         cc.args(FLAGS);
         #[cfg(unix)]
         if let Some(ld) = &self.ld {
@@ -80,14 +72,33 @@ impl Linker {
             std::os::unix::fs::symlink(ld, &link).map_err(Error::io("write", &link))?;
             cc.arg("-B./");
         }
-        let output = cc.output().map_err(Error::io("run", &self.cc))?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(Error::Link(format!("{said}`{}`: {}", self.cc.display(), output.status)));
-        }
+        run(&mut cc, scratch)?;
         let program = scratch.join("program");
         fs::read(&program).map_err(Error::io("read", &program))
     }
+}
+
+/// Writes `objects` and the runtime into `scratch`, and gives the arguments that name them.
+pub(super) fn write_inputs(
+    objects: &[Vec<u8>],
+    scratch: &Path,
+) -> Result<[&'static str; 4], Error> {
+    for (name, bytes) in [("units.a", &*archive(objects)), ("runtime.a", embedded::RUNTIME)] {
+        let path = scratch.join(name);
+        fs::write(&path, bytes).map_err(Error::io("write", &path))?;
+    }
+    Ok(["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"])
+}
+
+/// Runs a step of a link in `scratch`.
+pub(super) fn run(command: &mut Command, scratch: &Path) -> Result<(), Error> {
+    let program = PathBuf::from(command.get_program());
+    let output = command.current_dir(scratch).output().map_err(Error::io("run", &program))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::Link(format!("{said}`{}`: {}", program.display(), output.status)));
+    }
+    Ok(())
 }
 
 /// An `ar` archive without an index, which a linker reads much faster than thousands of files.

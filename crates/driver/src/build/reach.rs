@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::applications::{Applications, listed};
 use super::hints::{self, Access};
 use super::summaries::{Summaries, Uses};
-use super::{Context, Request};
+use super::{Context, Request, library};
 use crate::queries::{self, ENTRY, FunctionId, Local, ModuleId, Origin, Source};
 use crate::{Error, Keep};
 
@@ -143,7 +143,8 @@ impl<'a> Walk<'a> {
                 message: format!("`{BOOT}` is missing"),
             });
         }
-        for module in self.context.user_modules()?.into_iter().chain(request.main.clone()) {
+        let main = request.library.then(|| library::MAIN.module.clone()).or(request.main.clone());
+        for module in self.context.user_modules()?.into_iter().chain(main) {
             self.keep(&Keep { module, function: None });
         }
         for keep in &request.keep {

@@ -5,7 +5,7 @@ use erlcast_abi::program::FAULT_STATUS;
 use super::{Process, Registers, Signal, Stop, Target};
 use crate::heap::{Collection, Fragment};
 use crate::term::Term;
-use crate::{entry, registry, report};
+use crate::{entry, host, registry, report};
 
 impl Process {
     /// Runs it for a time slice if it can run, and gives the reductions that it spent.
@@ -23,6 +23,7 @@ impl Process {
             Stop::Returned => self.finish(None),
             Stop::Raised => self.finish(Some(self.uncaught())),
             Stop::ResourceLimit => self.finish(Some(Fragment::new(atom!(resource_limit)))),
+            Stop::Panicked if host::is_hosted() => self.finish(Some(Fragment::new(atom!(panic)))),
             Stop::Panicked => entry::halt(FAULT_STATUS),
         }
         spent

@@ -30,7 +30,7 @@ pub(crate) enum Stop {
     Yield,
     /// A native has nothing to do until the process is woken.
     Wait,
-    /// Its first call returned [`Process::result`].
+    /// Its first call returned.
     Returned,
     /// Its first call raised [`Process::exception`].
     Raised,
@@ -210,12 +210,6 @@ impl Process {
     pub(crate) fn abort(&self, stop: Stop) {
         self.stop.set(Some(stop));
         self.set_aside.set(self.set_aside.get() + self.reductions.replace(0));
-    }
-
-    /// What its first call returned, after [`Stop::Returned`].
-    pub(crate) fn result(&self) -> Term<'_> {
-        // SAFETY: the saved registers hold terms of this heap.
-        self.saved.first().map_or(Term::NIL, |&word| unsafe { Term::from_word(word) })
     }
 
     /// The function at whose entry it was stopped.

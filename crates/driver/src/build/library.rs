@@ -1,0 +1,43 @@
+//! A static library for a host program to link.
+//!
+//! It is one object in which only the header's functions are global. So the host's names cannot
+//! clash with the runtime's, nor a Rust host's standard library with the copy in here.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use erlcast_term::Mfa;
+
+use super::link::{Linker, run, write_inputs};
+use crate::Error;
+
+/// The C header for a library.
+pub const HEADER: &str = include_str!("../../../runtime/include/erlcast.h");
+
+/// What a library runs in the place of the user's `main`.
+pub(super) static MAIN: LazyLock<Mfa> = LazyLock::new(|| Mfa::new("erlcast_host", "main", 1));
+
+/// Links `objects` with the runtime, using the empty folder `scratch`.
+pub(super) fn link(linker: &Linker, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
+    let mut cc = Command::new(linker.cc());
+    cc.args(["-r", "-nostdlib", "-o", "erlcast.o"]).args(write_inputs(objects, scratch)?);
+    cc.arg("-Wl,--gc-sections,--force-group-allocation");
+    cc.args(functions().map(|name| format!("-Wl,--undefined={name}")));
+    run(&mut cc, scratch)?;
+
+    let mut objcopy = Command::new("objcopy");
+    objcopy.args(functions().map(|name| format!("--keep-global-symbol={name}")));
+    // A partial link keeps the undefined symbols of the code that it drops.
+    run(objcopy.args(["--strip-unneeded", "erlcast.o"]), scratch)?;
+    run(Command::new("ar").args(["rcsD", "library.a", "erlcast.o"]), scratch)?;
+    let library = scratch.join("library.a");
+    fs::read(&library).map_err(Error::io("read", &library))
+}
+
+/// The functions that the header declares.
+fn functions() -> impl Iterator<Item = &'static str> {
+    let words = HEADER.split([' ', '*', '\n']).filter_map(|word| Some(word.split_once('(')?.0));
+    words.filter(|name| name.starts_with("erlcast_"))
+}

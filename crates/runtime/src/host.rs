@@ -1,0 +1,97 @@
+//! Calls from a host program into a library, as `include/erlcast.h` declares them.
+//!
+//! The schedulers have threads of their own, so that processes and timers go on between calls.
+//! The host's thread sends its call to `erlcast_host`, and waits for the answer.
+
+mod terms;
+
+use std::collections::BTreeMap;
+use std::ffi::{c_char, c_int};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, Once, OnceLock, mpsc};
+
+use self::terms::Owned;
+use crate::heap::{Fragment, Heap};
+use crate::native::{OrBadarg, Outcome};
+use crate::process::{Process, send_message};
+use crate::term::Term;
+use crate::{entry, lock, stdio};
+
+natives! {
+    leaf "erlcast":"host_ready"/0 => |p| Ok(*SERVER.get_or_init(|| Process::pid(p)));
+    leaf "erlcast":"host_answer"/3 => answer;
+}
+
+const INVALID: c_int = 3;
+
+static SERVER: OnceLock<Term<'static>> = OnceLock::new();
+/// Where the answer to each call goes, by its ticket.
+static WAITING: Mutex<BTreeMap<u64, mpsc::Sender<(c_int, Fragment)>>> = Mutex::new(BTreeMap::new());
+
+/// Whether the runtime serves a host, which a panic must then not end.
+pub(crate) fn is_hosted() -> bool {
+    SERVER.get().is_some()
+}
+
+/// Makes the program's atoms known, which must come before any term is made.
+fn install() {
+    #[cfg(not(test))]
+    {
+        unsafe extern "C" {
+            #[expect(improper_ctypes, reason = "the record holds pointers that C never follows")]
+            static erlcast_program: crate::program::Program;
+        }
+        // SAFETY: the compiler defines the record, and nothing changes it.
+        crate::program::install(unsafe { &erlcast_program });
+    }
+}
+
+/// # Safety
+/// The names are null or C strings, there are `count` arguments, and `result` is null or writable.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn erlcast_call(
+    module: *const c_char,
+    function: *const c_char,
+    arguments: *const Option<&Fragment>,
+    count: usize,
+    result: *mut Owned,
+) -> c_int {
+    install();
+    // SAFETY: as the caller promises.
+    let parts =
+        unsafe { (terms::atom(module), terms::atom(function), terms::all(arguments, count)) };
+    let (outcome, term) = match parts {
+        (Some(module), Some(function), Some(arguments)) => call(module, function, arguments),
+        _ => (INVALID, None),
+    };
+    if !result.is_null() {
+        // SAFETY: as the caller promises.
+        unsafe { result.write(term) };
+    }
+    outcome
+}
+
+fn call(module: Term<'_>, function: Term<'_>, arguments: Vec<Term<'_>>) -> (c_int, Owned) {
+    static START: Once = Once::new();
+    static TICKETS: AtomicU64 = AtomicU64::new(0);
+
+    START.call_once(|| {
+        let thread = std::thread::Builder::new().name("scheduler 1".into());
+        thread.spawn(|| entry::boot(std::iter::empty())).expect("the host has a thread to give");
+    });
+    let (ticket, (sender, receiver)) = (TICKETS.fetch_add(1, Ordering::Relaxed), mpsc::channel());
+    lock(&WAITING).insert(ticket, sender);
+    let heap = Heap::default();
+    let request = [atom!(call), heap.int(ticket), module, function, heap.list(arguments)];
+    send_message(*SERVER.wait(), heap.tuple(&request));
+
+    let (outcome, term) = receiver.recv().expect("a sender is dropped only after its answer");
+    stdio::flush();
+    (outcome, Some(Box::new(term)))
+}
+
+fn answer<'a>(_: &'a Process, ticket: Term<'a>, outcome: Term<'a>, term: Term<'a>) -> Outcome<'a> {
+    let (ticket, outcome) = ticket.as_int().zip(outcome.as_int()).or_badarg()?;
+    let sender = lock(&WAITING).remove(&ticket);
+    Ok(Term::bool(sender.is_some_and(|it| it.send((outcome, Fragment::new(term))).is_ok())))
+}
