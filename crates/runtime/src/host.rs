@@ -38,7 +38,6 @@ fn install() {
     #[cfg(not(test))]
     {
         unsafe extern "C" {
-            #[expect(improper_ctypes, reason = "the record holds pointers that C never follows")]
             static erlcast_program: crate::program::Program;
         }
         // SAFETY: the compiler defines the record, and nothing changes it.

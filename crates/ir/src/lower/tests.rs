@@ -1,5 +1,6 @@
 //! Tests of lowering.
 
+mod matching;
 mod properties;
 mod scale;
 mod snapshots;
