@@ -10,6 +10,10 @@ mod map;
 mod order;
 mod record;
 mod reference;
+#[cfg(test)]
+pub(crate) mod strategy;
+#[cfg(test)]
+mod tests;
 
 use std::marker::PhantomData;
 

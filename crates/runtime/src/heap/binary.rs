@@ -106,7 +106,7 @@ impl Heap {
     /// # Safety
     /// `owner` holds the bytes at `start`.
     #[inline]
-    unsafe fn slice(
+    pub(super) unsafe fn slice(
         &self,
         owner: Term<'_>,
         start: *const u8,

@@ -169,6 +169,11 @@ impl Buffer {
         Layout::from_size_align(size, align_of::<Buffer>()).unwrap_or_else(|_| out_of_memory())
     }
 
+    #[cfg(test)]
+    pub(super) fn holders(&self) -> usize {
+        self.count.load(Ordering::Relaxed)
+    }
+
     pub(super) fn bytes(buffer: NonNull<Buffer>) -> *mut u8 {
         buffer.as_ptr().wrapping_add(1).cast()
     }
