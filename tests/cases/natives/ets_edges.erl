@@ -111,7 +111,7 @@ main(_) ->
     Other ! stop.
 
 chunks(_, '$end_of_table') -> [];
-chunks(F, {Objects, '$end_of_table'}) -> [Objects, last];
+chunks(_, {Objects, '$end_of_table'}) -> [Objects, last];
 chunks(F, {Objects, Continuation}) -> [Objects | chunks(F, ets:F(Continuation))].
 
 call(Function, Arguments) ->

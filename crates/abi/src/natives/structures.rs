@@ -20,7 +20,8 @@ family! {
     Pure "erlang": "map_size"/1, "map_get"/2, "is_map_key"/2;
     Pure "maps": "get"/2, "is_key"/2, "find"/2, "put"/3, "update"/3, "remove"/2, "take"/2,
         "merge"/2, "keys"/1, "values"/1, "from_list"/1, "from_keys"/2;
-    Pure "erts_internal": "map_next"/3, "map_to_tuple_keys"/1, "cmp_term"/2;
+    Pure "erts_internal": "map_next"/3, "map_to_tuple_keys"/1, "map_hashmap_children"/1,
+        "cmp_term"/2;
 
     Pure "records": "get"/2, "get_module"/1, "get_name"/1, "get_field_names"/1, "is_exported"/1,
         "create"/4, "update"/4;

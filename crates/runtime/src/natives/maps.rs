@@ -26,6 +26,7 @@ natives! {
     leaf "maps":"from_keys"/2 => |p, list, value| build(p, list, |key| Some((key, value)));
     leaf "erts_internal":"map_next"/3 => next;
     leaf "erts_internal":"map_to_tuple_keys"/1 => tuple_of_keys;
+    leaf "erts_internal":"map_hashmap_children"/1 => leaves;
     leaf "erlcast":"map_chain"/1 => |p, source| Ok(chain(p, source).unwrap_or(Term::NIL));
 }
 
@@ -205,4 +206,9 @@ fn chain<'a>(p: &'a Process, mut source: Term<'a>) -> Option<Term<'a>> {
 
 fn tuple_of_keys<'a>(p: &'a Process, map: Term<'a>) -> Outcome<'a> {
     Ok(checked(p, map)?.term().as_object(Kind::FlatMap).or_badarg()?[0])
+}
+
+/// What `erts_debug:size/1` counts of a large map. The nodes of its trie are no terms.
+fn leaves<'a>(p: &'a Process, map: Term<'a>) -> Outcome<'a> {
+    list_of(p, map, Term::NIL, |(key, value)| p.cons(key, value))
 }

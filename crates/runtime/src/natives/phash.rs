@@ -1,5 +1,7 @@
 //! `phash2` and the older `phash`, which give the same result on every machine and release.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use crate::atom::Atom;
@@ -171,7 +173,10 @@ impl Hasher {
             }
             View::Record(_, values) => {
                 self.add(23, values.len() as u32, definition_hash(term)?);
-                stack.push(Pending::Row(values));
+                // OTP takes the fields in the order in which it made their atoms, which varies.
+                let mut fields: Vec<_> = term.as_record()?.fields.iter().zip(values).collect();
+                fields.sort_unstable_by_key(|(field, _)| Reverse(field.as_atom()));
+                stack.extend(fields.into_iter().map(|(_, &value)| Pending::Term(value)));
             }
             View::Map => {
                 let map = term.as_map()?;

@@ -196,7 +196,7 @@ impl Process {
         let explainer = match native.module {
             "erlang" | "atomics" | "counters" | "persistent_term" => Some(atom!(erl_erts_errors)),
             "code" | "os" => Some(atom!(erl_kernel_errors)),
-            "binary" | "ets" | "lists" | "maps" | "math" | "re" | "records" | "unicode" => {
+            "binary" | "ets" | "lists" | "maps" | "math" | "re" | "unicode" => {
                 Some(atom!(erl_stdlib_errors))
             }
             _ => None,

@@ -301,7 +301,7 @@ fn build_at<'a>(heap: &'a Heap, level: u32, entries: &[Entry], pairs: &[Pair<'a>
     heap.object(Kind::HashNode, &fields[..len])
 }
 
-/// Visits the pairs in a part of a trie. As in OTP, the highest branch comes first.
+/// Visits the pairs in a part of a trie. As in OTP, the lowest branch comes first.
 pub(super) fn walk<'a, const BACKWARDS: bool>(
     term: Term<'a>,
     visit: &mut impl FnMut(Term<'a>, Term<'a>),
@@ -314,7 +314,7 @@ pub(super) fn walk<'a, const BACKWARDS: bool>(
         Some((key, value)) => visit(key, value),
         None => walk::<BACKWARDS>(*child, visit),
     };
-    if BACKWARDS { children.iter().for_each(step) } else { children.iter().rev().for_each(step) }
+    if BACKWARDS { children.iter().rev().for_each(step) } else { children.iter().for_each(step) }
 }
 
 /// See [`Map::batch`](super::Map::batch). A position counts the possible parts of the trie at
@@ -336,7 +336,7 @@ pub(super) fn batch<'a>(
             && let Some(node) = part.and_then(Node::of)
         {
             below -= 1;
-            part = node.child(BRANCHES - 1 - branch(position as u64, below));
+            part = node.child(branch(position as u64, below));
         }
         if let Some(part) = part {
             walk::<false>(part, &mut |key, value| pairs.push((key, value)));
