@@ -1,6 +1,6 @@
 //! Running the compiler and what it builds.
 
-use std::io::{Read, Seek, Write};
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -33,7 +33,14 @@ pub(crate) fn finish(command: &mut Command, input: &[u8]) -> Ended {
     let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::tempfile().unwrap());
     stdin.write_all(input).and_then(|()| stdin.rewind()).unwrap();
     command.stdin(stdin).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
-    let (mut child, start) = (command.spawn().unwrap(), Instant::now());
+    let start = Instant::now();
+    let mut child = loop {
+        match command.spawn() {
+            // A process that another test is starting can hold a new executable open for a moment.
+            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => std::thread::yield_now(),
+            result => break result.unwrap(),
+        }
+    };
     let status = loop {
         match child.try_wait().unwrap() {
             Some(status) => break status.code(),

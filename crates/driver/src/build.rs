@@ -317,6 +317,10 @@ impl Context<'_> {
     }
 
     fn check(self, request: &Request) -> Counted<()> {
+        for (name, unit) in self.db.project().units(self.db) {
+            let invalid = |why| Error::Input(format!("the IR of `{name}` is invalid: {why}"));
+            erlcast_ir::verify(unit).map_err(invalid)?;
+        }
         let (files, cache) = (self.inputs()?, self.cache);
         let checked = self.workers.map(self.db, &files, |db, &file| {
             let related = queries::outline(db, file).related.iter();

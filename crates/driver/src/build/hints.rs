@@ -32,8 +32,10 @@ const HINTS: &[Hint] = &[
     Hint::Callback(&["application_master", "application_starter"]),
     Hint::Callback(&["erl_erts_errors", "erl_stdlib_errors", "erl_kernel_errors"]),
     Hint::Callback(&["raw_file_io*"]),
-    Hint::Reserved(&["io", "zip", "gen_tcp_socket", "gen_udp_socket", "compile", "make", "cover"]),
-    Hint::Reserved(&["peer", "slave", "pool", "socket", "trace", "dbg", "ssl", "ssh", "ftp"]),
+    Hint::Reserved(&["io", "gen_tcp_socket", "gen_udp_socket", "socket", "trace"]),
+    Hint::Reserved(&["ssl", "ssh", "ftp"]),
+    // A common word such as `start`, `file` or the module's own name leads to all of each of these.
+    Hint::Closed(&["compile", "make", "cover", "dbg", "zip", "peer", "slave", "pool"]),
     Hint::Closed(&["kernel", "sasl", "user_drv", "group", "shell", "c", "i", "int", "debugger"]),
     Hint::Closed(&["ct", "et", "gl", "wx", "observer", "tags"]),
     // The names of processes that the runtime's own modules stand in for.

@@ -1,0 +1,287 @@
+//! The commands and their options.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use expect_test::expect;
+
+use crate::process::finish;
+use crate::project::Project;
+
+const HELLO: &str = r#"
+    %%- hello.erl
+    -module(hello).
+    -export([main/1]).
+    main(Arguments) -> io:format("hello ~p~n", [Arguments]).
+"#;
+
+const BROKEN: &str = "
+    %%- broken.erl
+    -module(broken).
+    -export([main/1]).
+    main(_) -> {'é', ?NOWHERE}.
+";
+
+#[test]
+fn example_runs() {
+    let project = Project::new("");
+    project.write("hello.erl", include_str!("../../examples/hello.erl"));
+    assert_eq!(project.output("run hello.erl"), "Hello, world!\n");
+}
+
+#[test]
+fn run_passes_on_what_follows_the_dashes() {
+    Project::new(HELLO).check(
+        "run hello.erl -- a -pa --help",
+        expect![[r#"
+        hello ["a","-pa","--help"]
+    "#]],
+    );
+}
+
+#[test]
+fn executable_is_named_after_its_module_and_needs_no_environment() {
+    let project = Project::new(HELLO);
+    assert_eq!(project.erlcast("build hello.erl").transcript(), "");
+    let ended = finish(Command::new(project.path("hello")).env_clear(), b"");
+    assert_eq!(ended.transcript(), "hello []\n");
+}
+
+#[test]
+fn error_shows_its_line() {
+    Project::new(BROKEN).check(
+        "build broken.erl",
+        expect![[r#"
+        error[undefined_macro]: macro `?NOWHERE` is undefined
+         --> broken.erl:3:18
+          |
+        3 | main(_) -> {'é', ?NOWHERE}.
+          |                  ^^^^^^^^
+
+        status 1
+    "#]],
+    );
+}
+
+#[test]
+fn short_messages_count_columns_in_characters() {
+    Project::new(BROKEN).check(
+        "check --message-format short broken.erl",
+        expect![[r#"
+        broken.erl:3:19: error: macro `?NOWHERE` is undefined
+        status 1
+    "#]],
+    );
+}
+
+#[test]
+fn json_messages_are_one_object_a_line() {
+    let ended = Project::new(BROKEN).erlcast("check --message-format json broken.erl");
+    let message: serde_json::Value = serde_json::from_slice(&ended.stdout).unwrap();
+    assert_eq!((ended.status, ended.stderr.as_str()), (Some(1), ""));
+    assert_eq!(ended.stdout.iter().filter(|&&byte| byte == b'\n').count(), 1);
+    assert_eq!(message["code"], "undefined_macro");
+    assert_eq!(message["labels"][0]["span"]["start"]["line"], 3);
+}
+
+#[test]
+fn warning_is_repeated_from_a_warm_cache_and_can_be_denied() {
+    let project = Project::new("%%- m.erl\n-module(m).\n-warning(careful).");
+    let warned = project.erlcast("check --message-format short m.erl").transcript();
+    expect![[r#"
+        m.erl:2:2: warning: careful
+    "#]]
+    .assert_eq(&warned);
+    assert_eq!(project.erlcast("check --message-format short m.erl").transcript(), warned);
+    project.check(
+        "check --message-format short -Werror m.erl",
+        expect![[r#"
+        m.erl:2:2: error: careful
+        status 1
+    "#]],
+    );
+}
+
+#[test]
+fn wrong_call_gives_status_2() {
+    let project = Project::new(HELLO);
+    for options in [
+        "--no-such-option",
+        "-O7",
+        "-j0",
+        "-DX=(",
+        "--emit nothing",
+        "--keep m:f",
+        "--no-pass nothing",
+        "--target mips",
+        "--target i686-unknown-linux-gnu --transfers registers",
+    ] {
+        assert_eq!(
+            project.erlcast(&format!("build hello.erl {options}")).status,
+            Some(2),
+            "{options}"
+        );
+    }
+    assert_eq!(project.erlcast("build").status, Some(2));
+}
+
+#[test]
+fn missing_input_is_named() {
+    Project::new("").check(
+        "build nothing.erl",
+        expect![[r#"
+        error: cannot read `nothing.erl`: No such file or directory (os error 2)
+        status 1
+    "#]],
+    );
+}
+
+#[test]
+fn program_needs_a_main() {
+    let project = Project::new(HELLO);
+    project.write("library.erl", "-module(library).\n");
+    project.check("build library.erl hello.erl", expect![[r#"
+        error: `library` does not export `main/1`, which is where a program starts. Export it, or name another module with `--main`.
+        status 1
+    "#]]);
+    assert_eq!(project.output("run library.erl hello.erl --main hello"), "hello []\n");
+}
+
+#[test]
+fn output_never_replaces_an_input_or_a_header() {
+    let project = Project::new(HELLO);
+    project.write("empty.hrl", "");
+    project.edit("hello.erl", "-export", "-include(\"empty.hrl\").\n-export");
+    project.check(
+        "build hello.erl -o ./hello.erl",
+        expect![[r#"
+        error: the output would replace the input `./hello.erl`
+        status 1
+    "#]],
+    );
+    project.check(
+        "build hello.erl -o empty.hrl",
+        expect![[r#"
+        error: the output would replace the input `empty.hrl`
+        status 1
+    "#]],
+    );
+    project.check(
+        "build hello.erl -o nowhere/hello",
+        expect![[r#"
+        error: cannot write `nowhere/hello`: No such file or directory (os error 2)
+        status 1
+    "#]],
+    );
+}
+
+#[test]
+fn failed_build_leaves_the_old_executable() {
+    let project = Project::new(HELLO);
+    project.output("build hello.erl");
+    let old = fs::read(project.path("hello")).unwrap();
+    project.edit("hello.erl", "->", "");
+    assert_eq!(project.erlcast("build hello.erl").status, Some(1));
+    assert!(fs::read(project.path("hello")).unwrap() == old);
+}
+
+#[test]
+fn wrong_otp_gets_one_message_that_says_what_to_install() {
+    let project = Project::new("%%- otp/releases/25/OTP_VERSION\n25.2.3");
+    let ended = finish(project.command("check m.erl").env("ERLCAST_OTP", "otp"), b"");
+    let folder = project.folder().canonicalize().unwrap();
+    expect![[r#"
+        error: Erlang/OTP 29 was not found (ERLCAST_OTP: `./otp` is OTP 25.2.3).
+        Install it with
+            micromamba create -p ~/.local/share/erlcast/otp-29 -c conda-forge erlang=29
+        or with `cargo xtask setup` in erlcast's source folder, or set ERLCAST_OTP to a folder that has `bin/erl`.
+        status 1
+    "#]].assert_eq(&ended.transcript().replace(folder.to_str().unwrap(), "."));
+}
+
+#[test]
+fn missing_linker_gets_one_message_that_says_what_to_install() {
+    let project = Project::new(HELLO);
+    let otp = erlcast::driver::Otp::find().unwrap();
+    let mut command = project.command("build hello.erl");
+    command.env("ERLCAST_OTP", otp.root()).env("PATH", project.folder());
+    expect![[r#"
+        error: no C compiler (`cc`) is on the PATH, and erlcast links through one.
+        Install it with `apt install gcc libc6-dev` or `dnf install gcc`.
+        status 1
+    "#]]
+    .assert_eq(&finish(&mut command, b"").transcript());
+}
+
+#[test]
+fn doctor_names_what_it_found() {
+    let found = Project::new("").output("doctor");
+    for expected in ["LLVM     22.", "OTP      29.", "linker   /", "cache    "] {
+        assert!(found.contains(expected), "{found}");
+    }
+}
+
+#[test]
+fn each_stage_can_be_shown() {
+    let project = Project::new("%%- m.erl\n-module(m).\n-export([f/1]).\nf(X) -> {?LINE, X}.");
+    for (stage, expected) in [
+        ("tokens", "3:11 Var \"LINE\""),
+        ("forms", "{3, X}"),
+        ("ir", "m:f/1"),
+        ("frames", "m:f/1"),
+        ("llvm", "@\"m:f/1\""),
+        ("asm", "\"m:f/1\":"),
+    ] {
+        let shown = project.output(&format!("build m.erl --emit {stage}"));
+        assert!(shown.contains(expected), "{stage}:\n{shown}");
+    }
+}
+
+#[test]
+fn other_target_gives_an_object_but_does_not_link() {
+    let project = Project::new(HELLO);
+    project.output("build hello.erl --target armv7-unknown-linux-gnueabihf --emit obj -o hello.o");
+    assert!(fs::read(project.path("hello.o")).unwrap().starts_with(b"\x7fELF\x01"));
+    project.check("build hello.erl --target x86_64-pc-windows-msvc", expect![[r#"
+        error: cannot link for x86_64-pc-windows-msvc: the runtime for that target is not at hand. `--emit obj` gives the objects.
+        status 1
+    "#]]);
+}
+
+#[test]
+fn native_is_listed_as_present_or_missing_but_not_both() {
+    let project = Project::new("");
+    let [present, missing] = ["natives", "natives --missing"].map(|it| project.output(it));
+    assert!(present.lines().any(|name| name == "erlang:abs/1"));
+    assert!(missing.lines().any(|name| name.starts_with("erl_ddll:")));
+    assert!(missing.lines().all(|name| present.lines().all(|it| it != name)));
+}
+
+#[test]
+fn watch_builds_again_after_each_change() {
+    struct Running(std::process::Child);
+    impl Drop for Running {
+        fn drop(&mut self) {
+            self.0.kill().and_then(|()| self.0.wait()).unwrap();
+        }
+    }
+
+    let project = Project::new(HELLO);
+    project.edit("hello.erl", "-export", "-include(\"late.hrl\").\n-export");
+    let mut command = project.command("build --watch --message-format short hello.erl");
+    let mut running = Running(command.stderr(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(running.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut round = || lines.by_ref().take_while(|it| it != "waiting for changes").count();
+    let replace = |name, text: &str| {
+        project.write("staged", text);
+        fs::rename(project.path("staged"), project.path(name)).unwrap();
+    };
+    let run = || finish(&mut Command::new(project.path("hello")), b"").transcript();
+
+    assert_eq!(round(), 1);
+    replace("late.hrl", "");
+    assert_eq!((round(), run().as_str()), (0, "hello []\n"));
+    replace("hello.erl", "-module(hello). -export([main/0]). main() -> io:put_chars(\"new\").");
+    assert_eq!((round(), run().as_str()), (0, "new"));
+}

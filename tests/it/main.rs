@@ -1,0 +1,12 @@
+//! End-to-end tests of the command and the library. Programs with OTP's own output as their
+//! expectation are in `tests/cases`.
+
+mod cache;
+mod command_line;
+mod inputs;
+mod library;
+mod model;
+mod process;
+mod project;
+mod reachability;
+mod rebuilds;

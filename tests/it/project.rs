@@ -1,0 +1,90 @@
+//! A folder of files to run the command in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use erlcast::driver::Otp;
+use expect_test::Expect;
+
+use crate::process::{Ended, erlcast, finish};
+
+pub(crate) struct Project(tempfile::TempDir);
+
+impl Project {
+    /// The files of `fixture`, each of which starts with a line `%%- PATH`. Lines lose the
+    /// indentation of the first such line.
+    pub(crate) fn new(fixture: &str) -> Project {
+        let project = Project(tempfile::tempdir().unwrap());
+        let (before, files) = fixture.split_once("%%- ").unwrap_or_default();
+        let files = files.replace(&format!("\n{}", before.trim_start_matches('\n')), "\n");
+        for (path, text) in files.split("%%- ").filter_map(|file| file.split_once('\n')) {
+            project.write(path, text.trim_end().to_owned() + "\n");
+        }
+        project
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(old), "{name} has no `{old}`");
+        self.write(name, text.replacen(old, new, 1));
+    }
+
+    /// The compiler with the words of `arguments`.
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = erlcast();
+        command.current_dir(self.folder()).args(arguments.split_whitespace());
+        command
+    }
+
+    pub(crate) fn erlcast(&self, arguments: &str) -> Ended {
+        finish(&mut self.command(arguments), b"")
+    }
+
+    /// The standard output of the compiler, or of the program that it runs, which must succeed.
+    #[track_caller]
+    pub(crate) fn output(&self, arguments: &str) -> String {
+        let ended = self.erlcast(arguments);
+        assert_eq!(ended.status, Some(0), "{}", ended.transcript());
+        String::from_utf8(ended.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn check(&self, arguments: &str, expect: Expect) {
+        expect.assert_eq(&self.erlcast(arguments).transcript());
+    }
+
+    /// Runs OTP's own compiler.
+    #[track_caller]
+    pub(crate) fn erlc(&self, arguments: &str) {
+        let mut erlc = Command::new(Otp::find().unwrap().erl().with_file_name("erlc"));
+        let ended = finish(erlc.current_dir(self.folder()).args(arguments.split_whitespace()), b"");
+        assert_eq!(ended.status, Some(0), "{}", ended.transcript());
+    }
+}
+
+impl Ended {
+    /// Both streams, and the status unless it is 0.
+    pub(crate) fn transcript(&self) -> String {
+        let status = match self.status {
+            Some(0) => String::new(),
+            Some(status) => format!("status {status}\n"),
+            None => "ended by a signal\n".into(),
+        };
+        format!("{}{}{status}", String::from_utf8_lossy(&self.stdout), self.stderr)
+    }
+}
