@@ -101,27 +101,52 @@ fn settings(inputs: &[&Path]) -> Settings {
 
 #[test]
 fn edit_of_a_body_redoes_only_its_unit() {
-    Live::new().check(false, "X * ?FACTOR", "X - ?FACTOR", expect![[r#""#]]);
+    Live::new().check(
+        false,
+        "X * ?FACTOR",
+        "X - ?FACTOR",
+        expect!["2 -9 [10], parse 1, lowered 1, simplified 1, optimised 1, object 1"],
+    );
 }
 
 #[test]
 fn edit_of_a_small_body_also_redoes_what_inlined_it() {
-    Live::new().check(false, "X + 1", "X + 2", expect![[r#""#]]);
+    Live::new().check(
+        false,
+        "X + 1",
+        "X + 2",
+        expect!["3 10 [10], parse 1, lowered 1, simplified 1, optimised 1, object 1"],
+    );
 }
 
 #[test]
 fn comment_generates_no_code_but_moves_the_lines() {
-    Live::new().check(false, "short(X)", "% A comment.\n\nshort(X)", expect![[r#""#]]);
+    Live::new().check(
+        false,
+        "short(X)",
+        "% A comment.\n\nshort(X)",
+        expect!["2 10 [12], parse 1, lowered 0, simplified 0, optimised 0, object 0"],
+    );
 }
 
 #[test]
 fn edit_of_a_macro_redoes_only_its_users() {
-    Live::new().check(true, "10", "20", expect![[r#""#]]);
+    Live::new().check(
+        true,
+        "10",
+        "20",
+        expect!["2 20 [10], parse 1, lowered 1, simplified 1, optimised 1, object 1"],
+    );
 }
 
 #[test]
 fn edit_of_a_record_lowers_only_its_users() {
-    Live::new().check(true, "{x}", "{x, y}", expect![[r#""#]]);
+    Live::new().check(
+        true,
+        "{x}",
+        "{x, y}",
+        expect!["2 10 [10], parse 1, lowered 1, simplified 3, optimised 1, object 1"],
+    );
 }
 
 /// Files as lists of lines, each line with its alternatives.

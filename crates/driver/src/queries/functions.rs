@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use erlcast_abi::code::Raise;
 use erlcast_ir::{
-    BodyBuilder, Callee, Callees, Env, Lowered, Provenance, Record, Resolution, Unit, UnitBuilder,
+    BodyBuilder, Callee, Callees, Env, Interface, Lowered, Provenance, Record, Resolution, Unit,
+    UnitBuilder,
 };
 use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
 use erlcast_term::{Atom, Mfa, Term};
@@ -165,7 +166,7 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
     erlcast_ir::generated_unit(interface(db, file), &provenance(db, file), &local)
 }
 
-/// What `module_info` tells besides the interface. The digest is of the interface too, since one
+/// What `module_info` tells besides the interface. The digest is of names alone, since one
 /// of the code would compile `module_info` again on every edit.
 fn provenance(db: &dyn Db, file: File) -> Provenance {
     let compile = match kind(db, file) {
@@ -181,7 +182,8 @@ fn provenance(db: &dyn Db, file: File) -> Provenance {
         .map(|(key, value)| Term::tuple([Term::atom(key), value]))
         .into(),
     };
-    Provenance { compile, md5: Key::of(interface(db, file)).bytes() }
+    let Interface { name, functions, exports, attributes, .. } = interface(db, file);
+    Provenance { compile, md5: Key::of((name, functions, exports, attributes)).bytes() }
 }
 
 /// Whether `function` is one of OTP's that only stands for code in C.
