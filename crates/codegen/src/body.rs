@@ -14,6 +14,7 @@
 
 mod arith;
 mod bits;
+mod build_bits;
 mod calls;
 mod conditions;
 mod failure;

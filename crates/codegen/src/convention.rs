@@ -9,6 +9,10 @@ use crate::{Target, Transfers};
 
 /// LLVM's number for `preserve_none`.
 const PRESERVE_NONE: u32 = 21;
+/// LLVM's number for `preserve_most`.
+const PRESERVE_MOST: u32 = 14;
+/// The most arguments of a call that goes through a thunk.
+const THUNK_ARGUMENTS: usize = 3;
 
 /// What a transfer hands on, besides the `x` registers.
 #[derive(Clone, Copy)]
@@ -69,6 +73,44 @@ impl<'ctx> Llvm<'ctx> {
         let function = self.function(name, self.code_type());
         function.set_call_conventions(self.code_convention());
         function
+    }
+
+    /// Calls a C function from words to a word.
+    ///
+    /// A C call destroys most registers, and LLVM pays for that on the paths around it too. So a
+    /// rare one goes through a thunk that saves them.
+    pub(crate) fn call_c(&self, name: &str, args: &[Int<'ctx>]) -> Int<'ctx> {
+        let ty = self.signature(args.len(), self.word);
+        let code = self.address(self.function(name, ty).as_global_value(), 0);
+        let call = match self.is_cold.get().then(|| self.thunk(args.len())).flatten() {
+            None => self.call(ty, code, args),
+            Some(thunk) => {
+                let address = self.address(thunk.as_global_value(), 0);
+                let call = self.call(thunk.get_type(), address, &[args, &[code]].concat());
+                call.set_call_convention(PRESERVE_MOST);
+                call
+            }
+        };
+        call.try_as_basic_value().unwrap_basic().into_int_value()
+    }
+
+    /// Declares the thunk that calls its last argument with the `count` before it, if there is one.
+    fn thunk(&self, count: usize) -> Option<FunctionValue<'ctx>> {
+        (self.options.transfers == Transfers::Registers && count <= THUNK_ARGUMENTS).then(|| {
+            let ty = self.signature(count + 1, self.word);
+            let thunk = self.function(&format!("erlcast_thunk{count}"), ty);
+            thunk.set_call_conventions(PRESERVE_MOST);
+            thunk
+        })
+    }
+
+    pub(crate) fn define_thunks(&self) {
+        for (count, thunk) in (0..).map_while(|count| Some((count, self.thunk(count)?))) {
+            self.at(self.context.append_basic_block(thunk, ""));
+            let args: Vec<_> = thunk.get_param_iter().map(|it| it.into_int_value()).collect();
+            let call = self.call(self.signature(count, self.word), args[count], &args[..count]);
+            built(self.builder.build_return(Some(&call.try_as_basic_value().unwrap_basic())));
+        }
     }
 
     pub(crate) fn code_address(&self, name: &str) -> Int<'ctx> {

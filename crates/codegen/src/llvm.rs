@@ -3,6 +3,8 @@
 //! inkwell's builder fails only when it has no position or the types disagree. Either is a bug
 //! here, so this layer panics and spares its users a `?` on every instruction.
 
+use std::cell::Cell;
+
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
@@ -29,6 +31,8 @@ pub(crate) struct Llvm<'ctx> {
     pub(crate) builder: Builder<'ctx>,
     pub(crate) options: Options,
     pub(crate) word: IntType<'ctx>,
+    /// Whether the code being emitted rarely runs.
+    pub(crate) is_cold: Cell<bool>,
 }
 
 /// A mutable local, which LLVM turns into SSA form.
@@ -98,7 +102,7 @@ impl<'ctx> Llvm<'ctx> {
             _ => context.i64_type(),
         };
         let (module, builder) = (context.create_module(name), context.create_builder());
-        Llvm { context, module, builder, options, word }
+        Llvm { context, module, builder, options, word, is_cold: Cell::new(false) }
     }
 
     pub(crate) fn word_bytes(&self) -> u32 {
@@ -305,12 +309,20 @@ impl<'ctx> Llvm<'ctx> {
         self.at(next);
     }
 
+    /// Emits code that rarely runs.
+    pub(crate) fn cold<T>(&self, emit: impl FnOnce() -> T) -> T {
+        let before = self.is_cold.replace(true);
+        let result = emit();
+        self.is_cold.set(before);
+        result
+    }
+
     /// Runs what `emit` gives in the rare case that `test` holds.
     pub(crate) fn rarely(&self, test: Int<'ctx>, emit: impl FnOnce()) {
         let (rare, next) = (self.label(), self.label());
         self.branch(test, Odds::Unlikely, rare, next);
         self.at(rare);
-        emit();
+        self.cold(emit);
         self.jump(next);
         self.at(next);
     }
@@ -325,7 +337,7 @@ impl<'ctx> Llvm<'ctx> {
         let (first, first_end) = (fast(fallback), self.here());
         self.jump(join);
         self.at(fallback);
-        let (second, second_end) = (slow(), self.here());
+        let (second, second_end) = (self.cold(slow), self.here());
         self.jump(join);
         self.at(join);
         let phi = built(self.builder.build_phi(first.as_basic_value_enum().get_type(), ""));
@@ -380,13 +392,6 @@ impl<'ctx> Llvm<'ctx> {
     ) -> CallSiteValue<'ctx> {
         let args: Vec<BasicMetadataValueEnum<'_>> = args.iter().map(|&arg| arg.into()).collect();
         built(self.builder.build_indirect_call(ty, self.pointer(code), &args, ""))
-    }
-
-    /// Calls a C function from words to a word.
-    pub(crate) fn call_c(&self, name: &str, args: &[Int<'ctx>]) -> Int<'ctx> {
-        let ty = self.signature(args.len(), self.word);
-        let code = self.address(self.function(name, ty).as_global_value(), 0);
-        self.call(ty, code, args).try_as_basic_value().unwrap_basic().into_int_value()
     }
 
     /// Declares constant data, unless the module has it.

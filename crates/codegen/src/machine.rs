@@ -1,10 +1,12 @@
 //! LLVM's back ends: from a finished module to text or an object.
 
+use std::ffi::CStr;
 use std::sync::Once;
 
 use erlcast_abi::Word;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{
     self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple,
@@ -18,6 +20,14 @@ const O0_PASSES: &str = "function(mem2reg)";
 /// Inlining and loops were the IR's business, so only the passes that tidy up tests are left.
 const O2_PASSES: &str = "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
                          jump-threading,adce,simplifycfg)";
+
+/// LLVM's usual layout puts a slow path before the block that it rejoins, among the hot ones.
+const FLAGS: [&CStr; 4] = [
+    c"erlcast",
+    c"-enable-ext-tsp-block-placement",
+    c"-ext-tsp-apply-without-profile",
+    c"-ext-tsp-block-placement-max-blocks=1000",
+];
 
 /// The version of the LLVM library in use, as major, minor and patch.
 pub fn llvm_version() -> (u32, u32, u32) {
@@ -66,6 +76,9 @@ fn machine(options: &Options) -> Result<TargetMachine, Error> {
         targets::Target::initialize_x86(&config);
         targets::Target::initialize_aarch64(&config);
         targets::Target::initialize_arm(&config);
+        let flags = FLAGS.map(CStr::as_ptr);
+        // SAFETY: they are C strings, and no other thread uses LLVM before this is done.
+        unsafe { LLVMParseCommandLineOptions(flags.len() as _, flags.as_ptr(), c"".as_ptr()) };
     });
     let (cpu, features) = match options.target {
         Target::X86_64Linux | Target::X86_64Windows => ("x86-64", ""),

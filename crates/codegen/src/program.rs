@@ -21,6 +21,7 @@ pub fn compile_program(
 ) -> Result<Vec<u8>, Error> {
     machine::compile("program", options, output, |llvm| {
         Stub::ALL.into_iter().for_each(|stub| stubs::define(llvm, stub));
+        llvm.define_thunks();
         let record = define_record(llvm, program);
         if !program.library {
             define_main(llvm, record);

@@ -1,8 +1,7 @@
-//! Matching and building bitstrings.
+//! Matching bitstrings.
 
 use erlcast_abi::bits::{
-    Endian, INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment,
-    SegmentType,
+    Endian, INLINE_BYTES, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment, SegmentType,
 };
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::term::{BOXED, Kind, SMALL_SHIFT};
@@ -21,13 +20,6 @@ struct Place<'ctx> {
     address: Int<'ctx>,
     /// The bits before it in that byte.
     offset: Int<'ctx>,
-}
-
-/// An integer segment of a constant size.
-struct Field {
-    value: ValueId,
-    width: u32,
-    is_big: bool,
 }
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -94,7 +86,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
     }
 
-    fn constant_size(&self, size: ValueId) -> Option<u32> {
+    pub(super) fn constant_size(&self, size: ValueId) -> Option<u32> {
         self.body.constant(size).and_then(Term::as_int)?.try_into().ok()
     }
 
@@ -107,7 +99,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if segment.endian == Endian::Big { field } else { self.swapped(field) }
     }
 
-    fn swapped(&self, value: Int<'ctx>) -> Int<'ctx> {
+    pub(super) fn swapped(&self, value: Int<'ctx>) -> Int<'ctx> {
         self.llvm.intrinsic("llvm.bswap", &[value.into()]).into_int_value()
     }
 
@@ -167,78 +159,5 @@ impl<'ctx> Emitter<'_, 'ctx> {
         steps.iter().fold(llvm.int(32), |wider, &(end, bits)| {
             llvm.select(llvm.below(character, end << SMALL_SHIFT), llvm.int(bits), wider)
         })
-    }
-
-    pub(super) fn build_bits(
-        &self,
-        segments: &[Segment],
-        args: &[ValueId],
-        fail: &Fail<'ctx>,
-    ) -> Int<'ctx> {
-        let llvm = self.llvm;
-        let general = || {
-            let codes: Vec<u8> = segments.iter().flat_map(|it| it.encode().to_le_bytes()).collect();
-            let (count, codes) = (llvm.int(segments.len() as u64), llvm.constant_bytes(&codes));
-            self.fallible(Helper::BitsBuild.symbol(), &[count, codes, self.spread(args)], fail)
-        };
-        match self.fixed_fields(segments, args) {
-            Some(fields) => {
-                llvm.either(|slow| self.build_fixed(&fields, slow), general).into_int_value()
-            }
-            None => general(),
-        }
-    }
-
-    /// The segments, if they are all integers of constant sizes that make an inline bitstring.
-    fn fixed_fields(&self, segments: &[Segment], args: &[ValueId]) -> Option<Vec<Field>> {
-        if segments.iter().any(|segment| segment.ty != SegmentType::Integer) {
-            return None;
-        }
-        let field = |(segment, operands): (&Segment, &[ValueId])| {
-            let width = self.constant_size(operands[1])?.checked_mul(segment.unit.into())?;
-            let is_big = segment.endian == Endian::Big;
-            ((1..=64).contains(&width) && (is_big || width % 8 == 0)).then_some(Field {
-                value: operands[0],
-                width,
-                is_big,
-            })
-        };
-        let fields: Vec<_> =
-            segments.iter().zip(args.chunks(2)).map(field).collect::<Option<_>>()?;
-        (fields.iter().map(|it| it.width).sum::<u32>() <= INLINE_LIMIT * 8).then_some(fields)
-    }
-
-    /// Builds a bitstring from small integers, and goes to `slow` for any other value.
-    fn build_fixed(&self, fields: &[Field], slow: Label<'ctx>) -> Int<'ctx> {
-        let (llvm, long) = (self.llvm, self.llvm.context.i64_type());
-        let values: Vec<_> = fields.iter().map(|field| self.int(field.value)).collect();
-        let all = values.iter().fold(llvm.int(0), |all, &value| llvm.or(all, value));
-        llvm.require(self.is_small(all), Odds::Likely, slow);
-
-        let size: u32 = fields.iter().map(|field| field.width).sum();
-        let (mut chunks, mut at) = (vec![long.const_zero(); size.div_ceil(64) as usize], 0);
-        for (field, value) in fields.iter().zip(values) {
-            let value =
-                built(llvm.builder.build_int_cast_sign_flag(self.untag(value), long, true, ""));
-            let top = match field.is_big {
-                true => llvm.shl(value, 64 - field.width),
-                false => llvm.and(self.swapped(value), u64::MAX << (64 - field.width)),
-            };
-            let (chunk, used) = ((at / 64) as usize, at % 64);
-            chunks[chunk] = llvm.or(chunks[chunk], llvm.shr(top, used));
-            if used + field.width > 64 {
-                chunks[chunk + 1] = llvm.shl(top, 64 - used);
-            }
-            at += field.width;
-        }
-        // Every target is little-endian, so a chunk's first bytes are its low word once swapped.
-        let words = chunks.into_iter().map(|chunk| self.swapped(chunk)).flat_map(|chunk| {
-            let shifts = (0..64).step_by(llvm.word_bits() as usize);
-            shifts.map(move |shift| llvm.resize(llvm.shr(chunk, shift), llvm.word))
-        });
-        let words = words.take(size.div_ceil(llvm.word_bits()) as usize);
-        let payload: Vec<_> = [llvm.int(size)].into_iter().chain(words).collect();
-        self.reserve(1 + payload.len() as u32);
-        self.new_object(Kind::InlineBits, &payload)
     }
 }

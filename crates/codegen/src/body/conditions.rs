@@ -133,7 +133,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             }
             Comparison::Equal | Comparison::Less => {
                 let general = llvm.aside(|| {
-                    let order = llvm.call_c(Helper::Compare.symbol(), &[a, b]);
+                    let order = llvm.cold(|| llvm.call_c(Helper::Compare.symbol(), &[a, b]));
                     let is_less = comparison == Comparison::Less;
                     let holds = if is_less { llvm.less(order, 0) } else { llvm.eq(order, 0) };
                     llvm.branch(holds, Odds::Even, then, other);

@@ -42,7 +42,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let llvm = self.llvm;
         let flags: Vec<u8> = exact.iter().map(|&exact| exact.into()).collect();
         let (count, flags) = (llvm.int(flags.len() as u64), llvm.constant_bytes(&flags));
-        let operands = [self.int(args[0]), count, flags, self.spread(&args[1..])];
+        let operands = [self.int(args[0]), count, flags, self.spread(&self.ints(&args[1..]))];
         self.fallible(Helper::MapUpdate.symbol(), &operands, fail)
     }
 }

@@ -3,7 +3,7 @@
 use erlcast_abi::code::Raise;
 use erlcast_abi::process::Field;
 use erlcast_abi::term::{Kind, NIL};
-use erlcast_ir::{Caught, Inst, Op, ValueId};
+use erlcast_ir::{Caught, Inst, Op};
 use erlcast_term::Term;
 use inkwell::values::BasicValueEnum;
 
@@ -87,10 +87,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// The address of an array of `values`, for a helper that takes any number.
-    pub(super) fn spread(&self, values: &[ValueId]) -> Int<'ctx> {
+    pub(super) fn spread(&self, values: &[Int<'ctx>]) -> Int<'ctx> {
         let llvm = self.llvm;
         let array = llvm.address_of(self.scratch.expect("a body with such a helper has one"));
-        (0..).zip(self.ints(values)).for_each(|(at, word)| llvm.store(array, llvm.bytes(at), word));
+        (0..).zip(values).for_each(|(at, &word)| llvm.store(array, llvm.bytes(at), word));
         array
     }
 }

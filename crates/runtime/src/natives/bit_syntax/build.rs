@@ -49,7 +49,9 @@ pub(super) fn build<'a>(
     p.spend(added / 8 / BYTES_PER_REDUCTION);
     let write = |bytes: &mut [u8], at: usize| {
         let mut out = BitWriter::new(bytes, at);
-        if base.is_some() { rest } else { fields }.for_each(|field| field.write(&mut out));
+        for field in if base.is_some() { rest } else { fields } {
+            field.write(&mut out);
+        }
     };
     Ok(match base {
         Some(base) if added == 0 => p.sub_bits(base),
