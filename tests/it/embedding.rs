@@ -17,7 +17,9 @@ use crate::project::Project;
 #[track_caller]
 fn check(project: &Project, script: &str, expect: Expect) {
     let mut shell = Command::new("sh");
-    expect.assert_eq(&finish(shell.current_dir(project.folder()).args(["-c", script]), b"").transcript());
+    expect.assert_eq(
+        &finish(shell.current_dir(project.folder()).args(["-c", script]), b"").transcript(),
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod cache;
 mod command_line;
+mod embedding;
 mod inputs;
 mod library;
 mod model;
@@ -10,3 +11,4 @@ mod process;
 mod project;
 mod reachability;
 mod rebuilds;
+mod targets;
