@@ -3,6 +3,7 @@
 mod build;
 mod doctor;
 mod natives;
+mod opt;
 mod options;
 mod session;
 mod terminal;
@@ -30,6 +31,8 @@ enum Command {
     Run(build::Run),
     /// Report errors and warnings
     Check(build::Check),
+    /// Run named passes on a file of IR
+    Opt(opt::Opt),
     /// List the functions that the runtime implements, or lacks
     Natives(natives::Natives),
     /// Show what was found of OTP, LLVM, the linker and the cache
@@ -45,6 +48,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Build(build) => build.run(),
         Command::Run(run) => run.run(),
         Command::Check(check) => check.run(),
+        Command::Opt(opt) => opt.run(),
         Command::Natives(natives) => natives.run(),
         Command::Doctor => doctor::run(),
         Command::Clean => Cache::find().and_then(|cache| cache.clear()),

@@ -250,6 +250,31 @@ fn other_target_gives_an_object_but_does_not_link() {
 }
 
 #[test]
+fn opt_runs_the_named_passes() {
+    let project =
+        Project::new("%%- f.ir\nbody0 m:f/1 {\nb0(%0):\n  %1 = tuple(%0)\n  return %0\n}");
+    project.check(
+        "opt f.ir --passes clean",
+        expect![[r#"
+        body0 m:f/1 {
+        b0(%0):
+          %1 = tuple(%0)
+          return %0
+        }
+    "#]],
+    );
+    assert!(project.output("opt --list").lines().any(|name| name == "clean"));
+    project.edit("f.ir", "return %0", "return");
+    project.check(
+        "opt f.ir",
+        expect![[r#"
+        error: f.ir: line 5: expected a term
+        status 1
+    "#]],
+    );
+}
+
+#[test]
 fn native_is_listed_as_present_or_missing_but_not_both() {
     let project = Project::new("");
     let [present, missing] = ["natives", "natives --missing"].map(|it| project.output(it));

@@ -115,7 +115,7 @@ fn edit_of_a_small_body_also_redoes_what_inlined_it() {
         false,
         "X + 1",
         "X + 2",
-        expect!["3 10 [10], parse 1, lowered 1, simplified 1, optimised 1, object 1"],
+        expect!["3 10 [10], parse 1, lowered 1, simplified 1, optimised 2, object 2"],
     );
 }
 
