@@ -1,5 +1,6 @@
 //! The project's chores, as `cargo xtask COMMAND`. It needs nothing but Rust, and installs the rest.
 
+mod bench;
 mod otp_check;
 mod setup;
 mod shell;
@@ -16,6 +17,8 @@ usage: cargo xtask COMMAND
   setup                     Install what is missing of LLVM 22, a C compiler and OTP 29
   run INPUT... [-- ARG...]  Build the compiler, then build and run a program with it
   test [ARG...]             Run all tests; the arguments go to `cargo test`
+  bench [NAME...]           Measure programs and builds beside OTP
+  soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
   lint-erlang               Compile the shipped Erlang modules with erlc, warnings denied
   otp-check [APP...]        Take the installed OTP, or some applications of it, through the compiler
 ";
@@ -31,6 +34,8 @@ fn main() -> ExitCode {
         Some("setup") => setup::all().map(drop),
         Some("run") => return run_program(&arguments).unwrap_or_else(fail),
         Some("test") => test(&arguments),
+        Some("bench") => bench::bench(&arguments),
+        Some("soak") => bench::soak(arguments.first()),
         Some("lint-erlang") => shipped::lint(),
         Some("otp-check") => otp_check::check(&arguments),
         Some("help" | "--help" | "-h") => {

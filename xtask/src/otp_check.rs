@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::shell::{Result, cargo, run};
+use crate::shell::{Result, cargo, run, target_folder};
 use crate::{CHECKED, setup};
 
 /// Compares our forms with `epp`'s for each source, and takes each `.beam` module through frame
@@ -13,8 +13,7 @@ pub(crate) fn check(applications: &[OsString]) -> Result {
     let example = |name: &str| {
         // Naming no package gives the features of the whole workspace, and so the tests' build.
         run(cargo("build").args(["--quiet", "--workspace", "--example", name]).args(CHECKED))?;
-        let built = std::env::current_exe().map_err(|it| it.to_string())?;
-        let target = built.ancestors().nth(2).ok_or("xtask does not lie in a target folder")?;
+        let target = target_folder()?;
         let mut example =
             std::process::Command::new(target.join(CHECKED[1]).join("examples").join(name));
         example.env("ERLCAST_OTP", &otp);

@@ -11,6 +11,12 @@ pub(crate) fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
 }
 
+/// Where Cargo builds.
+pub(crate) fn target_folder() -> Result<PathBuf> {
+    let xtask = std::env::current_exe().map_err(|it| it.to_string())?;
+    Ok(xtask.ancestors().nth(2).ok_or("xtask does not lie in a target folder")?.to_owned())
+}
+
 /// A command of Cargo's for this workspace, in the caller's folder.
 pub(crate) fn cargo(command: &str) -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));

@@ -1,0 +1,135 @@
+//! How fast the compiler is.
+
+use std::fmt::Write;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use super::measure::{best, once};
+use super::{Bench, entries};
+use crate::shell::{Result, cargo, run, workspace};
+
+const MODULES: usize = 100;
+/// Each takes ten lines.
+const FUNCTIONS: usize = 50;
+
+/// A module of the generated project. A new `version` changes the body of one function.
+fn module(number: usize, version: usize) -> String {
+    let mut text = format!("-module(m{number}).\n-export([main/1]).\n");
+    for at in 0..FUNCTIONS {
+        let constant = at + if at == FUNCTIONS / 2 { version } else { 0 };
+        let next = match (at + 1 < FUNCTIONS, number + 1 < MODULES) {
+            (true, _) => format!("f{}", at + 1),
+            (false, true) => format!("m{}:main", number + 1),
+            (false, false) => "length".to_owned(),
+        };
+        let name = if at == 0 { "main".to_owned() } else { format!("f{at}") };
+        let _ = write!(
+            text,
+            "{name}([{{Key, Value}} | Rest]) when is_integer(Value) ->
+    case Value rem 3 of
+        0 -> {{Key, {next}(Rest)}};
+        1 -> #{{key => Key, rest => {name}(Rest)}};
+        _ -> <<Value:16, {constant}:32>>
+    end;
+{name}([Other | Rest]) ->
+    [Other | {name}(Rest)];
+{name}([]) ->
+    [].
+"
+        );
+    }
+    text
+}
+
+fn write(path: &Path, text: String) -> Result {
+    fs::write(path, text).map_err(|it| format!("{}: {it}", path.display()))
+}
+
+/// A cache that nothing has used.
+fn empty_cache(bench: &Bench) -> PathBuf {
+    let cache = bench.folder.join("cache");
+    let _ = fs::remove_dir_all(&cache);
+    cache
+}
+
+pub(super) fn builds(bench: &Bench) -> Result {
+    let cache = empty_cache(bench);
+    let build = |sources: &[PathBuf]| {
+        let mut build = bench.erlcast("build");
+        build.args(sources).env("ERLCAST_CACHE", &cache);
+        build
+    };
+    let row = |what: &str, seconds: f64| println!("| {what} | {seconds:.2} |");
+    println!("| Build | s |\n|---|--:|");
+    let hello = [workspace().join("examples/hello.erl")];
+    row("Hello world, empty cache", once(&mut build(&hello))?.seconds);
+    row("Hello world, nothing changed", best(5, [build(&hello)])?[0].seconds);
+
+    let sources: Vec<_> = (0..MODULES).map(|at| bench.folder.join(format!("m{at}.erl"))).collect();
+    (0..MODULES).try_for_each(|at| write(&sources[at], module(at, 0)))?;
+    row(
+        "`erlc` on one of 100 modules of 500 lines",
+        best(5, [bench.erlc(&sources[0])])?[0].seconds,
+    );
+    row("All 100, for the first time", once(&mut build(&sources))?.seconds);
+    row("Nothing changed", best(5, [build(&sources)])?[0].seconds);
+
+    let mut versions = 1..;
+    let mut best_edit = |rebuild: &mut dyn FnMut() -> Result| {
+        versions.by_ref().take(5).try_fold(f64::INFINITY, |best, version| {
+            std::thread::sleep(Duration::from_millis(200));
+            let start = Instant::now();
+            write(&sources[MODULES / 2], module(MODULES / 2, version))?;
+            rebuild().map(|()| best.min(start.elapsed().as_secs_f64()))
+        })
+    };
+    row("One function edited", best_edit(&mut || run(&mut build(&sources)))?);
+
+    let watcher = build(&sources).args(["--watch", "--timings"]).stderr(Stdio::piped()).spawn();
+    let mut watcher = watcher.map_err(|it| it.to_string())?;
+    let mut lines = BufReader::new(watcher.stderr.take().expect("it is piped")).lines();
+    let mut built = || {
+        let total = lines.by_ref().map_while(|it| it.ok()).find(|it| it.starts_with("total"));
+        total.map(drop).ok_or("`--watch` has ended".to_owned())
+    };
+    let seconds = built().and_then(|()| best_edit(&mut built));
+    let _ = watcher.kill().and_then(|()| watcher.wait());
+    row("One function edited, with `--watch`", seconds?);
+    Ok(())
+}
+
+/// The folder of one of OTP's applications.
+fn application(bench: &Bench, name: &str) -> Result<PathBuf> {
+    Ok(once(&mut bench.erl(&format!("io:put_chars(code:lib_dir({name}))")))?.output.into())
+}
+
+pub(super) fn check(bench: &Bench) -> Result {
+    let (stdlib, kernel) = (application(bench, "stdlib")?, application(bench, "kernel")?);
+    let folders = [stdlib.join("include"), kernel.join("include"), kernel.join("src")];
+    let sources = entries(&stdlib.join("src"), Some("erl"));
+    let lint = format!(
+        "{{T, _}} = timer:tc(fun() -> [begin {{ok, Forms}} = epp:parse_file(F, {folders:?}, []), \
+         erl_lint:module(Forms, F) end || F <- {sources:?}] end), io:write(T / 1.0e6)"
+    );
+    let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..3 {
+        let mut check = bench.erlcast("check");
+        check.args(&sources).env("ERLCAST_CACHE", empty_cache(bench)).stderr(Stdio::null());
+        check.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
+        ours = ours.min(once(&mut check)?.seconds);
+        let seconds = once(&mut bench.erl(&lint))?.output.parse::<f64>();
+        theirs = theirs.min(seconds.map_err(|it| it.to_string())?);
+    }
+    println!(
+        "`erlcast check` takes {ours:.2} s over stdlib, and `epp` with `erl_lint` {theirs:.2} s."
+    );
+    Ok(())
+}
+
+pub(super) fn editor(bench: &Bench) -> Result {
+    let example = ["--quiet", "--release", "--package", "erlcast-ide", "--example", "latency"];
+    run(cargo("run").args(example).env("ERLCAST_OTP", &bench.otp))
+}
