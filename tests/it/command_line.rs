@@ -254,16 +254,15 @@ fn opt_runs_the_named_passes() {
     let project =
         Project::new("%%- f.ir\nbody0 m:f/1 {\nb0(%0):\n  %1 = tuple(%0)\n  return %0\n}");
     project.check(
-        "opt f.ir --passes clean",
+        "opt f.ir --passes fold",
         expect![[r#"
         body0 m:f/1 {
         b0(%0):
-          %1 = tuple(%0)
           return %0
         }
     "#]],
     );
-    assert!(project.output("opt --list").lines().any(|name| name == "clean"));
+    assert!(project.output("opt --list").lines().any(|name| name == "fold"));
     project.edit("f.ir", "return %0", "return");
     project.check(
         "opt f.ir",
