@@ -1,7 +1,9 @@
 %% The first process of every program. It starts the io servers and the main process, and then
-%% stays, under the name `init`, to see the main process end.
+%% stays, under the name `init`, to pass on the runtime's reports and to end the program.
 -module(erlcast_boot).
 -export([start/1]).
+
+-import(erlcast_report, [complain/2]).
 
 -define(FAULT_STATUS, 70).
 -define(UNCAUGHT_STATUS, 127).
@@ -11,51 +13,59 @@ start(Arguments) ->
     register(init, self()),
     process_flag(trap_exit, true),
     put(arguments, Arguments),
+    erlcast:exit_on_sigterm(),
     group_leader(erlcast_stdio:start(user, 1), self()),
     _ = erlcast_stdio:start(standard_error, 2),
-    watch(spawn_link(fun() -> main(Arguments) end)).
+    Init = self(),
+    Main = spawn_link(fun() -> Init ! {halt, main(Arguments)}, receive after infinity -> ok end end),
+    watch(Main, fun erlcast_report:event/1).
 
 main(Arguments) ->
     try erlcast_program:main(Arguments) of
-        _ -> halt(0)
+        _ -> 0
     catch
         Class:Reason:Trace ->
-            complain("exception ~w: ~tP~n~ts", [Class, Reason, 100, lists:map(fun frame/1, Trace)]),
-            halt(?UNCAUGHT_STATUS)
+            erlcast_report:uncaught(Class, Reason, Trace),
+            ?UNCAUGHT_STATUS
     end.
 
-watch(Main) ->
+watch(Main, Report) ->
     receive
+        {halt, Status} ->
+            finish(Status);
+        {stop, Status} ->
+            stop(Status);
+        {notify, sigterm} ->
+            Report({log, notice, "SIGTERM received - shutting down~n", [],
+                    #{time => os:system_time(microsecond), error_logger => #{tag => info_msg}}}),
+            stop(0);
         {'EXIT', Main, resource_limit} ->
             complain("erlcast: resource_limit in the main process~n", []),
-            halt(?FAULT_STATUS);
+            finish(?FAULT_STATUS);
         {'EXIT', Main, Reason} ->
             complain("Runtime terminating during boot (~0tP)~n", [Reason, 100]),
-            halt(1);
-        {log, error, Format, Arguments, _} ->
-            complain("=ERROR REPORT====~n" ++ Format ++ "~n", Arguments);
-        {arguments, From, Tag} ->
-            From ! {Tag, get(arguments)};
+            erlcast_report:suggest_keep(Reason),
+            finish(1);
+        {service_failed, Owner, Reason} ->
+            Name = case Owner of erlcast_application_owner -> application_controller; _ -> Owner end,
+            complain("Kernel pid terminated (~w) (~0tP)~n", [Name, Reason, 1000]),
+            finish(1);
+        {log, _, _, _, _} = Event ->
+            Report(Event),
+            watch(Main, Report);
+        {reporter, Reporter} ->
+            watch(Main, Reporter);
         _ ->
-            ok
-    end,
-    watch(Main).
-
-frame({Module, Function, Arity, Location}) when is_integer(Arity) ->
-    io_lib:format("  in ~tw:~tw/~w~ts~n", [Module, Function, Arity, place(Location)]);
-frame({Module, Function, Arguments, Location}) when length(Arguments) >= 0 ->
-    Shown = lists:join(", ", [io_lib:format("~0tP", [Argument, 30]) || Argument <- Arguments]),
-    [frame({Module, Function, length(Arguments), Location}),
-     io_lib:format("     called as ~tw(~ts)~n", [Function, Shown])];
-frame(Other) ->
-    io_lib:format("  in ~0tP~n", [Other, 30]).
-
-place(Location) ->
-    case [File || {file, File} <- Location] ++ [Line || {line, Line} <- Location] of
-        [File, Line] when is_list(File) -> io_lib:format(" (~ts:~w)", [File, Line]);
-        _ -> ""
+            watch(Main, Report)
     end.
 
-%% Works even if the program has killed `standard_error`.
-complain(Format, Arguments) ->
-    erlcast:stdio_write(2, unicode, io_lib:format(Format, Arguments)).
+%% Stops the applications, the last started first, and then the servers that they may have used.
+stop(Status) ->
+    put(is_stopping, true),
+    erlcast_service:stop(erlcast_application_owner),
+    erlcast_service:stop(erlcast_supervisor_owner),
+    finish(Status).
+
+finish(Status) ->
+    erlcast_service:stop(erlcast_logger_owner),
+    halt(Status).

@@ -3,6 +3,7 @@
 -erlcast_overrides(erlang).
 -export([display/1, display_string/2, is_alive/0, memory/1, monitor_node/2, monitor_node/3,
          nodes/0, nodes/1, nodes/2]).
+-export([dt_spread_tag/1, dt_restore_tag/1]).
 -compile({no_auto_import, [nodes/0, nodes/1, nodes/2, is_alive/0, monitor_node/2]}).
 
 -define(FAIL(Reason, Arguments),
@@ -20,6 +21,14 @@ memory(Wanted) ->
     catch
         error:_ -> ?FAIL(badarg, [Wanted])
     end.
+
+%%% Without dynamic tracing there is no tag to pass on.
+
+-spec dt_spread_tag(boolean()) -> true.
+dt_spread_tag(_) -> true.
+
+-spec dt_restore_tag(term()) -> true.
+dt_restore_tag(_) -> true.
 
 %%% A program is a node that is not alive, and knows of no other.
 

@@ -1,32 +1,59 @@
 %% What OTP's library asks of `init`. A program has no emulator flags, and no boot script.
 -module(init).
--export([get_argument/1, get_arguments/0, get_plain_arguments/0, get_status/0, stop/0, stop/1]).
+-export([archive_extension/0, get_argument/1, get_arguments/0, get_plain_arguments/0, get_status/0,
+         notify_when_started/1, objfile_extension/0, reboot/0, script_id/0, stop/0, stop/1,
+         wait_until_started/0]).
 
 -spec get_argument(atom()) -> {ok, [[string()]]} | error.
-get_argument(Flag) ->
-    case [Values || {Name, Values} <- get_arguments(), Name =:= Flag] of
-        [] -> error;
-        Found -> {ok, Found}
-    end.
+get_argument(root) -> {ok, [[map_get(otp_root, erlcast:manifest())]]};
+get_argument(progname) -> {ok, [[erlcast:program_name()]]};
+get_argument(home) -> case os:getenv("HOME") of false -> error; Home -> {ok, [[Home]]} end;
+get_argument(noshell) -> {ok, [[]]};
+get_argument(_) -> error.
 
 -spec get_arguments() -> [{atom(), [string()]}].
 get_arguments() ->
-    [{noshell, []}].
+    [{Flag, Values} || Flag <- [root, progname, home, noshell], {ok, [Values]} <- [get_argument(Flag)]].
 
+%% As in an escript, the first is the program's name, which `escript:script_name/0` gives.
 -spec get_plain_arguments() -> [string()].
 get_plain_arguments() ->
-    Tag = make_ref(),
-    init ! {arguments, self(), Tag},
-    receive {Tag, Arguments} -> Arguments end.
+    [erlcast:program_name() | fact(arguments)].
 
--spec get_status() -> {started, started}.
+-spec get_status() -> {started | stopping, started}.
 get_status() ->
-    {started, started}.
+    {case fact(is_stopping) of true -> stopping; undefined -> started end, started}.
 
--spec stop() -> no_return().
-stop() ->
-    stop(0).
+%% Read from the first process's dictionary, since that does not answer while it stops the program.
+fact(Key) ->
+    {_, Value} = process_info(whereis(init), {dictionary, Key}),
+    Value.
 
--spec stop(non_neg_integer() | string()) -> no_return().
+-spec notify_when_started(pid()) -> started.
+notify_when_started(_) -> started.
+
+-spec wait_until_started() -> ok.
+wait_until_started() -> ok.
+
+-spec script_id() -> {string(), string()}.
+script_id() -> {"Erlang/OTP", erlang:system_info(otp_release)}.
+
+-spec archive_extension() -> string().
+archive_extension() -> ".ez".
+
+-spec objfile_extension() -> string().
+objfile_extension() -> ".beam".
+
+%% Without `heart`, nothing starts a node again.
+-spec reboot() -> ok.
+reboot() -> stop().
+
+-spec stop() -> ok.
+stop() -> stop(0).
+
+-spec stop(non_neg_integer() | string()) -> ok.
 stop(Status) ->
-    halt(Status).
+    case (is_integer(Status) andalso Status >= 0) orelse io_lib:latin1_char_list(Status) of
+        true -> init ! {stop, Status}, ok;
+        false -> error(badarg, [Status])
+    end.

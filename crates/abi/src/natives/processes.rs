@@ -60,6 +60,8 @@ family! {
     // at the cursor, or fails without an exception. `receive_next()` passes over that message, and
     // `receive_take()` removes it and ends the `receive`.
     Leaf "erlcast": "receive_from"/1, "receive_peek"/0, "receive_next"/0, "receive_take"/0;
+    // `receive_copy()` is a list of the message at the cursor, if any, that may be kept across calls.
+    Leaf "erlcast": "receive_copy"/0;
     // `receive_wait(Timeout)` returns `false` when there may be a further message, and `true`,
     // ending the `receive`, when the timeout of its first call in this `receive` has passed.
     Transfer "erlcast": "receive_wait"/1;

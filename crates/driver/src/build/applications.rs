@@ -1,11 +1,11 @@
 //! The `.app` files of OTP and of the user's folders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use erlcast_term::{Atom, Term};
 
-use super::Context;
+use super::{Context, hints};
 use crate::queries::{self, Kind, Origin, Source};
 use crate::{Db, Error, File};
 
@@ -48,6 +48,33 @@ impl<'a> Applications<'a> {
                 beside.next().map(|(name, _)| name.clone())
             }
         }
+    }
+
+    /// `{Folder, [{Name, Bytes}]}`: where an application is, and the files below that which a program
+    /// carries with it. Those are `priv` for the user's, and what one of OTP's is known to read.
+    pub(super) fn folder(&self, name: &str) -> Option<Term> {
+        let Context { db, otp, .. } = self.context;
+        let (folder, carried) = match self.own.get(name) {
+            Some(file) => {
+                (std::path::absolute(file).ok()?.parent()?.parent()?.to_owned(), Some("priv"))
+            }
+            None => (otp.application_folder(name)?.to_owned(), hints::folder_read_by(name)),
+        };
+        let text = |path: &Path| Term::string(&path.to_string_lossy());
+        let mut pending = Vec::from_iter(carried.map(PathBuf::from));
+        let mut files = BTreeMap::new();
+        let mut seen = BTreeSet::new();
+        while let Some(relative) = pending.pop() {
+            let path = folder.join(&relative);
+            if !path.is_dir() {
+                files
+                    .extend(db.file(&path).contents(db).as_ref().map(|it| (relative, it.to_vec())));
+            } else if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
+                pending.extend(crate::otp::entries(&path).iter().map(|it| relative.join(it)));
+            }
+        }
+        let file = |(name, bytes): (PathBuf, _)| Term::tuple([text(&name), Term::binary(bytes)]);
+        Some(Term::tuple([text(&folder), Term::list(files.into_iter().map(file))]))
     }
 
     /// The properties in the `.app` file of an application, if it has one.

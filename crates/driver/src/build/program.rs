@@ -87,6 +87,7 @@ fn manifest(context: Context, main: &Mfa, reach: &Reach) -> Vec<u8> {
         ("modules", Term::list(modules)),
         ("left_out", Term::list(left_out.map(|(name, _)| Term::Atom(name.clone())))),
         ("applications", Term::list(applications)),
+        ("folders", Term::list(reach.folders.iter().map(|(name, it)| pair(name, it.clone())))),
         ("otp_root", text(context.otp.root())),
     ];
     etf::encode(&Term::map(fields.map(|(key, value)| (Term::atom(key), value))))

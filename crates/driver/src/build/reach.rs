@@ -40,6 +40,8 @@ pub(super) struct Reach {
     pub(super) on_load: BTreeSet<Mfa>,
     /// The properties of each application that is kept or may be started.
     pub(super) applications: BTreeMap<Atom, Term>,
+    /// The [folder](Applications::folder) of each of those.
+    pub(super) folders: BTreeMap<Atom, Term>,
 }
 
 pub(super) fn reach(
@@ -66,6 +68,10 @@ pub(super) fn reach(
             walk.visit(function, &uses)?;
         }
         walk.add_named_applications()?;
+        for module in hints::chosen(|atom| walk.anyone.atoms.contains(atom)) {
+            let named = walk.anyone.open(&module, walk.exports(&module));
+            named.iter().for_each(|export| walk.add_export(export));
+        }
     }
     Ok(walk.finish())
 }
@@ -179,7 +185,8 @@ impl<'a> Walk<'a> {
         for callee in uses.calls.iter().chain(&uses.natives).chain(&uses.funs).chain([function]) {
             hints::implied(callee, is_user).for_each(|keep| _ = self.keep(keep));
             let module = queries::overridden(&callee.module).unwrap_or(&callee.module);
-            self.user_starts_applications |= is_user && module == "application";
+            self.user_starts_applications |=
+                is_user && (module == "application" || module == "code");
         }
         if hints::is_inert(function) {
             return Ok(());
@@ -189,6 +196,10 @@ impl<'a> Walk<'a> {
             let mut named = self.anyone.add(atom);
             if is_user {
                 named.extend(self.user.add(atom));
+                if let Some(starter) = hints::starter(atom) {
+                    self.add_unit(&starter);
+                    self.reach.on_load.insert(starter);
+                }
             }
             let is_own = *atom == function.module || Some(atom) == home;
             named.extend(self.follow(atom, owner, is_own, uses));
@@ -304,6 +315,7 @@ impl<'a> Walk<'a> {
         }
         let Some(properties) = self.applications.properties(name)? else { return Ok(()) };
         self.reach.applications.insert(name.clone(), properties.clone());
+        self.reach.folders.extend(self.applications.folder(name).map(|it| (name.clone(), it)));
         let callback = properties.property("mod").and_then(|it| it.as_tuple()?.first()?.as_atom());
         if let Some(module) = callback.filter(|_| !hints::CORE.contains(&name.as_str())) {
             let named = self.anyone.open(module, self.exports(module));

@@ -15,6 +15,7 @@ natives! {
     leaf "erlang":"send"/3 => send_with;
     leaf "erlcast":"receive_from"/1 => receive_from;
     leaf "erlcast":"receive_peek"/0 => receive_peek;
+    leaf "erlcast":"receive_copy"/0 => receive_copy;
     leaf "erlcast":"receive_next"/0 => receive_next;
     leaf "erlcast":"receive_take"/0 => receive_take;
     transfer "erlcast":"receive_wait"/1 => receive_wait;
@@ -107,6 +108,11 @@ fn receive_peek(p: &Process) -> Outcome<'_> {
     let word = p.mailbox.borrow_mut().peek(p).ok_or(Error::Recorded)?.word();
     // SAFETY: a message stays where it is until it is taken, and then becomes part of the heap.
     Ok(unsafe { Term::from_word(word) })
+}
+
+fn receive_copy(p: &Process) -> Outcome<'_> {
+    let copy = p.mailbox.borrow_mut().peek(p).map(crate::heap::Fragment::new);
+    Ok(p.list(copy.map(|copy| p.adopt(copy))))
 }
 
 fn receive_next(p: &Process) -> Outcome<'_> {

@@ -17,6 +17,7 @@ use crate::{lock, stdio};
 natives! {
     transfer "prim_file":"open_nif"/2 => open;
     leaf "prim_file":"file_desc_to_ref_nif"/1 => adopt;
+    leaf "erlcast":"memory_file"/1 => in_memory;
     leaf "prim_file":"get_handle_nif"/1 => descriptor;
     transfer "prim_file":"close_nif"/1 => close;
     leaf "prim_file":"seek_nif"/3 => seek;
@@ -179,7 +180,16 @@ fn adopt<'a>(p: &'a Process, descriptor: Term<'a>) -> Outcome<'a> {
     let copy = checked(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) });
     // SAFETY: the copy is new, so nothing else owns it.
     let open = copy.map(|it| Open { file: unsafe { File::from_raw_fd(it) }, is_stream: true });
-    Ok(answer(p, open.map(|it| ok(p, p.wrap(Handle::new(Some(Arc::new(it))), HANDLE_BYTES)))))
+    Ok(reference(p, open))
+}
+
+fn in_memory<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a> {
+    let file = embedded::open(&data.as_iodata().or_badarg()?);
+    Ok(reference(p, file.map(|file| Open { file, is_stream: false })))
+}
+
+fn reference(p: &Process, open: io::Result<Open>) -> Term<'_> {
+    answer(p, open.map(|it| ok(p, p.wrap(Handle::new(Some(Arc::new(it))), HANDLE_BYTES))))
 }
 
 fn descriptor<'a>(p: &'a Process, handle: Term<'a>) -> Outcome<'a> {

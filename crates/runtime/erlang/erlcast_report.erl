@@ -1,0 +1,68 @@
+%% What a program says without `logger`. It works even if the io servers have been killed.
+-module(erlcast_report).
+-export([uncaught/3, event/1, suggest_keep/1, complain/2]).
+
+-define(STDOUT, 1).
+-define(STDERR, 2).
+
+%% An exception in the main process.
+-spec uncaught(error | exit | throw, term(), erlang:stacktrace()) -> ok.
+uncaught(Class, Reason, Trace) ->
+    complain("exception ~w: ~tP~n~ts", [Class, Reason, 100, lists:map(fun frame/1, Trace)]),
+    suggest_keep({Reason, Trace}).
+
+%% One of the runtime's reports, as the default handler would write it.
+-spec event({log, error | notice, io:format(), [term()], #{time := integer(), atom() => term()}}) -> ok.
+event({log, Level, Format, Arguments, #{time := Time}}) ->
+    Universal = erlang:posixtime_to_universaltime(Time div 1_000_000),
+    {{Year, Month, Day}, {Hour, Minute, Second}} = erlang:universaltime_to_localtime(Universal),
+    Title = case Level of error -> "ERROR"; notice -> "INFO" end,
+    Name = binary_part(<<"JanFebMarAprMayJunJulAugSepOctNovDec">>, 3 * (Month - 1), 3),
+    write(?STDOUT, "=~s REPORT==== ~b-~s-~b::~2..0b:~2..0b:~2..0b.~6..0b ===~n" ++ Format ++ "~n",
+          [Title, Day, Name, Year, Hour, Minute, Second, Time rem 1_000_000 | Arguments]),
+    lists:foreach(fun suggest_keep/1, Arguments).
+
+%% If an exit reason is an `undef` that `--keep` may cure, says so.
+-spec suggest_keep(term()) -> ok.
+suggest_keep({undef, [{Module, Function, Arguments, _} | _]}) when length(Arguments) >= 0 ->
+    #{modules := Modules, left_out := LeftOut} = erlcast:manifest(),
+    IsPartial = case lists:keyfind(Module, 1, Modules) of
+                    {_, File} -> lists:suffix(".beam", File);
+                    false -> lists:member(Module, LeftOut)
+                end,
+    case IsPartial of
+        true ->
+            complain("erlcast: `~tw:~tw/~w` is not in this program. If it exists, build with "
+                     "`--keep ~tw:~tw/~w`, or `--keep ~tw` for the whole module.~n",
+                     [Module, Function, length(Arguments), Module, Function, length(Arguments),
+                      Module]);
+        false ->
+            ok
+    end;
+suggest_keep({{undef, _} = Reason, _}) ->
+    suggest_keep(Reason);
+suggest_keep(_) ->
+    ok.
+
+-spec complain(io:format(), [term()]) -> ok.
+complain(Format, Arguments) ->
+    write(?STDERR, Format, Arguments).
+
+write(File, Format, Arguments) ->
+    _ = erlcast:stdio_write(File, unicode, io_lib:format(Format, Arguments)),
+    ok.
+
+frame({Module, Function, Arity, Location}) when is_integer(Arity) ->
+    io_lib:format("  in ~tw:~tw/~w~ts~n", [Module, Function, Arity, place(Location)]);
+frame({Module, Function, Arguments, Location}) when length(Arguments) >= 0 ->
+    Shown = lists:join(", ", [io_lib:format("~0tP", [Argument, 30]) || Argument <- Arguments]),
+    [frame({Module, Function, length(Arguments), Location}),
+     io_lib:format("     called as ~tw(~ts)~n", [Function, Shown])];
+frame(Other) ->
+    io_lib:format("  in ~0tP~n", [Other, 30]).
+
+place(Location) ->
+    case [File || {file, File} <- Location] ++ [Line || {line, Line} <- Location] of
+        [File, Line] when is_list(File) -> io_lib:format(" (~ts:~w)", [File, Line]);
+        _ -> ""
+    end.
