@@ -51,7 +51,9 @@ const HINTS: &[Hint] = &[
     // The names of processes that the runtime's own modules stand in for.
     Hint::Closed(&["standard_error", "erl_prim_loader", "user_sup", "prim_tty"]),
     Hint::Closed(&["code_server", "net_kernel", "auth", "dist_ac", "global_group"]),
-    Hint::Inert(&["otp_internal", "erl_internal", "proc_lib:trans_init/3", "erlcast_boot"]),
+    Hint::Inert(&["otp_internal", "erl_internal", "proc_lib:trans_init/3"]),
+    Hint::Inert(&["erlcast_boot", "erlcast_qlc"]),
+    Hint::Implies(&["qlc_pt"], &["qlc_pt:transform_from_evaluator/2"]),
     // An evaluated expression can call any operator or built-in function.
     Hint::Implies(&["erl_eval:expr/6"], &["erlang"]),
     Hint::UserImplies(&["erl_eval", "file:eval/1", "file:eval/2"], EVALUATED),
