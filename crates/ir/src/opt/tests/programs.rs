@@ -224,6 +224,8 @@ const CONTROL: &[&str] = &[
     "try $r after note($i) end",
     "case $b of true -> $r; false -> throw($i) end",
     "fold(fun(@i, @r) -> $r end, ^$r, $l)",
+    "try fold(fun(@i, @r) -> case $b of true -> $r; false -> throw($i) end end, ^$r, $l) catch _:@i -> $r end",
+    "try map(fun(1) -> $i end, $l) of _ -> $r catch error:function_clause -> $r end",
     "note($r)",
 ];
 
