@@ -56,6 +56,8 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
         .env("CARGO_BUILD_BUILD_DIR", target_dir)
         // Flags meant for the compiler, such as those for coverage, stay out of users' programs.
         .env("CARGO_ENCODED_RUSTFLAGS", "")
+        // Built programs carry their own PCRE2, whatever this machine has installed.
+        .env("PCRE2_SYS_STATIC", "1")
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     let status = cargo.status().expect("cannot run cargo");
     if !status.success() {

@@ -217,7 +217,10 @@ fn finish(body: &mut BodyBuilder, value: ValueId, then: Then) {
 }
 
 fn names(items: &[Sexp]) -> Result<Vec<&str>> {
-    let name = |item| if let &Symbol(ref name) = item { Some(name.as_str()) } else { None };
-    let names: Option<Vec<_>> = items.iter().map(name).collect();
+    let names = items.iter().map(|item| match item {
+        Symbol(name) => Some(name.as_str()),
+        _ => None,
+    });
+    let names: Option<Vec<_>> = names.collect();
     names.filter(|names| names.len() <= u8::MAX.into()).ok_or("a bad list of parameters".into())
 }
