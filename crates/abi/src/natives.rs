@@ -84,6 +84,7 @@ mod host;
 mod language;
 mod libraries;
 mod numbers;
+mod ports;
 mod processes;
 mod structures;
 mod tables;
@@ -95,6 +96,7 @@ const FAMILIES: &[&[Native]] = &[
     language::NATIVES,
     libraries::NATIVES,
     numbers::NATIVES,
+    ports::NATIVES,
     processes::NATIVES,
     structures::NATIVES,
     tables::NATIVES,

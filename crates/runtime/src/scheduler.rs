@@ -54,6 +54,21 @@ static STARTED: AtomicUsize = AtomicUsize::new(1);
 /// How many schedulers may work at once, or 0 for all.
 static ONLINE: AtomicUsize = AtomicUsize::new(0);
 
+static EVENTS: OnceLock<&dyn EventSource> = OnceLock::new();
+
+/// Events from outside, which schedulers take themselves while they search for work.
+pub(crate) trait EventSource: Sync {
+    /// Handles those that have come, without blocking.
+    fn look(&self);
+
+    /// A scheduler is falling asleep, so some other thread must watch for them.
+    fn hand_back(&self);
+}
+
+pub(crate) fn attend_to(source: &'static dyn EventSource) {
+    EVENTS.get_or_init(|| source);
+}
+
 /// What other threads see of a scheduler.
 #[repr(C, align(64))]
 struct Peer {
@@ -143,7 +158,7 @@ fn ask_for_help() {
 }
 
 /// The schedulers that are not asleep.
-fn awake() -> usize {
+pub(crate) fn awake() -> usize {
     // Whoever reads this to decide on a wake-up must see a sleeper that has missed its work.
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
     STARTED.load(Relaxed).saturating_sub(SHARED.idle.asleep())
@@ -317,6 +332,7 @@ impl Scheduler {
                 stdio::flush_soon();
             }
             SHARED.idle.sleep(|| {
+                EVENTS.get().inspect(|source| source.hand_back());
                 let has_work = SHARED_WORK.load(Relaxed) != 0 || !self.queue.is_empty();
                 let nap = (awake() != 0).then_some(NAP_TIME);
                 (!has_work).then(|| Alarm { now: clock::now(), timer: timers::earliest(), nap })
@@ -335,11 +351,12 @@ impl Scheduler {
         let end = clock::now() + SEARCH_TIME;
         loop {
             timers::fire_due();
+            let events = EVENTS.get().inspect(|source| source.look());
             let overdue = peers().filter(|peer| may_steal && peer.is_overdue.load(Relaxed));
             if let Some(number) = self.next().or_else(|| overdue.filter_map(steal).next()) {
                 return Some(number);
             }
-            if (awake() == 1 && !pool::is_busy()) || clock::now() >= end {
+            if (awake() == 1 && !pool::is_busy() && events.is_none()) || clock::now() >= end {
                 break;
             }
             (0..16).for_each(|_| std::hint::spin_loop());

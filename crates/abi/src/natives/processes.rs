@@ -28,9 +28,7 @@ family! {
     Pure "erlang": "pid_to_list"/1, "port_to_list"/1, "ref_to_list"/1,
         "list_to_pid"/1, "list_to_port"/1, "list_to_ref"/1;
 
-    // `spawn_port(Fun)` starts a port that runs `Fun`, traps exits and is linked to the caller. In
-    // it, `self()` is the port. `port_info(Port, Items)` is `process_info/2` for a port.
-    Leaf "erlcast": "spawn_port"/1;
+    // `port_info(Port, Items)` is `process_info/2` for a port.
     Transfer "erlcast": "port_info"/2;
 
     Leaf "erlang": "send_after"/3, "send_after"/4, "start_timer"/3, "start_timer"/4,

@@ -33,7 +33,7 @@ enum Hint {
 }
 
 const HINTS: &[Hint] = &[
-    Hint::Callback(&["inet_db", "inet_tcp", "inet_udp", "inet6_tcp", "inet6_udp"]),
+    Hint::Callback(&["inet_tcp", "inet_udp", "inet6_tcp", "inet6_udp"]),
     Hint::Callback(&["local_tcp", "local_udp"]),
     Hint::Callback(&["logger_std_h", "logger_h_common", "logger_formatter"]),
     Hint::Callback(&["application_master", "application_starter"]),

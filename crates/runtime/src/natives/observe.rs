@@ -1,7 +1,6 @@
 //! Looking at other processes, collecting them and suspending them.
 
 use super::flags::Flag;
-use super::ports;
 use super::signals::each_option;
 use crate::atom::Atom;
 use crate::heap::{Collection, Fragment, Heap};
@@ -48,7 +47,7 @@ const SUMMARY: &[&str] = &[
 fn processes(p: &Process) -> Outcome<'_> {
     let numbers = table::numbers();
     p.spend(numbers.len());
-    Ok(p.list(numbers.into_iter().filter(|&it| !ports::is_port(it)).map(|it| Term::pid(it))))
+    Ok(p.list(numbers.into_iter().filter(|&it| !crate::ports::exists(it)).map(|it| Term::pid(it))))
 }
 
 /// Gives `processes_next/1` all processes in one batch.

@@ -5,6 +5,7 @@ mod http;
 use std::ops::Range;
 
 use super::bitstrings::{as_binary, sub_binary};
+use crate::heap::Heap;
 use crate::native::{Error, OrBadarg, Outcome};
 use crate::process::Process;
 use crate::term::Term;
@@ -41,6 +42,11 @@ pub(crate) struct Limits {
     pub(crate) line_delimiter: u8,
 }
 
+impl Limits {
+    pub(crate) const NONE: Limits =
+        Limits { packet_size: 0, line_length: 0, line_delimiter: b'\n' };
+}
+
 /// Why the bytes so far hold no packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum NoPacket {
@@ -59,7 +65,7 @@ fn decode_packet<'a>(
 ) -> Outcome<'a> {
     let ty = PacketType::of(ty).ok_or(Error::Cause(atom!(badopt)))?;
     let binary = as_binary(binary)?;
-    let mut limits = Limits { packet_size: 0, line_length: 0, line_delimiter: b'\n' };
+    let mut limits = Limits::NONE;
     let mut options = options.items();
     for option in options.by_ref() {
         let [name, value] = option.as_array().or_badarg()?;
@@ -147,7 +153,7 @@ impl PacketType {
     /// The term for a whole packet. `part` makes a binary of some of its bytes.
     pub(crate) fn term<'a>(
         self,
-        p: &'a Process,
+        p: &'a Heap,
         packet: &[u8],
         part: impl FnOnce(Range<usize>) -> Term<'a>,
     ) -> Term<'a> {

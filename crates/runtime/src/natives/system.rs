@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use erlcast_abi::process::SLICE;
 
 use super::flags::{self, Flag};
-use super::ports;
 use crate::atom::{self, Atom};
 use crate::ets::directory;
 use crate::native::{Error, OrBadarg, Outcome};
@@ -77,8 +76,8 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "multi_scheduling" => atom!(disabled),
         "scheduler_bind_type" => atom!(unbound),
 
-        "process_count" => p.int(table::count().saturating_sub(ports::count())),
-        "port_count" => p.int(ports::count()),
+        "process_count" => p.int(table::count().saturating_sub(crate::ports::count())),
+        "port_count" => p.int(crate::ports::count()),
         "process_limit" | "port_limit" => p.int(table::LIMIT),
         "atom_count" => p.int(program::atom_count() + Atom::made()),
         "atom_limit" => p.int(atom::COUNT_LIMIT),

@@ -1,7 +1,7 @@
 //! The lines of HTTP/1.
 
 use super::{Limits, MORE, NoPacket, exceeds};
-use crate::process::Process;
+use crate::heap::Heap;
 use crate::term::Term;
 
 /// The longest name of a header whose case is made regular.
@@ -24,7 +24,7 @@ pub(super) fn size(bytes: &[u8], header: bool, limits: Limits) -> Result<usize, 
     Err(if exceeds(bytes.len() + 1, limit) { NoPacket::Invalid } else { MORE })
 }
 
-pub(super) fn term<'a>(p: &'a Process, packet: &[u8], header: bool, binary: bool) -> Term<'a> {
+pub(super) fn term<'a>(p: &'a Heap, packet: &[u8], header: bool, binary: bool) -> Term<'a> {
     let line = packet.strip_suffix(b"\n").map_or(packet, |it| it.strip_suffix(b"\r").unwrap_or(it));
     let parser = Parser { p, binary };
     let term = match line {
@@ -73,7 +73,7 @@ impl<'a> Cursor<'a> {
 }
 
 struct Parser<'a> {
-    p: &'a Process,
+    p: &'a Heap,
     binary: bool,
 }
 

@@ -1,0 +1,31 @@
+%% `file:sendfile/2,5`, by reading and sending, so that it queues and waits as any send does.
+-module(erlcast_sendfile).
+-erlcast_overrides(file).
+-export([sendfile/8]).
+
+-spec sendfile(term(), term(), integer(), integer(), pos_integer(), [], [], list()) ->
+          {ok, non_neg_integer()} | {error, atom()}.
+sendfile({file_descriptor, _, _} = File, Socket, Offset, Length, Chunk, [], [], _)
+        when is_integer(Offset), is_integer(Length), is_port(Socket) orelse is_function(Socket, 1) ->
+    case is_function(Socket) orelse erlang:port_info(Socket, connected) of
+        _ when Offset < 0; Length < 0; Chunk < 1 -> {error, einval};
+        undefined -> {error, einval};
+        {connected, Owner} when Owner =/= self() -> {error, not_owner};
+        _ when Length =:= 0 -> copy(File, Socket, Offset, 1 bsl 63, Chunk, 0);
+        _ -> copy(File, Socket, Offset, Length, Chunk, 0)
+    end;
+sendfile(_, _, _, _, _, _, _, _) ->
+    {error, badarg}.
+
+copy(File, Socket, Offset, Length, Chunk, Sent) ->
+    maybe
+        {ok, Data} ?= Sent < Length andalso file:pread(File, Offset + Sent, min(Chunk, Length - Sent)),
+        ok ?= send(Socket, Data),
+        copy(File, Socket, Offset, Length, Chunk, Sent + iolist_size(Data))
+    else
+        {error, _} = Error -> Error;
+        _ -> {ok, Sent}
+    end.
+
+send(Socket, Data) when is_port(Socket) -> prim_inet:send_unframed(Socket, Data);
+send(Send, Data) -> Send(Data).
