@@ -7,6 +7,7 @@ mod embedding;
 mod inputs;
 mod library;
 mod model;
+mod networking;
 mod process;
 mod project;
 mod reachability;

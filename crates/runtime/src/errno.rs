@@ -1,13 +1,12 @@
 //! The system's errors as atoms.
 
-use std::borrow::Borrow;
 use std::io;
 
 use crate::atom::Atom;
 use crate::term::Term;
 
 /// The `file:posix()` or `inet:posix()` atom for an error.
-pub(crate) fn reason(error: impl Borrow<io::Error>) -> Term<'static> {
+pub(crate) fn reason(error: io::Error) -> Term<'static> {
     macro_rules! names {
         ($($code:ident)*) => { &[$((libc::$code, stringify!($code))),*] };
     }
@@ -20,7 +19,6 @@ pub(crate) fn reason(error: impl Borrow<io::Error>) -> Term<'static> {
         ENOTSOCK ENOTSUP ENOTTY ENXIO EOVERFLOW EPERM EPFNOSUPPORT EPIPE EPROTO EPROTONOSUPPORT
         EPROTOTYPE ERANGE EROFS ESHUTDOWN ESOCKTNOSUPPORT ESPIPE ESRCH ESTALE ETIMEDOUT ETXTBSY EXDEV
     );
-    let error = error.borrow();
     let code = error.raw_os_error().unwrap_or(match error.kind() {
         io::ErrorKind::OutOfMemory => libc::ENOMEM,
         _ => libc::EINVAL,

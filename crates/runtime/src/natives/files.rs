@@ -16,7 +16,6 @@ mod paths;
 
 use std::io;
 
-use crate::atom::Atom;
 use crate::heap::{Fragment, Heap};
 use crate::native::Error;
 use crate::process::{Call, Process, Transfer};
@@ -42,7 +41,7 @@ fn effect<'a>(
 }
 
 fn answer<'h>(heap: &'h Heap, result: io::Result<Term<'h>>) -> Term<'h> {
-    result.unwrap_or_else(|error| heap.tuple(&[atom!(error), posix(&error)]))
+    result.unwrap_or_else(|error| heap.tuple(&[atom!(error), crate::errno::reason(error)]))
 }
 
 fn ok<'h>(heap: &'h Heap, value: Term<'h>) -> Term<'h> {
@@ -56,23 +55,4 @@ fn errno(code: i32) -> io::Error {
 /// The result of a C function that fails by returning a negative number.
 fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
-/// The `file:posix()` atom for an error.
-fn posix(error: &io::Error) -> Term<'static> {
-    macro_rules! names {
-        ($($code:ident)*) => { &[$((libc::$code, stringify!($code))),*] };
-    }
-    const NAMES: &[(i32, &str)] = names!(
-        EACCES EAGAIN EBADF EBADMSG EBUSY EDEADLK EDQUOT EEXIST EFAULT EFBIG EINTR EINVAL EIO EISDIR
-        ELOOP EMFILE EMLINK EMULTIHOP ENAMETOOLONG ENFILE ENOBUFS ENODEV ENOENT ENOLCK ENOLINK
-        ENOMEM ENOSPC ENOSYS ENOTBLK ENOTCONN ENOTDIR ENOTEMPTY ENOTSUP ENXIO EOVERFLOW EPERM EPIPE
-        ERANGE EROFS ESPIPE ESRCH ESTALE ETIMEDOUT ETXTBSY EXDEV
-    );
-    let code = error.raw_os_error().unwrap_or(match error.kind() {
-        io::ErrorKind::OutOfMemory => libc::ENOMEM,
-        _ => libc::EINVAL,
-    });
-    let name = NAMES.iter().find(|row| row.0 == code);
-    name.and_then(|row| Atom::new(&row.1.to_ascii_lowercase())).map_or(atom!(unknown), Atom::term)
 }

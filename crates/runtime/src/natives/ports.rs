@@ -6,8 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use super::environment::VARIABLES;
 use crate::errno::reason;
 use crate::heap::Fragment;
+use crate::lock;
 use crate::native::{Error, OrBadarg, Outcome};
 use crate::ports::child::{self, Wiring};
 use crate::ports::pipe::{Framing, Pipe};
@@ -112,6 +114,7 @@ fn command(
     for argument in arguments.items() {
         command.arg(text(argument).or_badarg()?);
     }
+    command.env_clear().envs(lock(&VARIABLES).iter());
     for variable in environment.items() {
         let [name, value] = variable.as_array().or_badarg()?;
         match (text(name).or_badarg()?, text(value)) {
