@@ -4,6 +4,7 @@
 mod cache;
 mod command_line;
 mod embedding;
+mod fuzz;
 mod inputs;
 mod library;
 mod model;

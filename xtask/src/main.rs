@@ -1,6 +1,7 @@
 //! The project's chores, as `cargo xtask COMMAND`. It needs nothing but Rust, and installs the rest.
 
 mod bench;
+mod fuzz;
 mod otp_check;
 mod setup;
 mod shell;
@@ -17,6 +18,8 @@ usage: cargo xtask COMMAND
   setup                     Install what is missing of LLVM 22, a C compiler and OTP 29
   run INPUT... [-- ARG...]  Build the compiler, then build and run a program with it
   test [ARG...]             Run all tests; the arguments go to `cargo test`
+  fuzz [--programs N] [--seed S]
+                            Compare generated programs with OTP, and run the other properties longer
   bench [NAME...]           Measure programs and builds beside OTP
   soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
   lint-erlang               Compile the shipped Erlang modules with erlc, warnings denied
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
         Some("setup") => setup::all().map(drop),
         Some("run") => return run_program(&arguments).unwrap_or_else(fail),
         Some("test") => test(&arguments),
+        Some("fuzz") => fuzz::fuzz(&arguments),
         Some("bench") => bench::bench(&arguments),
         Some("soak") => bench::soak(arguments.first()),
         Some("lint-erlang") => shipped::lint(),

@@ -2,7 +2,7 @@
 
 use erlcast_frames::{Block, Class, Exit, Graph, Step, Value};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 use smallvec::SmallVec;
 
 use crate::toy::{Toy, ToyBlock};
@@ -14,7 +14,7 @@ pub(crate) fn for_all_graphs(property: impl Fn(&Toy)) {
         Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let graphs = (1..14_usize, prop::collection::vec(any::<u8>(), 600))
         .prop_map(|(blocks, choices)| generate(blocks, &mut Dice(choices.into_iter())));
-    let outcome = TestRunner::new(config).run(&graphs, |toy| {
+    let outcome = TestRunner::new(contextualize_config(config)).run(&graphs, |toy| {
         property(&toy);
         Ok(())
     });

@@ -10,7 +10,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{TestRunner, contextualize_config};
 
 use crate::properties::{expression, form, noise};
 use crate::{TOUR, config};
@@ -63,7 +63,7 @@ fn condition() -> impl Strategy<Value = String> {
 fn generated_modules_agree_with_epp() {
     let literal = noise().prop_map(|text| format!("f() -> {text} .\n"));
     let strategy = prop_oneof![macros(), condition(), form(), literal];
-    let mut runner = TestRunner::new(config());
+    let mut runner = TestRunner::new(contextualize_config(config()));
     let mut cases: Vec<_> =
         (0..1_000).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
     cases.push(TOUR.into());

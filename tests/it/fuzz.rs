@@ -1,0 +1,201 @@
+//! The whole compiler against OTP: generated programs give the same values, effects and
+//! exceptions at `-O0`, at `-O2`, and with a collection at every safepoint.
+//!
+//! Starting a compiler costs more than a program does, so programs are run in batches, and so are
+//! the attempts to shrink one. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose other programs.
+
+mod generate;
+
+use std::process::Command;
+
+use erlcast::driver::Otp;
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
+
+use self::generate::{Grammar, Recipe, generate};
+use crate::process::finish;
+use crate::project::Project;
+
+const BATCH: usize = 100;
+/// Each round of shrinking runs two batches, of at most `CUTS` programs.
+const ROUNDS: usize = 3;
+const CUTS: usize = 48;
+
+/// What `batch.erl` prints for a program that takes too much time or memory, or gives up.
+const LEFT_OUT: &str = "left out";
+
+#[test]
+fn generated_programs_agree_with_otp() {
+    let quick = Config { cases: 100, rng_seed: RngSeed::Fixed(1), ..Config::default() };
+    let config = contextualize_config(quick);
+    let wanted = config.cases as usize;
+    let mut runner = TestRunner::new(config);
+    let recipes = prop::collection::vec(any::<u16>(), 2000)
+        .prop_map(|choices| Recipe { choices, cuts: Default::default() });
+    let grammar = Grammar::read(include_str!("fuzz/grammar.txt"));
+
+    let mut agreed = 0;
+    while agreed < wanted {
+        let draw = |_| recipes.new_tree(&mut runner).unwrap().current();
+        let batch: Vec<_> = (0..BATCH.min(wanted - agreed)).map(draw).collect();
+        let verdicts = judge(&grammar, &batch);
+        let left_out = verdicts.iter().filter(|it| matches!(it, Verdict::LeftOut)).count();
+        assert!(
+            left_out <= 2 + batch.len() / 4,
+            "{left_out} of {} programs are left out",
+            batch.len()
+        );
+        for (recipe, verdict) in batch.into_iter().zip(verdicts) {
+            match verdict {
+                Verdict::Agrees => agreed += 1,
+                Verdict::LeftOut => {}
+                Verdict::Differs(how) => {
+                    eprintln!("{}{how}\nshrinking", generate(&grammar, &recipe, "p").text);
+                    let (recipe, how) = shrink(&grammar, recipe, how);
+                    panic!("{}{how}", generate(&grammar, &recipe, "p").text);
+                }
+            }
+        }
+        eprintln!("{agreed} programs agree with OTP");
+    }
+}
+
+#[derive(Clone)]
+enum Verdict {
+    Agrees,
+    /// OTP itself gave up, so there is nothing to compare.
+    LeftOut,
+    Differs(String),
+}
+
+/// Finds the cuts that each keep the difference, then makes as many of them together as do.
+fn shrink(grammar: &Grammar, mut recipe: Recipe, mut how: String) -> (Recipe, String) {
+    for _ in 0..ROUNDS {
+        let mut parts = generate(grammar, &recipe, "p").parts;
+        parts.sort_by_key(|part| std::cmp::Reverse(part.len()));
+        parts.truncate(CUTS);
+        let with = |cuts: &[usize]| {
+            let mut recipe = recipe.clone();
+            recipe.cuts.extend(cuts);
+            recipe
+        };
+        let alone: Vec<_> = parts.iter().map(|part| with(&[part.start])).collect();
+        let harmless = parts.iter().zip(judge(grammar, &alone));
+        let harmless = harmless.filter(|(_, verdict)| matches!(verdict, Verdict::Differs(_)));
+        let cuts: Vec<_> = harmless.map(|(part, _)| part.start).collect();
+        // One of the cuts may remove the last of several ways to the fault, so all but one are tried.
+        let all_but = (0..cuts.len()).map(|at| with(&[&cuts[..at], &cuts[at + 1..]].concat()));
+        let prefixes = (1..=cuts.len()).map(|count| with(&cuts[..count]));
+        let together: Vec<_> = prefixes.chain(all_but).collect();
+        let verdicts = judge(grammar, &together);
+        let differing = together.into_iter().zip(verdicts).filter_map(|it| match it {
+            (recipe, Verdict::Differs(how)) => Some((recipe, how)),
+            _ => None,
+        });
+        match differing.min_by_key(|(recipe, _)| generate(grammar, recipe, "p").text.len()) {
+            Some(smaller) => (recipe, how) = smaller,
+            None => break,
+        }
+    }
+    (recipe, how)
+}
+
+fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
+    if recipes.is_empty() {
+        return Vec::new();
+    }
+    let project = Project::new("");
+    let text = |(index, recipe)| generate(grammar, recipe, &format!("p{index}")).text;
+    let mut texts: Vec<_> = recipes.iter().enumerate().map(text).collect();
+    let funs: Vec<_> = (0..texts.len()).map(|index| format!("fun p{index}/1")).collect();
+    let head = format!("{}programs() -> [{}].\n", include_str!("fuzz/batch.erl"), funs.join(", "));
+    let expected = loop {
+        project.write("batch.erl", head.clone() + &texts.concat());
+        match ask_otp(&project, texts.len()) {
+            Ok(lines) => break lines,
+            Err(index) => texts[index] = format!("p{index}(_) -> exit(left_out).\n"),
+        }
+    };
+    let verdict = |line: &String| if line == LEFT_OUT { Verdict::LeftOut } else { Verdict::Agrees };
+    let mut verdicts: Vec<_> = expected.iter().map(verdict).collect();
+    for level in ["-O0", "-O2"] {
+        let built = project.erlcast(&format!("build batch.erl {level} --message-format short"));
+        if built.status != Some(0) {
+            if let [_] = recipes {
+                return vec![Verdict::Differs(format!("{level}: {}", built.transcript()))];
+            }
+            let halves = recipes.chunks(recipes.len().div_ceil(2));
+            return halves.flat_map(|half| judge(grammar, half)).collect();
+        }
+        for stress in [false, true] {
+            let lines = run(&project, &expected, stress);
+            for ((verdict, ours), theirs) in verdicts.iter_mut().zip(&lines).zip(&expected) {
+                if matches!(verdict, Verdict::Agrees) && ours != theirs {
+                    let mode = if stress { " under collector stress" } else { "" };
+                    *verdict =
+                        Verdict::Differs(format!("{level}{mode}, {}", contrast(ours, theirs)));
+                }
+            }
+        }
+    }
+    verdicts
+}
+
+/// A line for each program. OTP's optimisations are off: they take most of its compiler's time,
+/// and may change which of two errors comes first.
+///
+/// The error is a program on which that compiler fails an internal check.
+fn ask_otp(project: &Project, count: usize) -> Result<Vec<String>, usize> {
+    let script = r#"
+        Options = [binary, report_errors, no_copt, no_ssa_opt, no_bool_opt, no_bsm_opt],
+        {ok, batch, Code} = compile:file("batch.erl", Options),
+        {module, batch} = code:load_binary(batch, "batch.erl", Code),
+        batch:main(["0", "1000000", "200000"]),
+        halt()."#;
+    let mut erl = Command::new(Otp::find().unwrap().erl());
+    erl.args(["+S1", "+sbwt", "none", "-noshell", "-eval", script]);
+    let ended = finish(erl.current_dir(project.folder()), b"");
+    let lines = lines(&ended.stdout);
+    if ended.status == Some(0) && lines.len() == count {
+        return Ok(lines);
+    }
+    let report = ended.transcript();
+    let culprit = report.contains("nternal ").then(|| {
+        let (_, name) = report.split_once("unction")?.1.split_once('p')?;
+        name.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    });
+    Err(culprit.flatten().unwrap_or_else(|| panic!("OTP: {report}")))
+}
+
+/// A line for each program. The executable starts again after a program that brings it down.
+fn run(project: &Project, expected: &[String], stress: bool) -> Vec<String> {
+    let mut all = Vec::new();
+    while all.len() < expected.len() {
+        let wanted = expected[all.len()..].iter().take_while(|it| *it != LEFT_OUT).count();
+        if wanted == 0 {
+            all.push(LEFT_OUT.to_owned());
+            continue;
+        }
+        let mut command = Command::new(project.path("batch"));
+        command.args([all.len(), wanted, 1 << 40].map(|it| it.to_string()));
+        command.envs(stress.then_some(("ERLCAST_GC_STRESS", "1")));
+        let ended = finish(&mut command, b"");
+        let lines = lines(&ended.stdout);
+        let crash = format!("status {:?}: {}", ended.status, ended.stderr);
+        let crash = (lines.len() < wanted).then_some(crash);
+        all.extend(lines.into_iter().chain(crash));
+    }
+    all
+}
+
+fn lines(output: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(output).lines().map(str::to_owned).collect()
+}
+
+/// The first outcome in which two lines differ.
+fn contrast(ours: &str, theirs: &str) -> String {
+    let mut pairs = ours.split('\t').zip(theirs.split('\t')).enumerate();
+    let (at, (ours, theirs)) = pairs.find(|(_, (a, b))| a != b).unwrap_or((0, (ours, theirs)));
+    format!("input {}:\n  erlcast {ours}\n  OTP     {theirs}", at + 1)
+}
