@@ -30,6 +30,8 @@ pub struct Interface {
     pub attributes: Vec<(Atom, Term)>,
     /// The options of all `-compile` attributes.
     pub options: Vec<Term>,
+    /// The functions that `{inline, Functions}` among those names.
+    pub inlined: BTreeSet<NameArity>,
     /// The functions with a `-callback`.
     pub callbacks: Vec<NameArity>,
     /// Those of `-optional_callbacks`.
@@ -67,6 +69,15 @@ pub enum Resolution {
     Bif,
 }
 
+/// The options of `-compile` that change what a module's code means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Dialect {
+    /// With `tuple_calls`, `{m, State}:f(X)` calls `m:f(X, {m, State})`.
+    pub has_tuple_calls: bool,
+    /// With `no_strict_record_tests`, `Term#name.field` is `element/2` for a tuple record.
+    pub has_loose_records: bool,
+}
+
 /// All that lowering a function may ask about its module.
 ///
 /// [`Interface`] implements it. An incremental compiler implements it with a query for each method,
@@ -78,6 +89,8 @@ pub trait Env {
     fn resolve(&self, function: &NameArity) -> Resolution;
     /// What `#name` means.
     fn record(&self, name: &Atom) -> Option<Record>;
+    /// The variant of the language that the module is written in.
+    fn dialect(&self) -> Dialect;
 }
 
 impl Env for Interface {
@@ -97,6 +110,16 @@ impl Env for Interface {
 
     fn record(&self, name: &Atom) -> Option<Record> {
         self.records.get(name).cloned()
+    }
+
+    fn dialect(&self) -> Dialect {
+        let last = |name: &str| {
+            self.options.iter().rposition(|it| it.as_atom().is_some_and(|it| it == name))
+        };
+        Dialect {
+            has_tuple_calls: last("tuple_calls").is_some(),
+            has_loose_records: last("no_strict_record_tests") > last("strict_record_tests"),
+        }
     }
 }
 
@@ -139,6 +162,14 @@ pub fn interface(module: &Module) -> Interface {
     }
     it.generated.retain(|function| !it.functions.contains(function));
 
+    for option in &it.options {
+        if let Term::Tuple(items) = option
+            && let [key, functions] = &**items
+            && *key == Term::atom("inline")
+        {
+            it.inlined.extend(flatten(functions).iter().filter_map(function_of));
+        }
+    }
     if it.options.contains(&Term::atom("export_all")) {
         it.exports.clone_from(&it.functions);
     }

@@ -24,12 +24,14 @@ pub use body::{
     Value, ValueId, Values,
 };
 pub use builder::{BodyBuilder, UnitBuilder};
-pub use interface::{Env, Interface, RECORDS_FUNCTION, Record, Resolution, interface};
+pub use interface::{Dialect, Env, Interface, RECORDS_FUNCTION, Record, Resolution, interface};
 pub use lower::{
     Lowered, Place, Provenance, generated_unit, lower_function, native_unit, native_units,
 };
 pub use op::{Arith, Callee, Caught, Comparison, FloatOp, IntOp, Op, Test, TypeTest};
-pub use opt::{Callees, Passes, UnknownPass, is_inline_candidate, optimise, simplify};
+pub use opt::{
+    Callees, Passes, UnknownPass, inline_declared, is_inline_candidate, optimise, simplify,
+};
 pub use resolve::resolve;
 pub use text::{Annotations, ParseError, Printer, parse};
 pub use verify::{VerifyError, verify};

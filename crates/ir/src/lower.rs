@@ -36,6 +36,7 @@ mod records;
 mod scope;
 mod source;
 mod tables;
+mod tail_calls;
 #[cfg(test)]
 mod tests;
 
@@ -161,6 +162,7 @@ impl<'a> Lowerer<'a> {
         self.unit.define(Unit::MAIN, self.code.finish());
         let mut unit = self.unit.finish();
         unit.bodies.values_mut().for_each(remove_dead);
+        unit.bodies.values_mut().for_each(tail_calls::find_tail_calls);
         compact(&mut unit);
         Lowered { unit, locations: self.locations }
     }

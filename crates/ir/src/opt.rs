@@ -5,6 +5,7 @@ mod clean;
 mod compact;
 mod cons_loops;
 mod dead;
+mod declared;
 mod fold;
 mod inline;
 mod natives;
@@ -29,6 +30,7 @@ use erlcast_term::Mfa;
 pub(crate) use self::compact::compact;
 use self::compact::compact_body;
 pub(crate) use self::dead::remove_dead;
+pub use self::declared::inline_declared;
 use crate::{BodyId, Unit, verify};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

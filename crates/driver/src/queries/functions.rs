@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use erlcast_abi::code::Raise;
 use erlcast_ir::{
-    BodyBuilder, Callee, Callees, Env, Interface, Lowered, Provenance, Record, Resolution, Unit,
-    UnitBuilder,
+    BodyBuilder, Callee, Callees, Dialect, Env, Interface, Lowered, Provenance, Record, Resolution,
+    Unit, UnitBuilder,
 };
 use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
 use erlcast_term::{Atom, Mfa, Term};
@@ -80,6 +80,20 @@ impl Env for ModuleEnv<'_> {
     fn record(&self, name: &Atom) -> Option<Record> {
         record(self.db, self.file, name.clone())
     }
+
+    fn dialect(&self) -> Dialect {
+        dialect(self.db, self.file)
+    }
+}
+
+#[salsa::tracked(returns(copy))]
+fn dialect(db: &dyn Db, file: File) -> Dialect {
+    interface(db, file).dialect()
+}
+
+#[salsa::tracked]
+fn inlined(db: &dyn Db, file: File) -> BTreeSet<NameArity> {
+    interface(db, file).inlined.clone()
 }
 
 #[salsa::tracked(returns(clone))]
@@ -158,12 +172,25 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
     if is_native_stub(db, function) {
         return Some(missing_native(name));
     }
-    if let Some(lowered) = lowered(db, function) {
-        return Some(lowered.unit.clone());
-    }
     let file = source_of(db, function)?.file;
+    if let Some(lowered) = lowered(db, function) {
+        let unit = lowered.unit.clone();
+        return Some(match inlined(db, file).is_empty() {
+            true => unit,
+            false => erlcast_ir::inline_declared(unit, |callee| declared_inline(db, file, callee)),
+        });
+    }
     let local = NameArity { name: name.function.clone(), arity: name.arity.into() };
     erlcast_ir::generated_unit(interface(db, file), &provenance(db, file), &local)
+}
+
+/// The code of a function in `file`, if the module asks to inline it and nothing takes its place.
+fn declared_inline<'db>(db: &'db dyn Db, file: File, name: &Mfa) -> Option<&'db Unit> {
+    inlined(db, file).get(&NameArity { name: name.function.clone(), arity: name.arity.into() })?;
+    let (function, local) = (FunctionId::new(db, name), (name.function.clone(), name.arity));
+    let is_replaced = overrides(db, ModuleId::new(db, &name.module)).contains_key(&local)
+        || is_native_stub(db, function);
+    lowered(db, function).as_ref().filter(|_| !is_replaced).map(|it| &it.unit)
 }
 
 /// What `module_info` tells besides the interface. The digest is of names alone, since one

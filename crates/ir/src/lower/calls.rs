@@ -5,7 +5,7 @@ use erlcast_abi::natives::{self, Class, Native};
 use erlcast_syntax::ast::{Expr, ExprId};
 use erlcast_term::{Atom, Mfa, Term};
 
-use super::code::internal;
+use super::code::{internal, native};
 use super::source::KnownRecord;
 use super::{Lowerer, Place, Use};
 use crate::{Arith, Callee, Op, Resolution, ValueId, Values};
@@ -163,10 +163,11 @@ impl Lowerer<'_> {
                 Callee::Function(Mfa::new(self.module.name.clone(), function, arity))
             }
             Target::Remote(module, function) => Callee::Remote(Mfa::new(module, function, arity)),
+            Target::Computed(module, function) if self.module.dialect.has_tuple_calls => {
+                return self.tuple_call(module, function, args, usage, place);
+            }
             Target::Computed(module, function) => {
-                let arity = self.code.constant(Term::Int(arity.into()));
-                args.push(self.emit(internal("lookup", 3), &[module, function, arity], place));
-                Callee::Fun
+                return self.call_by_name(module, function, args, usage, place);
             }
             Target::Fun(fun) => {
                 let is_own = self.code.itself() == Some(fun);
@@ -193,6 +194,45 @@ impl Lowerer<'_> {
             }
         }
         self.transfer(callee, &args, usage, place)
+    }
+
+    fn call_by_name(
+        &mut self,
+        module: ValueId,
+        function: ValueId,
+        mut args: Values,
+        usage: Use,
+        place: Option<Place>,
+    ) -> ValueId {
+        let arity = self.code.constant(Term::Int(args.len() as i64));
+        args.push(self.emit(internal("lookup", 3), &[module, function, arity], place));
+        self.transfer(Callee::Fun, &args, usage, place)
+    }
+
+    /// The same, where a tuple stands for the module in its first element and is a last argument.
+    fn tuple_call(
+        &mut self,
+        module: ValueId,
+        function: ValueId,
+        args: Values,
+        usage: Use,
+        place: Option<Place>,
+    ) -> ValueId {
+        let (mut join, plain) = (self.join(), self.code.block());
+        let one = self.code.constant(Term::Int(1));
+        let first = self.code.attempt(native("erlang", "element", 2), &[one, module], plain);
+        let value = match args.len() < u8::MAX.into() {
+            true => {
+                let extended = args.iter().copied().chain([module]).collect();
+                self.call_by_name(first, function, extended, usage, place)
+            }
+            false => self.illegal(place),
+        };
+        self.arrive(&mut join, &[value]);
+        self.code.enter(plain);
+        let value = self.call_by_name(module, function, args, usage, place);
+        self.arrive(&mut join, &[value]);
+        self.merge_value(join)
     }
 
     /// A call to a function of `erlang` that is an operation of the IR.

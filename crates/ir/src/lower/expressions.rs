@@ -5,7 +5,6 @@ use erlcast_syntax::ast::{BinaryOp, Expr, ExprId, MapField};
 use erlcast_term::{Term, with_stack};
 
 use super::code::native;
-use super::source::mentions;
 use super::{Lowerer, Use, at};
 use crate::{Op, Test, TypeTest, ValueId, Values};
 
@@ -41,36 +40,14 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers the expressions of a body.
     pub(super) fn sequence(&mut self, body: &[ExprId], usage: Use) -> ValueId {
-        match body {
-            [] => {
-                let nil = self.code.nil();
-                self.deliver(nil, usage)
-            }
-            [only] => self.expr(*only, usage),
-            [effects @ .., previous, last] => {
-                for &effect in effects {
-                    self.expr(effect, Use::Effect);
-                }
-                if usage == Use::Tail
-                    && let Some(value) = self.only_names(*previous, *last)
-                {
-                    return self.expr(value, usage);
-                }
-                self.expr(*previous, Use::Effect);
-                self.expr(*last, usage)
-            }
-        }
-    }
-
-    /// The `Value` of `New = Value, New`, where OTP makes a tail call as if it stood alone.
-    fn only_names(&self, binding: ExprId, last: ExprId) -> Option<ExprId> {
-        let (Expr::Match { pattern, value }, Expr::Var(name)) =
-            (self.node(binding), self.node(last))
-        else {
-            return None;
+        let Some((&last, effects)) = body.split_last() else {
+            let nil = self.code.nil();
+            return self.deliver(nil, usage);
         };
-        let is_new = self.node(*pattern) == self.node(last) && !self.scope.is_bound(name);
-        (is_new && !mentions(self.source.nodes, [*value], name)).then_some(*value)
+        for &effect in effects {
+            self.expr(effect, Use::Effect);
+        }
+        self.expr(last, usage)
     }
 
     fn compute(&mut self, id: ExprId, usage: Use) -> ValueId {

@@ -3,7 +3,7 @@
 use erlcast_syntax::ast::{Expr, ExprId, RecordField, RecordName};
 use erlcast_term::{Atom, Mfa, Term};
 
-use super::code::internal;
+use super::code::{internal, native};
 use super::conditions::Predicate;
 use super::paths::Paths;
 use super::patterns::Variables;
@@ -139,6 +139,10 @@ impl<'a> Lowerer<'a> {
         let value = self.value(base);
         if let Some(record) = self.module.tuple_record(name) {
             let Some(position) = record.position(field) else { return self.illegal(place) };
+            if self.module.dialect.has_loose_records {
+                let index = self.code.constant(Term::Int(i64::from(position) + 1));
+                return self.emit(native("erlang", "element", 2), &[index, value], place);
+            }
             self.expect_tuple_record(value, record, place);
             return self.code.pure(Op::Element(position), &[value]);
         }

@@ -43,10 +43,6 @@ impl Scope {
         }
     }
 
-    pub(super) fn is_bound(&self, name: &Atom) -> bool {
-        self.variables.contains_key(name)
-    }
-
     fn set(&mut self, name: Atom, variable: Option<Variable>) {
         let before = match variable {
             Some(variable) => self.variables.insert(name.clone(), variable),

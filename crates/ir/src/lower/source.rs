@@ -11,11 +11,12 @@ use rustc_hash::FxHashMap;
 
 use super::{bits, fold};
 use crate::analysis::index;
-use crate::{Env, Record, Resolution};
+use crate::{Dialect, Env, Record, Resolution};
 
 /// The part of a module that one function uses.
 pub(super) struct Module<'a> {
     pub(super) name: Atom,
+    pub(super) dialect: Dialect,
     env: &'a dyn Env,
     records: FxHashMap<Atom, Option<KnownRecord>>,
 }
@@ -152,7 +153,7 @@ pub(super) struct Fact {
 
 impl<'a> Module<'a> {
     pub(super) fn new(env: &'a dyn Env) -> Module<'a> {
-        Module { name: env.module(), env, records: FxHashMap::default() }
+        Module { name: env.module(), dialect: env.dialect(), env, records: FxHashMap::default() }
     }
 
     pub(super) fn record(&self, name: &Atom) -> Option<&KnownRecord> {

@@ -16,7 +16,7 @@ use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::splice::{CALL_SIZE, Call, expand, size};
+use super::splice::{CALL_SIZE, Call, expand, import, size};
 use super::tail_loops::names;
 use super::types::Graph;
 use crate::analysis::Loops;
@@ -186,21 +186,8 @@ impl Inliner<'_, '_> {
         })
     }
 
-    /// Takes in the private bodies of `callee`, and gives its main body in terms of the copies.
     fn import(&mut self, callee: &Unit) -> Body {
-        let imported =
-            self.context.inliner.imported.entry(callee.name.clone()).or_insert_with(|| {
-                let private = callee.bodies.iter().skip(1);
-                let ids: ArenaMap<BodyId, BodyId> =
-                    private.map(|(id, it)| (id, self.unit.bodies.alloc(it.clone()))).collect();
-                let relink = |body: &mut Body| {
-                    body.blocks.values_mut().for_each(|it| it.map_bodies(|id| ids[id]))
-                };
-                ids.values().for_each(|&id| relink(&mut self.unit.bodies[id]));
-                let mut main = callee.bodies[Unit::MAIN].clone();
-                relink(&mut main);
-                main
-            });
-        imported.clone()
+        let imported = self.context.inliner.imported.entry(callee.name.clone());
+        imported.or_insert_with(|| import(self.unit, callee)).clone()
     }
 }

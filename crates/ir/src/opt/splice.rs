@@ -2,12 +2,12 @@
 
 use std::mem::{replace, take};
 
-use la_arena::{Idx, RawIdx};
+use la_arena::{ArenaMap, Idx, RawIdx};
 
 use crate::analysis::index;
 use crate::{
-    Block, BlockId, Body, Callee, Failure, Inst, Op, Repr, Site, SiteId, Terminator, ValueId,
-    Values,
+    Block, BlockId, Body, BodyId, Callee, Failure, Inst, Op, Repr, Site, SiteId, Terminator, Unit,
+    ValueId, Values,
 };
 
 /// A rough count of the machine code that `body` comes to, in simple instructions.
@@ -54,6 +54,19 @@ pub(super) fn copy(body: &mut Body, source: &Body, site: Option<SiteId>) -> Vec<
         body.blocks.alloc(block)
     });
     copies.collect()
+}
+
+/// Adds the private bodies of `callee` to `unit`, and gives its main body in terms of the copies.
+pub(super) fn import(unit: &mut Unit, callee: &Unit) -> Body {
+    let private = callee.bodies.iter().skip(1);
+    let ids: ArenaMap<BodyId, BodyId> =
+        private.map(|(id, it)| (id, unit.bodies.alloc(it.clone()))).collect();
+    let relink =
+        |body: &mut Body| body.blocks.values_mut().for_each(|it| it.map_bodies(|id| ids[id]));
+    ids.values().for_each(|&id| relink(&mut unit.bodies[id]));
+    let mut main = callee.bodies[Unit::MAIN].clone();
+    relink(&mut main);
+    main
 }
 
 /// Turns a tail call at the end of `block` into a call at `site`, and gives what the block returns.

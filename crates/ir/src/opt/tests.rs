@@ -1,5 +1,6 @@
 //! Each pass by example, and all of them against the interpreter.
 
+mod declared;
 mod examples;
 mod programs;
 mod properties;

@@ -165,7 +165,7 @@ fn constant_subterms_are_one_constant() {
         expect![[r#"
             body0 m:f/1 {
             b0(%0):
-              %1 = tuple(%0, [{r, 16, undefined}, #{k => <<195, 169, 16:20>>}, fun lists:seq/2, -3])
+              %1 = tuple(%0, [{r,16,undefined},#{k => <<195,169,1:4>>},fun lists:seq/2,-3])
               return %1
             }
         "#]],
@@ -199,27 +199,27 @@ fn native_record_is_read_by_name() {
     check(
         "-record #p{x = 0}.\nf(#p{x = X}) -> #p{x = X}.",
         expect![[r#"
-        body0 m:f/1 {
-          @0 = m:f/1 row 0
-        b0(%0):
-          if is_record(%0) then b1 else b5
-        b1:
-          %1 = native erlcast:record_definition/1(%0)
-          %2 = element[1](%1)
-          if exact(%2, p) then b2 else b5
-        b2:
-          %3 = element[0](%1)
-          if exact(%3, m) then b3 else b5
-        b3:
-          invoke %4 = native erlcast:record_get/2(%0, x) then b4 else b5
-        b4:
-          %5 = tuple(%4)
-          %6 = native erlcast:record_new/2({m, p, false, {x}}, %5)
-          return %6
-        b5:
-          raise function_clause(%0) @0
-        }
-    "#]],
+            body0 m:f/1 {
+              @0 = m:f/1 row 0
+            b0(%0):
+              if is_record(%0) then b1 else b5
+            b1:
+              %1 = native erlcast:record_definition/1(%0)
+              %2 = element[1](%1)
+              if exact(%2, p) then b2 else b5
+            b2:
+              %3 = element[0](%1)
+              if exact(%3, m) then b3 else b5
+            b3:
+              invoke %4 = native erlcast:record_get/2(%0, x) then b4 else b5
+            b4:
+              %5 = tuple(%4)
+              %6 = native erlcast:record_new/2({m,p,false,{x}}, %5)
+              return %6
+            b5:
+              raise function_clause(%0) @0
+            }
+        "#]],
     );
 }
 
@@ -228,12 +228,12 @@ fn map_with_constant_keys_is_built_at_once() {
     check(
         "f(X) -> #{b => X, a => 1}.",
         expect![[r#"
-        body0 m:f/1 {
-        b0(%0):
-          %1 = map({a, b}, 1, %0)
-          return %1
-        }
-    "#]],
+            body0 m:f/1 {
+            b0(%0):
+              %1 = map({a,b}, 1, %0)
+              return %1
+            }
+        "#]],
     );
 }
 
@@ -511,11 +511,11 @@ fn module_has_functions_without_source() {
     expect![[r#"
         body0 m:'-records-'/0 {
         b0:
-          return #{p => {{m, p, true, {x, y}}, [x, {y, 2}]}}
+          return #{p => {{m,p,true,{x,y}},[x,{y,2}]}}
         }
         body0 m:module_info/0 {
         b0:
-          return [{module, m}, {exports, [{f, 0}, {behaviour_info, 1}, {module_info, 0}, {module_info, 1}]}, {attributes, [{vsn, [1]}]}, {compile, []}, {md5, <<0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0:128>>}]
+          return [{module,m},{exports,[{f,0},{behaviour_info,1},{module_info,0},{module_info,1}]},{attributes,[{vsn,[1]}]},{compile,[]},{md5,<<0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0>>}]
         }
     "#]].assert_eq(&printed);
 }

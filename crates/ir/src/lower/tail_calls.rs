@@ -1,0 +1,42 @@
+//! Makes a tail call of each call whose result is only passed on until it is returned.
+//!
+//! OTP's compiler does, so a loop that ends in `Result = loop(), Result` or in
+//! `case loop() of Result -> Result end` runs in constant space, and has no frame in a trace.
+//!
+//! ```text
+//!   %1 = call m:loop/0()          tail_call m:loop/0()
+//!   jump b2(%1)
+//! b2(%2):
+//!   return %2
+//! ```
+
+use erlcast_abi::natives::Class;
+use la_arena::ArenaMap;
+
+use crate::analysis::Cfg;
+use crate::{Block, BlockId, Body, Callee, Op, Terminator, ValueId};
+
+pub(super) fn find_tail_calls(body: &mut Body) {
+    // What each block returns, of those that do nothing else.
+    let mut returns = ArenaMap::<BlockId, ValueId>::new();
+    for &id in Cfg::new(body).reverse_postorder().iter().rev() {
+        let returned = match &body.blocks[id].terminator {
+            Terminator::Return(value) => *value,
+            Terminator::Jump { target, args } if let Some(&value) = returns.get(*target) => {
+                let params = &body.blocks[*target].params;
+                params.iter().position(|&it| it == value).map_or(value, |at| args[at])
+            }
+            _ => continue,
+        };
+        let Block { insts, terminator, .. } = &mut body.blocks[id];
+        if insts.is_empty() {
+            returns.insert(id, returned);
+        } else if let Some(last) = insts.last().filter(|it| it.result == returned)
+            && let Op::Call(callee) = &last.op
+            && !matches!(callee, Callee::Native(native) if native.class != Class::Tail)
+        {
+            *terminator = Terminator::TailCall { callee: callee.clone(), args: last.args.clone() };
+            insts.pop();
+        }
+    }
+}
