@@ -77,10 +77,11 @@ monitor_node(Node, Flag, Options) ->
 
 %%% Output that passes by the io servers.
 
--spec display_string(stdout | stderr | stdin, unicode:chardata()) -> true.
+-spec display_string(stdout | stderr | stdin, string() | binary()) -> true.
 display_string(Stream, Chars) ->
     File = case Stream of stdout -> 1; stdin -> 1; stderr -> 2; _ -> none end,
-    case File =/= none andalso erlcast:stdio_write(File, unicode, Chars) of
+    IsFlat = is_binary(Chars) orelse io_lib:char_list(Chars),
+    case File =/= none andalso IsFlat andalso erlcast:stdio_write(File, unicode, Chars) of
         ok -> true;
         _ -> ?FAIL(badarg, [Stream, Chars])
     end.

@@ -71,6 +71,11 @@ const HINTS: &[Hint] = &[
             "erl_kernel_errors:format_error/2",
         ],
     ),
+    // These call a function whose name they are given.
+    Hint::Implies(&["string:equal/4"], NORMAL_FORMS),
+    Hint::Implies(&["erl_tar:add/4"], &["file:read_file_info/2", "file:read_link_info/2"]),
+    Hint::Implies(&["gen_server:terminate/9", "gen_statem:terminate/7"], RAISERS),
+    Hint::Implies(&["erpc:collection_result/6"], RAISERS),
     Hint::Implies(&["file_io_server:start/3"], &["erlang:spawn/1"]),
     Hint::Service(&["application_controller", "ac_tab"], "start_application_controller"),
     Hint::Service(&["logger", "logger_sup", "logger_proxy"], "start_logger"),
@@ -86,6 +91,12 @@ const HINTS: &[Hint] = &[
 
 /// What an evaluated expression most likely calls.
 const EVALUATED: &[&str] = &["lists", "maps", "math", "string", "binary", "proplists"];
+
+const NORMAL_FORMS: &[&str] =
+    &["unicode_util:nfc/1", "unicode_util:nfd/1", "unicode_util:nfkc/1", "unicode_util:nfkd/1"];
+
+/// The function for each class of exception.
+const RAISERS: &[&str] = &["erlang:error/1", "erlang:exit/1", "erlang:throw/1"];
 
 /// The applications that every program has started. The other hints are made for them.
 pub(super) const CORE: [&str; 3] = ["erts", "kernel", "stdlib"];

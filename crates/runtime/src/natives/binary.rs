@@ -128,8 +128,8 @@ impl Options {
     #[inline]
     fn of(list: Term<'_>, size: usize, is_split: bool) -> Option<Options> {
         let mut options = Options { scope: 0..size, ..Options::default() };
-        let mut items = list.items();
-        for item in items.by_ref() {
+        // OTP ignores the tail of an improper list here.
+        for item in list.items() {
             match item.atom_name().filter(|_| is_split) {
                 Some("global") => options.global = true,
                 Some("trim") => options.trim = true,
@@ -141,7 +141,7 @@ impl Options {
                 }
             }
         }
-        items.end().ok().map(|()| options)
+        list.is_list().then_some(options)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use erlcast_abi::natives;
+
 use super::signals::each_option;
 use crate::atom::Atom;
 use crate::heap::{Heap, literal};
@@ -14,6 +16,7 @@ use crate::{entry, external, program};
 
 natives! {
     leaf "erlang":"function_exported"/3 => function_exported;
+    leaf "erlang":"is_builtin"/3 => is_builtin;
     leaf "erlang":"module_loaded"/1 => module_loaded;
     leaf "erlang":"loaded"/0 => loaded;
     leaf "erlcast":"manifest"/0 => manifest;
@@ -35,6 +38,17 @@ fn function_exported<'a>(
     let arity = u8::try_from(arity.as_small().or_badarg()?).ok();
     let fun = arity.and_then(|arity| program::export(module, name, arity));
     Ok(Term::bool(fun.is_some_and(|fun| fun.is_defined())))
+}
+
+fn is_builtin<'a>(
+    _: &'a Process,
+    module: Term<'a>,
+    name: Term<'a>,
+    arity: Term<'a>,
+) -> Outcome<'a> {
+    let (module, name) = module.atom_name().zip(name.atom_name()).or_badarg()?;
+    let arity = u8::try_from(arity.as_small().or_badarg()?).ok();
+    Ok(Term::bool(arity.and_then(|arity| natives::find(module, name, arity)).is_some()))
 }
 
 fn module_loaded<'a>(_: &'a Process, module: Term<'a>) -> Outcome<'a> {
