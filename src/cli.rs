@@ -7,6 +7,7 @@ mod opt;
 mod options;
 mod session;
 mod terminal;
+mod test;
 mod watch;
 
 use std::ffi::OsString;
@@ -31,6 +32,8 @@ enum Command {
     Run(build::Run),
     /// Report errors and warnings
     Check(build::Check),
+    /// Run EUnit tests
+    Test(test::Test),
     /// Run named passes on a file of IR
     Opt(opt::Opt),
     /// List the functions that the runtime implements, or lacks
@@ -48,6 +51,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Build(build) => build.run(),
         Command::Run(run) => run.run(),
         Command::Check(check) => check.run(),
+        Command::Test(test) => test.run(),
         Command::Opt(opt) => opt.run(),
         Command::Natives(natives) => natives.run(),
         Command::Doctor => doctor::run(),

@@ -25,7 +25,9 @@ pub use erlcast_syntax as syntax;
 pub use erlcast_term as term;
 
 use crate::codegen::Target;
-use crate::driver::{Cache, Compiler, Database, Error, Event, Keep, Otp, Request, Settings};
+use crate::driver::{
+    Cache, Compiler, Database, Error, Event, Goal, Keep, Otp, Request, Settings, Workspace,
+};
 use crate::term::{Atom, Term};
 
 /// One optimised build for this machine, with the OTP and the cache that the command would use.
@@ -44,7 +46,7 @@ impl Build {
         Build::default()
     }
 
-    /// Adds a source file, an escript or a `.beam` file.
+    /// Adds a source file, an escript, a `.beam` file or a folder, which may be a project.
     pub fn input(mut self, path: impl Into<PathBuf>) -> Build {
         self.settings.inputs.push(path.into());
         self
@@ -107,9 +109,10 @@ impl Build {
         let cache = self.cache.map_or_else(Cache::find, |folder| Cache::at(&folder))?;
         let mut db = Database::new(Some(Otp::find()?), Some(cache));
         self.settings.passes = ir::Passes::all(target.word());
-        db.configure(self.settings);
+        let goal = Goal::Program { main: self.main };
+        let start = Workspace::new(self.settings, goal).load(&mut db)?;
         let mut request = Request::new(target);
-        (request.main, request.keep) = (self.main, self.keep);
+        (request.main, request.keep) = (start.main, self.keep);
 
         let compiler = Compiler::new(db, 0)?;
         let diagnostics = Mutex::new(Vec::new());

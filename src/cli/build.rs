@@ -18,14 +18,14 @@ pub(super) struct Build {
     sources: Sources,
     #[command(flatten)]
     program: Program,
-    /// Write to FILE [default: the main module's name, or standard output with --emit]
+    /// Write to FILE [default: the main module's or the application's name, or standard output with --emit]
     #[arg(short = 'o', long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Stop at a stage of the inputs alone: tokens, forms, ir, frames, llvm, asm or obj
     #[arg(long, value_name = "STAGE")]
     emit: Option<Stage>,
     /// Make a static library for a C or Rust program, and erlcast.h beside it
-    #[arg(long, conflicts_with = "main")]
+    #[arg(long, conflicts_with_all = ["main", "app"])]
     lib: bool,
     /// Print the shortest chain of functions that keeps some code
     #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]", conflicts_with = "emit")]
@@ -35,7 +35,7 @@ pub(super) struct Build {
 impl Build {
     pub(super) fn run(mut self) -> Result<(), Error> {
         self.program.library = self.lib;
-        Session::new(&self.sources, &self.program)?.drive(|session| {
+        Session::new(&self.sources, &self.program, self.program.goal())?.drive(|session| {
             match (self.emit, &self.output) {
                 (Some(stage), None) => terminal::print(&session.emit(stage)?),
                 (Some(stage), Some(path)) => {
@@ -52,18 +52,28 @@ impl Build {
                     for code in &self.why {
                         terminal::print(why(&executable, code).as_bytes())?;
                     }
-                    // A module's name can hold anything, and must not lead out of this folder.
-                    let named = PathBuf::from(executable.main.replace(['/', '\\'], "_"));
-                    write_output(
-                        session.db(),
-                        output.as_ref().unwrap_or(&named),
-                        &executable.bytes,
-                        true,
-                    )
+                    let named = || default_output(session.name().unwrap_or(&executable.main));
+                    let path = output.clone().unwrap_or_else(named);
+                    write_output(session.db(), &path, &executable.bytes, true)
                 }
             }
         })
     }
+}
+
+/// Where the executable `name` goes unless the user says otherwise.
+fn default_output(name: &str) -> PathBuf {
+    // A module's name can hold anything, and must not lead out of this folder.
+    let path = PathBuf::from(name.replace(['/', '\\'], "_"));
+    if !path.is_dir() {
+        return path;
+    }
+    let inside = path.join(&path);
+    terminal::say(&format!(
+        "note: `{name}` is a folder, so the output is `{}`\n",
+        inside.display()
+    ));
+    inside
 }
 
 /// A line with the functions that lead to `code`.
@@ -86,7 +96,8 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn run(self) -> Result<(), Error> {
-        Session::new(&self.sources, &Program::default())?.drive(Session::check)
+        let program = Program::default();
+        Session::new(&self.sources, &program, program.goal())?.drive(Session::check)
     }
 }
 
@@ -104,14 +115,16 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn run(self) -> Result<(), Error> {
         let mut running: Option<Child> = None;
-        Session::new(&self.sources, &self.program)?.drive(|session| {
+        Session::new(&self.sources, &self.program, self.program.goal())?.drive(|session| {
             if let Some(mut previous) = running.take() {
                 // It may have ended by itself.
                 _ = previous.kill();
                 _ = previous.wait();
             }
-            let Executable { path, .. } = session.build()?;
-            let mut command = command(&path, &self.sources.inputs[0]);
+            let Executable { path, main, .. } = session.build()?;
+            let source = self.sources.inputs().into_iter().next().filter(|it| !it.is_dir());
+            let name = source.unwrap_or_else(|| session.name().unwrap_or(&main).into());
+            let mut command = command(&path, &name);
             command.args(&self.arguments);
             if !self.sources.watch {
                 return Err(Error::io("run", &path)(replace_process(command)));
@@ -131,7 +144,7 @@ fn command(executable: &Path, source: &Path) -> Command {
 }
 
 /// Hands signals and the exit status over to the program. It returns only if that cannot start.
-fn replace_process(mut command: Command) -> std::io::Error {
+pub(super) fn replace_process(mut command: Command) -> std::io::Error {
     #[cfg(unix)]
     return std::os::unix::process::CommandExt::exec(&mut command);
     #[cfg(not(unix))]

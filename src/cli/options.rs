@@ -1,12 +1,12 @@
 //! The options that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, ValueEnum};
 use erlcast::abi::Word;
 use erlcast::codegen::{OptLevel, Target, Transfers};
-use erlcast::driver::{Error, Keep, Request, Settings};
+use erlcast::driver::{Error, Goal, Keep, Request, Settings, Workspace};
 use erlcast::ir::Passes;
 use erlcast::syntax::{FileId, parse_term};
 use erlcast::term::{Atom, Term};
@@ -14,9 +14,9 @@ use erlcast::term::{Atom, Term};
 /// What to read, and how to talk about it.
 #[derive(Args)]
 pub(super) struct Sources {
-    /// Source files, escripts or .beam files
-    #[arg(value_name = "INPUT", required = true)]
-    pub(super) inputs: Vec<PathBuf>,
+    /// Source files, escripts, .beam files or folders [default: the project in this folder]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// Look for headers in DIR too
     #[arg(short = 'I', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
@@ -62,6 +62,12 @@ pub(super) struct Program {
     /// Start at main/1 of MODULE [default: the first input]
     #[arg(long, value_name = "MODULE")]
     main: Option<Atom>,
+    /// Build a service that starts the application NAME, and runs until it is stopped
+    #[arg(long, value_name = "NAME", conflicts_with = "main")]
+    app: Option<Atom>,
+    /// Build a sys.config into the service
+    #[arg(long, value_name = "FILE", requires = "app")]
+    config: Option<PathBuf>,
     /// Keep exports that only a computed name reaches
     #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]")]
     keep: Vec<Keep>,
@@ -92,6 +98,37 @@ enum Level {
     Full,
 }
 
+impl Sources {
+    /// The inputs, of which there is at least one.
+    pub(super) fn inputs(&self) -> Vec<PathBuf> {
+        if !self.inputs.is_empty() {
+            return self.inputs.clone();
+        }
+        if !Workspace::is_project(Path::new(".")) {
+            let message = "name a file or a folder, since the current folder is not a project\n";
+            clap::Error::raw(ErrorKind::MissingRequiredArgument, message).exit();
+        }
+        vec![".".into()]
+    }
+}
+
+impl Program {
+    pub(super) fn goal(&self) -> Goal {
+        match self.app.clone() {
+            Some(application) => Goal::Service { application, config: self.config.clone() },
+            None => Goal::Program { main: self.main.clone() },
+        }
+    }
+
+    pub(super) fn test_goal(&self) -> Goal {
+        if self.main.is_some() || self.app.is_some() {
+            let message = "tests are started by EUnit, and take neither `--main` nor `--app`\n";
+            clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+        }
+        Goal::Tests
+    }
+}
+
 /// What the options ask of the driver.
 pub(super) fn interpret(
     sources: &Sources,
@@ -99,7 +136,6 @@ pub(super) fn interpret(
 ) -> Result<(Settings, Request), Error> {
     let target = target_or_host(program.target)?;
     let mut request = Request::new(target);
-    request.main.clone_from(&program.main);
     request.keep.clone_from(&program.keep);
     request.keep_applications.clone_from(&program.keep_app);
     request.deny_warnings = sources.warnings == Some(Warnings::Error);
@@ -112,7 +148,7 @@ pub(super) fn interpret(
     }
 
     let mut settings = Settings::default();
-    settings.inputs.clone_from(&sources.inputs);
+    settings.inputs = sources.inputs();
     settings.include_dirs.clone_from(&sources.include_dirs);
     settings.defines.clone_from(&sources.defines);
     settings.code_path.clone_from(&sources.code_path);

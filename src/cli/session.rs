@@ -1,6 +1,9 @@
 //! A compiler, set up by the command line and reporting to the terminal.
 
-use erlcast::driver::{Cache, Compiler, Database, Error, Event, Executable, Otp, Request, Stage};
+use erlcast::driver::{
+    Cache, Compiler, Database, Error, Event, Executable, Goal, Otp, Request, Stage, Workspace,
+};
+use erlcast::term::Atom;
 
 use super::options::{self, MessageFormat, Program, Sources};
 use super::terminal::{self, Reporter};
@@ -8,24 +11,37 @@ use super::watch::Watcher;
 
 pub(super) struct Session {
     compiler: Compiler,
+    workspace: Workspace,
     request: Request,
+    /// What the project calls its executable.
+    name: Option<Atom>,
     format: MessageFormat,
     timings: bool,
     watch: bool,
 }
 
 impl Session {
-    pub(super) fn new(sources: &Sources, program: &Program) -> Result<Session, Error> {
+    pub(super) fn new(sources: &Sources, program: &Program, goal: Goal) -> Result<Session, Error> {
         let (settings, request) = options::interpret(sources, program)?;
-        let mut db = Database::new(Some(Otp::find()?), Some(Cache::find()?));
-        db.configure(settings);
+        let db = Database::new(Some(Otp::find()?), Some(Cache::find()?));
+        let workspace = Workspace::new(settings, goal);
         let compiler = Compiler::new(db, sources.jobs.map_or(0, usize::from))?;
         let &Sources { message_format: format, timings, watch, .. } = sources;
-        Ok(Session { compiler, request, format, timings, watch })
+        Ok(Session { compiler, workspace, request, name: None, format, timings, watch })
     }
 
     pub(super) fn db(&self) -> &Database {
         self.compiler.db()
+    }
+
+    pub(super) fn name(&self) -> Option<&Atom> {
+        self.name.as_ref()
+    }
+
+    fn load(&mut self) -> Result<(), Error> {
+        let start = self.workspace.load(self.compiler.db_mut())?;
+        (self.request.main, self.name) = (start.main, start.name);
+        Ok(())
     }
 
     /// Does `work` once, or under `--watch` after every change until the process is ended.
@@ -34,18 +50,18 @@ impl Session {
         mut work: impl FnMut(&Session) -> Result<(), Error>,
     ) -> Result<(), Error> {
         if !self.watch {
-            let result = work(&self);
+            let result = self.load().and_then(|()| work(&self));
             // The process is about to end, and freeing a large database takes a while.
             std::mem::forget(self);
             return result;
         }
         let mut watcher = Watcher::new()?;
         loop {
-            if let Err(error) = work(&self) {
+            if let Err(error) = self.load().and_then(|()| work(&self)) {
                 terminal::show_error(&error);
             }
             terminal::say("waiting for changes\n");
-            watcher.wait(self.compiler.db_mut())?;
+            watcher.wait(self.compiler.db_mut(), &self.workspace)?;
         }
     }
 

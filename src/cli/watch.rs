@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use erlcast::driver::{Database, Error};
+use erlcast::driver::{Database, Error, Workspace};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 /// How long an editor gets to finish a save that takes several steps.
@@ -27,19 +27,22 @@ impl Watcher {
         Ok(Watcher { watcher: watcher.map_err(failed)?, wakes })
     }
 
-    /// Returns once a file that `db` has looked for is different, and `db` knows it.
-    pub(super) fn wait(&mut self, db: &mut Database) -> Result<(), Error> {
+    /// Returns once a file that `db` has looked for is different, and `db` knows it, or once
+    /// `workspace` has other modules.
+    pub(super) fn wait(&mut self, db: &mut Database, workspace: &Workspace) -> Result<(), Error> {
         let paths = db.watched();
+        let listed = workspace.folders().map(|folder| folder.join("*"));
+        let places: Vec<_> = paths.iter().cloned().chain(listed).collect();
         loop {
             // An editor may replace a file, and a header may yet appear, so folders are watched.
             let folder = |path: &Path| {
                 let path = path.canonicalize().or_else(|_| std::path::absolute(path)).ok()?;
                 path.ancestors().skip(1).find(|it| it.is_dir()).map(Path::to_owned)
             };
-            for folder in paths.iter().filter_map(|path| folder(path)).collect::<BTreeSet<_>>() {
+            for folder in places.iter().filter_map(|path| folder(path)).collect::<BTreeSet<_>>() {
                 self.watcher.watch(&folder, RecursiveMode::NonRecursive).map_err(failed)?;
             }
-            if paths.iter().filter(|path| db.reload(path)).count() > 0 {
+            if paths.iter().filter(|path| db.reload(path)).count() > 0 || workspace.is_stale() {
                 return Ok(());
             }
             self.wakes.recv().map_err(failed)?;

@@ -11,6 +11,7 @@ mod model;
 mod networking;
 mod process;
 mod project;
+mod projects;
 mod reachability;
 mod rebuilds;
 mod targets;

@@ -14,6 +14,7 @@ mod objects;
 mod output;
 mod program;
 mod reach;
+mod reached;
 mod summaries;
 mod workers;
 
@@ -46,7 +47,8 @@ pub struct Compiler {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// The module whose `main/1`, or else `main/0`, starts the program. By default the first input.
+    /// The module whose `main/1`, or else `main/0`, starts the program. By default the first input,
+    /// or in a project the only one that has such a function.
     pub main: Option<Atom>,
     /// Exports to keep although nothing is seen to reach them.
     pub keep: Vec<Keep>,
@@ -250,6 +252,7 @@ impl Context<'_> {
         let ((main, reach), lowering) = self.phase(Phase::Reach, || {
             let main = self.main(request)?;
             let reach = reach::reach(self, request, summaries)?;
+            reached::check(self, &reach, summaries)?;
             let total = reach.functions.len();
             Ok(((main, reach), total, summaries.take_fresh()))
         })?;
@@ -380,19 +383,34 @@ impl Context<'_> {
         if request.library {
             return Ok(library::MAIN.clone());
         }
-        let module = request.main.clone().or(self.user_modules()?.into_iter().next());
+        let modules = self.user_modules()?;
+        let module = request.main.as_ref().or(modules.first());
         let module = module.ok_or_else(|| Error::Input("there are no inputs".into()))?;
-        let export = |arity| {
-            queries::export(
-                self.db,
-                FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity)),
-            )
+        let export = |module: &Atom, arity| {
+            let function = FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity));
+            queries::export(self.db, function).clone()
         };
-        export(1).clone().or_else(|| export(0).clone()).ok_or_else(|| {
-            Error::Input(format!(
+        let main = |module| export(module, 1).or_else(|| export(module, 0));
+        if let Some(main) = main(module) {
+            return Ok(main);
+        }
+        if request.main.is_some() || self.db.project().applications(self.db).is_empty() {
+            return Err(Error::Input(format!(
                 "`{module}` does not export `main/1`, which is where a program starts. \
                  Export it, or name another module with `--main`."
-            ))
-        })
+            )));
+        }
+        match &modules.iter().filter_map(main).collect::<Vec<_>>()[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(Error::Input(
+                "no module exports `main/1`, which is where a program starts. \
+                 Export it, or build a service with `--app NAME`."
+                    .into(),
+            )),
+            [one, other, ..] => Err(Error::Input(format!(
+                "both `{}` and `{}` export `main`: choose one with `--main`",
+                one.module, other.module
+            ))),
+        }
     }
 }

@@ -10,7 +10,7 @@ use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
-use crate::{Cache, Otp, embedded};
+use crate::{Application, Cache, Otp, embedded};
 
 /// What queries run on.
 #[salsa::db]
@@ -55,6 +55,7 @@ mod inputs {
         pub include_dirs: Vec<PathBuf>,
         pub defines: Vec<(Atom, Term)>,
         pub code_path: Vec<PathBuf>,
+        pub applications: Vec<Application>,
         pub units: BTreeMap<Mfa, Arc<Unit>>,
         #[returns(copy)]
         pub passes: Passes,
@@ -73,6 +74,8 @@ pub struct Settings {
     pub defines: Vec<(Atom, Term)>,
     /// Folders of `.beam` files, of which only what is reached is compiled, as with `erl -pa`.
     pub code_path: Vec<PathBuf>,
+    /// Modules with options of their own, as a [`Workspace`](crate::Workspace) finds them.
+    pub applications: Vec<Application>,
     /// Further functions of the user's, given as IR. All are exported.
     pub units: Vec<Unit>,
     /// The optimisations.
@@ -86,6 +89,7 @@ impl Default for Settings {
             include_dirs: Vec::new(),
             defines: Vec::new(),
             code_path: Vec::new(),
+            applications: Vec::new(),
             units: Vec::new(),
             passes: Passes::none(),
         }
@@ -173,8 +177,15 @@ impl Database {
     fn with_storage(storage: salsa::Storage<Self>, otp: Option<Otp>, cache: Option<Cache>) -> Self {
         let shared = Shared { files: RwLock::default(), project: OnceLock::new(), otp, cache };
         let db = Database { storage, shared: Arc::new(shared) };
-        let project =
-            Project::builder(vec![], vec![], vec![], vec![], BTreeMap::new(), Passes::none());
+        let project = Project::builder(
+            vec![],
+            vec![],
+            vec![],
+            vec![],
+            vec![],
+            BTreeMap::new(),
+            Passes::none(),
+        );
         db.shared.project.get_or_init(|| project.durability(Durability::MEDIUM).new(&db));
         db
     }
@@ -182,7 +193,8 @@ impl Database {
     /// Changes the settings. What depends only on those that stay the same is kept.
     pub fn configure(&mut self, settings: Settings) {
         let project = self.project();
-        let Settings { inputs, include_dirs, defines, code_path, units, passes } = settings;
+        let Settings { inputs, include_dirs, defines, code_path, applications, units, passes } =
+            settings;
         let units: BTreeMap<_, _> =
             units.into_iter().map(|unit| (unit.name.clone(), Arc::new(unit))).collect();
         macro_rules! update {
@@ -193,7 +205,7 @@ impl Database {
             )+};
         }
         update!(inputs by set_inputs, include_dirs by set_include_dirs, defines by set_defines);
-        update!(code_path by set_code_path, units by set_units);
+        update!(code_path by set_code_path, applications by set_applications, units by set_units);
         if project.passes(self) != passes {
             project.set_passes(self).to(passes);
         }

@@ -3,7 +3,7 @@
 //!
 //! A [`Database`] holds the files and memoises the [`queries`] on them, for the command and for an
 //! editor alike. With the feature `codegen`, which is on by default and needs LLVM, a `Compiler`
-//! drives a database to an executable.
+//! drives a database to an executable. A [`Workspace`] fills a database from project folders.
 //!
 //! ```
 //! use std::path::Path;
@@ -25,6 +25,8 @@ mod error;
 mod keep;
 mod otp;
 pub mod queries;
+mod vm;
+mod workspace;
 
 #[cfg(feature = "codegen")]
 pub use build::{
@@ -35,3 +37,4 @@ pub use db::{Database, Db, File, Project, Settings};
 pub use error::Error;
 pub use keep::Keep;
 pub use otp::Otp;
+pub use workspace::{Application, Goal, Start, Workspace};

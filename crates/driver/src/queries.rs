@@ -17,6 +17,7 @@ mod files;
 mod functions;
 mod lints;
 mod modules;
+mod options;
 mod outlines;
 mod transform;
 
@@ -31,5 +32,6 @@ pub(crate) use self::{
     checks::syntax_diagnostics,
     functions::missing_natives,
     modules::{ENTRY, export, fingerprint, overridden},
+    options::owners,
     outlines::{Local, file_fingerprint, outline},
 };

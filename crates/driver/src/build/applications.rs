@@ -7,7 +7,7 @@ use erlcast_term::{Atom, Term};
 
 use super::{Context, hints};
 use crate::queries::{self, Kind, Origin, Source};
-use crate::{Db, Error, File};
+use crate::{Application, Db, Error, File};
 
 /// The applications that a program could have.
 pub(super) struct Applications<'a> {
@@ -35,7 +35,15 @@ impl<'a> Applications<'a> {
     }
 
     pub(super) fn exists(&self, name: &str) -> bool {
-        self.own.contains_key(name) || self.context.otp.application_folder(name).is_some()
+        self.given(name).is_some()
+            || self.own.contains_key(name)
+            || self.context.otp.application_folder(name).is_some()
+    }
+
+    /// The application of this name in the user's project.
+    pub(super) fn given(&self, name: &str) -> Option<&'a Application> {
+        let all = self.context.db.project().applications(self.context.db);
+        all.iter().find(|it| it.name == name && it.properties.is_some())
     }
 
     /// The application that `module` belongs to.
@@ -43,7 +51,12 @@ impl<'a> Applications<'a> {
         match source.origin {
             Origin::Otp | Origin::Shipped => self.context.otp.application_of(module).cloned(),
             Origin::Input | Origin::Library => {
-                let folder = source.file.path(self.context.db).parent();
+                let db = self.context.db;
+                if let Some(&index) = queries::owners(db).get(source.file.path(db)) {
+                    let application = &db.project().applications(db)[index];
+                    return application.properties.as_ref().map(|_| application.name.clone());
+                }
+                let folder = source.file.path(db).parent();
                 let mut beside = self.own.iter().filter(|(_, path)| path.parent() == folder);
                 beside.next().map(|(name, _)| name.clone())
             }
@@ -54,11 +67,15 @@ impl<'a> Applications<'a> {
     /// carries with it. Those are `priv` for the user's, and what one of OTP's is known to read.
     pub(super) fn folder(&self, name: &str) -> Option<Term> {
         let Context { db, otp, .. } = self.context;
-        let (folder, carried) = match self.own.get(name) {
-            Some(file) => {
+        let (folder, carried) = match (self.given(name), self.own.get(name)) {
+            (Some(application), _) => {
+                let folder = std::path::absolute(Path::new(".").join(&application.folder)).ok()?;
+                (folder.components().collect(), Some("priv"))
+            }
+            (None, Some(file)) => {
                 (std::path::absolute(file).ok()?.parent()?.parent()?.to_owned(), Some("priv"))
             }
-            None => (otp.application_folder(name)?.to_owned(), hints::folder_read_by(name)),
+            (None, None) => (otp.application_folder(name)?.to_owned(), hints::folder_read_by(name)),
         };
         let text = |path: &Path| Term::string(&path.to_string_lossy());
         let mut pending = Vec::from_iter(carried.map(PathBuf::from));
@@ -80,6 +97,9 @@ impl<'a> Applications<'a> {
     /// The properties in the `.app` file of an application, if it has one.
     pub(super) fn properties(&self, name: &str) -> Result<Option<Term>, Error> {
         let Context { db, otp, .. } = self.context;
+        if let Some(application) = self.given(name) {
+            return Ok(application.properties.clone());
+        }
         let in_otp = || Some(otp.application_folder(name)?.join(format!("ebin/{name}.app")));
         let file = self.own.get(name).cloned().or_else(in_otp).map(|path| db.file(&path));
         let Some(file) = file.filter(|it| it.contents(db).is_some()) else { return Ok(None) };

@@ -321,10 +321,29 @@ impl<'a> Walk<'a> {
             let named = self.anyone.open(module, self.exports(module));
             named.iter().for_each(|export| self.add_export(export));
         }
+        if self.applications.given(name).is_some() {
+            let settings = ["env", "mod"].iter().filter_map(|key| properties.property(key));
+            let mut uses = Uses::default();
+            settings.for_each(|term| uses.constant(term));
+            self.add_settings(&uses);
+        }
         let needed = listed(&properties, "applications");
         needed
             .chain(listed(&properties, "included_applications"))
             .try_for_each(|name| self.add_application(name))
+    }
+
+    /// Treats the names in an application's settings as the user's code.
+    fn add_settings(&mut self, uses: &Uses) {
+        uses.funs.iter().for_each(|fun| self.add_export(fun));
+        for atom in &uses.atoms {
+            let named = [
+                self.anyone.add(atom),
+                self.user.add(atom),
+                self.follow(atom, Owner::User, false, uses),
+            ];
+            named.iter().flatten().for_each(|export| self.add_export(export));
+        }
     }
 
     /// A function that is there for a call by name may as well be there for a dynamic one.

@@ -140,7 +140,7 @@ impl Uses {
         };
     }
 
-    fn constant(&mut self, term: &Term) {
+    pub(super) fn constant(&mut self, term: &Term) {
         let mut pending = vec![term];
         while let Some(term) = pending.pop() {
             match term {

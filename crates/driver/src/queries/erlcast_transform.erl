@@ -1,7 +1,7 @@
 %% Runs parse transforms for the compiler, in a VM of the installed OTP.
 %%
-%% The file `request` holds `{Transforms, Forms, Code}`, where `Code` has the user's modules that
-%% the transforms may need, as `{Module, Forms | Beam}`. The file `reply` gets `{Forms | error,
+%% The file `request` holds `{Transforms, Options, Forms, Code}`, where `Code` has the user's modules
+%% that the transforms may need, as `{Module, Forms | Beam}`. The file `reply` gets `{Forms | error,
 %% Messages}`, where a message is `{error | warning, Line, Column, Text}`.
 -module(erlcast_transform).
 -export([main/1]).
@@ -9,9 +9,9 @@
 -spec main(file:filename()) -> no_return().
 main(Folder) ->
     {ok, Request} = file:read_file(filename:join(Folder, "request")),
-    {Transforms, Forms, Code} = binary_to_term(Request),
+    {Transforms, Options, Forms, Code} = binary_to_term(Request),
     lists:foreach(fun load/1, Code),
-    Reply = run(Transforms, Forms, []),
+    Reply = run(Transforms, Options, Forms, []),
     ok = file:write_file(filename:join(Folder, "reply"), term_to_binary(Reply)),
     halt().
 
@@ -24,17 +24,17 @@ load({Module, Forms}) ->
         error -> ok
     end.
 
-run([], Forms, Messages) ->
+run([], _, Forms, Messages) ->
     {Reports, Rest} = lists:partition(fun is_report/1, Forms),
     {Rest, Messages ++ [message(Severity, Info) || {Severity, Info} <- Reports]};
-run([Transform | Rest], Forms, Messages) ->
-    try Transform:parse_transform(with_locations(Transform, Forms), []) of
+run([Transform | Rest], Options, Forms, Messages) ->
+    try Transform:parse_transform(with_locations(Transform, Forms), Options) of
         {error, Errors, Warnings} ->
             {error, Messages ++ messages(error, Errors) ++ messages(warning, Warnings)};
         {warning, New, Warnings} ->
-            run(Rest, New, Messages ++ messages(warning, Warnings));
+            run(Rest, Options, New, Messages ++ messages(warning, Warnings));
         New when is_list(New) ->
-            run(Rest, New, Messages);
+            run(Rest, Options, New, Messages);
         Other ->
             failure("the parse transform `~ts` returned ~tP", [Transform, Other, 10])
     catch

@@ -8,8 +8,9 @@ use erlcast_syntax::ast::{Attribute, Form, Item, Module, NameArity};
 use erlcast_syntax::{
     Diagnostic, FileId, IncludeKind, Includes, Lexed, Options, Parse, SourceFile, Span, beam,
 };
-use erlcast_term::Atom;
+use erlcast_term::{Atom, Term};
 
+use super::options::file_options;
 use super::transform::transformed;
 use crate::cache::Key;
 use crate::{Db, File, embedded};
@@ -69,15 +70,17 @@ pub struct Parsed {
 #[salsa::tracked(no_eq)]
 pub fn parse(db: &dyn Db, file: File) -> Parsed {
     let mut headers = Headers { db, root: file, tried: Vec::new(), reads_environment: false };
-    let mut options = Options::default();
-    if !is_shipped(db, file) {
-        options.defines.clone_from(db.project().defines(db));
-    }
-    options.module = (kind(db, file) == Kind::Script).then(|| stem(file.path(db)));
+    let given = file_options(db, file);
+    let options = Options {
+        defines: given.defines.clone(),
+        features: given.features.clone(),
+        module: (kind(db, file) == Kind::Script).then(|| stem(file.path(db))),
+    };
     let mut parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
     if let Some(name) = options.module {
         complete_script(&mut parse.module, name);
     }
+    add_options(&mut parse.module, &given.compile);
 
     let Headers { tried, reads_environment, .. } = headers;
     let read = tried.iter().filter(|header| header.contents(db).is_some()).chain([&file]);
@@ -89,9 +92,21 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
     Parsed { parse, headers: tried, reads_environment }
 }
 
+/// Adds the options of the module's application, as an attribute that follows its name.
+fn add_options(module: &mut Module, options: &[Term]) {
+    if let Some(at) = module.items.iter().position(is_name).filter(|_| !options.is_empty()) {
+        let value = Term::list(options.iter().cloned());
+        let form = Form::Attribute(Arc::new(Attribute::Other { name: "compile".into(), value }));
+        module.items.insert(at + 1, Item { form, ..module.items[at].clone() });
+    }
+}
+
+fn is_name(item: &Item) -> bool {
+    matches!(&item.form, Form::Attribute(it) if matches!(**it, Attribute::Module { .. }))
+}
+
 /// Adds the attributes that `escript` supplies.
 fn complete_script(module: &mut Module, name: Atom) {
-    let is_name = |item: &Item| matches!(&item.form, Form::Attribute(it) if matches!(**it, Attribute::Module { .. }));
     let source = module.items.first().map(|item| item.source.clone()).unwrap_or_default();
     let item = |attribute| Item {
         form: Form::Attribute(Arc::new(attribute)),
@@ -157,7 +172,7 @@ impl Includes for Headers<'_> {
         let mut folders = vec![folder(db.file_by_id(from))];
         if !is_shipped(db, self.root) {
             folders.extend([Path::new(""), folder(self.root)]);
-            folders.extend(db.project().include_dirs(db).iter().map(PathBuf::as_path));
+            folders.extend(file_options(db, self.root).include_dirs.iter().map(PathBuf::as_path));
         }
         let in_library = (kind == IncludeKind::IncludeLib).then(|| in_libraries(db, &path));
         let places = folders.iter().map(|folder| folder.join(&path));
@@ -184,7 +199,8 @@ impl Headers<'_> {
     }
 }
 
-/// The places that `APP/REST` can mean: beside an `ebin` folder of the code path, or in OTP.
+/// The places that `APP/REST` can mean: in one of the project's applications, beside an `ebin`
+/// folder of the code path, or in OTP.
 fn in_libraries(db: &dyn Db, path: &Path) -> Vec<PathBuf> {
     let mut parts = path.components();
     let Some(Component::Normal(application)) = parts.next() else { return Vec::new() };
@@ -196,7 +212,9 @@ fn in_libraries(db: &dyn Db, path: &Path) -> Vec<PathBuf> {
     };
     let on_path = db.project().code_path(db).iter().filter_map(|ebin| ebin.parent()).filter(is_its);
     let in_otp = db.otp().and_then(|otp| otp.application_folder(&application));
-    on_path.chain(in_otp).map(|folder| folder.join(parts.as_path())).collect()
+    let own = db.project().applications(db).iter().filter(|it| it.name == *application);
+    let own = own.map(|it| it.folder.as_path());
+    own.chain(on_path).chain(in_otp).map(|folder| folder.join(parts.as_path())).collect()
 }
 
 fn source_file(db: &dyn Db, file: File) -> SourceFile {

@@ -52,7 +52,7 @@ pub enum Origin {
     Input,
     /// One that ships with the runtime.
     Shipped,
-    /// One on the code path.
+    /// One of a dependency, or on the code path.
     Library,
     /// One of OTP's.
     Otp,
@@ -95,16 +95,19 @@ fn shipped(db: &dyn Db, module: &str) -> Option<File> {
     Some(db.file(&Path::new(embedded::SHIPPED_FOLDER).join(SHIPPED.get(module)?.file_name)))
 }
 
-/// The module's `.beam` file on the code path.
+/// The module's file in a dependency or on the code path.
 pub(super) fn library(db: &dyn Db, module: &str) -> Option<Source> {
     let file = db.file(libraries(db).get(module)?);
     Some(Source { file, origin: Origin::Library })
 }
 
-/// The modules on the code path, as its folders were when it was set.
+/// The modules of the applications, and those on the code path as its folders were when it was set.
 #[salsa::tracked]
 fn libraries(db: &dyn Db) -> FxHashMap<Atom, std::path::PathBuf> {
     let mut modules = FxHashMap::default();
+    for path in db.project().applications(db).iter().flat_map(|it| &it.modules) {
+        modules.entry(stem(path)).or_insert_with(|| path.clone());
+    }
     for folder in db.project().code_path(db) {
         for name in crate::otp::entries(folder) {
             if let Some(module) = name.strip_suffix(".beam") {

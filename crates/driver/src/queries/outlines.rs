@@ -12,6 +12,7 @@ use erlcast_term::Atom;
 use super::checks::syntax_diagnostics;
 use super::files::{Kind, digest, interface, is_shipped, kind, parse};
 use super::lints::callees;
+use super::options::file_options;
 use super::transform::transformed;
 use crate::cache::{Key, wire_struct};
 use crate::{Db, File, Keep, embedded};
@@ -95,17 +96,18 @@ pub(crate) fn file_fingerprint(db: &dyn Db, file: File) -> Key {
 /// The same, but for the other files that its text leads to.
 fn identity(db: &dyn Db, file: File) -> Key {
     let project = db.project();
-    let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file)).then(|| {
-        (project.defines(db), project.include_dirs(db), project.code_path(db), inputs(db))
-    });
+    let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file))
+        .then(|| (file_options(db, file), project.code_path(db), inputs(db)));
     let otp = db.otp().map(|otp| (otp.root(), otp.version()));
     Key::of((embedded::FRONT_END, otp, file.path(db), digest(db, file), settings))
 }
 
-/// A hash of the list of inputs, among which a parse transform is looked for.
+/// A hash of the inputs and applications, among which parse transforms and headers are looked for.
 #[salsa::tracked(returns(copy))]
 fn inputs(db: &dyn Db) -> Key {
-    Key::of(db.project().inputs(db))
+    let applications = db.project().applications(db).iter();
+    let applications: Vec<_> = applications.map(|it| (&it.name, &it.folder, &it.modules)).collect();
+    Key::of((db.project().inputs(db), applications))
 }
 
 pub(super) fn local(function: &NameArity) -> Option<Local> {

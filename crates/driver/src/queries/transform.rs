@@ -1,17 +1,14 @@
 //! Parse transforms, which are Erlang programs, and so run on the installed OTP.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::{fs, io};
-
 use erlcast_syntax::ast::{Attribute, Form, Item, Module};
 use erlcast_syntax::{Diagnostic, Span, abstract_format};
 use erlcast_term::{Atom, Term, etf};
 
 use super::files::{Kind, digest, kind, parse, start, stem};
 use super::modules::library;
+use super::options::file_options;
 use crate::cache::Key;
-use crate::{Db, File, Otp};
+use crate::{Db, File, vm};
 
 /// The module that the VM runs. Its comment has the form of the request and of the reply.
 const RUNNER: &str = include_str!("erlcast_transform.erl");
@@ -29,7 +26,7 @@ pub(super) struct Transformed {
 #[salsa::tracked(no_eq)]
 pub(super) fn transformed(db: &dyn Db, file: File) -> Transformed {
     let parse = &parse(db, file).parse;
-    let uses: Vec<_> = parse.module.items.iter().flat_map(transforms).collect();
+    let uses = requested(db, file);
     let mut result = Transformed::default();
     let Some(&(_, first)) = uses.first() else { return result };
     if parse.diagnostics.iter().any(Diagnostic::is_error) {
@@ -41,7 +38,9 @@ pub(super) fn transformed(db: &dyn Db, file: File) -> Transformed {
     let outcome = abstract_format::to_terms(&parse.module).map_err(|it| it.to_string());
     let outcome = outcome.and_then(|forms| {
         let names = Term::list(names.into_iter().map(Term::Atom));
-        let reply = run(db, &Term::tuple([names, Term::list(forms), code]), &result.sources)?;
+        let options = Term::list(file_options(db, file).compile.iter().cloned());
+        let request = Term::tuple([names, options, Term::list(forms), code]);
+        let reply = run(db, &request, &result.sources)?;
         let Some([forms, messages]) = reply.as_tuple() else { return Err(reply.to_string()) };
         let messages = messages.as_list().unwrap_or_default().iter();
         result.diagnostics.extend(messages.filter_map(|message| diagnostic(db, file, message)));
@@ -65,8 +64,17 @@ pub(super) fn transformed(db: &dyn Db, file: File) -> Transformed {
 
 /// Whether `file` asks for transforms that have not given a tree.
 pub(super) fn lacks_transforms(db: &dyn Db, file: File) -> bool {
-    let mut uses = parse(db, file).parse.module.items.iter().flat_map(transforms);
-    transformed(db, file).module.is_none() && uses.next().is_some()
+    transformed(db, file).module.is_none() && !requested(db, file).is_empty()
+}
+
+/// The transforms of the file's application and then its own, each with the item to blame.
+fn requested(db: &dyn Db, file: File) -> Vec<(Atom, &Item)> {
+    let items = &parse(db, file).parse.module.items;
+    let given = file_options(db, file).transforms.iter().cloned();
+    given
+        .filter_map(|name| Some((name, items.first()?)))
+        .chain(items.iter().flat_map(transforms))
+        .collect()
 }
 
 /// The transforms that an item asks for.
@@ -123,7 +131,8 @@ fn run(db: &dyn Db, request: &Term, sources: &[File]) -> Result<Term, String> {
     if let Some(reply) = db.cache().and_then(|cache| etf::decode(&cache.get(key)?).ok()) {
         return Ok(reply);
     }
-    let bytes = ask(otp, db.project().code_path(db), &request).map_err(|it| it.to_string())?;
+    let bytes =
+        vm::ask(otp, RUNNER, db.project().code_path(db), &request).map_err(|it| it.to_string())?;
     let reply = etf::decode(&bytes).map_err(|it| it.to_string())?;
     let succeeded = reply.as_tuple().and_then(|it| it.first()?.as_list()).is_some();
     if let Some(cache) = db.cache().filter(|_| succeeded) {
@@ -131,27 +140,6 @@ fn run(db: &dyn Db, request: &Term, sources: &[File]) -> Result<Term, String> {
         _ = cache.put(key, &bytes);
     }
     Ok(reply)
-}
-
-fn ask(otp: &Otp, code_path: &[impl AsRef<Path>], request: &[u8]) -> io::Result<Vec<u8>> {
-    const START: &str = "Folder = os:getenv(\"ERLCAST_TRANSFORM\"), \
-        {ok, M, Beam} = compile:file(filename:join(Folder, erlcast_transform), [binary]), \
-        code:load_binary(M, \"\", Beam), M:main(Folder)";
-
-    let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join("erlcast_transform.erl"), RUNNER)?;
-    fs::write(folder.path().join("request"), request)?;
-    let mut erl = Command::new(otp.erl());
-    erl.args(["+S1", "-noinput", "-boot", "no_dot_erlang", "-eval", START]);
-    for folder in code_path.iter().rev() {
-        erl.arg("-pa").arg(std::path::absolute(folder)?);
-    }
-    erl.env("ERLCAST_TRANSFORM", folder.path()).env("ERL_CRASH_DUMP_SECONDS", "0");
-    let output = erl.stdin(Stdio::null()).output()?;
-    fs::read(folder.path().join("reply")).map_err(|_| {
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        io::Error::other(format!("`erl` gave no answer ({}) {}", output.status, said.trim()))
-    })
 }
 
 /// A message of a transform, `{Severity, Line, Column, Text}`.
