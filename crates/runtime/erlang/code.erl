@@ -227,9 +227,21 @@ change_path(Folders, Change) ->
         true ->
             Normal = [filename:join([Folder]) || Folder <- Folders],
             persistent_term:put(erlcast_code_path, Change(Normal, get_path())),
+            persistent_term:put(erlcast_application_reader, fun read_application/1),
             true;
         false ->
             {error, bad_directory}
+    end.
+
+%% The application controller gets this from programs that change the path, since it takes a parser
+%% that the others can do without.
+read_application(Name) ->
+    maybe
+        [_ | _] = File ?= where_is_file(atom_to_list(Name) ++ ".app"),
+        {ok, [{application, _, _} = Specification]} ?= file:consult(File),
+        Specification
+    else
+        _ -> none
     end.
 
 -spec where_is_file(file:filename()) -> file:filename() | non_existing.

@@ -20,6 +20,7 @@ start_controller() ->
     ok = ?AC:load_application(stdlib),
     ok = ?AC:start_application(kernel, permanent),
     ok = ?AC:start_application(stdlib, permanent),
+    _ = lists:keymember(kernel, 1, configuration()) andalso logger:reconfigure(),
     erlcast_service:stopper([Controller]).
 
 %%% What starts the controller
@@ -127,7 +128,7 @@ get_cmd_env(_) ->
 specification(Name) ->
     case lists:keyfind(Name, 1, map_get(applications, erlcast:manifest())) of
         {Name, Properties} -> {application, Name, Properties};
-        false -> none
+        false -> (persistent_term:get(erlcast_application_reader, fun(_) -> none end))(Name)
     end.
 
 configuration() ->

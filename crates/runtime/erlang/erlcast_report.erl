@@ -4,6 +4,8 @@
 
 -define(STDOUT, 1).
 -define(STDERR, 2).
+%% How many small tuples an `undef` may have been wrapped in on its way up.
+-define(SEARCH_DEPTH, 8).
 
 %% An exception in the main process.
 -spec uncaught(error | exit | throw, term(), erlang:stacktrace()) -> ok.
@@ -22,9 +24,12 @@ event({log, Level, Format, Arguments, #{time := Time}}) ->
           [Title, Day, Name, Year, Hour, Minute, Second, Time rem 1_000_000 | Arguments]),
     lists:foreach(fun suggest_keep/1, Arguments).
 
-%% If an exit reason is an `undef` that `--keep` may cure, says so.
+%% If an exit reason has an `undef` that `--keep` may cure, says so.
 -spec suggest_keep(term()) -> ok.
-suggest_keep({undef, [{Module, Function, Arguments, _} | _]}) when length(Arguments) >= 0 ->
+suggest_keep(Reason) ->
+    suggest_keep(Reason, ?SEARCH_DEPTH).
+
+suggest_keep({undef, [{Module, Function, Arguments, _} | _]}, _) when length(Arguments) >= 0 ->
     #{modules := Modules, left_out := LeftOut} = erlcast:manifest(),
     IsPartial = case lists:keyfind(Module, 1, Modules) of
                     {_, File} -> lists:suffix(".beam", File);
@@ -39,9 +44,9 @@ suggest_keep({undef, [{Module, Function, Arguments, _} | _]}) when length(Argume
         false ->
             ok
     end;
-suggest_keep({{undef, _} = Reason, _}) ->
-    suggest_keep(Reason);
-suggest_keep(_) ->
+suggest_keep(Wrapper, Depth) when tuple_size(Wrapper) =< 4, Depth > 0 ->
+    lists:foreach(fun(Part) -> suggest_keep(Part, Depth - 1) end, tuple_to_list(Wrapper));
+suggest_keep(_, _) ->
     ok.
 
 -spec complain(io:format(), [term()]) -> ok.

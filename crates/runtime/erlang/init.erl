@@ -15,10 +15,9 @@ get_argument(_) -> error.
 get_arguments() ->
     [{Flag, Values} || Flag <- [root, progname, home, noshell], {ok, [Values]} <- [get_argument(Flag)]].
 
-%% As in an escript, the first is the program's name, which `escript:script_name/0` gives.
 -spec get_plain_arguments() -> [string()].
 get_plain_arguments() ->
-    [erlcast:program_name() | fact(arguments)].
+    fact(arguments).
 
 -spec get_status() -> {started | stopping, started}.
 get_status() ->

@@ -33,7 +33,10 @@ close(?OPEN(#ram{handle = Handle})) ->
 read(?OPEN(Ram), Size) -> reading(Ram, fun(Handle) -> prim_file:read_nif(Handle, Size) end).
 
 -spec pread(file(), integer(), non_neg_integer()) -> {ok, iodata()} | eof | error().
-pread(?OPEN(Ram), At, Size) -> reading(Ram, fun(Handle) -> prim_file:pread_nif(Handle, At, Size) end).
+pread(File, _, 0) ->
+    read(File, 0);
+pread(?OPEN(Ram), At, Size) ->
+    reading(Ram, fun(Handle) -> prim_file:pread_nif(Handle, At, Size) end).
 
 -spec pread(file(), [{integer(), non_neg_integer()}]) -> {ok, [iodata() | eof]} | error().
 pread(File, Stretches) ->
@@ -44,10 +47,11 @@ pread(File, Stretches) ->
     end.
 
 -spec write(file(), iodata()) -> ok | error().
-write(?OPEN(Ram), Data) -> writing(Ram, fun(Handle) -> prim_file:write_nif(Handle, Data) end).
+write(?OPEN(Ram), Data) -> writing(Ram, Data, fun prim_file:write_nif/2).
 
 -spec pwrite(file(), integer(), iodata()) -> ok | error().
-pwrite(?OPEN(Ram), At, Data) -> writing(Ram, fun(Handle) -> prim_file:pwrite_nif(Handle, At, Data) end).
+pwrite(?OPEN(Ram), At, Data) ->
+    writing(Ram, Data, fun(Handle, Bytes) -> prim_file:pwrite_nif(Handle, At, Bytes) end).
 
 -spec pwrite(file(), [{integer(), iodata()}]) -> ok | error().
 pwrite(File, Stretches) -> pwrite_each(File, Stretches, 0).
@@ -104,16 +108,23 @@ get_size(_) ->
 get_file({file_descriptor, _, Ram} = File) ->
     maybe {ok, Size} ?= get_size(File), pread(?OPEN(Ram#ram{reads = true}), 0, Size) end.
 
-reading(#ram{reads = false}, _) ->
-    {error, ebadf};
+reading(#ram{reads = false} = Ram, _) ->
+    refusal(Ram);
 reading(#ram{handle = Handle, binary = Binary}, Read) ->
     case guarded(fun() -> Read(Handle) end) of
         {ok, Bytes} when not Binary -> {ok, binary_to_list(Bytes)};
         Other -> Other
     end.
 
-writing(#ram{writes = false}, _) -> {error, ebadf};
-writing(#ram{handle = Handle}, Write) -> guarded(fun() -> Write(Handle) end).
+writing(#ram{handle = Handle, writes = Writes} = Ram, Data, Write) ->
+    guarded(fun() ->
+                    Bytes = iolist_to_binary(Data),
+                    if Writes -> Write(Handle, Bytes); true -> refusal(Ram) end
+            end).
+
+%% The error for what a file was not opened for, unless it is closed.
+refusal(#ram{handle = Handle}) ->
+    maybe {ok, _} ?= prim_file:seek_nif(Handle, cur, 0), {error, ebadf} end.
 
 guarded(Call) ->
     try Call() catch error:badarg -> {error, badarg} end.

@@ -5,8 +5,8 @@
 //!
 //! 1. Calls and `fun M:F/A` are followed. An atom counts only where it is a value.
 //! 2. An export of an *open* module is kept when any kept code has its name. A module is open
-//!    when the user's code names it, when its own code does, or, outside erts, kernel and stdlib,
-//!    when other code from outside those does.
+//!    when the user's code names it, when its own code does, when any code calls `module:F(...)`,
+//!    or, outside erts, kernel and stdlib, when other code from outside those names it.
 //! 3. `M:F` is also kept when one function has both atoms, as a child specification does.
 //!
 //! The [`hints`] correct it where OTP needs that. It cannot see a computed atom, which is what
@@ -219,9 +219,16 @@ impl<'a> Walk<'a> {
             // The shipped modules name only what they mean to call.
             Access::Reserved if by == Owner::Shipped => false,
             Access::Reserved => return Vec::new(),
+            // Such a call in an application is how it dispatches on names that it has parsed.
+            Access::Ordinary if owner == Owner::Application && uses.targets.contains(atom) => {
+                self.keep(&Keep { module: atom.clone(), function: None });
+                return Vec::new();
+            }
             Access::Callback => true,
             Access::Ordinary => {
-                is_own || by == Owner::User || (by == owner && owner != Owner::Core)
+                // Nearly every common word is the name of a function in `erlang`.
+                let is_target = uses.targets.contains(atom) && atom != "erlang";
+                is_own || is_target || by == Owner::User || (by == owner && owner != Owner::Core)
             }
         };
         let exports = self.exports(atom);

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use erlcast_abi::natives::INTERNAL;
 use erlcast_codegen::References;
 use erlcast_ir::{Callee, Op, Terminator, Unit};
 use erlcast_term::{Atom, Mfa, Term};
@@ -28,6 +29,8 @@ pub(super) struct Uses {
     pub(super) funs: BTreeSet<Mfa>,
     /// The atoms that it has as values, and does not just match or compare.
     pub(super) atoms: BTreeSet<Atom>,
+    /// The modules in which it calls a function whose name is in a variable.
+    pub(super) targets: BTreeSet<Atom>,
     pub(super) lines: Lines,
 }
 
@@ -41,7 +44,7 @@ pub(super) struct Code {
     pub(super) references: References,
 }
 
-wire_struct!(Uses { calls, natives, funs, atoms, lines });
+wire_struct!(Uses { calls, natives, funs, atoms, targets, lines });
 wire_struct!(Code { ir, size, references });
 wire_struct!(References { functions, atoms, external_funs, lines });
 
@@ -113,6 +116,12 @@ impl Uses {
                 for inst in block.all_insts() {
                     match &inst.op {
                         Op::MapGet => continue,
+                        Op::Native(native)
+                            if (native.module, native.name) == (INTERNAL, "lookup") =>
+                        {
+                            let module = body.constant(inst.args[0]).and_then(Term::as_atom);
+                            uses.targets.extend(module.cloned());
+                        }
                         Op::Native(native) => uses.callee(&Callee::Native(native)),
                         _ => {}
                     }

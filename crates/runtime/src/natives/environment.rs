@@ -30,7 +30,7 @@ fn text(term: Term<'_>) -> Result<OsString, Error<'static>> {
 }
 
 fn name(term: Term<'_>) -> Result<OsString, Error<'static>> {
-    Some(text(term)?).filter(|it| !it.is_empty() && !it.as_bytes().contains(&b'=')).or_badarg()
+    Some(text(term)?).filter(|it| !it.as_bytes().contains(&b'=')).or_badarg()
 }
 
 fn all(p: &Process) -> Outcome<'_> {

@@ -206,20 +206,14 @@ fn close<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
 }
 
 fn seek<'a>(p: &'a Process, handle: Term<'a>, mark: Term<'a>, by: Term<'a>) -> Outcome<'a> {
-    let (open, from_start) = (opened(handle)?, offset(by)?);
-    let by = by.as_int().ok_or(errno(libc::EINVAL));
+    let (open, by) = (opened(handle)?, by.as_int::<i64>().or_badarg()?);
     let to = match mark.atom_name() {
-        Some("bof") => from_start.map(SeekFrom::Start),
-        Some("cur") => by.map(SeekFrom::Current),
-        Some("eof") => by.map(SeekFrom::End),
+        Some("bof") => by.try_into().map(SeekFrom::Start).map_err(|_| errno(libc::EINVAL)),
+        Some("cur") => Ok(SeekFrom::Current(by)),
+        Some("eof") => Ok(SeekFrom::End(by)),
         _ => return Err(Error::Badarg),
     };
     Ok(answer(p, open.and_then(|open| (&open.file).seek(to?)).map(|at| ok(p, p.int(at)))))
-}
-
-/// What was read when `size` bytes were asked for.
-fn data<'h>(heap: &'h Heap, bytes: &[u8], size: usize) -> Option<Term<'h>> {
-    (size == 0 || !bytes.is_empty()).then(|| heap.binary(bytes))
 }
 
 fn read<'a>(
@@ -233,6 +227,10 @@ fn read<'a>(
         Ok((open, at, size)) => (open, at, size.try_into().unwrap_or(usize::MAX)),
         Err(error) => return Ok(Transfer::Return(answer(p, Err(error)))),
     };
+    if size == 0 {
+        // As in OTP, `pread` of nothing is `eof` wherever it starts.
+        return Ok(Transfer::Return(if at.is_some() { atom!(eof) } else { ok(p, p.binary(&[])) }));
+    }
     let mut bytes = Vec::new();
     if open.fill_from_cache(&mut bytes, at, size) {
         p.spend(100 + size / 64);
@@ -240,7 +238,7 @@ fn read<'a>(
     }
     blocking(p, nif!("read_nif"), move |heap| {
         open.fill(&mut bytes, at, size)?;
-        Ok(data(heap, &bytes, size).map_or(atom!(eof), |data| ok(heap, data)))
+        Ok(if bytes.is_empty() { atom!(eof) } else { ok(heap, heap.binary(&bytes)) })
     })
 }
 
@@ -262,7 +260,7 @@ fn read_indirect<'a>(
             return Ok(atom!(eof));
         }
         open.fill(&mut bytes, Some(at.into()), size)?;
-        let data = data(heap, &bytes, size).unwrap_or(atom!(eof));
+        let data = if bytes.is_empty() { atom!(eof) } else { heap.binary(&bytes) };
         Ok(ok(heap, heap.tuple(&[heap.int(size), heap.int(at), data])))
     })
 }
