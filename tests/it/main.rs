@@ -14,4 +14,5 @@ mod project;
 mod projects;
 mod reachability;
 mod rebuilds;
+mod services;
 mod targets;

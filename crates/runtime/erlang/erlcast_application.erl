@@ -15,7 +15,7 @@
 
 -spec start_controller() -> fun(() -> ok).
 start_controller() ->
-    erlcast_service:handle_sigterm(),
+    erlcast:handle_sigterm(),
     {ok, Controller} = ?AC:start(specification(kernel)),
     ok = ?AC:load_application(stdlib),
     ok = ?AC:start_application(kernel, permanent),
@@ -37,7 +37,9 @@ start_application_request(Name, Type) ->
     ?AC:start_application_request(Name, Type).
 
 -spec stop_application_request(atom()) -> gen_server:request_id().
-stop_application_request(Name) -> start_application_controller(), ?AC:stop_application_request(Name).
+stop_application_request(Name) ->
+    start_application_controller(),
+    ?AC:stop_application_request(Name).
 
 -spec loaded_applications() -> [{atom(), string(), string()}].
 loaded_applications() -> start_application_controller(), ?AC:loaded_applications().
@@ -52,7 +54,9 @@ get_key(Name, Key) -> start_application_controller(), ?AC:get_key(Name, Key).
 get_all_key(Name) -> start_application_controller(), ?AC:get_all_key(Name).
 
 -spec get_application_module(module()) -> {ok, atom()} | undefined.
-get_application_module(Module) -> start_application_controller(), ?AC:get_application_module(Module).
+get_application_module(Module) ->
+    start_application_controller(),
+    ?AC:get_application_module(Module).
 
 %%% What has an answer without it. Until it runs, no process belongs to an application.
 

@@ -13,11 +13,14 @@ start(Arguments) ->
     register(init, self()),
     process_flag(trap_exit, true),
     put(arguments, Arguments),
-    erlcast:exit_on_sigterm(),
     group_leader(erlcast_stdio:start(user, 1), self()),
     _ = erlcast_stdio:start(standard_error, 2),
     Init = self(),
-    Main = spawn_link(fun() -> Init ! {halt, main(Arguments)}, receive after infinity -> ok end end),
+    Main = spawn_link(fun() ->
+                              Init ! {halt, main(Arguments)},
+                              %% Its end must not take along the processes that are linked to it.
+                              receive after infinity -> ok end
+                      end),
     watch(Main, fun erlcast_report:event/1).
 
 main(Arguments) ->
@@ -47,7 +50,10 @@ watch(Main, Report) ->
             erlcast_report:suggest_keep(Reason),
             finish(1);
         {service_failed, Owner, Reason} ->
-            Name = case Owner of erlcast_application_owner -> application_controller; _ -> Owner end,
+            Name = case Owner of
+                       erlcast_application_owner -> application_controller;
+                       _ -> Owner
+                   end,
             complain("Kernel pid terminated (~w) (~0tP)~n", [Name, Reason, 1000]),
             finish(1);
         {log, _, _, _, _} = Event ->

@@ -1,3 +1,4 @@
+%% The one function of `error_logger` that OTP has in C.
 -module(erlcast_error_logger).
 -erlcast_overrides(error_logger).
 -export([warning_map/0]).

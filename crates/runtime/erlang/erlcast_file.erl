@@ -11,17 +11,20 @@ open(Item, Modes) when is_list(Modes) ->
             file:open(Item, Modes);
         false ->
             Name = file:file_name(Item),
-            maybe ok ?= file:check_args([Name | Modes]), file_io_server:start(self(), Name, Modes) end
+            maybe
+                ok ?= file:check_args([Name | Modes]),
+                file_io_server:start(self(), Name, Modes)
+            end
     end;
 open(Item, Mode) ->
     open(Item, file:mode_list(Mode)).
 
 -spec call(atom(), [term()]) -> term().
 call(copy, [From, FromModes, To, ToModes, Length]) ->
-    with_open(From, [read | FromModes],
-              fun(Source) ->
-                      with_open(To, [write | ToModes], fun(Target) -> copy(Source, Target, Length, 0) end)
-              end);
+    Copy = fun(Source) ->
+                   with_open(To, [write | ToModes], fun(File) -> copy(Source, File, Length, 0) end)
+           end,
+    with_open(From, [read | FromModes], Copy);
 call(Function, Arguments) ->
     apply(prim_file, Function, Arguments).
 

@@ -18,17 +18,17 @@ start_logger() ->
 -spec start_supervisors() -> ok.
 start_supervisors() ->
     ensure(erlcast_supervisor_owner,
-           fun() ->
-                   {ok, Kernel} = supervisor:start_link({local, kernel_sup}, erlcast_kernel_sup, []),
-                   {ok, Safe} = supervisor:start_link({local, kernel_safe_sup}, erlcast_kernel_sup, []),
-                   stopper([Safe, Kernel])
-           end).
+           fun() -> stopper([supervisor(kernel_safe_sup), supervisor(kernel_sup)]) end).
+
+supervisor(Name) ->
+    {ok, Supervisor} = supervisor:start_link({local, Name}, erlcast_kernel_sup, []),
+    Supervisor.
 
 -spec start_signal_server() -> ok.
 start_signal_server() ->
     ensure(erlcast_signal_owner,
            fun() ->
-                   erlcast_service:handle_sigterm(),
+                   erlcast:handle_sigterm(),
                    {ok, Server} = gen_event:start_link({local, erl_signal_server}),
                    ok = erl_signal_handler:start(),
                    stopper([Server])

@@ -5,7 +5,8 @@
 
 -spec try_log([term()]) -> term().
 try_log([error, _, Arguments, #{error_logger := #{emulator := true}}] = Event) ->
-    _ = logger_config:allow(error) andalso lists:foreach(fun erlcast_report:suggest_keep/1, Arguments),
+    _ = logger_config:allow(error)
+        andalso lists:foreach(fun erlcast_report:suggest_keep/1, Arguments),
     logger_proxy:try_log(Event);
 try_log(Event) ->
     logger_proxy:try_log(Event).

@@ -14,7 +14,8 @@ uncaught(Class, Reason, Trace) ->
     suggest_keep({Reason, Trace}).
 
 %% One of the runtime's reports, as the default handler would write it.
--spec event({log, error | notice, io:format(), [term()], #{time := integer(), atom() => term()}}) -> ok.
+-spec event({log, error | notice, io:format(), [term()], #{time := integer(), atom() => term()}}) ->
+          ok.
 event({log, Level, Format, Arguments, #{time := Time}}) ->
     Universal = erlang:posixtime_to_universaltime(Time div 1_000_000),
     {{Year, Month, Day}, {Hour, Minute, Second}} = erlang:universaltime_to_localtime(Universal),

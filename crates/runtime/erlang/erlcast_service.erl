@@ -4,7 +4,7 @@
 %% runs the function that starts the service, and is the parent of its processes. It is also their
 %% group leader, by which they are told from the clients that have to wait for the start to end.
 -module(erlcast_service).
--export([ensure/2, is_usable/1, stop/1, stopper/1, handle_sigterm/0]).
+-export([ensure/2, is_usable/1, stop/1, stopper/1]).
 
 %% Starts a service's processes with links, and gives the function that stops them.
 -type start() :: fun(() -> fun(() -> term())).
@@ -44,11 +44,6 @@ stopper(Children) ->
                        receive {'DOWN', Monitor, _, _, _} -> ok end
                end,
     fun() -> lists:foreach(ShutDown, Children) end.
-
-%% From now on there is something to shut down, so SIGTERM is for `init` to handle.
--spec handle_sigterm() -> ok.
-handle_sigterm() ->
-    ensure(erlcast_sigterm, fun() -> true = erlcast:set_signal(sigterm, handle), stopper([]) end).
 
 call(undefined, _) ->
     ok;

@@ -15,5 +15,6 @@ raise_undef_exception(Module, Function, Arguments) ->
     try
         error(undef)
     catch
-        error:undef:Trace -> erlang:raise(error, undef, [{Module, Function, Arguments, []} | tl(Trace)])
+        error:undef:Trace ->
+            erlang:raise(error, undef, [{Module, Function, Arguments, []} | tl(Trace)])
     end.

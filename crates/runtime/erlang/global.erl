@@ -89,7 +89,8 @@ set_lock(Id) -> set_lock(Id, [node()]).
 set_lock(Id, Nodes) -> set_lock(Id, Nodes, infinity).
 
 -spec set_lock(id(), [node()], retries()) -> boolean().
-set_lock({_, _} = Id, Nodes, Retries) when is_integer(Retries), Retries >= 0; Retries =:= infinity ->
+set_lock({_, _} = Id, Nodes, Retries)
+  when is_integer(Retries), Retries >= 0; Retries =:= infinity ->
     not lists:member(node(), Nodes) orelse acquire(Id, Retries, 0).
 
 %% OTP sleeps for a random part of a time that doubles from 1/4 s to 8 s. A caller that limits its
@@ -152,7 +153,8 @@ handle_call({lock, {Resource, Requester}}, {Pid, _}, #state{locks = Locks} = Sta
             {reply, true, State};
         {Requester, Holders} ->
             Monitor = monitor(process, Pid, [{tag, {lock, {Resource, Requester}}}]),
-            {reply, true, State#state{locks = Locks#{Resource => {Requester, Holders#{Pid => Monitor}}}}};
+            Lock = {Requester, Holders#{Pid => Monitor}},
+            {reply, true, State#state{locks = Locks#{Resource => Lock}}};
         _ ->
             {reply, false, State}
     end;

@@ -13,7 +13,8 @@ get_argument(_) -> error.
 
 -spec get_arguments() -> [{atom(), [string()]}].
 get_arguments() ->
-    [{Flag, Values} || Flag <- [root, progname, home, noshell], {ok, [Values]} <- [get_argument(Flag)]].
+    [{Flag, Values}
+     || Flag <- [root, progname, home, noshell], {ok, [Values]} <- [get_argument(Flag)]].
 
 -spec get_plain_arguments() -> [string()].
 get_plain_arguments() ->

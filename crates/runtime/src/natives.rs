@@ -23,7 +23,7 @@ mod maps;
 mod messages;
 mod observe;
 mod operators;
-mod os_signals;
+pub(crate) mod os_signals;
 pub(crate) mod packets;
 mod persistent;
 mod phash;

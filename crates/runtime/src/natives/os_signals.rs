@@ -6,6 +6,7 @@ use std::ffi::c_int;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::IntoRawFd;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::atom::Atom;
 use crate::heap::Fragment;
@@ -16,7 +17,7 @@ use crate::{entry, registry};
 
 natives! {
     leaf "erlcast":"set_signal"/2 => set_signal;
-    leaf "erlcast":"exit_on_sigterm"/0 => exit_on_sigterm;
+    leaf "erlcast":"handle_sigterm"/0 => handle_sigterm;
 }
 
 const SIGNALS: [(&str, c_int); 12] = [
@@ -37,17 +38,27 @@ const SIGNALS: [(&str, c_int); 12] = [
 /// The end of the pipe that handlers write to, if one could be made.
 static PIPE: OnceLock<Option<c_int>> = OnceLock::new();
 
+/// Whether SIGTERM is as [`exit_on_sigterm`] left it. In a library it is the host's.
+static EXITS_AT_ONCE: AtomicBool = AtomicBool::new(false);
+
 fn install(signal: c_int, handler: libc::sighandler_t) {
     // SAFETY: each handler here does only what is safe in one.
     unsafe { libc::signal(signal, handler) };
 }
 
 /// A program that has started no service has nothing to shut down, and needs no thread for it.
-fn exit_on_sigterm(_: &Process) -> Outcome<'_> {
+pub(crate) fn exit_on_sigterm() {
     extern "C" fn exit(_: c_int) {
         entry::exit(0)
     }
     install(libc::SIGTERM, exit as *const () as _);
+    EXITS_AT_ONCE.store(true, Ordering::Relaxed);
+}
+
+fn handle_sigterm(p: &Process) -> Outcome<'_> {
+    if EXITS_AT_ONCE.swap(false, Ordering::Relaxed) {
+        set_signal(p, atom!(sigterm), atom!(handle))?;
+    }
     Ok(atom!(ok))
 }
 
