@@ -163,11 +163,14 @@ impl Generator<'_> {
 
     fn function(&mut self, name: String) -> String {
         let (sorts, template) = self.pick('r', "functions").split_once(' ').unwrap();
-        let sort = letter(self.pick('r', "one-of"));
+        let earlier = self.functions.last().map(|it| it.result).filter(|_| self.below(2) == 0);
+        let sort = earlier.unwrap_or_else(|| letter(self.pick('r', "one-of")));
         let mut parameters: Vec<_> =
             sorts.chars().map(|it| if it == 'r' { sort } else { it }).collect();
         let result = parameters.pop().unwrap();
-        let depth = if template.matches('$').count() > 3 { 1 } else { 2 } + self.below(2);
+        // The first function is often small enough to be inlined.
+        let extra = usize::from(!self.functions.is_empty() || self.below(3) == 0);
+        let depth = 1 + extra * (usize::from(template.matches('$').count() < 4) + self.below(2));
         let context = Context { sort, depth, in_guard: false };
         let text = self.fill(&template.replace("THIS", &name), context);
         self.functions.push(Function { name, parameters, result });
@@ -213,7 +216,8 @@ impl Generator<'_> {
 
     /// Mostly a recent variable, and now and then of the wrong sort.
     fn leaf(&mut self, mut sort: char) -> String {
-        if self.below(100) == 99 {
+        // An atom in a fun's place would name a function that does not exist.
+        if self.below(100) == 99 && sort != 'g' {
             sort = letter(self.pick('a', "one-of"));
         }
         let fits = |it: &&(String, char)| self.grammar.includes(sort, it.1);
