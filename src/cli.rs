@@ -2,6 +2,7 @@
 
 mod build;
 mod doctor;
+mod lsp;
 mod natives;
 mod opt;
 mod options;
@@ -36,6 +37,8 @@ enum Command {
     Test(test::Test),
     /// Run named passes on a file of IR
     Opt(opt::Opt),
+    /// Serve an editor over the Language Server Protocol
+    Lsp(lsp::Lsp),
     /// List the functions that the runtime implements, or lacks
     Natives(natives::Natives),
     /// Show what was found of OTP, LLVM, the linker and the cache
@@ -53,6 +56,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Check(check) => check.run(),
         Command::Test(test) => test.run(),
         Command::Opt(opt) => opt.run(),
+        Command::Lsp(lsp) => lsp.run(),
         Command::Natives(natives) => natives.run(),
         Command::Doctor => doctor::run(),
         Command::Clean => Cache::find().and_then(|cache| cache.clear()),

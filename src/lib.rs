@@ -20,6 +20,7 @@ pub use erlcast_abi as abi;
 pub use erlcast_codegen as codegen;
 pub use erlcast_driver as driver;
 pub use erlcast_frames as frames;
+pub use erlcast_ide as ide;
 pub use erlcast_ir as ir;
 pub use erlcast_syntax as syntax;
 pub use erlcast_term as term;

@@ -4,7 +4,9 @@ use std::fmt::Write;
 
 use erlcast_abi::Word;
 use erlcast_frames::{self as frames, Action, Class, Exit, Graph, Plan, Point, Slot, Step};
-use erlcast_ir::{Annotations, BlockId, Body, Inst, Op, Printer, Repr, Terminator, Unit, ValueId};
+use erlcast_ir::{
+    Annotations, BlockId, Body, Inst, Op, Printer, Repr, SiteId, Terminator, Unit, ValueId,
+};
 use la_arena::{Idx, RawIdx};
 
 use crate::{Error, Target};
@@ -19,6 +21,32 @@ pub fn frame_form(unit: &Unit, target: Target) -> Result<String, Error> {
         write!(text, "{}", Printer::new(body).body(id, &plan)).expect("a string takes any text");
     }
     Ok(text)
+}
+
+/// The frame that `body` keeps while it waits for a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallFrame {
+    /// The call.
+    pub site: SiteId,
+    /// The size of the frame, with its header.
+    pub words: u32,
+    /// The number of terms that it keeps alive meanwhile.
+    pub saved: u32,
+}
+
+/// The frame of `body` at each call that has a site and is not a tail call.
+pub fn call_frames(body: &Body, target: Target) -> Vec<CallFrame> {
+    let plan = frames::lower(&BodyGraph { body, word: target.word() });
+    let words = erlcast_abi::code::frame::HEADER + plan.term_slots + plan.raw_slots;
+    let frame = |(at, call): (&Point, &frames::Call)| {
+        let block = &body.blocks[id(at.block.0)];
+        let inst = match (block.insts.get(at.index as usize), &block.terminator) {
+            (Some(inst), _) | (None, Terminator::Invoke { inst, .. }) => inst,
+            (None, _) => return None,
+        };
+        Some(CallFrame { site: inst.site?, words, saved: call.roots.len() as u32 })
+    };
+    plan.calls.iter().filter_map(frame).collect()
 }
 
 pub(crate) fn plan(body: &Body, word: Word, check: bool) -> Result<Plan, Error> {

@@ -19,7 +19,7 @@ mod unit;
 
 use std::fmt;
 
-pub use frame_form::frame_form;
+pub use frame_form::{CallFrame, call_frames, frame_form};
 pub use machine::llvm_version;
 pub use options::{OptLevel, Options, Output, Target, Transfers};
 pub use program::{Export, Program, compile_program};

@@ -1,7 +1,7 @@
 //! The database and its inputs: files, and the settings of a project.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
 use erlcast_ir::{Passes, Unit};
@@ -117,6 +117,8 @@ struct Files {
     by_id: Vec<File>,
     by_path: FxHashMap<PathBuf, File>,
     overlaid: FxHashSet<File>,
+    /// Whether `a/../b` is the file `b`.
+    folds_parents: bool,
 }
 
 #[salsa::db]
@@ -127,6 +129,11 @@ impl Db for Database {
     fn file(&self, path: &Path) -> File {
         if let Some(&file) = self.files().by_path.get(path) {
             return file;
+        }
+        if self.files().folds_parents
+            && let Some(folded) = without_parents(path)
+        {
+            return self.file(&folded);
         }
         let contents = read(path);
         let durability = if self.is_fixed(path) { Durability::HIGH } else { Durability::LOW };
@@ -165,7 +172,17 @@ impl Database {
         Database::with_storage(salsa::Storage::new(None), otp, cache)
     }
 
-    /// The same, but it tells `listener` of each of salsa's events.
+    /// The same for an editor, which lives long and knows a file by one path. It forgets the trees
+    /// that were not asked for of late, and takes `src/../include` for `include`.
+    pub fn for_editor(otp: Option<Otp>, cache: Option<Cache>) -> Database {
+        const TREES: usize = 64;
+        let mut db = Database::new(otp, cache);
+        crate::queries::limit_trees(&mut db, TREES);
+        db.shared.files.write().expect("nothing panics under this lock").folds_parents = true;
+        db
+    }
+
+    /// Like [`Database::new`], but it tells `listener` of each of salsa's events.
     pub fn observed(
         otp: Option<Otp>,
         cache: Option<Cache>,
@@ -256,6 +273,18 @@ impl Database {
     fn files(&self) -> RwLockReadGuard<'_, Files> {
         self.shared.files.read().expect("nothing panics under this lock")
     }
+}
+
+/// `path` without its `name/..` parts, if it has any.
+fn without_parents(path: &Path) -> Option<PathBuf> {
+    let mut folded = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir if folded.file_name().is_some() => _ = folded.pop(),
+            _ => folded.push(part),
+        }
+    }
+    (folded != path).then_some(folded)
 }
 
 fn read(path: &Path) -> Option<Arc<[u8]>> {

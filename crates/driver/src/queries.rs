@@ -22,9 +22,10 @@ mod outlines;
 mod transform;
 
 pub use self::checks::diagnostics;
-pub use self::files::{Kind, Parsed, interface, kind, parse, syntax, text, tokens};
+pub(crate) use self::files::limit_trees;
+pub use self::files::{Kind, Parsed, header, interface, kind, parse, syntax, text, tokens};
 pub use self::functions::{
-    Derived, FunctionId, Lines, function_syntax, lines, optimised, simplified,
+    Derived, FunctionId, Lines, function_syntax, lines, optimised, places, simplified,
 };
 pub use self::modules::{ModuleId, Origin, Source, exports, module_name, source};
 #[cfg(feature = "codegen")]

@@ -131,6 +131,20 @@ impl Workspace {
         Ok(start)
     }
 
+    /// The applications of the project in `folder`, its dependencies included, for a caller that
+    /// makes no program of them. The modules that yecc and leex would generate are not among theirs.
+    pub fn applications(db: &Database, folder: &Path) -> Result<Vec<Application>, Error> {
+        let settings = Settings { inputs: vec![folder.to_owned()], ..Settings::default() };
+        let mut listings = Listings::default();
+        let mut reader = Reader::new(db, &mut listings);
+        let mut applications = Layout::read(&mut reader, &settings, false)?.applications;
+        let generated = reader.into_generated();
+        applications
+            .iter_mut()
+            .for_each(|it| it.modules.retain(|path| !generated.contains_key(path)));
+        Ok(applications)
+    }
+
     /// The folders that the last load looked into, whether or not it succeeded.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.listings.folders()

@@ -36,4 +36,4 @@ pub use crate::preprocess::{
     Directives, Include, IncludeKind, Includes, MacroDefinition, MacroUse, Options, Parse,
     SourceFile, parse_module, parse_text,
 };
-pub use crate::printer::{print_form, print_module};
+pub use crate::printer::{print_expr, print_form, print_module};

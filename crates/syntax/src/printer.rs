@@ -45,6 +45,13 @@ pub fn print_form(form: &Form) -> String {
     p.text + ".\n"
 }
 
+/// The source text of one expression.
+pub fn print_expr(nodes: &Nodes, id: ExprId) -> String {
+    let mut p = Printer { nodes, text: String::new(), indent: 0 };
+    p.expr(id);
+    p.text
+}
+
 struct Printer<'a> {
     nodes: &'a Nodes,
     text: String,

@@ -51,7 +51,7 @@ pub fn text(db: &dyn Db, file: File) -> Result<Arc<str>, Box<Diagnostic>> {
 }
 
 /// The tokens of `file`, before preprocessing. There are none if it has no [`text`].
-#[salsa::tracked]
+#[salsa::tracked(lru = 0)]
 pub fn tokens(db: &dyn Db, file: File) -> Arc<Lexed> {
     Arc::new(erlcast_syntax::lex(text(db, file).clone().unwrap_or_default()))
 }
@@ -67,7 +67,7 @@ pub struct Parsed {
 }
 
 /// Preprocesses and parses the source in `file`.
-#[salsa::tracked(no_eq)]
+#[salsa::tracked(no_eq, lru = 0)]
 pub fn parse(db: &dyn Db, file: File) -> Parsed {
     let mut headers = Headers { db, root: file, tried: Vec::new(), reads_environment: false };
     let given = file_options(db, file);
@@ -103,6 +103,12 @@ fn add_options(module: &mut Module, options: &[Term]) {
 
 fn is_name(item: &Item) -> bool {
     matches!(&item.form, Form::Attribute(it) if matches!(**it, Attribute::Module { .. }))
+}
+
+/// Keeps through a change the tokens and trees of only the `count` files last asked for.
+pub(crate) fn limit_trees(db: &mut dyn Db, count: usize) {
+    tokens::set_lru_capacity(db, count);
+    parse::set_lru_capacity(db, count);
 }
 
 /// Adds the attributes that `escript` supplies.
@@ -156,6 +162,11 @@ pub fn interface(db: &dyn Db, file: File) -> Interface {
     erlcast_ir::interface(syntax(db, file))
 }
 
+/// The file that a directive in `from` calls `path`, when the module in `root` is compiled.
+pub fn header(db: &dyn Db, root: File, from: File, kind: IncludeKind, path: &str) -> Option<File> {
+    Headers { db, root, tried: Vec::new(), reads_environment: false }.find(from.id(db), kind, path)
+}
+
 /// Finds headers where `erlc` does.
 struct Headers<'db> {
     db: &'db dyn Db,
@@ -166,6 +177,12 @@ struct Headers<'db> {
 
 impl Includes for Headers<'_> {
     fn open(&mut self, from: FileId, kind: IncludeKind, path: &str) -> Option<SourceFile> {
+        self.find(from, kind, path).map(|file| source_file(self.db, file))
+    }
+}
+
+impl Headers<'_> {
+    fn find(&mut self, from: FileId, kind: IncludeKind, path: &str) -> Option<File> {
         let db = self.db;
         let path = self.expand_variable(path);
         let folder = |file: File| file.path(db).parent().unwrap_or(Path::new(""));
@@ -181,12 +198,10 @@ impl Includes for Headers<'_> {
             if !self.tried.contains(&file) {
                 self.tried.push(file);
             }
-            file.contents(db).map(|_| source_file(db, file))
+            file.contents(db).map(|_| file)
         })
     }
-}
 
-impl Headers<'_> {
     /// Expands the first part of a path such as `$ROOT/include/app.hrl`.
     fn expand_variable(&mut self, path: &str) -> PathBuf {
         let Some((name, rest)) = path.strip_prefix('$').and_then(|it| it.split_once('/')) else {

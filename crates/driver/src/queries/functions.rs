@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use erlcast_abi::code::Raise;
 use erlcast_ir::{
-    BodyBuilder, Callee, Callees, Dialect, Env, Interface, Lowered, Provenance, Record, Resolution,
-    Unit, UnitBuilder,
+    BodyBuilder, Callee, Callees, Dialect, Env, Interface, Lowered, Place, Provenance, Record,
+    Resolution, Unit, UnitBuilder,
 };
 use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
 use erlcast_term::{Atom, Mfa, Term};
@@ -111,6 +111,11 @@ fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
     let env =
         ModuleEnv { db, name: &function.name(db).module, file: source_of(db, function)?.file };
     Some(erlcast_ir::lower_function(&env, function_syntax(db, function)?))
+}
+
+/// The part of [`function_syntax`] that each row of the function's line table stands for.
+pub fn places<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> &'db [Place] {
+    lowered(db, function).as_ref().map_or(&[], |lowered| &lowered.locations)
 }
 
 /// Where the sites of a function are.

@@ -78,7 +78,7 @@ pub(super) fn is_old_type_test(function: &NameArity) -> bool {
 }
 
 /// Whether a call without a module can reach it in `erlang`.
-pub(super) fn is_auto_imported(function: &NameArity) -> bool {
+pub fn is_auto_imported(function: &NameArity) -> bool {
     let arities = match function.name.as_str() {
         "date" | "is_alive" | "make_ref" | "now" | "pre_loaded" | "processes" | "registered"
         | "time" => 0..=0,
@@ -167,7 +167,8 @@ pub(super) fn is_predefined(function: &NameArity) -> bool {
     matches!((function.name.as_str(), function.arity), ("module_info", 0 | 1) | ("record_info", 2))
 }
 
-pub(super) fn is_builtin_type(ty: &NameArity) -> bool {
+/// Whether the language defines this type.
+pub fn is_builtin_type(ty: &NameArity) -> bool {
     match ty.name.as_str() {
         "list" | "nonempty_list" => ty.arity <= 1,
         "maybe_improper_list" | "nonempty_maybe_improper_list" => matches!(ty.arity, 0 | 2),

@@ -1,0 +1,112 @@
+//! Finding the sources under a workspace's folders, as rebar3, erlang.mk and Mix lay them out.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Listing {
+    /// The modules and headers. The workspace's own come before those of its dependencies.
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    /// The folders that have a `src` or an `include`.
+    pub(crate) applications: Vec<PathBuf>,
+    /// The folders of applications that a build tool has fetched.
+    pub(crate) dependencies: Vec<PathBuf>,
+}
+
+pub(crate) fn discover(roots: &[PathBuf]) -> Listing {
+    let mut finder = Finder::default();
+    roots.iter().for_each(|root| finder.search(root));
+    // Each profile of a build has a copy of each application, the workspace's own included.
+    for folder in std::mem::take(&mut finder.fetched) {
+        if finder.names.insert(name(&folder).to_owned()) {
+            finder.search(&folder);
+            finder.listing.dependencies.push(folder);
+        }
+    }
+    finder.listing
+}
+
+#[derive(Default)]
+struct Finder {
+    listing: Listing,
+    /// The folders searched, since one root may be inside another.
+    seen: BTreeSet<PathBuf>,
+    /// The names of the applications found.
+    names: BTreeSet<String>,
+    fetched: Vec<PathBuf>,
+}
+
+impl Finder {
+    fn search(&mut self, root: &Path) {
+        if self.enter(root) {
+            walk(root, &mut |path, is_folder| match (is_folder, name(path)) {
+                (true, "deps") => {
+                    self.fetched.extend(folders(path));
+                    false
+                }
+                (true, "_build") => {
+                    let mut profiles = folders(path);
+                    profiles.sort_by_key(|profile| name(profile) != "default");
+                    self.fetched.extend(profiles.iter().flat_map(|it| folders(&it.join("lib"))));
+                    false
+                }
+                (true, "_rel" | "node_modules") => false,
+                (true, _) => self.enter(path),
+                (false, name) => {
+                    self.names.extend(name.strip_suffix(".app.src").map(str::to_owned));
+                    self.listing.sources.extend(is_source(path).then(|| path.to_owned()));
+                    false
+                }
+            });
+        }
+    }
+
+    /// Takes note of a folder, and returns whether it is new.
+    fn enter(&mut self, folder: &Path) -> bool {
+        if !self.seen.insert(folder.to_owned()) {
+            return false;
+        }
+        if let ("src" | "include", Some(application)) = (name(folder), folder.parent()) {
+            self.listing.include_dirs.push(folder.to_owned());
+            if !self.listing.applications.iter().any(|it| it == application) {
+                self.listing.applications.push(application.to_owned());
+                self.names.insert(name(application).to_owned());
+            }
+        }
+        true
+    }
+}
+
+pub(crate) fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "erl" || it == "hrl")
+}
+
+/// Calls `visit` on what is under `root`, and tells it which is a folder. It enters those for which
+/// `visit` returns true, but follows no link to one and skips hidden names.
+pub(crate) fn walk(root: &Path, visit: &mut dyn FnMut(&Path, bool) -> bool) {
+    let mut pending = vec![root.to_owned()];
+    while let Some(folder) = pending.pop() {
+        let entered = entries(&folder).into_iter().filter(|(path, it)| visit(path, *it) && *it);
+        let entered: Vec<_> = entered.map(|(path, _)| path).collect();
+        pending.extend(entered.into_iter().rev());
+    }
+}
+
+fn folders(parent: &Path) -> Vec<PathBuf> {
+    entries(parent).into_iter().map(|(path, _)| path).filter(|path| path.is_dir()).collect()
+}
+
+fn entries(folder: &Path) -> Vec<(PathBuf, bool)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = entries.map(|it| (it.path(), it.file_type().is_ok_and(|kind| kind.is_dir())));
+    let mut entries: Vec<_> = entries.filter(|(path, _)| !name(path).starts_with('.')).collect();
+    entries.sort_unstable();
+    entries
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
+}
