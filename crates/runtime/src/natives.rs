@@ -42,3 +42,4 @@ mod timers;
 mod tuples;
 pub(crate) mod unicode;
 mod zlib;
+mod zstd;

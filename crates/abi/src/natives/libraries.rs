@@ -11,6 +11,17 @@ family! {
         "inflateInit_nif"/3, "inflateSetDictionary_nif"/2, "inflateGetDictionary_nif"/1,
         "inflateReset_nif"/1, "inflateEnd_nif"/1, "inflate_nif"/4;
 
+    Leaf "zstd": "init_compress_nif"/0, "compress_close_nif"/1, "compress_reset_nif"/1,
+        "compress_stream_nif"/3, "set_compress_parameter_nif"/3, "get_compress_parameter_nif"/2,
+        "set_pledged_src_size_nif"/2, "load_compress_dictionary_nif"/2,
+        "ref_compress_dictionary_nif"/2, "create_cdict_nif"/2,
+        "init_decompress_nif"/0, "decompress_close_nif"/1, "decompress_reset_nif"/1,
+        "decompress_stream_nif"/3, "set_decompress_parameter_nif"/3,
+        "get_decompress_parameter_nif"/2, "load_decompress_dictionary_nif"/2,
+        "ref_decompress_dictionary_nif"/2, "create_ddict_nif"/1,
+        "getDictId_fromCDict_nif"/1, "getDictId_fromDDict_nif"/1, "getDictId_fromDict_nif"/1,
+        "getDictId_fromFrame_nif"/1, "get_frame_header_nif"/1;
+
     Leaf "crypto": "hash_algorithms"/0, "hash_info_nif"/1, "hash_nif"/2, "hash_init_nif"/1,
         "hash_update_nif"/2, "hash_final_nif"/1, "hash_final_xof_nif"/2,
         "mac_algorithms"/0, "mac_nif"/4, "mac_init_nif"/3, "mac_update_nif"/2, "mac_final_nif"/1,
