@@ -76,6 +76,8 @@ pub struct Dialect {
     pub has_tuple_calls: bool,
     /// With `no_strict_record_tests`, `Term#name.field` is `element/2` for a tuple record.
     pub has_loose_records: bool,
+    /// With `no_line_info`, a trace shows neither files nor lines.
+    pub hides_lines: bool,
 }
 
 /// All that lowering a function may ask about its module.
@@ -119,6 +121,7 @@ impl Env for Interface {
         Dialect {
             has_tuple_calls: last("tuple_calls").is_some(),
             has_loose_records: last("no_strict_record_tests") > last("strict_record_tests"),
+            hides_lines: last("no_line_info").is_some(),
         }
     }
 }

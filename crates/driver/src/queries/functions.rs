@@ -135,8 +135,25 @@ pub fn lines<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Lines {
     let (Some(lowered), Some(item)) = (lowered(db, function), item(db, function)) else {
         return Lines::default();
     };
-    let rows = lowered.locations.iter().map(|place| place.position(&item.source).line).collect();
-    Lines { file: item.source.file_name.clone(), rows }
+    let is_shown = shows_lines(db, function);
+    let line = |place: &Place| if is_shown { place.position(&item.source).line } else { 0 };
+    Lines {
+        file: item.source.file_name.clone(),
+        rows: lowered.locations.iter().map(line).collect(),
+    }
+}
+
+/// OTP has no lines for what is in C, which an override often stands for, nor for the modules of
+/// erts.
+fn shows_lines<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
+    let Some(Source { file, origin }) = source_of(db, function) else { return false };
+    let application = file.path(db).ancestors().nth(2).and_then(|it| it.file_name()?.to_str());
+    let is_built_in = match origin {
+        Origin::Otp => application.is_some_and(|it| it.split('-').next() == Some("erts")),
+        Origin::Shipped => overridden(&function.name(db).module).is_some(),
+        Origin::Input | Origin::Library => false,
+    };
+    !is_built_in && !dialect(db, file).hides_lines
 }
 
 /// A unit, and what it was derived from.

@@ -246,6 +246,8 @@ impl Lowerer<'_> {
                 let zero = self.code.constant(Term::Int(0));
                 self.emit(Op::Arith(Arith::Add), &[args[0], zero], place)
             }
+            // Likewise, a trace shows `Pid ! Message` as a call of `send/2`.
+            ("!", 2) if place.is_some() => self.emit(native("erlang", "send", 2), args, place),
             ("length", 1) if self.code.guard_failure().is_some() => {
                 self.emit(internal("length", 1), args, place)
             }

@@ -152,7 +152,10 @@ impl Process {
             [_, name, arguments, ref cause @ ..] => {
                 // SAFETY: `encode` disguised the address of a static name.
                 let name = unsafe { &*(name.word() as *const Name) };
-                first = Some(self.native_entry(name, arguments, cause.first().copied()));
+                // Where it is written, and not applied, OTP's `/` is an instruction with no entry.
+                if name.name != "/" || !starts_in_source(sites) {
+                    first = Some(self.native_entry(name, arguments, cause.first().copied()));
+                }
             }
             _ => {}
         }
@@ -209,4 +212,12 @@ impl Process {
         let (module, name) = (Atom::known(native.module), Atom::known(native.name));
         self.entry(&Place { module, name, arity: 0, line: None }, Some(arguments), info)
     }
+}
+
+/// Whether the captured `sites` start with one that a trace shows, as the wrapper through which
+/// `apply` reaches a native does not.
+fn starts_in_source(sites: &[Term<'_>]) -> bool {
+    let raised = sites.first().filter(|it| !it.is_nil());
+    // SAFETY: `capture` disguised the address of a site.
+    raised.is_some_and(|it| unsafe { Site::at(it.word()) }.place().is_some())
 }

@@ -61,12 +61,13 @@ fn nodes_know_their_text_and_their_macros() {
 
 #[test]
 fn encodings_are_read_or_named() {
-    let sources: [&[u8]; 5] = [
+    let sources: [&[u8]; 6] = [
         b"\xef\xbb\xbfa.",
         b"%% -*- coding: Latin-1 -*-\r\n'\xe9'.",
         b"a.\n'\xe9'.",
         b"\xff\xfea\0.\0",
         b"\0a\0.",
+        b"% a\rb.\r",
     ];
     let show = |bytes| match decode_source(FileId(0), bytes) {
         Ok(text) => format!("{text:?}\n"),
@@ -80,6 +81,7 @@ fn encodings_are_read_or_named() {
         (2, 2) the file is not UTF-8, and may be Latin-1: byte 0xE9 is invalid here; save it as UTF-8, or make its first line `%% coding: latin-1`
         (1, 1) the file is encoded in UTF-16, which Erlang does not read; save it as UTF-8
         (1, 1) the file is encoded in UTF-16, which Erlang does not read; save it as UTF-8
+        (1, 1) the lines end in carriage returns alone, so the file is one comment; save it with LF or CRLF line ends
     "#]].assert_eq(&sources.map(show).concat());
 }
 
