@@ -2,16 +2,21 @@
 %% traces nothing.
 -module(erlcast_emulator).
 -erlcast_overrides(erlang).
--export([check_old_code/1, get_module_info/1, get_module_info/2, pre_loaded/0]).
+-export([check_old_code/1, check_process_code/2, get_module_info/1, get_module_info/2,
+         pre_loaded/0]).
 -export([dt_append_vm_tag_data/1, dt_get_tag/0, dt_get_tag_data/0, dt_prepend_vm_tag_data/1,
          dt_put_tag/1, dt_restore_tag/1, dt_spread_tag/1]).
 -export([seq_trace_info/1, seq_trace_print/1, seq_trace_print/2]).
--compile({no_auto_import, [check_old_code/1, pre_loaded/0]}).
+-compile({no_auto_import, [check_old_code/1, check_process_code/2, pre_loaded/0]}).
 
 -define(BADARG(Arguments),
         erlang:error(badarg, Arguments, [{error_info, #{module => erl_erts_errors}}])).
 
 %%% Modules
+
+-spec check_process_code(pid(), module()) -> false.
+check_process_code(Pid, Module) when is_pid(Pid), is_atom(Module) -> false;
+check_process_code(Pid, Module) -> ?BADARG([Pid, Module]).
 
 -spec check_old_code(module()) -> false.
 check_old_code(Module) when is_atom(Module) -> false;

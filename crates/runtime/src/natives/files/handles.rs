@@ -5,7 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use super::{Transferred, answer, blocking, checked, effect, embedded, errno, info, names, ok};
 use crate::heap::{Heap, Resource};
@@ -35,6 +37,9 @@ natives! {
 
 /// The most that a scheduler itself copies out of the system's cache.
 const MOST_INLINE: usize = 1 << 17;
+/// The most that it writes there, and how long that may take.
+const MOST_INLINE_WRITE: usize = 1 << 14;
+const QUICK: Duration = Duration::from_micros(100);
 /// What an open file counts for towards its process's next collection.
 const HANDLE_BYTES: usize = 1 << 10;
 
@@ -45,9 +50,26 @@ struct Open {
     file: File,
     /// Whether it may be a standard stream, whose pending output then has to go first.
     is_stream: bool,
+    /// Whether its last write was quick, as one is that only fills the system's cache. Changing
+    /// threads costs more than such a write, and most systems cannot tell one in advance.
+    is_quick: AtomicBool,
 }
 
 impl Open {
+    fn new(file: File, is_stream: bool) -> Open {
+        Open { file, is_stream, is_quick: AtomicBool::new(false) }
+    }
+
+    fn write(&self, bytes: &[u8], at: Option<u64>) -> io::Result<()> {
+        let (mut file, start) = (self.in_turn(), Instant::now());
+        match at {
+            Some(at) => file.write_all_at(bytes, at)?,
+            None => file.write_all(bytes)?,
+        }
+        self.is_quick.store(!self.is_stream && start.elapsed() < QUICK, Ordering::Relaxed);
+        Ok(())
+    }
+
     fn in_turn(&self) -> &File {
         if self.is_stream {
             stdio::flush();
@@ -129,7 +151,7 @@ impl Modes {
     fn open(&self, path: &Path) -> io::Result<Open> {
         let writes = self.write || self.append || self.exclusive;
         if let Some(bytes) = embedded::contents(path).filter(|_| !writes) {
-            return Ok(Open { file: embedded::open(&bytes)?, is_stream: false });
+            return Ok(Open::new(embedded::open(&bytes)?, false));
         }
         let flags = [
             (writes, libc::O_CREAT),
@@ -149,7 +171,7 @@ impl Modes {
         if data.is_dir() && !self.directory && !self.any_type {
             return Err(errno(libc::EISDIR));
         }
-        Ok(Open { file, is_stream: !data.is_file() || path.starts_with("/dev") })
+        Ok(Open::new(file, !data.is_file() || path.starts_with("/dev")))
     }
 }
 
@@ -179,13 +201,13 @@ fn adopt<'a>(p: &'a Process, descriptor: Term<'a>) -> Outcome<'a> {
     // SAFETY: duplicating a descriptor touches no memory, and fails if there is none.
     let copy = checked(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) });
     // SAFETY: the copy is new, so nothing else owns it.
-    let open = copy.map(|it| Open { file: unsafe { File::from_raw_fd(it) }, is_stream: true });
+    let open = copy.map(|it| Open::new(unsafe { File::from_raw_fd(it) }, true));
     Ok(reference(p, open))
 }
 
 fn in_memory<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a> {
     let file = embedded::open(&data.as_iodata().or_badarg()?);
-    Ok(reference(p, file.map(|file| Open { file, is_stream: false })))
+    Ok(reference(p, file.map(|file| Open::new(file, false))))
 }
 
 fn reference(p: &Process, open: io::Result<Open>) -> Term<'_> {
@@ -272,11 +294,16 @@ fn write<'a>(
     data: Term<'a>,
 ) -> Transferred<'a> {
     let (open, at) = (opened(handle)?, at.map(offset).transpose()?);
-    let bytes = data.as_iodata().or_badarg()?.into_owned();
-    effect(p, nif!("write_nif"), move || match at {
-        Some(at) => open?.in_turn().write_all_at(&bytes, at?),
-        None => open?.in_turn().write_all(&bytes),
-    })
+    let (bytes, at) = (data.as_iodata().or_badarg()?, at.transpose());
+    if let (Ok(open), &Ok(at)) = (&open, &at)
+        && bytes.len() <= MOST_INLINE_WRITE
+        && open.is_quick.load(Ordering::Relaxed)
+    {
+        p.spend(400);
+        return Ok(Transfer::Return(answer(p, open.write(&bytes, at).map(|()| atom!(ok)))));
+    }
+    let bytes = bytes.into_owned();
+    effect(p, nif!("write_nif"), move || open?.write(&bytes, at?))
 }
 
 fn sync<'a>(p: &'a Process, handle: Term<'a>, data_only: Term<'a>) -> Transferred<'a> {
