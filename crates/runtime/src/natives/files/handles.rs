@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::{Transferred, answer, blocking, checked, effect, embedded, errno, info, names, ok};
-use crate::heap::{Heap, Resource};
+use crate::heap::Resource;
 use crate::native::{Error, OrBadarg, Outcome};
 use crate::process::{Process, Transfer};
 use crate::term::Term;
