@@ -111,7 +111,9 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
     let funs: Vec<_> = (0..texts.len()).map(|index| format!("fun p{index}/1")).collect();
     let head = format!("{}programs() -> [{}].\n", include_str!("fuzz/batch.erl"), funs.join(", "));
     let expected = loop {
-        project.write("batch.erl", head.clone() + &texts.concat());
+        // OTP 29's JIT fuses a product with a sum on the same line, and then `A * B + 0` can be
+        // -0.0, though -0.0 + 0 is 0.0 everywhere else.
+        project.write("batch.erl", head.clone() + &texts.concat().replace(" * ", "\n*\n"));
         match ask_otp(&project, texts.len()) {
             Ok(lines) => break lines,
             Err(index) => texts[index] = format!("p{index}(_) -> exit(left_out).\n"),
