@@ -1,14 +1,20 @@
 //! Asking a VM of the installed OTP, for the steps of a build that are Erlang programs.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 use std::{fs, io};
 
-use crate::Otp;
+use crate::{Db, Otp};
+
+/// How often a query that waits for the VM looks whether it has been cancelled.
+const POLL: Duration = Duration::from_millis(5);
 
 /// Compiles the module `source` and calls its `main(Folder)`, which must read the file `request`
-/// in that folder, write the file `reply`, and halt. Returns the reply.
+/// in that folder, write the file `reply`, and halt. Returns the reply. A change to `db` ends the
+/// VM, so that an editor need not wait for an answer about old text.
 pub(crate) fn ask(
+    db: &dyn Db,
     otp: &Otp,
     source: &str,
     code_path: &[PathBuf],
@@ -27,9 +33,28 @@ pub(crate) fn ask(
         erl.arg("-pa").arg(std::path::absolute(folder)?);
     }
     erl.env("ERLCAST_REQUEST", std::path::absolute(folder.path())?);
-    let output = erl.env("ERL_CRASH_DUMP_SECONDS", "0").stdin(Stdio::null()).output()?;
+    let log = fs::File::create(folder.path().join("log"))?;
+    erl.env("ERL_CRASH_DUMP_SECONDS", "0").stdin(Stdio::null());
+    let mut vm = Running(erl.stdout(log.try_clone()?).stderr(log).spawn()?);
+    let status = loop {
+        if let Some(status) = vm.0.try_wait()? {
+            break status;
+        }
+        db.unwind_if_revision_cancelled();
+        std::thread::sleep(POLL);
+    };
     fs::read(folder.path().join("reply")).map_err(|_| {
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        io::Error::other(format!("`erl` gave no answer ({}) {}", output.status, said.trim()))
+        let said = fs::read(folder.path().join("log")).unwrap_or_default();
+        let said = String::from_utf8_lossy(&said);
+        io::Error::other(format!("`erl` gave no answer ({status}) {}", said.trim()))
     })
+}
+
+/// A process that does not outlast this value.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.0.kill().and_then(|()| self.0.wait());
+    }
 }

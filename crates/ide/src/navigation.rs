@@ -188,9 +188,9 @@ pub(crate) fn search(db: &dyn Db, files: &[File], symbols: &[Symbol]) -> BTreeMa
             let written = it.definition.unwrap_or(it.span);
             let (start, end) =
                 (Span { end: 0, ..written }, Span { start: written.end, end: 0, ..written });
-            if found.range(start..end).next().is_none()
+            if let Some(is_ambiguous) = judge(module, &it.name)
+                && found.range(start..end).next().is_none()
                 && files.contains(&db.file_by_id(it.span.file))
-                && let Some(is_ambiguous) = judge(module, &it.name)
             {
                 found.insert(it.span, Found { role: it.role, is_ambiguous });
             }

@@ -78,10 +78,11 @@ fn behaviour_of(cx: &Analysis, symbol: &Symbol) -> Option<Atom> {
     let db = &cx.db;
     let callback = Name { kind: Kind::Callback, ..symbol.name.clone() };
     let behaviours = scope(db, symbol.file).iter().flat_map(|&it| &index(db, it).behaviours);
-    behaviours.filter(|_| symbol.name.kind == Kind::Function).cloned().find(|behaviour| {
+    let asking = behaviours.filter(|_| symbol.name.kind == Kind::Function).find(|behaviour| {
         let file = module_from(db, symbol.file, behaviour);
         file.is_some_and(|file| !declared(db, file, &callback).is_empty())
-    })
+    });
+    asking.cloned()
 }
 
 pub(crate) fn rename(

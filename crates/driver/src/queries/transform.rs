@@ -131,8 +131,8 @@ fn run(db: &dyn Db, request: &Term, sources: &[File]) -> Result<Term, String> {
     if let Some(reply) = db.cache().and_then(|cache| etf::decode(&cache.get(key)?).ok()) {
         return Ok(reply);
     }
-    let bytes =
-        vm::ask(otp, RUNNER, db.project().code_path(db), &request).map_err(|it| it.to_string())?;
+    let bytes = vm::ask(db, otp, RUNNER, db.project().code_path(db), &request)
+        .map_err(|it| it.to_string())?;
     let reply = etf::decode(&bytes).map_err(|it| it.to_string())?;
     let succeeded = reply.as_tuple().and_then(|it| it.first()?.as_list()).is_some();
     if let Some(cache) = db.cache().filter(|_| succeeded) {

@@ -57,7 +57,8 @@ fn ask(reader: &Reader, request: &Term, inputs: Option<impl Hash>) -> Result<Ter
     if let Some(answer) = cache.and_then(|cache| etf::decode(&cache.get(key)?).ok()) {
         return Ok(answer);
     }
-    let reply = vm::ask(otp, RUNNER, &[], &request).map_err(Error::io("run", &otp.erl()))?;
+    let reply =
+        vm::ask(reader.db, otp, RUNNER, &[], &request).map_err(Error::io("run", &otp.erl()))?;
     let reply = etf::decode(&reply).map_err(|it| Error::Input(it.to_string()))?;
     match reply.as_tuple() {
         Some([tag, answer]) if tag.is_atom("ok") => {

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 use erlcast_ir::{Body, Passes, Unit};
@@ -327,4 +327,26 @@ fn exit_without_shutdown_is_an_error() {
     let editor = Editor::start("", Config::default(), json!({}));
     editor.notify("exit", Value::Null);
     assert!(editor.server.join().unwrap().is_err());
+}
+
+#[test]
+fn edit_does_not_wait_for_a_parse_transform() {
+    let mut editor = Editor::start("", super::config(), json!({}));
+    let folder = tempfile::tempdir().unwrap();
+    let started = folder.path().join("started");
+    let transform = format!(
+        "-module(stuck). -export([parse_transform/2]).
+        parse_transform(_, _) -> file:write_file({started:?}, []), timer:sleep(600000)."
+    );
+    let document = json!({ "uri": editor.uri("stuck.erl"), "languageId": "", "version": 0, "text": transform });
+    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    editor.open("-module(m). -compile({parse_transform, stuck}).");
+    let start = Instant::now();
+    while !started.exists() {
+        assert!(start.elapsed() < PATIENCE);
+        thread::sleep(Duration::from_millis(20));
+    }
+    editor.open("-module(m).");
+    assert_eq!(editor.diagnostics(1), json!([]));
+    editor.quit();
 }
