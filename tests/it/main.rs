@@ -6,6 +6,7 @@ mod command_line;
 mod embedding;
 mod fuzz;
 mod inputs;
+mod language_server;
 mod library;
 mod model;
 mod networking;
