@@ -289,20 +289,44 @@ fn service_takes_its_configuration_and_stops_in_order() {
 }
 
 #[test]
+fn service_fails_with_its_application_and_logs_as_configured() {
+    let project = Project::new(
+        r#"
+        %%- src/frail.app.src
+        {application, frail, [{mod, {frail, []}}]}.
+        %%- src/frail.erl
+        -module(frail).
+        -export([start/2, stop/1]).
+        start(_, _) ->
+            logger:info("starting"),
+            case application:get_env(frail, starts, true) of
+                true -> {ok, spawn_link(fun() -> receive after 500 -> exit(worn_out) end end)};
+                false -> {error, refused}
+            end.
+        stop(_) -> ok.
+        %%- sys.config
+        [{kernel, [{logger_level, info},
+                   {logger, [{handler, default, logger_std_h,
+                              #{formatter => {logger_formatter, #{template => ["<", msg, ">\n"]}}}}]}]}].
+        %%- refuse.config
+        [{frail, [{starts, false}]}].
+        "#,
+    );
+    project.output("build -O0 --app frail --config sys.config");
+    for (arguments, reason) in [(&[][..], "worn_out"), (&["-config", "refuse"], "refused")] {
+        let mut command = Command::new(project.path("frail"));
+        let ended = finish(command.current_dir(project.folder()).args(arguments), b"");
+        let said = ended.transcript();
+        assert!(said.contains("<starting>") && ended.stderr.contains(reason), "{said}");
+        assert_eq!(ended.status, Some(1), "{said}");
+    }
+}
+
+#[test]
 fn eunit_runs_each_test_once_and_gives_the_status() {
     let project = Project::new(TESTED);
-    project.check(
-        "test -O0",
-        expect![[r#"
-          All 3 tests passed.
-    "#]],
-    );
-    project.check(
-        "test -O0 --filter outer",
-        expect![[r#"
-          2 tests passed.
-    "#]],
-    );
+    assert_eq!(project.output("test -O0").trim(), "All 3 tests passed.");
+    assert_eq!(project.output("test -O0 --filter outer").trim(), "2 tests passed.");
     project.check(
         "test -O0 --filter nothing",
         expect![[r#"

@@ -89,9 +89,14 @@ impl Entry {
             }
             Entry::Tests => {
                 let modules: BTreeSet<_> = layout.inputs.iter().map(|path| stem(path)).collect();
+                let mut options: Vec<_> = layout.config.list("eunit_opts").cloned().collect();
+                if layout.gleam.is_some() {
+                    // Gleam's tests cannot set a timeout, and gleeunit allows them this much.
+                    options.push(config::pair("scale_timeouts", Term::Int(10)));
+                }
                 let macros = vec![
                     ("MODULES", Term::list(modules.iter().map(atom))),
-                    ("OPTIONS", Term::list(layout.config.list("eunit_opts").cloned())),
+                    ("OPTIONS", Term::list(options)),
                 ];
                 ("erlcast_run_eunit", include_str!("erlcast_run_eunit.erl"), None, macros)
             }

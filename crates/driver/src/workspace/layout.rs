@@ -54,7 +54,10 @@ struct Root {
 pub(super) fn is_project(folder: &Path) -> bool {
     let marks = ["rebar.config", "rebar.config.script", "erlang.mk", "gleam.toml"];
     let sources = crate::otp::entries(&folder.join("src"));
-    marks.iter().any(|mark| folder.join(mark).is_file())
+    let makefile = Some(folder.join("Makefile")).filter(|it| it.is_file());
+    let makefile = makefile.and_then(|it| std::fs::read_to_string(it).ok()).unwrap_or_default();
+    makefile.contains("erlang.mk")
+        || marks.iter().any(|mark| folder.join(mark).is_file())
         || sources.iter().any(|name| name.ends_with(".app.src"))
 }
 

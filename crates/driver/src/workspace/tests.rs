@@ -146,44 +146,53 @@ fn mistakes_are_named() {
         PROGRAM,
         &[("rebar.config", "{a, b}.\n{deps, [}.")],
         expect![[r#"
-        rebar.config:2: expected an expression, found `}`
-    "#]],
+            rebar.config:2: expected an expression, found `}`
+        "#]],
     );
     check(
         PROGRAM,
         &[("src/a.app.src", "a.")],
         expect![[r#"
-        `src/a.app.src` does not hold `{application, Name, Properties}.`
-    "#]],
+            `src/a.app.src` does not hold `{application, Name, Properties}.`
+        "#]],
     );
     check(
         PROGRAM,
         &[("src/a.erl", ""), ("src/b/a.erl", "")],
         expect![[r#"
-        both `src/a.erl` and `src/b/a.erl` hold the module `a`
-    "#]],
+            both `src/a.erl` and `src/b/a.erl` hold the module `a`
+        "#]],
     );
     check(
         PROGRAM,
         &[("gleam.toml", "")],
         expect![[r#"
-        `.` has not been built: run `gleam build` first
-    "#]],
+            `.` has not been built: run `gleam build` first
+        "#]],
     );
     check(
         PROGRAM,
         &[("notes.txt", "")],
         expect![[r#"
-        `.` holds no modules
-    "#]],
+            `.` holds no modules
+        "#]],
     );
     check(
         Goal::Service { application: "b".into(), config: None },
         &[("a.erl", "")],
         expect![[r#"
-        there is no application `b`: no input has `b.app.src` or `b.app`
-    "#]],
+            there is no application `b`: no input has `b.app.src` or `b.app`
+        "#]],
     );
+}
+
+#[test]
+fn makefile_marks_a_project_only_if_it_uses_erlang_mk() {
+    let folder = tempfile::tempdir().unwrap();
+    for (text, expected) in [("all:", false), ("include ../erlang.mk", true)] {
+        fs::write(folder.path().join("Makefile"), text).unwrap();
+        assert_eq!(Workspace::is_project(folder.path()), expected);
+    }
 }
 
 #[test]
