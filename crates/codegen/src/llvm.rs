@@ -10,11 +10,13 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
+use inkwell::llvm_sys::LLVMOpcode;
+use inkwell::llvm_sys::core::{LLVMGetConstOpcode, LLVMGetOperand, LLVMIsAConstantExpr};
 use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicType, BasicTypeEnum, FunctionType, IntType};
 use inkwell::values::{
-    BasicMetadataValueEnum, BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, GlobalValue,
-    IntValue, PointerValue,
+    AsValueRef, BasicMetadataValueEnum, BasicValue, BasicValueEnum, CallSiteValue, FunctionValue,
+    GlobalValue, IntValue, PointerValue,
 };
 use inkwell::{AddressSpace, GlobalVisibility, IntPredicate};
 
@@ -186,7 +188,15 @@ impl<'ctx> Llvm<'ctx> {
 
     // Memory.
 
+    /// The address of a symbol gives the symbol itself, so that a call is direct even at `-O0`.
     pub(crate) fn pointer(&self, address: Int<'ctx>) -> PointerValue<'ctx> {
+        // SAFETY: the value is live, and the operand of a `ptrtoint` is a pointer.
+        unsafe {
+            let constant = LLVMIsAConstantExpr(address.as_value_ref());
+            if !constant.is_null() && LLVMGetConstOpcode(constant) == LLVMOpcode::LLVMPtrToInt {
+                return PointerValue::new(LLVMGetOperand(constant, 0));
+            }
+        }
         let ty = self.context.ptr_type(AddressSpace::default());
         built(self.builder.build_int_to_ptr(address, ty, ""))
     }

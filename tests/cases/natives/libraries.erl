@@ -57,6 +57,8 @@ inflated(Stream, Bits, AfterEnd) ->
     {erlang:crc32(zlib:inflate(Z, Stream)), outcome(fun() -> zlib:inflateEnd(Z) end)}.
 
 session(Steps) ->
+    %% How much OTP inflates in one step depends on what is left of the time slice.
+    erlang:yield(),
     Z = zlib:open(),
     [outcome(fun() -> apply(zlib, Name, [Z | Args]) end) || {Name, Args} <- Steps].
 

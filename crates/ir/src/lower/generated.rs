@@ -126,6 +126,14 @@ pub fn native_unit(name: &Mfa) -> Option<Unit> {
     if !is_primitive && callable_native(name).is_none() {
         return (*name == get_definition_name()).then(get_definition);
     }
+    // As an operator `/` becomes raw arithmetic, which has no entry in a trace. Applied, it has.
+    if let Some(divide) = callable_native(name).filter(|it| it.name == "/") {
+        let mut body = BodyBuilder::function(name.clone());
+        let arguments = body.arguments().to_vec();
+        let quotient = body.inst(Op::Native(divide), &arguments, None);
+        body.ret(quotient);
+        return Some(body.finish().into());
+    }
     let (env, nodes, facts) = (Interface::default(), Nodes::default(), Facts::default());
     let context = Module::new(&env);
     let mut lowerer = Lowerer::new(&context, facts.of(&nodes), name.clone());

@@ -80,7 +80,10 @@ fn power<'a>(p: &'a Process, numbers: [Term<'a>; 3]) -> Outcome<'a> {
     let number = |term: Term<'_>| term.as_bytes().map(|it| UBig::from_be_bytes(&it)).or_badarg();
     let [base, exponent, modulus] = numbers.map(number);
     let (base, exponent, modulus) = (base?, exponent?, modulus?);
-    if modulus <= UBig::ONE {
+    if modulus == UBig::ZERO {
+        return (exponent == UBig::ZERO).then(|| p.binary(&[1])).or_badarg();
+    }
+    if modulus == UBig::ONE {
         return Ok(p.binary(&[]));
     }
     p.spend(size_of_val(exponent.as_words()) * size_of_val(modulus.as_words()));

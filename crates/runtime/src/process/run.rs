@@ -91,7 +91,9 @@ impl Process {
         // SAFETY: at most all the registers were saved.
         self.saved.iter().enumerate().for_each(|(at, &word)| unsafe { x.add(at).write(word) });
         self.x.set(x);
-        self.reductions.set(SLICE as isize);
+        // A loop head goes on after its test, so its reduction is spent here.
+        self.reductions
+            .set(SLICE as isize - isize::from(matches!(self.next.get(), Next::Return(0))));
         self.set_aside.set(0);
 
         let stop = self.run_slice();
