@@ -193,9 +193,13 @@ impl<'a> Parser<'a> {
     }
 
     fn eat(&mut self, kind: K) -> bool {
-        let found = self.at(kind);
-        self.next += usize::from(found);
-        found
+        // Rust 1.95 drops `self.next += usize::from(found)` from an optimised `while self.eat(..)`.
+        // Any string literal then hangs a release build, as in `cargo xtask run examples/hello.erl`.
+        if !self.at(kind) {
+            return false;
+        }
+        self.next += 1;
+        true
     }
 
     fn expect(&mut self, kind: K) -> &'a Tok {
