@@ -49,7 +49,7 @@ fn live_values(body: &Body, cfg: &Cfg, harmless: &FxHashSet<ValueId>) -> Vec<boo
         Param(crate::BlockId, usize),
     }
     let mut sources = vec![Source::Operands(&[]); body.values.len()];
-    let mut work = Vec::new();
+    let (mut work, mut parts) = (Vec::new(), vec![&[][..]; body.values.len()]);
     for &id in cfg.reverse_postorder() {
         let block = &body.blocks[id];
         for (at, &param) in block.params.iter().enumerate() {
@@ -57,12 +57,21 @@ fn live_values(body: &Body, cfg: &Cfg, harmless: &FxHashSet<ValueId>) -> Vec<boo
         }
         for inst in &block.insts {
             sources[index(inst.result)] = Source::Operands(&inst.args);
+            if matches!(inst.op, Op::Cons | Op::Tuple | Op::MapUpdate(_)) {
+                parts[index(inst.result)] = &inst.args;
+            }
             if must_run(&inst.op) && !harmless.contains(&inst.result) {
                 work.push(inst.result);
             }
         }
-        if !matches!(block.terminator, Terminator::Jump { .. }) {
-            work.extend(block.terminator.uses());
+        // An accumulator that nothing reads still shows, as memory and to `max_heap_size`.
+        let grows = |param, arg| parts[index(arg)].contains(&param);
+        match &block.terminator {
+            Terminator::Jump { target, args } => {
+                let params = body.blocks[*target].params.iter().zip(args);
+                work.extend(params.filter(|(param, arg)| grows(**param, **arg)).map(|it| it.0));
+            }
+            terminator => work.extend(terminator.uses()),
         }
     }
     let mut live = vec![false; body.values.len()];

@@ -214,10 +214,12 @@ impl Process {
         self.set_aside.set(self.set_aside.get() + self.reductions.replace(0));
     }
 
-    /// The function at whose entry it was stopped.
+    /// The function at whose entry or loop head it was stopped.
     pub(super) fn stopped_at(&self) -> Option<Site> {
         match self.next.get() {
-            Next::Reenter(descriptor) if self.x.get().is_null() => descriptor.entry(),
+            _ if !self.x.get().is_null() => None,
+            Next::Reenter(descriptor) => descriptor.entry(),
+            Next::Return(0) => self.innermost().descriptor().entry(),
             _ => None,
         }
     }
