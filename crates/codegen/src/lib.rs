@@ -3,6 +3,20 @@
 //! [`compile_unit`] gives one object for each unit, which names everything outside it by symbol.
 //! [`compile_program`] gives the one object that completes a program: atoms, exports, line tables
 //! and `main`. This crate knows nothing of syntax or files, and no LLVM type leaves it.
+//!
+//! ```
+//! use erlcast_codegen::{Options, Output, Target, compile_unit};
+//! use erlcast_ir::{BodyBuilder, Callee, Unit};
+//! use erlcast_term::Mfa;
+//!
+//! let mut body = BodyBuilder::function(Mfa::new("m", "ping", 0));
+//! body.tail_call(Callee::Function(Mfa::new("m", "pong", 0)), &[]);
+//! let unit = Unit::from(body.finish());
+//! let assembly = compile_unit(&unit, &Options::new(Target::X86_64Linux), Output::Assembly)?;
+//! let assembly = String::from_utf8_lossy(&assembly);
+//! assert!(assembly.lines().any(|line| line.starts_with("\tj") && line.contains("m:pong/0")));
+//! # Ok::<(), erlcast_codegen::Error>(())
+//! ```
 
 mod body;
 mod convention;
