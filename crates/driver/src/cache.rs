@@ -10,7 +10,7 @@ mod tests;
 mod wire;
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,8 +18,8 @@ use std::time::{Duration, SystemTime};
 
 pub(crate) use self::key::Key;
 pub(crate) use self::wire::{Wire, wire_struct};
-use crate::Error;
-use crate::otp::user_folder;
+use crate::system::user_folder;
+use crate::{Error, private};
 
 /// The one folder that erlcast makes in the cache's place, and the only one it ever removes.
 const STORE: &str = "store";
@@ -61,13 +61,13 @@ impl Cache {
     /// Opens the cache in `folder`, which is made if need be.
     pub fn at(folder: &Path) -> Result<Cache, Error> {
         let store = std::path::absolute(folder.join(STORE));
-        let store = store.and_then(|store| create_private(&store).map(|()| store));
+        let store = store.and_then(|store| private::create_folder(&store).map(|()| store));
         let store = store.map_err(Error::io("use the cache in", folder))?;
         Ok(Cache { store, limit: DEFAULT_LIMIT, written: Arc::default() })
     }
 
     /// Sets the size in bytes past which the entries that were used longest ago are dropped.
-    pub fn with_limit(self, limit: u64) -> Cache {
+    fn with_limit(self, limit: u64) -> Cache {
         Cache { limit, ..self }
     }
 
@@ -84,7 +84,7 @@ impl Cache {
     /// Removes every entry.
     pub fn clear(&self) -> Result<(), Error> {
         fs::remove_dir_all(&self.store)
-            .and_then(|()| create_private(&self.store))
+            .and_then(|()| private::create_folder(&self.store))
             .map_err(Error::io("empty", &self.store))
     }
 
@@ -154,9 +154,8 @@ impl Cache {
         let path = self.path(key);
         let write = || {
             let scratch = self.store.join(SCRATCH);
-            let mut file = in_folder(&scratch, || with_mode(0o700).tempfile_in(&scratch))?;
-            file.write_all(content)?;
-            file.write_all(&Key::of((key, content)).0)?;
+            let parts = [content, &Key::of((key, content)).0];
+            let file = in_folder(&scratch, || private::staged_file(&scratch, 0o700, &parts))?;
             let mut written = file.into_temp_path();
             in_folder(path.parent().unwrap_or(&path), || fs::rename(&written, &path))?;
             written.disable_cleanup(true);
@@ -182,7 +181,7 @@ impl Cache {
     #[cfg(feature = "codegen")]
     pub(crate) fn scratch(&self) -> Result<tempfile::TempDir, Error> {
         let scratch = self.store.join(SCRATCH);
-        in_folder(&scratch, || tempfile::tempdir_in(&scratch))
+        in_folder(&scratch, || private::temporary_folder(&scratch))
             .map_err(Error::io("write to the cache in", self.folder()))
     }
 
@@ -218,42 +217,9 @@ fn open_or_create(path: &Path) -> io::Result<File> {
 fn in_folder<T>(folder: &Path, action: impl Fn() -> io::Result<T>) -> io::Result<T> {
     match action() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            create_private(folder)?;
+            private::create_folder(folder)?;
             action()
         }
         result => result,
     }
-}
-
-/// A maker of temporary files with these permissions, less the umask.
-#[cfg(unix)]
-pub(crate) fn with_mode(mode: u32) -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    builder
-}
-
-#[cfg(not(unix))]
-pub(crate) fn with_mode(_mode: u32) -> tempfile::Builder<'static, 'static> {
-    tempfile::Builder::new()
-}
-
-/// Makes a folder that only this user can enter, or checks that no other can write to it: what
-/// is in the cache ends up in executables.
-#[cfg(unix)]
-fn create_private(folder: &Path) -> io::Result<()> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let metadata = fs::metadata(folder)?;
-    // SAFETY: `geteuid` has no preconditions.
-    if metadata.uid() != unsafe { libc::geteuid() } || metadata.mode() & 0o022 != 0 {
-        return Err(io::Error::other("another user can write to it; set ERLCAST_CACHE"));
-    }
-    Ok(())
-}
-
-#[cfg(not(unix))]
-fn create_private(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)
 }

@@ -20,7 +20,7 @@ wire_struct!(Keep { module, function });
 
 impl Keep {
     /// Reads an entry of `-erlcast_keep`: `Module` or `{Module, Function, Arity}`.
-    pub fn from_term(term: &Term) -> Option<Keep> {
+    pub(crate) fn from_term(term: &Term) -> Option<Keep> {
         if let Term::Atom(module) = term {
             return Some(Keep { module: module.clone(), function: None });
         }

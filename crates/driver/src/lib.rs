@@ -24,7 +24,9 @@ mod embedded;
 mod error;
 mod keep;
 mod otp;
+mod private;
 pub mod queries;
+mod system;
 mod vm;
 mod workspace;
 

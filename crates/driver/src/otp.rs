@@ -7,11 +7,13 @@ use std::{env, fs};
 use erlcast_term::Atom;
 
 use crate::Error;
+use crate::system::{entries, programs, user_folder};
+
+const RELEASE: &str = "29";
 
 const INSTALL: &str = "Install it with\n    \
     micromamba create -p ~/.local/share/erlcast/otp-29 -c conda-forge erlang=29\n\
-    or with `cargo xtask setup` in erlcast's source folder, or set ERLCAST_OTP to a folder that \
-    has `bin/erl`.";
+    or set ERLCAST_OTP to a folder that has its `bin/erl`.";
 
 /// An installation of the one release of OTP that erlcast compiles.
 #[derive(Debug, PartialEq, Eq)]
@@ -24,9 +26,6 @@ pub struct Otp {
 }
 
 impl Otp {
-    /// The release.
-    pub const RELEASE: &str = "29";
-
     /// Looks in `ERLCAST_OTP` if that is set, and otherwise for `erl` on the `PATH` and then in
     /// `erlcast/otp-29` under the user's data folder. It starts no VM.
     pub fn find() -> Result<Otp, Error> {
@@ -64,7 +63,7 @@ impl Otp {
         let (root, version) = roots
             .find_map(|root| version(&root).map(|version| (root, version)))
             .ok_or_else(|| format!("`{}` holds no OTP", folder.display()))?;
-        if version.split(['.', '-']).next() != Some(Otp::RELEASE) {
+        if version.split(['.', '-']).next() != Some(RELEASE) {
             return Err(format!("`{}` is OTP {version}", root.display()));
         }
 
@@ -130,7 +129,7 @@ fn not_found(rejected: &[String]) -> Error {
         [] => String::new(),
         _ => format!(" ({})", rejected.join("; ")),
     };
-    Error::Setup(format!("Erlang/OTP {} was not found{seen}.\n{INSTALL}", Otp::RELEASE))
+    Error::Setup(format!("Erlang/OTP {RELEASE} was not found{seen}.\n{INSTALL}"))
 }
 
 /// The newest version that was installed in `root`.
@@ -143,24 +142,4 @@ fn version(root: &Path) -> Option<String> {
 
 fn numbers(text: &str) -> Vec<u32> {
     text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
-}
-
-/// The names in a folder, sorted. A folder that cannot be read has none.
-pub(crate) fn entries(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
-    names.sort_unstable();
-    names
-}
-
-/// Each program of this name on the `PATH`.
-pub(crate) fn programs(name: &str) -> impl Iterator<Item = PathBuf> {
-    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    folders.into_iter().map(move |folder| folder.join(name)).filter(|path| path.is_file())
-}
-
-/// The folder that an XDG `variable` names, or else `fallback` in the user's home.
-pub(crate) fn user_folder(variable: &str, fallback: &str) -> Option<PathBuf> {
-    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    named.or_else(|| Some(env::home_dir()?.join(fallback)))
 }

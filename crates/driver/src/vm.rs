@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{fs, io};
 
-use crate::{Db, Otp};
+use crate::{Db, Otp, private};
 
 /// How often a query that waits for the VM looks whether it has been cancelled.
 const POLL: Duration = Duration::from_millis(5);
@@ -24,7 +24,7 @@ pub(crate) fn ask(
         {ok, M, Beam} = compile:noenv_file(filename:join(Folder, runner), [binary, no_error_module_mismatch]), \
         code:load_binary(M, \"\", Beam), M:main(Folder)";
 
-    let folder = tempfile::tempdir()?;
+    let folder = private::temporary_folder(&std::env::temp_dir())?;
     fs::write(folder.path().join("runner.erl"), source)?;
     fs::write(folder.path().join("request"), request)?;
     let mut erl = Command::new(otp.erl());

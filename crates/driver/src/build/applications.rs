@@ -7,6 +7,7 @@ use erlcast_term::{Atom, Term};
 
 use super::{Context, hints};
 use crate::queries::{self, Kind, Origin, Source};
+use crate::system::{entries, openable};
 use crate::{Application, Db, Error, File};
 
 /// The applications that a program could have.
@@ -25,7 +26,7 @@ impl<'a> Applications<'a> {
         folders.extend(db.project().code_path(db).iter().map(PathBuf::as_path));
         let mut own = BTreeMap::new();
         for folder in folders {
-            for name in crate::otp::entries(&Path::new(".").join(folder)) {
+            for name in entries(folder) {
                 if let Some(application) = name.strip_suffix(".app") {
                     own.entry(application.into()).or_insert_with(|| folder.join(&name));
                 }
@@ -69,7 +70,7 @@ impl<'a> Applications<'a> {
         let Context { db, otp, .. } = self.context;
         let (folder, carried) = match (self.given(name), self.own.get(name)) {
             (Some(application), _) => {
-                let folder = std::path::absolute(Path::new(".").join(&application.folder)).ok()?;
+                let folder = std::path::absolute(openable(&application.folder)).ok()?;
                 (folder.components().collect(), Some("priv"))
             }
             (None, Some(file)) => {
@@ -87,7 +88,7 @@ impl<'a> Applications<'a> {
                 files
                     .extend(db.file(&path).contents(db).as_ref().map(|it| (relative, it.to_vec())));
             } else if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
-                pending.extend(crate::otp::entries(&path).iter().map(|it| relative.join(it)));
+                pending.extend(entries(&path).iter().map(|it| relative.join(it)));
             }
         }
         let file = |(name, bytes): (PathBuf, _)| Term::tuple([text(&name), Term::binary(bytes)]);

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::otp::{entries, programs};
+use crate::system::{entries, programs};
 use crate::{Error, embedded};
 
 /// A position-dependent executable needs no relocations, and each shared library that is left out

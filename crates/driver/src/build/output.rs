@@ -1,39 +1,40 @@
 //! Writing what the user asked for.
 
-use std::io::Write;
+use std::fs;
 use std::path::Path;
 
-use crate::cache::with_mode;
-use crate::{Database, Db, Error};
+use crate::system::openable;
+use crate::{Database, Db, Error, private};
 
-/// Replaces the file at `path` in one step, so that a failed build leaves the old one whole. It
-/// refuses to replace a file that `db` has read.
+/// The endings of the files that people write, and that an executable is never meant to replace.
+const SOURCES: [&str; 6] = ["erl", "hrl", "xrl", "yrl", "escript", "config"];
+
+/// Replaces the file that `path` leads to in one step, so that a failed build leaves the old one
+/// whole. It refuses to replace a file that `db` has read, or any source by an executable.
 pub fn write_output(
     db: &Database,
     path: &Path,
     bytes: &[u8],
     executable: bool,
 ) -> Result<(), Error> {
-    if let Ok(existing) = path.canonicalize() {
-        let mut read = db.watched();
-        read.extend(db.project().inputs(db).iter().cloned());
-        if read.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-            let path = path.display();
-            return Err(Error::Input(format!("the output would replace the input `{path}`")));
+    let existing = path.canonicalize().ok().filter(|it| it.is_file());
+    if let Some(existing) = &existing {
+        let is_source = existing.extension().is_some_and(|it| SOURCES.iter().any(|end| it == *end));
+        let read = db.watched().into_iter().chain(db.project().inputs(db).iter().cloned());
+        let is_read = read.filter_map(|input| input.canonicalize().ok()).any(|it| it == *existing);
+        if is_read || (is_source && executable) {
+            return Err(Error::Input(format!(
+                "the output would replace the source `{}`: name another with `-o`",
+                path.display()
+            )));
         }
-        // Renaming onto a device or a pipe would remove it.
-        if !existing.is_file() {
-            return std::fs::write(path, bytes).map_err(Error::io("write", path));
-        }
+    } else if path.exists() {
+        // Renaming onto a device or a pipe, or onto a link such as `/dev/stdout`, would remove it.
+        return fs::write(path, bytes).map_err(Error::io("write", path));
     }
-    let write = || {
-        let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
-        // The error for a temporary file would name that, and not the output.
-        std::fs::metadata(&folder)?;
-        let mode = if executable { 0o777 } else { 0o666 };
-        let mut file = with_mode(mode).prefix(".erlcast").tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        Ok(file.into_temp_path().persist(path)?)
-    };
-    write().map_err(Error::io("write", path))
+    let target = existing.as_deref().unwrap_or(path);
+    let folder = openable(target.parent().unwrap_or(target));
+    private::staged_file(folder, if executable { 0o777 } else { 0o666 }, &[bytes])
+        .and_then(|file| Ok(file.into_temp_path().persist(target)?))
+        .map_err(Error::io("write", path))
 }

@@ -109,7 +109,7 @@ fn libraries(db: &dyn Db) -> FxHashMap<Atom, std::path::PathBuf> {
         modules.entry(stem(path)).or_insert_with(|| path.clone());
     }
     for folder in db.project().code_path(db) {
-        for name in crate::otp::entries(folder) {
+        for name in crate::system::entries(folder) {
             if let Some(module) = name.strip_suffix(".beam") {
                 modules.entry(module.into()).or_insert_with(|| folder.join(&name));
             }

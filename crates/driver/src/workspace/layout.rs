@@ -8,7 +8,8 @@ use erlcast_term::{Atom, Term};
 use super::Application;
 use super::application::{self, GLEAM_SOURCES, Role};
 use super::config::{self, Config};
-use super::reader::{Reader, folder_name, openable, stem};
+use super::reader::{Reader, folder_name, stem};
+use crate::system::{entries, openable};
 use crate::{Db, Error, Settings};
 
 /// Where a project's dependencies are looked for, in order. The tests' own are there only for them.
@@ -53,7 +54,7 @@ struct Root {
 
 pub(super) fn is_project(folder: &Path) -> bool {
     let marks = ["rebar.config", "rebar.config.script", "erlang.mk", "gleam.toml"];
-    let sources = crate::otp::entries(&folder.join("src"));
+    let sources = entries(&folder.join("src"));
     let makefile = Some(folder.join("Makefile")).filter(|it| it.is_file());
     let makefile = makefile.and_then(|it| std::fs::read_to_string(it).ok()).unwrap_or_default();
     makefile.contains("erlang.mk")

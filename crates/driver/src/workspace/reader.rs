@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use erlcast_syntax::Diagnostic;
 use erlcast_term::{Atom, Term};
 
-use crate::{Database, Db, Error, otp, queries};
+use crate::system::{entries, openable};
+use crate::{Database, Db, Error, queries};
 
 /// The endings of the files that a listing is made for.
 const EXTENSIONS: [&str; 7] = ["erl", "yrl", "xrl", "beam", "app", "src", "script"];
@@ -88,17 +89,12 @@ impl Listings {
 impl Listing {
     fn of(folder: &Path) -> Listing {
         // Editors keep their locks and backups under hidden names.
-        let names = otp::entries(openable(folder)).into_iter().filter(|it| !it.starts_with('.'));
+        let names = entries(folder).into_iter().filter(|it| !it.starts_with('.'));
         let (folders, mut files): (Vec<_>, Vec<_>) =
             names.map(|name| folder.join(name)).partition(|path| path.is_dir());
         files.retain(|file| EXTENSIONS.contains(&extension(file)));
         Listing { files, folders }
     }
-}
-
-/// The current folder is the empty path, so that its files are not called `./NAME` in messages.
-pub(super) fn openable(folder: &Path) -> &Path {
-    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }
 
 pub(super) fn extension(path: &Path) -> &str {

@@ -36,7 +36,10 @@ impl Client {
     /// Writes a file that lasts as long as the server. Each has a new name, since an editor would
     /// show its old buffer for an old one.
     pub(super) fn scratch_file(&self, suffix: &str, text: &str) -> io::Result<PathBuf> {
-        let fresh = tempfile::Builder::new().prefix("erlcast-").tempdir()?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let fresh = builder.prefix("erlcast-").tempdir()?;
         let folder = self.scratch.get_or_init(|| fresh);
         let (_, path) =
             tempfile::Builder::new().prefix("").suffix(suffix).tempfile_in(folder)?.keep()?;
