@@ -24,12 +24,18 @@ gethostbyname_tm(Name, Family, _) when is_list(Name), Family =:= inet orelse Fam
     maybe
         {error, _} ?= parse(Name, Family),
         error ?= resolve(Name, Family),
-        {ok, Own} = gethostname(),
-        true ?= inet_db:tolower(Name) =:= inet_db:tolower(Own) orelse {error, nxdomain},
-        host(Own, [inet:translate_ip(loopback, Family)])
+        own_host(inet_db:tolower(Name), Family)
     end;
 gethostbyname_tm(_, _, _) ->
     {error, einval}.
+
+%% This machine's names need no `/etc/hosts`, which a container may lack.
+own_host(Name, Family) ->
+    {ok, Own} = gethostname(),
+    case [Known || Known <- [Own, "localhost"], inet_db:tolower(Known) =:= Name] of
+        [Found | _] -> host(Found, [inet:translate_ip(loopback, Family)]);
+        [] -> {error, nxdomain}
+    end.
 
 parse(Name, inet) -> maybe {ok, Ip} ?= inet_parse:ipv4_address(Name), host(Name, [Ip]) end;
 parse(Name, inet6) -> maybe {ok, Ip} ?= inet_parse:ipv6strict_address(Name), host(Name, [Ip]) end.

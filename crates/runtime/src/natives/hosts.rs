@@ -36,8 +36,30 @@ fn look_up(
 ) -> Lookup<'_> {
     let call = Call(&Name { module: "erlcast", name: "look_up" }, &[]);
     Ok(p.run_blocking(call, || {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        avoid_plug_ins_if_static();
         Ok(Fragment::build(|heap| find(heap).map_or(atom!(error), |it| tagged(heap, Ok(it)))))
     }))
+}
+
+/// Keeps a static program to the sources of names that are part of glibc. For any other in
+/// `nsswitch.conf` it would load a shared library, and crash if that was made for another version.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn avoid_plug_ins_if_static() {
+    use std::ffi::c_char;
+
+    unsafe extern "C" {
+        fn __nss_configure_lookup(database: *const c_char, sources: *const c_char) -> c_int;
+    }
+    static CONFIGURED: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the arguments are C strings, and every look-up of ours waits for this.
+    CONFIGURED.call_once(|| unsafe {
+        let has_loader = libc::getauxval(libc::AT_BASE) != 0;
+        if !has_loader {
+            __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr());
+            __nss_configure_lookup(c"services".as_ptr(), c"files".as_ptr());
+        }
+    });
 }
 
 fn c_string(term: Term<'_>) -> Result<Option<CString>, Error<'static>> {
