@@ -1,25 +1,45 @@
 //! The commands, each in a module of its own.
 
 mod build;
+mod check;
+mod crash;
 mod doctor;
 mod lsp;
+mod manual;
 mod natives;
 mod opt;
 mod options;
+mod progress;
+mod run;
 mod session;
 mod terminal;
 mod test;
 mod watch;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 use erlcast::driver::{Cache, Error};
 
-/// Compiles Erlang/OTP 29 to native executables.
+const MORE_HELP: &str = "\
+Examples:
+  erlcast build hello.erl       Write ./hello, which starts at hello:main/1
+  erlcast run hello.erl -- Ada  Build it and run it with an argument
+  erlcast test                  Run the EUnit tests of the project in this folder
+
+Environment:
+  ERLCAST_OTP          A folder that has OTP 29's bin/erl [default: found by erl on the PATH]
+  ERLCAST_CACHE        The cache's folder [default: ~/.cache/erlcast]
+  ERLCAST_CACHE_LIMIT  Its size in MiB [default: 4096]
+
+The status is 0, 1 for errors in the input or the set-up, and 2 for a wrong call.";
+
+/// Compile Erlang/OTP 29 to native executables
 #[derive(Parser)]
-#[command(name = "erlcast", version)]
+#[command(name = "erlcast", version, after_help = MORE_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -30,9 +50,9 @@ enum Command {
     /// Build an executable
     Build(build::Build),
     /// Build through the cache, then run
-    Run(build::Run),
+    Run(run::Run),
     /// Report errors and warnings
-    Check(build::Check),
+    Check(check::Check),
     /// Run EUnit tests
     Test(test::Test),
     /// Run named passes on a file of IR
@@ -45,11 +65,16 @@ enum Command {
     Doctor,
     /// Empty the cache
     Clean,
+    /// Print a script that completes erlcast's arguments in a shell
+    Completions(manual::Completions),
+    /// Write the manual pages
+    Man(manual::Man),
 }
 
 pub(crate) fn main() -> ExitCode {
-    let command = Cli::parse_from(arguments()).command;
-    terminal::install_panic_hook();
+    let command =
+        Cli::try_parse_from(arguments()).unwrap_or_else(|error| with_tip(error).exit()).command;
+    crash::install_handlers();
     let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match command {
         Command::Build(build) => build.run(),
         Command::Run(run) => run.run(),
@@ -60,6 +85,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Natives(natives) => natives.run(),
         Command::Doctor => doctor::run(),
         Command::Clean => Cache::find().and_then(|cache| cache.clear()),
+        Command::Completions(completions) => completions.run(),
+        Command::Man(man) => man.run(),
     }));
     let panicked = |_| Err(Error::Internal { function: None, message: "a panic".into() });
     match result.unwrap_or_else(panicked) {
@@ -77,4 +104,15 @@ fn arguments() -> Vec<OsString> {
     let options = arguments.iter_mut().take_while(|it| *it != "--");
     options.filter(|it| *it == "-pa").for_each(|it| *it = "--pa".into());
     arguments
+}
+
+/// Helps whoever calls erlcast as they would `erlc`.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+        && Path::new(word).is_file()
+    {
+        let tip = format!("to compile it, use 'erlcast build {word}'");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }

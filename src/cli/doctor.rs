@@ -8,15 +8,11 @@ use super::terminal;
 pub(super) fn run() -> Result<(), Error> {
     let (major, minor, patch) = llvm_version();
     let host = Target::host().map_or("a machine that is not a target", Target::triple);
-    let describe_linker = |linker: Linker| match linker.ld() {
-        Some(ld) => format!("{} with {}", linker.cc().display(), ld.display()),
-        None => format!("{} (lld or mold would be faster)", linker.cc().display()),
-    };
     let findings = [
         ("erlcast", Ok(format!("{} on {host}", env!("CARGO_PKG_VERSION")))),
         ("LLVM", Ok(format!("{major}.{minor}.{patch}"))),
         ("OTP", Otp::find().map(|otp| format!("{} in {}", otp.version(), otp.root().display()))),
-        ("linker", Linker::find().map(describe_linker)),
+        ("linker", Linker::find().and_then(|linker| linker.check().map(|()| linker.to_string()))),
         (
             "cache",
             Cache::find().map(|it| format!("{} MiB in {}", it.size() >> 20, it.folder().display())),

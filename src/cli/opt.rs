@@ -19,7 +19,7 @@ pub(super) struct Opt {
     #[arg(short, long, value_name = "PASS", value_delimiter = ',', value_parser = options::pass)]
     passes: Option<Vec<String>>,
     /// Optimise for the word size of this target
-    #[arg(long, value_name = "TRIPLE")]
+    #[arg(long, value_name = "TRIPLE", value_parser = options::one_of(&Target::ALL, Target::triple))]
     target: Option<Target>,
     /// List the passes
     #[arg(long, conflicts_with = "input")]

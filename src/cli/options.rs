@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{Args, ValueEnum};
+use clap::{Args, ValueEnum, ValueHint};
 use erlcast::abi::Word;
 use erlcast::codegen::{OptLevel, Target, Transfers};
 use erlcast::driver::{Error, Goal, Keep, Request, Settings, Workspace};
@@ -18,13 +19,13 @@ pub(super) struct Sources {
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Look for headers in DIR too
-    #[arg(short = 'I', value_name = "DIR")]
+    #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
     include_dirs: Vec<PathBuf>,
     /// Define a macro, as `true` or as an Erlang term
     #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
     defines: Vec<(Atom, Term)>,
     /// Take modules from the .beam files in DIR (also written -pa)
-    #[arg(long = "pa", value_name = "DIR")]
+    #[arg(long = "pa", value_name = "DIR", value_hint = ValueHint::DirPath)]
     code_path: Vec<PathBuf>,
     /// With `error`, fail on a warning
     #[arg(short = 'W', value_name = "LEVEL", overrides_with = "warnings")]
@@ -58,6 +59,7 @@ pub(super) enum MessageFormat {
 
 /// What goes into a program, and how its code is generated.
 #[derive(Args, Default)]
+#[command(next_help_heading = "Program options")]
 pub(super) struct Program {
     /// Start at main/1 of MODULE [default: the first input]
     #[arg(long, value_name = "MODULE")]
@@ -81,13 +83,11 @@ pub(super) struct Program {
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass)]
     no_pass: Vec<String>,
     /// Generate code for another machine
-    #[arg(long, value_name = "TRIPLE")]
+    #[arg(long, value_name = "TRIPLE", value_parser = one_of(&Target::ALL, Target::triple))]
     target: Option<Target>,
-    /// How control moves between functions: registers, plain or trampoline
-    #[arg(long, value_name = "MODE")]
+    /// How control moves between functions [default: the fastest for the target]
+    #[arg(long, value_name = "MODE", value_parser = one_of(&Transfers::ALL, Transfers::name))]
     transfers: Option<Transfers>,
-    #[arg(skip)]
-    pub(super) library: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -139,8 +139,6 @@ pub(super) fn interpret(
     request.keep.clone_from(&program.keep);
     request.keep_applications.clone_from(&program.keep_app);
     request.deny_warnings = sources.warnings == Some(Warnings::Error);
-    request.library = program.library;
-    request.codegen.position_independent |= program.library;
     request.codegen.transfers = program.transfers.unwrap_or(request.codegen.transfers);
     if request.codegen.transfers == Transfers::Registers && target.word() == Word::Bits32 {
         let message = format!("`--transfers registers` needs a 64-bit target, not {target}\n");
@@ -168,6 +166,16 @@ pub(super) fn interpret(
 pub(super) fn target_or_host(target: Option<Target>) -> Result<Target, Error> {
     let none = || Error::Setup("this machine is not a target: name one with `--target`".into());
     target.or_else(Target::host).ok_or_else(none)
+}
+
+/// Reads one of `all` by its name, and lets the help and the shell's completion list them.
+pub(super) fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let values = move || all.iter().copied();
+    PossibleValuesParser::new(values().map(name))
+        .try_map(move |text| values().find(|&it| name(it) == text).ok_or("no such value"))
 }
 
 fn define(text: &str) -> Result<(Atom, Term), String> {

@@ -6,13 +6,14 @@ use erlcast::driver::{
 use erlcast::term::Atom;
 
 use super::options::{self, MessageFormat, Program, Sources};
-use super::terminal::{self, Reporter};
+use super::progress::{Reporter, show_timings};
+use super::terminal;
 use super::watch::Watcher;
 
 pub(super) struct Session {
     compiler: Compiler,
     workspace: Workspace,
-    request: Request,
+    pub(super) request: Request,
     /// What the project calls its executable.
     name: Option<Atom>,
     format: MessageFormat,
@@ -68,7 +69,7 @@ impl Session {
     pub(super) fn check(&self) -> Result<(), Error> {
         let report = self.reporting(|listener| self.compiler.check(&self.request, listener))?;
         if self.timings {
-            terminal::show_timings(&[report]);
+            show_timings(&[report]);
         }
         Ok(())
     }
@@ -76,7 +77,7 @@ impl Session {
     pub(super) fn build(&self) -> Result<Executable, Error> {
         let executable = self.reporting(|listener| self.compiler.build(&self.request, listener))?;
         if self.timings {
-            terminal::show_timings(&executable.reports);
+            show_timings(&executable.reports);
         }
         Ok(executable)
     }

@@ -1,124 +1,20 @@
-//! All that the command prints.
+//! The standard streams.
 
-use std::backtrace::{Backtrace, BacktraceStatus};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
-use erlcast::driver::{Database, Error, Event, Phase, Report};
-use erlcast::report::{self, Format};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use erlcast::driver::Error;
 
-use super::options::MessageFormat;
-
-/// How long a build takes before it shows its progress.
-const PATIENCE: Duration = Duration::from_millis(500);
-
-/// Where the first panic since the last error happened.
-static PANIC: Mutex<Option<String>> = Mutex::new(None);
-
-/// Shows the events of one build.
-pub(super) struct Reporter {
-    db: Mutex<Database>,
-    format: Format,
-    bar: ProgressBar,
-    /// When the bar is to appear, if standard error is a terminal.
-    due: Option<Instant>,
-}
-
-impl Reporter {
-    pub(super) fn new(db: Database, format: MessageFormat) -> Reporter {
-        let is_terminal = io::stderr().is_terminal();
-        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty());
-        let format = match format {
-            MessageFormat::Human if is_terminal && !is_plain => Format::Coloured,
-            MessageFormat::Human => Format::Human,
-            MessageFormat::Short => Format::Short,
-            MessageFormat::Json => Format::Json,
-        };
-        let style = ProgressStyle::with_template("{msg:>9} [{bar:40}] {percent:>3}% {elapsed}");
-        let style = style.expect("the template is well formed").progress_chars("=> ");
-        let bar = ProgressBar::hidden().with_style(style);
-        Reporter {
-            db: Mutex::new(db),
-            format,
-            bar,
-            due: is_terminal.then(|| Instant::now() + PATIENCE),
-        }
-    }
-
-    pub(super) fn on(&self, event: Event) {
-        match event {
-            Event::Diagnostic(diagnostic) => {
-                let Ok(db) = self.db.lock() else { return };
-                let text = report::render(&*db, diagnostic, self.format);
-                self.bar.suspend(|| match self.format {
-                    Format::Json => _ = print(text.as_bytes()),
-                    _ => say(&text),
-                });
-            }
-            Event::Phase(phase) => {
-                self.bar.set_message(phase.name());
-                self.bar.set_position(0);
-                self.bar.set_length(0);
-            }
-            Event::Planned(weight) => self.bar.inc_length(weight),
-            Event::Done(weight) => {
-                if self.due.is_some_and(|due| Instant::now() > due) && self.bar.is_hidden() {
-                    self.bar.set_draw_target(ProgressDrawTarget::stderr());
-                }
-                self.bar.inc(weight);
-            }
-            _ => {}
-        }
-    }
-}
-
-impl Drop for Reporter {
-    fn drop(&mut self) {
-        self.bar.finish_and_clear();
-    }
-}
-
-pub(super) fn show_timings(reports: &[Report]) {
-    for &Report { phase, time, total, fresh, .. } in reports {
-        let things = match phase {
-            Phase::Check => "files",
-            Phase::Generate => "objects",
-            Phase::Link => "executables",
-            _ => "functions",
-        };
-        let (name, seconds, reused) =
-            (phase.name(), time.as_secs_f64(), total.saturating_sub(fresh));
-        say(&format!("{name:<9}{seconds:>8.3} s  {things}: {fresh} done, {reused} reused\n"));
-    }
-    let total: Duration = reports.iter().map(|report| report.time).sum();
-    say(&format!("{:<9}{:>8.3} s\n", "total", total.as_secs_f64()));
-}
+use super::crash;
 
 pub(super) fn show_error(error: &Error) {
     // Each diagnostic has spoken for itself.
     if !matches!(error, Error::Diagnostics(_)) {
         say(&format!("error: {error}\n"));
     }
-    if let Some(panic) = PANIC.lock().ok().and_then(|mut it| it.take()) {
+    if let Some(panic) = crash::take_panic() {
         say(&format!("note: erlcast {} {panic}\n", env!("CARGO_PKG_VERSION")));
     }
-}
-
-/// Holds a panic's message back, to follow the error that names the function being compiled.
-pub(super) fn install_panic_hook() {
-    std::panic::set_hook(Box::new(|info| {
-        let trace = Backtrace::capture();
-        let text = match trace.status() {
-            BacktraceStatus::Captured => format!("{info}\n{trace}"),
-            _ => info.to_string(),
-        };
-        if let Ok(mut first) = PANIC.lock() {
-            first.get_or_insert(text);
-        }
-    }));
 }
 
 /// Writes to standard output. A reader that has seen enough is no error.

@@ -5,22 +5,22 @@ use std::process::Command;
 use clap::Args;
 use erlcast::driver::Error;
 
-use super::build::replace_process;
 use super::options::{Program, Sources};
+use super::run::replace_process;
 use super::session::Session;
 
 #[derive(Args)]
 pub(super) struct Test {
-    #[command(flatten)]
-    sources: Sources,
-    #[command(flatten)]
-    program: Program,
     /// Run only the tests whose `module:function` contains TEXT
     #[arg(short = 'f', long, value_name = "TEXT")]
     filter: Vec<String>,
     /// Name each test as it runs
     #[arg(short = 'v', long)]
     verbose: bool,
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    program: Program,
 }
 
 impl Test {

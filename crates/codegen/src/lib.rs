@@ -20,6 +20,7 @@
 
 mod body;
 mod convention;
+mod current;
 mod data;
 mod descriptor;
 mod frame_form;
@@ -33,6 +34,7 @@ mod unit;
 
 use std::fmt;
 
+pub use current::with_current_name;
 pub use frame_form::{CallFrame, call_frames, frame_form};
 pub use machine::llvm_version;
 pub use options::{OptLevel, Options, Output, Target, Transfers};

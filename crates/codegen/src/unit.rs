@@ -16,7 +16,8 @@ use crate::{Error, Options, Output, body, frame_form, machine};
 
 /// The code of `unit`, which must be resolved and pass the IR's verifier.
 pub fn compile_unit(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>, Error> {
-    compile_units(&symbol(&unit.name), &[unit], options, output)
+    let name = symbol(&unit.name);
+    crate::current::named(&name, || compile_units(&name, &[unit], options, output))
 }
 
 /// The code of several units with distinct names, as one LLVM module called `name`.

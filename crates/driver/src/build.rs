@@ -1,13 +1,15 @@
 //! From a database to an executable.
 //!
-//! A build checks the inputs, finds what they [`reach`], optimises that, generates the [`objects`]
+//! A build checks the [`inputs`], finds what they [`reach`], optimises that, generates the [`objects`]
 //! that the cache lacks, and [`link`]s. Each step asks the disk before it asks a query, so a build
 //! with nothing to do reads only the sources, their [`summaries`] and the executable.
 
 mod applications;
 mod emit;
 mod entry;
+mod events;
 mod hints;
+mod inputs;
 mod library;
 mod link;
 mod objects;
@@ -20,22 +22,21 @@ mod workers;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use erlcast_codegen::{Options, Target};
-use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Mfa};
-use rustc_hash::FxHashMap;
 
 pub use self::emit::Stage;
+pub use self::events::{Event, Phase, Report};
 pub use self::library::HEADER;
 pub use self::link::Linker;
 pub use self::output::write_output;
 use self::summaries::Summaries;
 use self::workers::Workers;
 use crate::cache::Key;
-use crate::queries::{self, FunctionId, ModuleId};
-use crate::{Cache, Database, Db, Error, File, Keep, Otp, embedded};
+use crate::queries::{self, ModuleId};
+use crate::{Cache, Database, Db, Error, Keep, Otp, embedded};
 
 /// A database with threads to run its queries on. Keep it to make the next build incremental.
 pub struct Compiler {
@@ -59,6 +60,8 @@ pub struct Request {
     /// Whether to make a static library for a host program, which needs no `main`. Most hosts need
     /// its code to be position-independent.
     pub library: bool,
+    /// Whether an executable carries the C library, and so needs no other file.
+    pub static_libc: bool,
     /// How to generate code.
     pub codegen: Options,
 }
@@ -72,66 +75,10 @@ impl Request {
             keep_applications: Vec::new(),
             deny_warnings: false,
             library: false,
+            static_libc: false,
             codegen: Options::new(target),
         }
     }
-}
-
-/// What a build tells while it runs.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// There is something to say about a source.
-    Diagnostic(&'a Diagnostic),
-    /// A phase begins.
-    Phase(Phase),
-    /// The current phase has found more work, of this weight.
-    Planned(u64),
-    /// Work of this weight is done.
-    Done(u64),
-}
-
-/// A step of a build.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Phase {
-    /// Checking the inputs.
-    Check,
-    /// Lowering what they reach.
-    Reach,
-    /// Optimising it.
-    Optimise,
-    /// Generating machine code.
-    Generate,
-    /// Linking.
-    Link,
-}
-
-impl Phase {
-    /// Its name, in lower case.
-    pub fn name(self) -> &'static str {
-        match self {
-            Phase::Check => "check",
-            Phase::Reach => "lower",
-            Phase::Optimise => "optimise",
-            Phase::Generate => "generate",
-            Phase::Link => "link",
-        }
-    }
-}
-
-/// What one phase of a build did.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Report {
-    /// The phase.
-    pub phase: Phase,
-    /// How long it took.
-    pub time: Duration,
-    /// How many files, functions, objects or executables it was about.
-    pub total: usize,
-    /// How many of those the disk cache did not have.
-    pub fresh: usize,
 }
 
 /// A linked program or library.
@@ -202,6 +149,7 @@ impl Compiler {
             )));
         }
         let linker = Linker::find()?;
+        let linker = if request.static_libc { linker.with_static_libc()? } else { linker };
         let mut summaries = Summaries::new(context);
         let result = context.build(request, &linker, &mut summaries);
         let saved = summaries.save();
@@ -300,117 +248,5 @@ impl Context<'_> {
         let start = Instant::now();
         let (result, total, fresh) = run()?;
         Ok((result, Report { phase, time: start.elapsed(), total, fresh }))
-    }
-
-    /// The files of the inputs, each once.
-    fn inputs(self) -> Result<Vec<File>, Error> {
-        let mut files = Vec::new();
-        for path in self.db.project().inputs(self.db) {
-            let file = self.db.file(path);
-            if file.contents(self.db).is_none() {
-                let why = std::fs::File::open(path).err();
-                let why = why.unwrap_or_else(|| std::io::Error::other("it is not a file"));
-                return Err(Error::io("read", path)(why));
-            }
-            if !files.contains(&file) {
-                files.push(file);
-            }
-        }
-        Ok(files)
-    }
-
-    fn check(self, request: &Request) -> Counted<()> {
-        for (name, unit) in self.db.project().units(self.db) {
-            let invalid = |why| Error::Input(format!("the IR of `{name}` is invalid: {why}"));
-            erlcast_ir::verify(unit).map_err(invalid)?;
-        }
-        let (files, cache) = (self.inputs()?, self.cache);
-        let checked = self.workers.map(self.db, &files, |db, &file| {
-            let related = queries::outline(db, file).related.iter();
-            let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
-            let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());
-            let key = Key::of(key);
-            if cache.get(key).is_some() {
-                return Ok(None);
-            }
-            let diagnostics = queries::diagnostics(db, file);
-            if diagnostics.is_empty() {
-                cache.put(key, &[])?;
-            }
-            Ok(Some(diagnostics.to_vec()))
-        })?;
-        let fresh = checked.iter().flatten().count();
-        let mut diagnostics: Vec<_> = checked.into_iter().flatten().flatten().collect();
-        if request.deny_warnings {
-            diagnostics.iter_mut().for_each(|it| it.severity = Severity::Error);
-        }
-        self.report(&diagnostics)?;
-        Ok(((), files.len(), fresh))
-    }
-
-    /// Passes diagnostics on, and fails if one is an error.
-    fn report(self, diagnostics: &[Diagnostic]) -> Result<(), Error> {
-        diagnostics.iter().for_each(|it| (self.listener)(Event::Diagnostic(it)));
-        match diagnostics.iter().filter(|it| it.is_error()).count() {
-            0 => Ok(()),
-            errors => Err(Error::Diagnostics(errors)),
-        }
-    }
-
-    /// The names of the user's modules, in the order of the inputs.
-    fn user_modules(self) -> Result<Vec<Atom>, Error> {
-        let mut names = Vec::new();
-        let mut files = FxHashMap::default();
-        for file in self.inputs()? {
-            let name = queries::module_name(self.db, file);
-            match files.insert(name, file) {
-                None => names.push(name.clone()),
-                Some(other) if other.contents(self.db) == file.contents(self.db) => {}
-                Some(other) => {
-                    let [one, other] = [other, file].map(|it| it.path(self.db).display());
-                    let message = format!("both `{one}` and `{other}` hold the module `{name}`");
-                    return Err(Error::Input(message));
-                }
-            }
-        }
-        names.extend(self.db.project().units(self.db).keys().map(|unit| unit.module.clone()));
-        names.dedup();
-        Ok(names)
-    }
-
-    /// The unit that the program starts in.
-    fn main(self, request: &Request) -> Result<Mfa, Error> {
-        if request.library {
-            return Ok(library::MAIN.clone());
-        }
-        let modules = self.user_modules()?;
-        let module = request.main.as_ref().or(modules.first());
-        let module = module.ok_or_else(|| Error::Input("there are no inputs".into()))?;
-        let export = |module: &Atom, arity| {
-            let function = FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity));
-            queries::export(self.db, function).clone()
-        };
-        let main = |module| export(module, 1).or_else(|| export(module, 0));
-        if let Some(main) = main(module) {
-            return Ok(main);
-        }
-        if request.main.is_some() || self.db.project().applications(self.db).is_empty() {
-            return Err(Error::Input(format!(
-                "`{module}` does not export `main/1`, which is where a program starts. \
-                 Export it, or name another module with `--main`."
-            )));
-        }
-        match &modules.iter().filter_map(main).collect::<Vec<_>>()[..] {
-            [only] => Ok(only.clone()),
-            [] => Err(Error::Input(
-                "no module exports `main/1`, which is where a program starts. \
-                 Export it, or build a service with `--app NAME`."
-                    .into(),
-            )),
-            [one, other, ..] => Err(Error::Input(format!(
-                "both `{}` and `{}` export `main`: choose one with `--main`",
-                one.module, other.module
-            ))),
-        }
     }
 }

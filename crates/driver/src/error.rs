@@ -37,6 +37,10 @@ pub enum Error {
 }
 
 impl Error {
+    /// What follows the message for a bug.
+    pub const PLEASE_REPORT: &str = "This is a bug in erlcast. \
+        Please report it, with this message and the source that caused it.";
+
     /// A function for `map_err` that says which `action` failed on which file.
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
         move |source| Error::Io { action, path: path.to_owned(), source }
@@ -58,8 +62,7 @@ impl fmt::Display for Error {
                 if let Some(function) = function {
                     write!(f, " in `{function}`")?;
                 }
-                write!(f, ": {message}\nThis is a bug in erlcast. ")?;
-                write!(f, "Please report it, with this message and the source that caused it.")
+                write!(f, ": {message}\n{}", Error::PLEASE_REPORT)
             }
         }
     }

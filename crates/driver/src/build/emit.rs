@@ -1,7 +1,5 @@
 //! Showing one stage of the compilation of the inputs.
 
-use std::str::FromStr;
-
 use erlcast_codegen::{self as codegen, Output};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
@@ -31,20 +29,24 @@ pub enum Stage {
     Obj,
 }
 
-impl FromStr for Stage {
-    type Err = String;
+impl Stage {
+    /// All of them, in the order in which they come about.
+    pub const ALL: [Stage; 7] = {
+        use Stage::*;
+        [Tokens, Forms, Ir, Frames, Llvm, Asm, Obj]
+    };
 
-    fn from_str(text: &str) -> Result<Stage, String> {
-        Ok(match text {
-            "tokens" => Stage::Tokens,
-            "forms" => Stage::Forms,
-            "ir" => Stage::Ir,
-            "frames" => Stage::Frames,
-            "llvm" => Stage::Llvm,
-            "asm" => Stage::Asm,
-            "obj" => Stage::Obj,
-            _ => return Err("expected one of tokens, forms, ir, frames, llvm, asm, obj".into()),
-        })
+    /// Its name, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stage::Tokens => "tokens",
+            Stage::Forms => "forms",
+            Stage::Ir => "ir",
+            Stage::Frames => "frames",
+            Stage::Llvm => "llvm",
+            Stage::Asm => "asm",
+            Stage::Obj => "obj",
+        }
     }
 }
 

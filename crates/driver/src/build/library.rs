@@ -21,7 +21,7 @@ pub(super) static MAIN: LazyLock<Mfa> = LazyLock::new(|| Mfa::new("erlcast_host"
 
 /// Links `objects` with the runtime, using the empty folder `scratch`.
 pub(super) fn link(linker: &Linker, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
-    let mut cc = Command::new(linker.cc());
+    let mut cc = linker.cc();
     cc.args(["-r", "-nostdlib", "-o", "erlcast.o"]).args(write_inputs(objects, scratch)?);
     cc.arg("-Wl,--gc-sections,--force-group-allocation");
     cc.args(functions().map(|name| format!("-Wl,--undefined={name}")));

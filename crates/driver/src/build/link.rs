@@ -1,9 +1,10 @@
 //! Linking through the system's C compiler.
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
+use std::{fmt, fs};
 
 use crate::system::{entries, programs};
 use crate::{Error, embedded};
@@ -26,6 +27,9 @@ const FLAGS: &[&str] = &[
 pub struct Linker {
     cc: PathBuf,
     ld: Option<PathBuf>,
+    /// When the C library's archive was changed, if it is to be linked in. An update of the library
+    /// then reaches the next build, though the cache has the executable.
+    static_libc: Option<SystemTime>,
 }
 
 impl Linker {
@@ -46,25 +50,46 @@ impl Linker {
             let llds = versions.map(|name| Path::new("/usr/lib").join(name).join("bin/ld.lld"));
             llds.into_iter().find(|path| path.is_file())
         });
-        Ok(Linker { cc, ld })
+        Ok(Linker { cc, ld, static_libc: None })
     }
 
-    /// The C compiler.
-    pub fn cc(&self) -> &Path {
-        &self.cc
+    /// Fails if the C compiler lacks the C library's files for linking.
+    pub fn check(&self) -> Result<(), Error> {
+        self.library_file("crt1.o", "glibc-devel").map(drop)
     }
 
-    /// The linker that the C compiler is told to use in place of its own.
-    pub fn ld(&self) -> Option<&Path> {
-        self.ld.as_deref()
+    /// The same, for executables that need no shared library.
+    pub(super) fn with_static_libc(self) -> Result<Linker, Error> {
+        let archive = self.library_file("libc.a", "glibc-static")?;
+        let changed = archive.metadata().and_then(|it| it.modified());
+        Ok(Linker { static_libc: Some(changed.map_err(Error::io("read", &archive))?), ..self })
+    }
+
+    /// Where the C compiler finds a file of the C library, which Fedora has in `package`.
+    fn library_file(&self, name: &str, package: &str) -> Result<PathBuf, Error> {
+        let answer = self.cc().arg(format!("-print-file-name={name}")).output();
+        let answer = answer.map_err(Error::io("run", &self.cc))?.stdout;
+        // It gives the bare name of a file that it cannot find.
+        let path = PathBuf::from(String::from_utf8_lossy(&answer).trim());
+        path.is_absolute().then_some(path).ok_or_else(|| {
+            Error::Setup(format!(
+                "`{}` cannot find the C library's `{name}`.\n\
+                 Install it with `apt install libc6-dev` or `dnf install {package}`.",
+                self.cc.display()
+            ))
+        })
+    }
+
+    pub(super) fn cc(&self) -> Command {
+        Command::new(&self.cc)
     }
 
     /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
     /// only fixed names, so neither the source nor the place of the cache affects it.
-    pub(crate) fn link(&self, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
-        let mut cc = Command::new(&self.cc);
+    pub(super) fn link(&self, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
+        let mut cc = self.cc();
         cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
-        cc.args(FLAGS);
+        cc.args(self.static_libc.map(|_| "-static")).args(FLAGS);
         #[cfg(unix)]
         if let Some(ld) = &self.ld {
             // Unlike `-fuse-ld`, this works with a linker of any name and a compiler of any age.
@@ -72,9 +97,18 @@ impl Linker {
             std::os::unix::fs::symlink(ld, &link).map_err(Error::io("write", &link))?;
             cc.arg("-B./");
         }
-        run(&mut cc, scratch)?;
+        run(&mut cc, scratch).map_err(|failure| self.check().err().unwrap_or(failure))?;
         let program = scratch.join("program");
         fs::read(&program).map_err(Error::io("read", &program))
+    }
+}
+
+impl fmt::Display for Linker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.ld {
+            Some(ld) => write!(f, "{} with {}", self.cc.display(), ld.display()),
+            None => write!(f, "{} (lld or mold would be faster)", self.cc.display()),
+        }
     }
 }
 
@@ -93,7 +127,8 @@ pub(super) fn write_inputs(
 /// Runs a step of a link in `scratch`.
 pub(super) fn run(command: &mut Command, scratch: &Path) -> Result<(), Error> {
     let program = PathBuf::from(command.get_program());
-    let output = command.current_dir(scratch).output().map_err(Error::io("run", &program))?;
+    command.current_dir(scratch).env("TMPDIR", scratch);
+    let output = command.output().map_err(Error::io("run", &program))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(Error::Link(format!("{said}`{}`: {}", program.display(), output.status)));

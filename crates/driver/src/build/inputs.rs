@@ -1,0 +1,124 @@
+//! The user's modules: whether they are sound, and where their program starts.
+
+use erlcast_syntax::{Diagnostic, Severity};
+use erlcast_term::{Atom, Mfa};
+use rustc_hash::FxHashMap;
+
+use super::{Context, Counted, Event, Request, library};
+use crate::cache::Key;
+use crate::queries::{self, FunctionId, ModuleId};
+use crate::{Db, Error, File};
+
+impl Context<'_> {
+    /// The files of the inputs, each once.
+    pub(super) fn inputs(self) -> Result<Vec<File>, Error> {
+        let mut files = Vec::new();
+        for path in self.db.project().inputs(self.db) {
+            let file = self.db.file(path);
+            if file.contents(self.db).is_none() {
+                let why = std::fs::File::open(path).err();
+                let why = why.unwrap_or_else(|| std::io::Error::other("it is not a file"));
+                return Err(Error::io("read", path)(why));
+            }
+            if !files.contains(&file) {
+                files.push(file);
+            }
+        }
+        Ok(files)
+    }
+
+    pub(super) fn check(self, request: &Request) -> Counted<()> {
+        for (name, unit) in self.db.project().units(self.db) {
+            let invalid = |why| Error::Input(format!("the IR of `{name}` is invalid: {why}"));
+            erlcast_ir::verify(unit).map_err(invalid)?;
+        }
+        let (files, cache) = (self.inputs()?, self.cache);
+        let checked = self.workers.map(self.db, &files, |db, &file| {
+            let related = queries::outline(db, file).related.iter();
+            let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
+            let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());
+            let key = Key::of(key);
+            if cache.get(key).is_some() {
+                return Ok(None);
+            }
+            let diagnostics = queries::diagnostics(db, file);
+            if diagnostics.is_empty() {
+                cache.put(key, &[])?;
+            }
+            Ok(Some(diagnostics.to_vec()))
+        })?;
+        let fresh = checked.iter().flatten().count();
+        let mut diagnostics: Vec<_> = checked.into_iter().flatten().flatten().collect();
+        if request.deny_warnings {
+            diagnostics.iter_mut().for_each(|it| it.severity = Severity::Error);
+        }
+        self.report(&diagnostics)?;
+        Ok(((), files.len(), fresh))
+    }
+
+    /// Passes diagnostics on, and fails if one is an error.
+    pub(super) fn report(self, diagnostics: &[Diagnostic]) -> Result<(), Error> {
+        diagnostics.iter().for_each(|it| (self.listener)(Event::Diagnostic(it)));
+        match diagnostics.iter().filter(|it| it.is_error()).count() {
+            0 => Ok(()),
+            errors => Err(Error::Diagnostics(errors)),
+        }
+    }
+
+    /// The names of the user's modules, in the order of the inputs.
+    pub(super) fn user_modules(self) -> Result<Vec<Atom>, Error> {
+        let mut names = Vec::new();
+        let mut files = FxHashMap::default();
+        for file in self.inputs()? {
+            let name = queries::module_name(self.db, file);
+            match files.insert(name, file) {
+                None => names.push(name.clone()),
+                Some(other) if other.contents(self.db) == file.contents(self.db) => {}
+                Some(other) => {
+                    let [one, other] = [other, file].map(|it| it.path(self.db).display());
+                    let message = format!("both `{one}` and `{other}` hold the module `{name}`");
+                    return Err(Error::Input(message));
+                }
+            }
+        }
+        names.extend(self.db.project().units(self.db).keys().map(|unit| unit.module.clone()));
+        names.dedup();
+        Ok(names)
+    }
+
+    /// The unit that the program starts in.
+    pub(super) fn main(self, request: &Request) -> Result<Mfa, Error> {
+        if request.library {
+            return Ok(library::MAIN.clone());
+        }
+        let modules = self.user_modules()?;
+        let module = request.main.as_ref().or(modules.first());
+        let module = module.ok_or_else(|| Error::Input("there are no inputs".into()))?;
+        let export = |module: &Atom, arity| {
+            let function = FunctionId::new(self.db, Mfa::new(module.clone(), "main", arity));
+            queries::export(self.db, function).clone()
+        };
+        let main = |module| export(module, 1).or_else(|| export(module, 0));
+        if let Some(main) = main(module) {
+            return Ok(main);
+        }
+        if request.main.is_some() || self.db.project().applications(self.db).is_empty() {
+            return Err(Error::Input(format!(
+                "`{module}` does not export `main/1`, which is where a program starts. \
+                 Export it, or name another module with `--main`."
+            )));
+        }
+        match &modules.iter().filter_map(main).collect::<Vec<_>>()[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(Error::Input(
+                "no module exports `main/1`, which is where a program starts. \
+                 Export it, or build a service with `--app NAME`."
+                    .into(),
+            )),
+            [one, other, ..] => Err(Error::Input(format!(
+                "both `{}` and `{}` export `main`: choose one with `--main`",
+                one.module, other.module
+            ))),
+        }
+    }
+}

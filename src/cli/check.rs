@@ -1,0 +1,20 @@
+//! `erlcast check`.
+
+use clap::Args;
+use erlcast::driver::Error;
+
+use super::options::{Program, Sources};
+use super::session::Session;
+
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    sources: Sources,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<(), Error> {
+        let program = Program::default();
+        Session::new(&self.sources, &program, program.goal())?.drive(Session::check)
+    }
+}
