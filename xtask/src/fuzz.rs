@@ -3,22 +3,18 @@
 use std::ffi::OsString;
 use std::time::UNIX_EPOCH;
 
-use crate::shell::{Result, cargo, run};
+use crate::shell::{Result, cargo, options, run};
 use crate::{CHECKED, setup};
 
 /// Compares `--programs` generated programs with OTP, then gives the other properties as many
 /// cases. Without `--seed`, each run has a new one.
 pub(crate) fn fuzz(arguments: &[OsString]) -> Result {
-    let (mut programs, mut seed) = (2000, UNIX_EPOCH.elapsed().map_or(1, |it| it.as_secs()));
-    for pair in arguments.chunks(2) {
-        let option = match pair[0].to_str() {
-            Some("--programs") => &mut programs,
-            Some("--seed") => &mut seed,
-            _ => return Err(format!("expected `--programs` or `--seed`, found {:?}", pair[0])),
-        };
-        let number = pair.get(1).and_then(|it| it.to_str()?.parse().ok());
-        *option = number.ok_or_else(|| format!("`{}` takes a number", pair[0].display()))?;
-    }
+    let number = |text: &OsString| {
+        text.to_string_lossy().parse::<u64>().map_err(|_| format!("{text:?} is not a number"))
+    };
+    let [programs, seed] = options(arguments, ["--programs", "--seed"])?;
+    let programs = programs.map_or(Ok(2000), number)?;
+    let seed = seed.map_or(Ok(UNIX_EPOCH.elapsed().map_or(1, |it| it.as_secs())), number)?;
     let otp = setup::all()?;
     println!("To repeat this run: cargo xtask fuzz --programs {programs} --seed {seed}");
     let test = |cases: u64, selection: &str| {

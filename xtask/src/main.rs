@@ -1,6 +1,7 @@
 //! The project's chores, as `cargo xtask COMMAND`. It needs nothing but Rust, and installs the rest.
 
 mod bench;
+mod dist;
 mod fuzz;
 mod otp_check;
 mod setup;
@@ -22,6 +23,8 @@ usage: cargo xtask COMMAND
                             Compare generated programs with OTP, and run the other properties longer
   bench [NAME...]           Measure programs and builds beside OTP
   soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
+  dist [--compiler FILE] [--output DIR]
+                            Make a tarball and a Debian package, of a release build unless one is named
   lint-erlang               Compile the shipped Erlang modules with erlc, warnings denied
   otp-check [APP...]        Take the installed OTP, or some applications of it, through the compiler
 ";
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Some("fuzz") => fuzz::fuzz(&arguments),
         Some("bench") => bench::bench(&arguments),
         Some("soak") => bench::soak(arguments.first()),
+        Some("dist") => dist::dist(&arguments),
         Some("lint-erlang") => shipped::lint(),
         Some("otp-check") => otp_check::check(&arguments),
         Some("help" | "--help" | "-h") => {

@@ -20,7 +20,7 @@ pub(crate) fn all() -> Result<PathBuf> {
     otp()
 }
 
-fn llvm() -> Result {
+pub(crate) fn llvm() -> Result {
     if has_llvm() && which("cc").is_some() {
         return Ok(());
     }

@@ -1,8 +1,9 @@
-//! Running other programs.
+//! Arguments, files and other programs.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
 pub(crate) type Result<T = ()> = std::result::Result<T, String>;
 
@@ -26,24 +27,69 @@ pub(crate) fn cargo(command: &str) -> Command {
 
 /// Runs a command, and fails if it does.
 pub(crate) fn run(command: &mut Command) -> Result {
-    let status = command.status();
-    let words = [command.get_program()].into_iter().chain(command.get_args().take(3));
-    let words = words.collect::<Vec<_>>().join(OsStr::new(" "));
-    match status {
+    match command.status() {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("`{} ...` failed ({status})", words.display())),
-        Err(error) => Err(format!("cannot run `{} ...`: {error}", words.display())),
+        Ok(status) => Err(format!("{} failed ({status})", brief(command))),
+        Err(error) => Err(format!("cannot run {}: {error}", brief(command))),
     }
 }
 
-/// What a command prints, if it succeeds.
+/// What a command prints. Its failure has what it said on standard error.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+    match command.stdin(Stdio::null()).output() {
+        Ok(it) if it.status.success() => Ok(text(&it.stdout)),
+        Ok(it) => Err(format!("{} failed ({})\n{}", brief(command), it.status, text(&it.stderr))),
+        Err(error) => Err(format!("cannot run {}: {error}", brief(command))),
+    }
+}
+
+/// What a program prints, if it succeeds.
 pub(crate) fn read(program: impl AsRef<OsStr>, arguments: &[&str]) -> Option<String> {
-    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    output(Command::new(program).args(arguments)).ok()
+}
+
+fn brief(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args().take(3));
+    format!("`{} ...`", words.collect::<Vec<_>>().join(OsStr::new(" ")).display())
 }
 
 /// The program of this name on the `PATH`.
 pub(crate) fn which(name: &str) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH")?;
     std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+/// The value that `arguments` give to each of the options `names`.
+pub(crate) fn options<'a, const N: usize>(
+    arguments: &'a [OsString],
+    names: [&str; N],
+) -> Result<[Option<&'a OsString>; N]> {
+    let mut values = [None; N];
+    for pair in arguments.chunks(2) {
+        let at = names.iter().position(|name| pair[0] == *name);
+        let at =
+            at.ok_or_else(|| format!("expected `{}`, found {:?}", names.join("` or `"), pair[0]))?;
+        values[at] = Some(pair.get(1).ok_or_else(|| format!("`{}` takes a value", names[at]))?);
+    }
+    Ok(values)
+}
+
+/// What is in a folder, sorted.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).map_err(about(folder))?;
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    Ok(paths)
+}
+
+/// Writes a file, and makes its folder if need be.
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(path, contents)).map_err(about(path))
+}
+
+/// A function for `map_err` that names the file.
+pub(crate) fn about(path: &Path) -> impl FnOnce(io::Error) -> String {
+    move |error| format!("{}: {error}", path.display())
 }

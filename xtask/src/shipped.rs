@@ -1,10 +1,9 @@
 //! Holding the Erlang that ships inside erlcast to OTP's own compiler.
 
-use std::fs;
 use std::process::Command;
 
 use crate::setup;
-use crate::shell::{Result, run, workspace};
+use crate::shell::{Result, list, run, workspace};
 
 const FOLDERS: &[&str] = &["crates/runtime/erlang", "crates/driver/src/queries"];
 
@@ -13,8 +12,7 @@ pub(crate) fn lint() -> Result {
     // With `strong_validation` it runs every pass that can warn, and writes no file.
     erlc.args(["-Werror", "+warn_missing_spec", "+strong_validation"]);
     for folder in FOLDERS.iter().map(|folder| workspace().join(folder)) {
-        let entries = fs::read_dir(&folder).map_err(|it| format!("{}: {it}", folder.display()))?;
-        let paths = entries.flatten().map(|entry| entry.path());
+        let paths = list(&folder)?.into_iter();
         erlc.args(paths.filter(|path| path.extension().is_some_and(|it| it == "erl")));
     }
     run(&mut erlc)
