@@ -1,6 +1,6 @@
 %% A key-value service over TCP, one command to a line.
 %%
-%%     erlcast build examples/kv/*.erl --main kv -o kv
+%%     erlcast build examples/kv
 %%     ./kv 4000
 %%
 %% The store outlives any connection, and a failure of the store closes all of them.

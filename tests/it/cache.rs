@@ -1,11 +1,12 @@
 //! The disk cache, from one process to the next.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::process::finish;
-use crate::project::Project;
+use crate::project::{Project, files};
+use crate::running::Running;
 
 const PROGRAM: &str = r#"
     %%- m.erl
@@ -20,11 +21,6 @@ const PROGRAM: &str = r#"
     %%- include/value.hrl
     -define(VALUE, 1).
 "#;
-
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
-}
 
 #[test]
 fn every_kind_of_change_is_noticed() {
@@ -53,7 +49,7 @@ fn second_build_does_nothing() {
 
 /// These share one test because each needs a cache of its own, which takes long to fill.
 #[test]
-fn executable_is_the_same_after_a_kill_two_builds_at_once_and_damage() {
+fn executable_is_the_same_on_any_threads_after_a_kill_two_builds_at_once_and_damage() {
     let project = Project::new(PROGRAM);
     let cache = project.path("cache");
     let arguments = |output| format!("build -O0 m.erl other.erl -I include -o {output}");
@@ -63,22 +59,22 @@ fn executable_is_the_same_after_a_kill_two_builds_at_once_and_damage() {
         command.env("ERLCAST_CACHE", &cache);
         command
     };
-    let build = |output| {
-        let ended = finish(&mut command(output), b"");
+    let build = |output, threads| {
+        let ended = finish(command(output).args(["-j", threads]), b"");
         assert_eq!(ended.status, Some(0), "{}", ended.stderr);
         assert!(
             fs::read(project.path(output)).unwrap() == fs::read(project.path("expected")).unwrap()
         );
     };
 
-    let mut killed = command("killed").stderr(std::process::Stdio::null()).spawn().unwrap();
-    while files(&cache).len() < 300 && killed.try_wait().unwrap().is_none() {
+    let mut killed = Running::start(&mut command("killed"));
+    while files(&cache).len() < 300 && !killed.has_ended() {
         std::thread::sleep(Duration::from_millis(20));
     }
-    killed.kill().and_then(|()| killed.wait()).unwrap();
+    drop(killed);
     std::thread::scope(|scope| {
-        scope.spawn(|| build("one"));
-        build("two");
+        scope.spawn(|| build("one", "1"));
+        build("two", "5");
     });
 
     for (number, path) in files(&cache).into_iter().enumerate() {
@@ -92,7 +88,7 @@ fn executable_is_the_same_after_a_kill_two_builds_at_once_and_damage() {
         }
         fs::write(path, bytes).unwrap();
     }
-    build("mended");
+    build("mended", "2");
 
     let size = || files(&cache).iter().map(|path| path.metadata().unwrap().len()).sum::<u64>();
     assert!(size() > 2 << 20);
@@ -101,15 +97,4 @@ fn executable_is_the_same_after_a_kill_two_builds_at_once_and_damage() {
     assert!(size() <= 1 << 20);
     assert_eq!(finish(project.command("clean").env("ERLCAST_CACHE", &cache), b"").status, Some(0));
     assert_eq!(files(&cache), Vec::<PathBuf>::new());
-}
-
-#[test]
-fn unusable_cache_is_named() {
-    let project = Project::new(PROGRAM);
-    let ended = finish(project.command("check m.erl").env("ERLCAST_CACHE", "m.erl/cache"), b"");
-    assert!(
-        ended.stderr.starts_with("error: cannot use the cache in `m.erl/cache`"),
-        "{}",
-        ended.stderr
-    );
 }

@@ -1,20 +1,13 @@
 //! The commands and their options.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use expect_test::expect;
 
 use crate::process::finish;
-use crate::project::Project;
-
-const HELLO: &str = r#"
-    %%- hello.erl
-    -module(hello).
-    -export([main/1]).
-    main(Arguments) -> io:format("hello ~p~n", [Arguments]).
-"#;
+use crate::project::{HELLO, Project};
+use crate::running::Running;
 
 const BROKEN: &str = "
     %%- broken.erl
@@ -22,13 +15,6 @@ const BROKEN: &str = "
     -export([main/1]).
     main(_) -> {'é', ?NOWHERE}.
 ";
-
-#[test]
-fn example_runs() {
-    let project = Project::new("");
-    project.write("hello.erl", include_str!("../../examples/hello.erl"));
-    assert_eq!(project.output("run hello.erl"), "Hello, world!\n");
-}
 
 #[test]
 fn run_passes_on_what_follows_the_dashes() {
@@ -115,6 +101,7 @@ fn wrong_call_gives_status_2() {
         "--keep m:f",
         "--no-pass nothing",
         "--target mips",
+        "--static --lib",
         "--target i686-unknown-linux-gnu --transfers registers",
     ] {
         assert_eq!(
@@ -124,17 +111,7 @@ fn wrong_call_gives_status_2() {
         );
     }
     assert_eq!(project.erlcast("build").status, Some(2));
-}
-
-#[test]
-fn missing_input_is_named() {
-    Project::new("").check(
-        "build nothing.erl",
-        expect![[r#"
-        error: cannot read `nothing.erl`: No such file or directory (os error 2)
-        status 1
-    "#]],
-    );
+    assert!(project.erlcast("hello.erl").stderr.contains("use 'erlcast build hello.erl'"));
 }
 
 #[test]
@@ -146,80 +123,6 @@ fn program_needs_a_main() {
         status 1
     "#]]);
     assert_eq!(project.output("run library.erl hello.erl --main hello"), "hello []\n");
-}
-
-#[test]
-fn output_never_replaces_an_input_or_a_header() {
-    let project = Project::new(HELLO);
-    project.write("empty.hrl", "");
-    project.edit("hello.erl", "-export", "-include(\"empty.hrl\").\n-export");
-    project.check(
-        "build hello.erl -o ./hello.erl",
-        expect![[r#"
-        error: the output would replace the input `./hello.erl`
-        status 1
-    "#]],
-    );
-    project.check(
-        "build hello.erl -o empty.hrl",
-        expect![[r#"
-        error: the output would replace the input `empty.hrl`
-        status 1
-    "#]],
-    );
-    project.check(
-        "build hello.erl -o nowhere/hello",
-        expect![[r#"
-        error: cannot write `nowhere/hello`: No such file or directory (os error 2)
-        status 1
-    "#]],
-    );
-}
-
-#[test]
-fn failed_build_leaves_the_old_executable() {
-    let project = Project::new(HELLO);
-    project.output("build hello.erl");
-    let old = fs::read(project.path("hello")).unwrap();
-    project.edit("hello.erl", "->", "");
-    assert_eq!(project.erlcast("build hello.erl").status, Some(1));
-    assert!(fs::read(project.path("hello")).unwrap() == old);
-}
-
-#[test]
-fn wrong_otp_gets_one_message_that_says_what_to_install() {
-    let project = Project::new("%%- otp/releases/25/OTP_VERSION\n25.2.3");
-    let ended = finish(project.command("check m.erl").env("ERLCAST_OTP", "otp"), b"");
-    let folder = project.folder().canonicalize().unwrap();
-    expect![[r#"
-        error: Erlang/OTP 29 was not found (ERLCAST_OTP: `./otp` is OTP 25.2.3).
-        Install it with
-            micromamba create -p ~/.local/share/erlcast/otp-29 -c conda-forge erlang=29
-        or with `cargo xtask setup` in erlcast's source folder, or set ERLCAST_OTP to a folder that has `bin/erl`.
-        status 1
-    "#]].assert_eq(&ended.transcript().replace(folder.to_str().unwrap(), "."));
-}
-
-#[test]
-fn missing_linker_gets_one_message_that_says_what_to_install() {
-    let project = Project::new(HELLO);
-    let otp = erlcast::driver::Otp::find().unwrap();
-    let mut command = project.command("build hello.erl");
-    command.env("ERLCAST_OTP", otp.root()).env("PATH", project.folder());
-    expect![[r#"
-        error: no C compiler (`cc`) is on the PATH, and erlcast links through one.
-        Install it with `apt install gcc libc6-dev` or `dnf install gcc`.
-        status 1
-    "#]]
-    .assert_eq(&finish(&mut command, b"").transcript());
-}
-
-#[test]
-fn doctor_names_what_it_found() {
-    let found = Project::new("").output("doctor");
-    for expected in ["LLVM     22.", "OTP      29.", "linker   /", "cache    "] {
-        assert!(found.contains(expected), "{found}");
-    }
 }
 
 #[test]
@@ -284,18 +187,11 @@ fn native_is_listed_as_present_or_missing_but_not_both() {
 
 #[test]
 fn watch_builds_again_after_each_change() {
-    struct Running(std::process::Child);
-    impl Drop for Running {
-        fn drop(&mut self) {
-            self.0.kill().and_then(|()| self.0.wait()).unwrap();
-        }
-    }
-
     let project = Project::new(HELLO);
     project.edit("hello.erl", "-export", "-include(\"late.hrl\").\n-export");
     let mut command = project.command("build --watch --message-format short hello.erl");
-    let mut running = Running(command.stderr(Stdio::piped()).spawn().unwrap());
-    let mut lines = BufReader::new(running.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut running = Running::start(&mut command);
+    let mut lines = running.stderr();
     let mut round = || lines.by_ref().take_while(|it| it != "waiting for changes").count();
     let replace = |name, text: &str| {
         project.write("staged", text);

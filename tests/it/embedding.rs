@@ -5,22 +5,11 @@ mod compile;
 #[path = "../../examples/scheme/read.rs"]
 mod read;
 
-use std::process::Command;
-
 use erlcast::Build;
-use expect_test::{Expect, expect};
+use expect_test::expect;
 
-use crate::process::{finish, shared_cache};
+use crate::process::shared_cache;
 use crate::project::Project;
-
-/// Runs commands in the project's folder, and compares what they print.
-#[track_caller]
-fn check(project: &Project, script: &str, expect: Expect) {
-    let mut shell = Command::new("sh");
-    expect.assert_eq(
-        &finish(shell.current_dir(project.folder()).args(["-c", script]), b"").transcript(),
-    );
-}
 
 #[test]
 fn scheme_becomes_an_executable() {
@@ -34,7 +23,7 @@ fn scheme_becomes_an_executable() {
         [11,12]
         [true,false]
     "#]];
-    check(&project, "ERLCAST_STACK_LIMIT=1000 ./demo", expect);
+    expect.assert_eq(&project.shell("ERLCAST_STACK_LIMIT=1000 ./demo").transcript());
 }
 
 #[test]
@@ -48,10 +37,16 @@ fn c_and_rust_call_a_library() {
         [0.5,3,7]: mean 3.5, largest 7
         raised error:badarith
     "#]];
-    check(&project, "cc -Wall -Wextra -Werror host.c libstats.a -lm -o host && ./host", expect);
+    expect.assert_eq(
+        &project
+            .shell("cc -Wall -Wextra -Werror host.c libstats.a -lm -o host && ./host")
+            .transcript(),
+    );
     let expect = expect![[r#"
         Some(Err("badarith"))
         Some(Ok(3.0))
     "#]];
-    check(&project, "rustc --edition 2024 -D warnings host.rs -L . && ./host", expect);
+    expect.assert_eq(
+        &project.shell("rustc --edition 2024 -D warnings host.rs -L . && ./host").transcript(),
+    );
 }

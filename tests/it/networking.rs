@@ -2,44 +2,30 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use crate::project::Project;
-
-const SOURCES: [(&str, &str); 4] = [
-    ("kv.erl", include_str!("../../examples/kv/kv.erl")),
-    ("kv_connection.erl", include_str!("../../examples/kv/kv_connection.erl")),
-    ("kv_listener.erl", include_str!("../../examples/kv/kv_listener.erl")),
-    ("kv_store.erl", include_str!("../../examples/kv/kv_store.erl")),
-];
+use crate::running::Running;
 
 struct Service {
-    child: Child,
     port: u16,
+    _running: Running,
     _project: Project,
 }
 
 impl Service {
     fn start() -> Service {
         let project = Project::new("");
-        SOURCES.iter().for_each(|(name, text)| project.write(name, text));
-        project.output(&format!("build {} -O0 -o kv", SOURCES.map(|it| it.0).join(" ")));
-        let child = Command::new(project.path("kv")).arg("0").stdout(Stdio::piped()).spawn();
-        let mut service = Service { child: child.unwrap(), port: 0, _project: project };
-        let mut line = String::new();
-        BufReader::new(service.child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        service.port = line.trim().strip_prefix("listening on port ").unwrap().parse().unwrap();
-        service
+        project.copy("examples/kv");
+        project.output("build examples/kv -O0 -o kv");
+        let mut running = Running::start(Command::new(project.path("kv")).arg("0"));
+        let line = running.stdout().next().unwrap();
+        let port = line.strip_prefix("listening on port ").unwrap().parse().unwrap();
+        Service { port, _running: running, _project: project }
     }
 
     fn connect(&self) -> Client {
         Client(BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).unwrap()))
-    }
-}
-
-impl Drop for Service {
-    fn drop(&mut self) {
-        _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 

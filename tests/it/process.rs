@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 /// When a process is taken to hang. A build from an empty cache can compile much of OTP.
@@ -28,19 +28,23 @@ pub(crate) fn erlcast() -> Command {
     command
 }
 
+pub(crate) fn spawn(command: &mut Command) -> Child {
+    loop {
+        match command.spawn() {
+            // A process that another test is starting can hold a new executable open for a moment.
+            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => std::thread::yield_now(),
+            result => return result.unwrap(),
+        }
+    }
+}
+
 /// Runs `command` to its end. Its streams are files, which cannot fill up and block it.
 pub(crate) fn finish(command: &mut Command, input: &[u8]) -> Ended {
     let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::tempfile().unwrap());
     stdin.write_all(input).and_then(|()| stdin.rewind()).unwrap();
     command.stdin(stdin).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
     let start = Instant::now();
-    let mut child = loop {
-        match command.spawn() {
-            // A process that another test is starting can hold a new executable open for a moment.
-            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => std::thread::yield_now(),
-            result => break result.unwrap(),
-        }
-    };
+    let mut child = spawn(command);
     let status = loop {
         match child.try_wait().unwrap() {
             Some(status) => break status.code(),

@@ -4,10 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use erlcast::driver::Otp;
+use erlcast::abi::Word;
+use erlcast::driver::{Cache, Compiler, Database, Otp, Settings};
+use erlcast::ir::Passes;
 use expect_test::Expect;
 
-use crate::process::{Ended, erlcast, finish};
+use crate::process::{Ended, erlcast, finish, shared_cache};
+
+pub(crate) const HELLO: &str = r#"
+    %%- hello.erl
+    -module(hello).
+    -export([main/1]).
+    main(Arguments) -> io:format("hello ~p~n", [Arguments]).
+"#;
 
 pub(crate) struct Project(tempfile::TempDir);
 
@@ -35,6 +44,14 @@ impl Project {
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Copies a folder of the repository to the same path here.
+    pub(crate) fn copy(&self, folder: &str) {
+        for path in files(&checkout().join(folder)) {
+            let name = path.strip_prefix(checkout()).unwrap().to_str().unwrap();
+            self.write(name, fs::read(&path).unwrap());
+        }
     }
 
     #[track_caller]
@@ -68,6 +85,25 @@ impl Project {
         expect.assert_eq(&self.erlcast(arguments).transcript());
     }
 
+    /// A compiler in this process whose input is the file `name`.
+    pub(crate) fn compiler(&self, name: &str, jobs: usize) -> Compiler {
+        let mut settings = Settings::default();
+        settings.inputs.push(self.path(name));
+        settings.passes = Passes::all(Word::HOST);
+        let mut db = Database::new(Otp::find().ok(), Cache::at(&shared_cache()).ok());
+        db.configure(settings);
+        Compiler::new(db, jobs).unwrap()
+    }
+
+    /// Runs the commands of `script` until one fails, with the compiler on the `PATH`.
+    pub(crate) fn shell(&self, script: &str) -> Ended {
+        let compiler = Path::new(env!("CARGO_BIN_EXE_erlcast")).parent().unwrap();
+        let path = format!("{}:{}", compiler.display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("sh");
+        shell.env("PATH", path).env("ERLCAST_CACHE", shared_cache()).env("LC_ALL", "C.UTF-8");
+        finish(shell.current_dir(self.folder()).args(["-ec", script]), b"")
+    }
+
     /// Runs OTP's own compiler.
     #[track_caller]
     pub(crate) fn erlc(&self, arguments: &str) {
@@ -75,6 +111,17 @@ impl Project {
         let ended = finish(erlc.current_dir(self.folder()).args(arguments.split_whitespace()), b"");
         assert_eq!(ended.status, Some(0), "{}", ended.transcript());
     }
+}
+
+/// The root of the repository.
+pub(crate) fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The files in and below `folder`.
+pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
 impl Ended {

@@ -1,25 +1,13 @@
 //! Folders as inputs: rebar3, erlang.mk and Gleam projects, services, and `erlcast test`.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use expect_test::expect;
 
 use crate::process::{erlcast, finish};
-use crate::project::Project;
-
-/// A process that ends with the test, however that ends.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // It may have ended by itself.
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
+use crate::project::{Project, checkout};
+use crate::running::Running;
 
 const TESTED: &str = r#"
     %%- src/shapes.app.src
@@ -274,10 +262,10 @@ fn service_takes_its_configuration_and_stops_in_order() {
     "#]]
     .assert_eq(&finish(&mut service("nothing"), b"").transcript());
 
-    let mut running = Running(service("late").stdout(Stdio::piped()).spawn().unwrap());
-    let mut lines = BufReader::new(running.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut running = Running::start(&mut service("late"));
+    let mut lines = running.stdout();
     let mut said: Vec<_> = lines.by_ref().take(2).collect();
-    finish(Command::new("sh").args(["-c", &format!("kill -TERM {}", running.0.id())]), b"");
+    assert_eq!(running.terminate(), Some(0));
     said.extend(lines);
     expect![[r#"
         start store []
@@ -285,7 +273,6 @@ fn service_takes_its_configuration_and_stops_in_order() {
         stop front
         stop store"#]]
     .assert_eq(&said.join("\n"));
-    assert!(running.0.wait().unwrap().success());
 }
 
 #[test]
@@ -344,9 +331,8 @@ fn eunit_runs_each_test_once_and_gives_the_status() {
 fn watching_tests_sees_a_new_file() {
     let project = Project::new(TESTED);
     let mut command = project.command("test -O0 --watch");
-    let mut running =
-        Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
-    let mut lines = BufReader::new(running.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut running = Running::start(&mut command);
+    let mut lines = running.stdout();
     assert_eq!(lines.next().unwrap().trim(), "All 3 tests passed.");
     project.write("staged", "-module(more). -export([new_test/0]). new_test() -> ok.");
     fs::rename(project.path("staged"), project.path("test/more.erl")).unwrap();
@@ -357,7 +343,7 @@ fn watching_tests_sees_a_new_file() {
 fn calculator_example_works() {
     let calc = |command: &str, arguments: &[&str], input: &str| {
         let mut erlcast = erlcast();
-        erlcast.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"));
+        erlcast.current_dir(checkout().join("examples"));
         finish(erlcast.args([command, "-O0", "calc"]).args(arguments), input.as_bytes())
             .transcript()
     };

@@ -1,11 +1,9 @@
 //! What a program keeps for dynamic calls, and what it leaves out.
 
 use erlcast::codegen::Target;
-use erlcast::driver::{Cache, Compiler, Database, Otp, Request, Settings};
-use erlcast::ir::Passes;
+use erlcast::driver::Request;
 use expect_test::expect;
 
-use crate::process::shared_cache;
 use crate::project::Project;
 
 /// A program that prints the value of `expression`, or the reason that it raises.
@@ -94,14 +92,8 @@ fn missing_native_links_and_names_itself() {
 fn common_atoms_do_not_bring_the_rest_of_otp() {
     let project =
         program("", "{m:module_info(), [a, b, c, i, int, kernel, shell, compile, start]}");
-    let target = Target::host().unwrap();
-    let mut settings = Settings::default();
-    settings.inputs.push(project.path("m.erl"));
-    settings.passes = Passes::all(target.word());
-    let mut db = Database::new(Otp::find().ok(), Cache::at(&shared_cache()).ok());
-    db.configure(settings);
-    let compiler = Compiler::new(db, 0).unwrap();
-    let functions = compiler.build(&Request::new(target), &|_| {}).unwrap().functions;
+    let request = Request::new(Target::host().unwrap());
+    let functions = project.compiler("m.erl", 0).build(&request, &|_| {}).unwrap().functions;
     for module in ["compile", "erl_eval", "erl_lint", "kernel", "shell", "int"] {
         assert!(functions.keys().all(|function| function.module != module), "{module} is kept");
     }

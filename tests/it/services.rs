@@ -1,11 +1,11 @@
 //! What kernel's services do where OTP has no counterpart, or needs a signal from outside.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use expect_test::expect;
 
 use crate::project::Project;
+use crate::running::Running;
 
 /// A program whose `main` is `body`, and which is an application's callback module too.
 fn program(body: &str) -> Project {
@@ -23,14 +23,11 @@ init(_) -> {{ok, {{#{{}}, []}}}}."#
 /// What a program writes after its first line, on which it is sent SIGTERM, and its status.
 fn terminate(project: &Project) -> (String, Option<i32>) {
     project.output("build -O0 m.erl");
-    let mut child = Command::new(project.path("m")).stdout(Stdio::piped()).spawn().unwrap();
-    let mut output = BufReader::new(child.stdout.take().unwrap());
-    output.read_line(&mut String::new()).unwrap();
-    let kill = Command::new("sh").arg("-c").arg(format!("kill -TERM {}", child.id())).status();
-    assert!(kill.unwrap().success());
-    let mut rest = String::new();
-    output.read_to_string(&mut rest).unwrap();
-    (rest, child.wait().unwrap().code())
+    let mut running = Running::start(&mut Command::new(project.path("m")));
+    let mut lines = running.stdout();
+    lines.next().unwrap();
+    let status = running.terminate();
+    (lines.collect::<Vec<_>>().join("\n"), status)
 }
 
 #[test]
