@@ -24,10 +24,14 @@ impl Running {
         self.0.try_wait().unwrap().is_some()
     }
 
+    pub(crate) fn signal(&self, signal: libc::c_int) {
+        // SAFETY: `kill` has no preconditions.
+        assert_eq!(unsafe { libc::kill(self.0.id() as _, signal) }, 0);
+    }
+
     /// Sends it SIGTERM, and gives its status.
     pub(crate) fn terminate(&mut self) -> Option<i32> {
-        // SAFETY: `kill` has no preconditions.
-        assert_eq!(unsafe { libc::kill(self.0.id() as _, libc::SIGTERM) }, 0);
+        self.signal(libc::SIGTERM);
         self.0.wait().unwrap().code()
     }
 }

@@ -45,9 +45,13 @@ fn sigterm_stops_the_applications() {
 }
 
 #[test]
-fn sigterm_ends_a_program_without_services() {
-    let project = program(r#"io:format("ready~n"), timer:sleep(infinity)"#);
-    assert_eq!(terminate(&project), (String::new(), Some(0)));
+fn sigterm_stops_a_program_without_services_in_order() {
+    for rest in ["timer:sleep(infinity)", "(fun Spin() -> Spin() end)()"] {
+        let (output, status) = terminate(&program(&format!(r#"io:format("ready~n"), {rest}"#)));
+        // The notice goes through the same buffer as the program's own last output.
+        assert_eq!(output.lines().nth(1), Some("SIGTERM received - shutting down"), "{rest}");
+        assert_eq!(status, Some(0));
+    }
 }
 
 #[test]

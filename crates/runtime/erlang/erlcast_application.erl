@@ -15,7 +15,6 @@
 
 -spec start_controller() -> fun(() -> ok).
 start_controller() ->
-    erlcast:handle_sigterm(),
     {ok, Controller} = ?AC:start(specification(kernel)),
     ok = ?AC:load_application(stdlib),
     ok = ?AC:start_application(kernel, permanent),

@@ -28,7 +28,6 @@ supervisor(Name) ->
 start_signal_server() ->
     ensure(erlcast_signal_owner,
            fun() ->
-                   erlcast:handle_sigterm(),
                    {ok, Server} = gen_event:start_link({local, erl_signal_server}),
                    ok = erl_signal_handler:start(),
                    stopper([Server])

@@ -10,7 +10,6 @@ announce() ->
 
 -spec start() -> fun(() -> ok).
 start() ->
-    erlcast:handle_sigterm(),
     {ok, _} = logger_server:start_link(),
     {ok, _} = logger_sup:start_link(),
     Filters = [{remote_gl, {fun logger_filters:remote_gl/2, stop}},

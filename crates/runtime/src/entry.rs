@@ -33,7 +33,7 @@ unsafe extern "C" fn erlcast_main(
     }));
     // SAFETY: ignoring a signal affects no memory. A closed pipe is then an error of `write`.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    crate::natives::os_signals::exit_on_sigterm();
+    crate::natives::os_signals::install_defaults();
     // SAFETY: as the caller promises.
     boot((1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) }))
 }

@@ -11,6 +11,7 @@ mod native;
 
 mod clock;
 mod code;
+mod dump;
 mod entry;
 mod errno;
 mod ets;

@@ -16,7 +16,7 @@ mod external;
 pub(crate) mod files;
 mod flags;
 mod hosts;
-mod identifiers;
+pub(crate) mod identifiers;
 pub(crate) mod inspect;
 mod lists;
 mod maps;

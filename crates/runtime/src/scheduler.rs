@@ -19,6 +19,7 @@ use std::sync::{LazyLock, OnceLock};
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
 use self::idle::{Alarm, Idle};
+use crate::natives::os_signals;
 use crate::process::{Priority, Registers};
 use crate::settings::SETTINGS;
 use crate::{clock, stdio};
@@ -254,6 +255,7 @@ impl Scheduler {
             if self.since_timers >= TIMER_INTERVAL {
                 self.since_timers = 0;
                 timers::fire_due();
+                os_signals::poll();
             }
         }
     }
@@ -331,6 +333,7 @@ impl Scheduler {
             if awake() == 1 {
                 stdio::flush_soon();
             }
+            os_signals::listen();
             SHARED.idle.sleep(|| {
                 EVENTS.get().inspect(|source| source.hand_back());
                 let has_work = SHARED_WORK.load(Relaxed) != 0 || !self.queue.is_empty();

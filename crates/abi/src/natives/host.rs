@@ -23,6 +23,6 @@ family! {
     Leaf "erlcast": "program_name"/0;
 
     // `set_signal(Name, Action)` is the native part of `os:set_signal/2`, and tells whether it
-    // knows both. Until `handle_sigterm()`, that signal ends a program at once, with status 0.
-    Leaf "erlcast": "set_signal"/2, "handle_sigterm"/0;
+    // knows both.
+    Leaf "erlcast": "set_signal"/2;
 }

@@ -15,8 +15,11 @@ natives! {
 }
 
 fn pid_to_list<'a>(p: &'a Process, pid: Term<'a>) -> Outcome<'a> {
-    let number = pid.as_pid().or_badarg()? as u64;
-    Ok(p.string(&format!("<0.{}.{}>", number as u32, number >> 32)))
+    Ok(p.string(&pid_text(pid.as_pid().or_badarg()?)))
+}
+
+pub(crate) fn pid_text(number: usize) -> String {
+    format!("<0.{}.{}>", number as u32, number as u64 >> 32)
 }
 
 fn port_to_list<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {

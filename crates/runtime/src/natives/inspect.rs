@@ -59,7 +59,7 @@ pub(crate) fn fun_text(fun: Fun<'_>) -> String {
     }
 }
 
-fn quoted(atom: Atom) -> String {
+pub(crate) fn quoted(atom: Atom) -> String {
     let is_lower = |c| matches!(c, 'a'..='z' | 'ß'..='ö' | 'ø'..='ÿ');
     let is_inner =
         |c| is_lower(c) || matches!(c, 'A'..='Z' | 'À'..='Ö' | 'Ø'..='Þ' | '0'..='9' | '_');
