@@ -89,6 +89,12 @@ impl Build {
         self
     }
 
+    /// Adds lines and commands for gdb, as `-g` does.
+    pub fn debug(mut self) -> Build {
+        self.settings.marks = ir::Marks::Lines;
+        self
+    }
+
     /// Uses the cache in `folder`.
     pub fn cache(mut self, folder: impl Into<PathBuf>) -> Build {
         self.cache = Some(folder.into());
@@ -111,8 +117,9 @@ impl Build {
         let mut db = Database::new(Some(Otp::find()?), Some(cache));
         self.settings.passes = ir::Passes::all(target.word());
         let goal = Goal::Program { main: self.main };
-        let start = Workspace::new(self.settings, goal).load(&mut db)?;
         let mut request = Request::new(target);
+        request.codegen.debug = self.settings.marks != ir::Marks::None;
+        let start = Workspace::new(self.settings, goal).load(&mut db)?;
         (request.main, request.keep) = (start.main, self.keep);
 
         let compiler = Compiler::new(db, 0)?;

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use erlcast::abi::Word;
 use erlcast::codegen::{OptLevel, Target, Transfers};
 use erlcast::driver::{Error, Goal, Keep, Request, Settings, Workspace};
-use erlcast::ir::Passes;
+use erlcast::ir::{Marks, Passes};
 use erlcast::syntax::{FileId, parse_term};
 use erlcast::term::{Atom, Term};
 
@@ -79,6 +79,9 @@ pub(super) struct Program {
     /// How hard to optimise [default: 2]
     #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level")]
     level: Option<Level>,
+    /// Add lines and commands for gdb, and with -O0 variables too
+    #[arg(short = 'g')]
+    debug: bool,
     /// Switch off optimisations by name
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass)]
     no_pass: Vec<String>,
@@ -156,6 +159,13 @@ pub(super) fn interpret(
         let mut off = program.no_pass.iter();
         let passes = off.try_fold(Passes::all(target.word()), |passes, name| passes.without(name));
         settings.passes = passes.map_err(|unknown| Error::Input(unknown.to_string()))?;
+    }
+    if program.debug {
+        request.codegen.debug = true;
+        settings.marks = match program.level {
+            Some(Level::None) => Marks::Variables,
+            _ => Marks::Lines,
+        };
     }
     if std::env::var_os("ERLCAST_VERIFY").is_some() {
         settings.passes = settings.passes.verified();

@@ -3,6 +3,7 @@
 
 mod cache;
 mod command_line;
+mod debugging;
 mod dump;
 mod embedding;
 mod faults;

@@ -23,7 +23,7 @@ fn each_configuration(mut check: impl FnMut(Target, Transfers, &str)) {
     for target in Target::ALL {
         for transfers in Transfers::ALL {
             if transfers != Transfers::Registers || target.word() == Word::Bits64 {
-                for level in ["-O0", "-O2"] {
+                for level in ["-O0", "-O2", "-O0 -g"] {
                     let flags = format!("{level} --target {target} --transfers {transfers}");
                     check(target, transfers, &flags);
                 }

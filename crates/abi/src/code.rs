@@ -29,7 +29,7 @@ pub mod frame {
 /// A function's descriptor, and the tables that follow it in the same object.
 ///
 /// ```text
-/// word   code
+/// word   code, or under `-g` what follows its first instruction
 /// word   address of the origins
 /// u32    frame size in words
 /// u32    number of `x` registers that the entry reads
@@ -42,8 +42,18 @@ pub mod frame {
 pub mod descriptor {
     /// The code.
     pub const CODE: u32 = 0;
+    /// The address of the [origins](super::origin).
+    pub const ORIGINS: u32 = 1;
     /// The number of words before the 32-bit fields.
     pub const WORDS: u32 = 2;
+    /// The 32-bit field with the size of the frame.
+    pub const FRAME_WORDS: u32 = 0;
+    /// The 32-bit field with the number of registers.
+    pub const REGISTERS: u32 = 1;
+    /// The 32-bit field with the offset of the resume table.
+    pub const RESUMES: u32 = 2;
+    /// The 32-bit field with the number of sites.
+    pub const SITES: u32 = 3;
     /// The number of 32-bit fields before the sites.
     pub const FIELDS: u32 = 4;
 
@@ -52,6 +62,23 @@ pub mod descriptor {
     pub const fn resume_row(frame_words: u32) -> u32 {
         1 + (frame_words - super::frame::HEADER).div_ceil(32)
     }
+}
+
+/// A function that sites of a descriptor show. Every field is a word.
+///
+/// Under `-g`, the word before the first origin is the address of a C string with a line for each
+/// resume index from 1. A line has `SLOT=NAME` for each term slot that holds a variable then.
+pub mod origin {
+    /// The module, an atom.
+    pub const MODULE: u32 = 0;
+    /// The name, an atom.
+    pub const NAME: u32 = 1;
+    /// The arity, as a plain number.
+    pub const ARITY: u32 = 2;
+    /// The address of a [line table](super::LineEntry), or null.
+    pub const LINES: u32 = 3;
+    /// The size of an origin.
+    pub const WORDS: u32 = 4;
 }
 
 /// A place in a function that can appear in a stack trace. It has no padding.
@@ -64,8 +91,7 @@ pub struct Site {
     pub location: u32,
     /// The site of the call that was inlined to bring this one here, or [`Site::ABSENT`].
     pub inlined_at: u32,
-    /// An index into the origins. An origin is four words: module, name, arity as a plain
-    /// number, and the address of a line table or null.
+    /// An index into the [origins](origin).
     pub origin: u16,
     /// What raising here does.
     pub raise: Raise,

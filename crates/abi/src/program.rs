@@ -38,5 +38,3 @@ pub const fn export_hash(module: u32, function: u32, arity: u32) -> u32 {
 
 /// The exit status after `out_of_memory`, a panic, or `resource_limit` in the main process.
 pub const FAULT_STATUS: i32 = 70;
-/// The exit status after an exception in `main`.
-pub const UNCAUGHT_STATUS: i32 = 127;

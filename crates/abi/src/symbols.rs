@@ -6,6 +6,8 @@ use std::fmt::{self, Write};
 pub const MAIN: &str = "erlcast_main";
 /// The program record.
 pub const PROGRAM: &str = "erlcast_program";
+/// Under `-g`, the thread-local word with the process whose code the thread runs, or null.
+pub const RUNNING: &str = "erlcast_running";
 
 /// The code of a function, as a profiler shows it: `lists:map/2`.
 pub fn function(module: &str, name: &str, arity: u8) -> String {
@@ -14,12 +16,12 @@ pub fn function(module: &str, name: &str, arity: u8) -> String {
 
 /// The line table of a function and its funs.
 pub fn lines(module: &str, name: &str, arity: u8) -> String {
-    format!("lines.{}:{}/{arity}.", Escaped(module), Escaped(name))
+    format!("lines.{}.", function(module, name, arity))
 }
 
 /// The term `fun Module:Name/Arity`.
 pub fn external_fun(module: &str, name: &str, arity: u8) -> String {
-    format!("fun.{}:{}/{arity}.", Escaped(module), Escaped(name))
+    format!("fun.{}.", function(module, name, arity))
 }
 
 /// The record of an atom.
@@ -33,7 +35,9 @@ struct Escaped<'a>(&'a str);
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.bytes().try_for_each(|byte| match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' => f.write_char(byte.into()),
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'/' => {
+                f.write_char(byte.into())
+            }
             _ => write!(f, "${byte:02x}"),
         })
     }
@@ -44,6 +48,7 @@ mod tests {
     #[test]
     fn names_cannot_collide_or_carry_a_symbol_version() {
         assert_eq!(super::function("a:b", "c@d", 1), "a$3ab:c$40d/1");
+        assert_eq!(super::function("m", "-f/1-fun-0-", 2), "m:-f/1-fun-0-/2");
         assert_eq!(super::atom("é$"), "atom.$c3$a9$24");
     }
 }

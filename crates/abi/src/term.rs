@@ -68,9 +68,10 @@ pub enum Kind {
     FlatMap = 2,
     /// The number of keys as a small integer, then the root node.
     HashMap = 3,
-    /// A node of a hash map.
+    /// A node of a hash map: a small integer, then nodes, cells `[Key | Value]`, and tuples of
+    /// such cells.
     HashNode = 4,
-    /// A native record: its definition, then the values of its fields.
+    /// A native record: `{Module, Name, IsExported, FieldNames}`, then the values of its fields.
     Record = 5,
     /// A bitstring whose bytes lie elsewhere: see [`crate::bits`].
     Slice = 6,
@@ -84,7 +85,7 @@ pub enum Kind {
     Float = 10,
     /// A counted reference to the bytes that slices share.
     Buffer = 11,
-    /// A reference of this node.
+    /// A reference of this node: a 64-bit id, then a word with the number of its process.
     Reference = 12,
     /// A reference that keeps something of the runtime's alive.
     Resource = 13,
@@ -123,6 +124,8 @@ pub const fn small(word: Word, value: i64) -> Option<i64> {
 pub mod atom {
     /// The alignment of a record, in bytes.
     pub const ALIGN: u32 = 16;
+    /// The offset of the length, in bytes.
+    pub const LENGTH: u32 = 4;
     /// The offset of the name, in bytes.
     pub const NAME: u32 = 8;
 

@@ -17,49 +17,51 @@ mod bits;
 mod build_bits;
 mod calls;
 mod conditions;
+mod debugging;
 mod failure;
+mod frame;
 mod heap;
+mod lines;
 mod maps;
 mod natives;
 mod ops;
+mod values;
 
 use std::cell::{OnceCell, RefCell};
 
-use erlcast_abi::code::frame;
-use erlcast_abi::helpers::{Helper, Stub};
+use erlcast_abi::code::frame::{HANDLER_MASK, HEADER, RESUME_MASK};
+use erlcast_abi::helpers::Stub;
 use erlcast_abi::process::Field;
-use erlcast_frames::{Action, Plan, Slot};
+use erlcast_frames::{Action, Plan};
 use erlcast_ir::analysis::Cfg;
-use erlcast_ir::{BlockId, Body, BodyId, Failure, Inst, Op, Repr, Terminator, ValueId};
-use erlcast_term::{Term, etf};
-use inkwell::AtomicOrdering;
-use inkwell::types::BasicTypeEnum;
-use inkwell::values::{BasicValue, BasicValueEnum, FloatValue};
+use erlcast_ir::{Block, BlockId, Body, BodyId, Failure, Inst, Op, Terminator, ValueId};
+use inkwell::values::BasicValueEnum;
 use la_arena::ArenaMap;
 
+use self::debugging::Debugging;
 use self::failure::Fail;
+use self::values::type_of;
+use crate::Error;
 use crate::convention::{Machine, State};
 use crate::descriptor::Descriptor;
 use crate::frame_form::{block, id, point};
 use crate::llvm::{Int, Label, Llvm, Odds, Variable};
 use crate::unit::Shared;
-use crate::{Error, data};
 
 pub(crate) fn emit<'a>(shared: &'a Shared<'a, '_>, id: BodyId, plan: Plan) -> Result<(), Error> {
     let body = &shared.unit.bodies[id];
     let resumes = (plan.handlers.len() + plan.calls.len() + plan.safepoints.len()) as u32;
-    let limits = [
-        ("calls", resumes, frame::RESUME_MASK),
-        ("handlers", plan.handlers.len() as u32, frame::HANDLER_MASK),
-    ];
+    let limits =
+        [("calls", resumes, RESUME_MASK), ("handlers", plan.handlers.len() as u32, HANDLER_MASK)];
     if let Some((what, count, limit)) = limits.into_iter().find(|it| it.1 > it.2) {
         let message = format!("{} has {count} {what}, and the limit is {limit}", body.name);
         return Err(Error::Unsupported(message));
     }
     let emitter = Emitter::new(shared, id, plan, resumes);
     emitter.function();
-    let arity = body.blocks[Body::ENTRY].params.len();
-    emitter.descriptor.into_inner().finish(shared.code(id), arity)
+    let code = emitter.return_address();
+    let slot_names = emitter.debugging.as_ref().map(Debugging::slot_names);
+    emitter.descriptor.into_inner().finish(code, slot_names)
 }
 
 struct Emitter<'a, 'ctx> {
@@ -72,6 +74,7 @@ struct Emitter<'a, 'ctx> {
     machine: Machine<'a, 'ctx>,
     descriptor: RefCell<Descriptor<'a, 'ctx>>,
     frame_words: u32,
+    debugging: Option<Debugging<'a, 'ctx>>,
 
     base: Variable<'ctx>,
     heap_top: Variable<'ctx>,
@@ -109,7 +112,8 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         let (llvm, body) = (shared.llvm, &shared.unit.bodies[body_id]);
         let machine = Machine::begin(llvm, shared.functions[body_id]);
         let cfg = Cfg::new(body);
-        let frame_words = frame::HEADER + plan.term_slots + plan.raw_slots;
+        let debugging = llvm.options.debug.then(|| Debugging::new(shared, body_id, &cfg, &plan));
+        let frame_words = HEADER + plan.term_slots + plan.raw_slots;
 
         let actions = (plan.before.values().chain(plan.edges.values()))
             .chain(plan.handlers.values().map(|handler| &handler.actions))
@@ -122,7 +126,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         for value in body.blocks.values().flat_map(|it| it.params.iter().copied()).chain(reloaded) {
             variables.entry(value).or_insert_with(|| llvm.variable(type_of(llvm, body, value)));
         }
-        let scratch = instructions(body)
+        let scratch = (body.blocks.values().flat_map(Block::all_insts))
             .filter(|inst| matches!(inst.op, Op::MapUpdate(_) | Op::BitsBuild(_)))
             .map(|inst| inst.args.len() as u32)
             .max();
@@ -136,6 +140,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             machine,
             descriptor: RefCell::new(Descriptor::new(llvm, body, frame_words, resumes)),
             frame_words,
+            debugging,
             base: llvm.variable(llvm.word),
             heap_top: llvm.variable(llvm.word),
             reductions: llvm.variable(llvm.word),
@@ -159,6 +164,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         llvm.set(self.base, state.frame);
         llvm.set(self.heap_top, state.heap_top);
         llvm.set(self.reductions, state.reductions);
+        self.lines().inspect(|lines| lines.arrive(self.machine.field(Field::Pid)));
         if !self.plan.calls.is_empty() || !self.plan.safepoints.is_empty() {
             let resumed = llvm.aside(|| {
                 llvm.set(self.result, self.machine.incoming_x(0));
@@ -168,7 +174,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             let odds = if self.plan.calls.is_empty() { Odds::Likely } else { Odds::Even };
             llvm.require(llvm.eq(state.resume, 0), odds, resumed);
         }
-        let params = &self.body.blocks[Body::ENTRY].params;
+        let params = self.body.params();
         params
             .iter()
             .enumerate()
@@ -186,12 +192,15 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         self.cfg.reverse_postorder().iter().for_each(|&block| self.block(block));
 
         for (block, handler) in &self.plan.handlers {
+            self.lines().inspect(|lines| lines.enter(id(block.0)));
             self.resume_here(handler.resume);
             self.perform(&handler.actions);
             llvm.jump(self.labels[id(block.0)]);
         }
         llvm.at(self.dispatch);
+        self.lines().inspect(|lines| lines.enter(Body::ENTRY));
         llvm.set(self.base, llvm.add(llvm.get(self.base), llvm.bytes(self.frame_words)));
+        self.publish(|| self.own_frame());
         llvm.switch(
             llvm.get(self.resume),
             &self.resumes.borrow(),
@@ -209,6 +218,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     fn block(&self, id: BlockId) {
         let (llvm, insts) = (self.llvm, &self.body.blocks[id].insts);
         llvm.at(self.labels[id]);
+        self.lines().inspect(|lines| lines.enter(id));
         if let Some(safepoint) = self.plan.safepoints.get(&block(id)) {
             let (slow, next) = (llvm.label(), llvm.label());
             self.poll(slow);
@@ -234,9 +244,13 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         }
         self.perform_before(id, insts.len());
         self.terminator(id);
+        self.lines().inspect(|lines| lines.leave(id));
     }
 
     fn inst(&self, block: BlockId, index: usize, inst: &'a Inst, fail: &Fail<'ctx>) {
+        if !matches!(inst.op, Op::Line(_)) {
+            self.lines().inspect(|lines| lines.locate(inst.site));
+        }
         match &inst.op {
             Op::Call(callee) => {
                 self.call(callee, inst, &self.plan.calls[&point(block, index)]);
@@ -281,6 +295,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             }
             Terminator::TailCall { callee, args } => self.go(callee, args, llvm.get(self.base)),
             Terminator::Raise { kind, args, site, handler } => {
+                self.lines().inspect(|lines| lines.locate(*site));
                 let handler = handler.map(|to| self.edge(id, 0, to));
                 self.raise(*kind, &self.ints(args), *site, handler);
             }
@@ -299,65 +314,20 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         })
     }
 
-    // Frames.
-
-    fn perform_before(&self, block: BlockId, index: usize) {
-        self.perform(self.plan.before.get(&point(block, index)).map_or(&[], Vec::as_slice));
-    }
-
-    fn perform(&self, actions: &[Action]) {
-        let llvm = self.llvm;
-        for action in actions {
-            match *action {
-                Action::Push => self.push(),
-                Action::Save(value, slot) => {
-                    llvm.store(llvm.get(self.base), self.slot(slot), self.value(id(value.0)));
-                }
-                Action::Reload(value, slot) => {
-                    let (ty, base) = (type_of(llvm, self.body, id(value.0)), llvm.get(self.base));
-                    self.define(
-                        id(value.0),
-                        llvm.load_as(ty, base, self.slot(slot), llvm.word_bytes()),
-                    );
-                }
-            }
-        }
-    }
-
-    /// The offset from `base` of a word of this body's frame.
-    fn frame_word(&self, index: u32) -> i64 {
-        self.llvm.bytes(index) - self.llvm.bytes(self.frame_words)
-    }
-
-    fn slot(&self, slot: Slot) -> i64 {
-        match slot {
-            Slot::Term(index) => self.frame_word(frame::HEADER + index),
-            Slot::Raw(index) => self.frame_word(frame::HEADER + self.plan.term_slots + index),
-        }
-    }
-
-    fn own_frame(&self) -> Int<'ctx> {
-        self.llvm.add(self.llvm.get(self.base), self.frame_word(0))
-    }
-
-    fn push(&self) {
-        let llvm = self.llvm;
-        llvm.rarely(llvm.below(self.own_frame(), self.machine.field(Field::StackLimit)), || {
-            let args = [self.machine.process, llvm.get(self.base), llvm.int(self.frame_words)];
-            self.machine.set_field(Field::HeapTop, llvm.get(self.heap_top));
-            let base = llvm.call_c(Helper::GrowStack.symbol(), &args);
-            llvm.require(llvm.ne(base, 0), Odds::Likely, self.aborted());
-            llvm.set(self.base, base);
-        });
-        let descriptor = self.descriptor.borrow().address();
-        llvm.store(llvm.get(self.base), self.frame_word(frame::DESCRIPTOR), descriptor);
-    }
-
     /// Starts the block that resume index `index` leads to.
     fn resume_here(&self, index: u32) {
         let label = self.llvm.label();
         self.resumes.borrow_mut().push((index.into(), label));
         self.llvm.at(label);
+        self.show_saved(index);
+    }
+
+    /// One of the [`Exits`]. Under `-g` each use has its own, so that it is on the line of that use.
+    fn exit(&self, shared: &OnceCell<Label<'ctx>>, emit: impl FnOnce()) -> Label<'ctx> {
+        match self.debugging {
+            Some(_) => self.llvm.aside(emit),
+            None => *shared.get_or_init(|| self.llvm.aside(emit)),
+        }
     }
 
     fn state(&self, frame: Int<'ctx>, resume: Int<'ctx>) -> State<'ctx> {
@@ -368,76 +338,4 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     fn stub(&self, stub: Stub, frame: Int<'ctx>, operand: Int<'ctx>, x: &[Int<'ctx>]) {
         self.machine.transfer(self.llvm.code_address(stub.symbol()), self.state(frame, operand), x);
     }
-
-    // Values.
-
-    fn define(&self, value: ValueId, definition: impl BasicValue<'ctx>) {
-        match self.variables.get(value) {
-            Some(&variable) => self.llvm.set(variable, definition),
-            None => drop(self.values.borrow_mut().insert(value, definition.as_basic_value_enum())),
-        }
-    }
-
-    fn value(&self, id: ValueId) -> BasicValueEnum<'ctx> {
-        let llvm = self.llvm;
-        match (self.body.values[id].repr, self.body.constant(id)) {
-            (Repr::Int, Some(Term::Int(number))) => llvm.int(*number).into(),
-            (Repr::Float, Some(Term::Float(it))) => {
-                llvm.context.f64_type().const_float(it.0).into()
-            }
-            (_, Some(term)) if data::is_static(term) => self.shared.literal(term).into(),
-            (_, Some(term)) => self.lazy_literal(term),
-            (_, None) => match self.variables.get(id) {
-                Some(&variable) => llvm.read(variable),
-                None => self.values.borrow()[id],
-            },
-        }
-    }
-
-    fn int(&self, id: ValueId) -> Int<'ctx> {
-        self.value(id).into_int_value()
-    }
-
-    fn ints(&self, ids: &[ValueId]) -> Vec<Int<'ctx>> {
-        ids.iter().map(|&id| self.int(id)).collect()
-    }
-
-    fn float(&self, id: ValueId) -> FloatValue<'ctx> {
-        self.value(id).into_float_value()
-    }
-
-    /// A literal that the runtime builds on first use.
-    fn lazy_literal(&self, term: &'a Term) -> BasicValueEnum<'ctx> {
-        let llvm = self.llvm;
-        let arguments = self.shared.lazy_literal(term, || {
-            let (cell, bytes) = (llvm.constant(llvm.int(0)), etf::encode(term));
-            cell.set_constant(false);
-            [llvm.address(cell, 0), llvm.constant_bytes(&bytes), llvm.int(bytes.len() as u64)]
-        });
-        let built = |missing| {
-            let word = llvm.load(arguments[0], 0);
-            let load = word.as_instruction().expect("a load is an instruction");
-            load.set_atomic_ordering(AtomicOrdering::Acquire).expect("a load can be atomic");
-            llvm.require(llvm.ne(word, 0), Odds::Likely, missing);
-            word
-        };
-        llvm.either(built, || llvm.call_c(Helper::Literal.symbol(), &arguments))
-    }
-}
-
-fn type_of<'ctx>(llvm: &Llvm<'ctx>, body: &Body, value: ValueId) -> BasicTypeEnum<'ctx> {
-    match body.values[value].repr {
-        Repr::Term | Repr::Int => llvm.word.into(),
-        Repr::Float => llvm.context.f64_type().into(),
-    }
-}
-
-/// Every instruction of `body`, the invoked ones too.
-fn instructions(body: &Body) -> impl Iterator<Item = &Inst> {
-    body.blocks.values().flat_map(|block| {
-        block.insts.iter().chain(match &block.terminator {
-            Terminator::Invoke { inst, .. } => Some(inst),
-            _ => None,
-        })
-    })
 }

@@ -4,7 +4,7 @@ use erlcast_abi::process::Field;
 use inkwell::types::FunctionType;
 use inkwell::values::{FunctionValue, LLVMTailCallKind};
 
-use crate::llvm::{Int, Llvm, built};
+use crate::llvm::{Int, Llvm, Odds, built};
 use crate::{Target, Transfers};
 
 /// LLVM's number for `preserve_none`.
@@ -122,6 +122,7 @@ impl<'a, 'ctx> Machine<'a, 'ctx> {
     /// Starts the first block of `function`.
     pub(crate) fn begin(llvm: &'a Llvm<'ctx>, function: FunctionValue<'ctx>) -> Self {
         llvm.at(llvm.context.append_basic_block(function, ""));
+        llvm.builder.unset_current_debug_location();
         let mut machine = Machine { llvm, function, process: llvm.int(0) };
         machine.process = machine.parameter(0);
         machine
@@ -188,10 +189,17 @@ impl<'a, 'ctx> Machine<'a, 'ctx> {
     /// Stores what must travel in memory, and gives the parameters for the rest.
     fn hand_over(&self, state: State<'ctx>, x: &[Int<'ctx>]) -> Vec<Int<'ctx>> {
         let count = self.llvm.register_count();
-        self.store_x(count, x.get(count..).unwrap_or_default());
         if !self.in_registers() {
+            self.store_x(0, x);
             self.store(state);
             return vec![self.process];
+        }
+        if self.llvm.options.debug {
+            self.store_x(0, x);
+            self.set_field(Field::Frame, state.frame);
+            self.set_field(Field::Resume, state.resume);
+        } else {
+            self.store_x(count, x.get(count..).unwrap_or_default());
         }
         let x = x.iter().copied().chain(std::iter::repeat(self.llvm.word.get_poison())).take(count);
         [self.process].into_iter().chain(state.words()).chain(x).collect()
@@ -224,7 +232,7 @@ impl<'a, 'ctx> Machine<'a, 'ctx> {
         llvm.at(again);
         let call = llvm.call(llvm.code_type(), llvm.get(next), &[self.process]);
         llvm.set(next, call.try_as_basic_value().unwrap_basic());
-        llvm.divert(llvm.ne(llvm.get(next), 0), crate::llvm::Odds::Likely, again);
+        llvm.divert(llvm.ne(llvm.get(next), 0), Odds::Likely, again);
     }
 
     /// Ends the block with a return to the scheduler.

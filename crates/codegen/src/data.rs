@@ -10,17 +10,7 @@ use crate::llvm::{Int, Llvm};
 
 /// Whether the compiler can lay `term` out. The shape of a hash map is the runtime's own affair.
 pub(crate) fn is_static(term: &Term) -> bool {
-    let mut pending = vec![term];
-    while let Some(term) = pending.pop() {
-        match term {
-            Term::Map(pairs) if pairs.len() > FLAT_MAP_LIMIT => return false,
-            Term::Map(pairs) => pending.extend(pairs.iter().flat_map(|(key, value)| [key, value])),
-            Term::Tuple(items) => pending.extend(items.iter()),
-            Term::List(list) => pending.extend(list.items.iter().chain([&list.tail])),
-            _ => {}
-        }
-    }
-    true
+    !term.subterms().any(|it| matches!(it, Term::Map(pairs) if pairs.len() > FLAT_MAP_LIMIT))
 }
 
 impl<'ctx> Llvm<'ctx> {

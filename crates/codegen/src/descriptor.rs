@@ -1,6 +1,6 @@
 //! A function's descriptor, which is gathered while its code is emitted.
 
-use erlcast_abi::code::{Raise, Site, descriptor};
+use erlcast_abi::code::{Raise, Site, descriptor, origin};
 use erlcast_abi::symbols;
 use erlcast_frames::Call;
 use erlcast_ir::{Body, SiteId};
@@ -104,22 +104,36 @@ impl<'a, 'ctx> Descriptor<'a, 'ctx> {
         record.index
     }
 
-    /// Defines the descriptor of `code`, if the code refers to it.
-    pub(crate) fn finish(self, code: Int<'ctx>, registers: usize) -> Result<(), Error> {
+    /// Defines the descriptor of `code`, if the code refers to it. Under `-g` it has `slot_names`.
+    pub(crate) fn finish(self, code: Int<'ctx>, slot_names: Option<String>) -> Result<(), Error> {
         let llvm = self.llvm;
         if self.origins.len() >= Site::HIDDEN.into() {
             let name = &self.body.name;
             return Err(Error::Unsupported(format!("{name} has too many inlined functions")));
         }
         let origins = self.origins.iter().flat_map(|&(function, lines)| {
-            let lines = lines.map_or(llvm.int(0), |unit| llvm.address(line_table(llvm, unit), 0));
-            let (module, name) = (llvm.atom(&function.module), llvm.atom(&function.function));
-            [module, name, llvm.int(u32::from(function.arity)), lines]
+            let mut words = [llvm.int(0); origin::WORDS as usize];
+            words[origin::MODULE as usize] = llvm.atom(&function.module);
+            words[origin::NAME as usize] = llvm.atom(&function.function);
+            words[origin::ARITY as usize] = llvm.int(u32::from(function.arity));
+            if let Some(unit) = lines {
+                words[origin::LINES as usize] = llvm.address(line_table(llvm, unit), 0);
+            }
+            words
         });
-        let words = llvm.word.const_array(&[code, llvm.words(&origins.collect::<Vec<_>>())]);
+        let names = slot_names.map(|text| llvm.c_string(&text));
+        let origins = llvm.word.const_array(&names.into_iter().chain(origins).collect::<Vec<_>>());
+        let start = names.map_or(0, |_| llvm.word_bytes());
+        let mut words = [llvm.int(0); descriptor::WORDS as usize];
+        words[descriptor::CODE as usize] = code;
+        words[descriptor::ORIGINS as usize] = llvm.address(llvm.constant(origins), start.into());
+        let words = llvm.word.const_array(&words);
 
-        let (count, resumes) = (self.sites.len(), self.site_offset(self.sites.len()));
-        let fields = [self.frame_words, registers as u32, resumes as u32, count as u32];
+        let mut fields = [0; descriptor::FIELDS as usize];
+        fields[descriptor::FRAME_WORDS as usize] = self.frame_words;
+        fields[descriptor::REGISTERS as usize] = self.body.params().len() as u32;
+        fields[descriptor::RESUMES as usize] = self.site_offset(self.sites.len()) as u32;
+        fields[descriptor::SITES as usize] = self.sites.len() as u32;
         let sites = self.sites.iter().flat_map(|site| {
             let [low, high] = site.origin.to_le_bytes();
             let last = u32::from_le_bytes([low, high, site.raise as u8, site.operands]);

@@ -1,27 +1,16 @@
-//! A body as frame lowering sees it, and the result as text.
+//! A body as frame lowering sees it.
 
-use std::fmt::Write;
+mod text;
+
+use std::collections::BTreeMap;
 
 use erlcast_abi::Word;
-use erlcast_frames::{self as frames, Action, Class, Exit, Graph, Plan, Point, Slot, Step};
-use erlcast_ir::{
-    Annotations, BlockId, Body, Inst, Op, Printer, Repr, SiteId, Terminator, Unit, ValueId,
-};
+use erlcast_frames::{self as frames, Class, Exit, Graph, Plan, Point, Slot, Step};
+use erlcast_ir::{BlockId, Body, Inst, Op, Repr, SiteId, Terminator, ValueId};
 use la_arena::{Idx, RawIdx};
 
+pub use self::text::frame_form;
 use crate::{Error, Target};
-
-/// The text of `unit` with the decisions of frame lowering as comments.
-///
-/// Unlike [`compile_unit`](crate::compile_unit) in a release build, it checks them too.
-pub fn frame_form(unit: &Unit, target: Target) -> Result<String, Error> {
-    let mut text = String::new();
-    for (id, body) in unit.bodies.iter() {
-        let plan = Notes(plan(body, target.word(), true)?);
-        write!(text, "{}", Printer::new(body).body(id, &plan)).expect("a string takes any text");
-    }
-    Ok(text)
-}
 
 /// The frame that `body` keeps while it waits for a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +46,30 @@ pub(crate) fn plan(body: &Body, word: Word, check: bool) -> Result<Plan, Error> 
             .map_err(|error| Error::Internal(format!("the frames of {}: {error}", body.name)))?;
     }
     Ok(plan)
+}
+
+/// The terms in the frame of `body` during each call and safepoint, by resume index, each with its
+/// slot.
+pub(crate) fn saved_terms(
+    body: &Body,
+    word: Word,
+    plan: &Plan,
+) -> BTreeMap<u32, Vec<(ValueId, u32)>> {
+    let flow = frames::Flow::read(&BodyGraph { body, word });
+    let liveness = frames::find_liveness(&flow);
+    let spills = frames::spill(&flow, &frames::place_safepoints(&flow), &liveness);
+    let slots = frames::share_slots(&flow, &liveness, &spills);
+    let term = |value: frames::Value| match slots.of(value)? {
+        Slot::Term(slot) => Some((id(value.0), slot)),
+        Slot::Raw(_) => None,
+    };
+    let calls = plan.calls.iter().map(|(&at, call)| (call.resume, liveness.across(at)));
+    let polls =
+        plan.safepoints.iter().map(|(&at, it)| (it.call.resume, liveness.live_at_start(at)));
+    calls
+        .chain(polls)
+        .map(|(resume, live)| (resume, live.iter().filter_map(term).collect()))
+        .collect()
 }
 
 pub(crate) fn block(id: BlockId) -> frames::Block {
@@ -133,63 +146,4 @@ impl Graph for BodyGraph<'_> {
             _ => Exit::Branch { uses, targets: targets.into_iter().map(block).collect() },
         }
     }
-}
-
-struct Notes(Plan);
-
-impl Annotations for Notes {
-    fn body(&self) -> Option<String> {
-        let Plan { term_slots, raw_slots, polls_at_entry, .. } = self.0;
-        let poll = if polls_at_entry { ", safepoint" } else { "" };
-        Some(format!("{term_slots} term slots, {raw_slots} raw slots{poll}"))
-    }
-
-    fn block(&self, id: BlockId) -> Option<String> {
-        let mut notes = Vec::new();
-        if let Some(handler) = self.0.handlers.get(&block(id)) {
-            notes.push(format!("handler {}", handler.resume));
-            notes.extend(handler.actions.iter().map(action));
-        }
-        if let Some(safepoint) = self.0.safepoints.get(&block(id)) {
-            notes.push("safepoint".to_owned());
-            notes.extend(safepoint.suspend.iter().map(action));
-            notes.push(call(&safepoint.call));
-            notes.extend(safepoint.restore.iter().map(action));
-        }
-        if self.0.polling_returns.contains(&block(id)) {
-            notes.push("safepoint at the return".to_owned());
-        }
-        joined(notes)
-    }
-
-    fn inst(&self, id: BlockId, index: usize) -> Option<String> {
-        let before = self.0.before.get(&point(id, index)).into_iter().flatten().map(action);
-        joined(before.chain(self.0.calls.get(&point(id, index)).map(call)).collect())
-    }
-
-    fn edge(&self, id: BlockId, successor: usize) -> Option<String> {
-        joined(self.0.edges.get(&(block(id), successor as u32))?.iter().map(action).collect())
-    }
-}
-
-fn joined(notes: Vec<String>) -> Option<String> {
-    (!notes.is_empty()).then(|| notes.join(", "))
-}
-
-fn action(action: &Action) -> String {
-    let slot = |slot| match slot {
-        Slot::Term(index) => format!("t{index}"),
-        Slot::Raw(index) => format!("r{index}"),
-    };
-    match *action {
-        Action::Push => "push".to_owned(),
-        Action::Save(value, to) => format!("{} = %{}", slot(to), value.0),
-        Action::Reload(value, from) => format!("%{} = {}", value.0, slot(from)),
-    }
-}
-
-fn call(call: &frames::Call) -> String {
-    let roots: Vec<_> = call.roots.iter().map(|slot| format!("t{slot}")).collect();
-    let handler = if call.handler == 0 { String::new() } else { format!(" or {}", call.handler) };
-    format!("resume {}{handler} with [{}]", call.resume, roots.join(" "))
 }

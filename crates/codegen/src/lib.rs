@@ -22,6 +22,7 @@ mod body;
 mod convention;
 mod current;
 mod data;
+mod debug;
 mod descriptor;
 mod frame_form;
 mod llvm;
@@ -30,16 +31,21 @@ mod options;
 mod program;
 mod references;
 mod stubs;
+mod target;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 use std::fmt;
 
 pub use current::with_current_name;
+pub use debug::{Source, Sources};
 pub use frame_form::{CallFrame, call_frames, frame_form};
 pub use machine::llvm_version;
-pub use options::{OptLevel, Options, Output, Target, Transfers};
+pub use options::{OptLevel, Options, Output, Transfers};
 pub use program::{Export, Program, compile_program};
 pub use references::{References, references};
+pub use target::Target;
 pub use unit::{compile_unit, compile_units};
 
 /// Why no code was generated.

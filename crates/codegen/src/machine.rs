@@ -21,9 +21,11 @@ const O0_PASSES: &str = "function(mem2reg)";
 const O2_PASSES: &str = "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
                          jump-threading,adce,simplifycfg)";
 
-/// LLVM's usual layout puts a slow path before the block that it rejoins, among the hot ones.
-const FLAGS: [&CStr; 4] = [
+const FLAGS: [&CStr; 5] = [
     c"erlcast",
+    // Linkers do not merge the indexes of names that DWARF 5 has, and gdb warns of the result.
+    c"-accel-tables=Disable",
+    // LLVM's usual layout puts a slow path before the block that it rejoins, among the hot ones.
     c"-enable-ext-tsp-block-placement",
     c"-ext-tsp-apply-without-profile",
     c"-ext-tsp-block-placement-max-blocks=1000",

@@ -1,12 +1,14 @@
-//! What to generate code for, and how.
+//! How to generate code.
 
 use std::fmt;
 use std::str::FromStr;
 
 use erlcast_abi::Word;
 
+use crate::Target;
+
 /// Everything besides a unit that its code depends on. All objects of a program need the same
-/// target and transfers.
+/// target, transfers and `debug`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Options {
@@ -19,6 +21,9 @@ pub struct Options {
     /// Whether the code may be loaded at any address. Otherwise it needs `-no-pie`, and an atom
     /// is an immediate operand.
     pub position_independent: bool,
+    /// Whether the code keeps its state where a debugger finds it, and has DWARF for the
+    /// [`Sources`](crate::Sources) that are given.
+    pub debug: bool,
 }
 
 impl Options {
@@ -29,7 +34,7 @@ impl Options {
             Word::Bits32 => Transfers::Plain,
         };
         let position_independent = target == Target::Arm64MacOs;
-        Options { target, transfers, opt_level: OptLevel::O2, position_independent }
+        Options { target, transfers, opt_level: OptLevel::O2, position_independent, debug: false }
     }
 }
 
@@ -78,86 +83,9 @@ impl Transfers {
     }
 }
 
-/// A machine and its system.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Target {
-    /// `x86_64-unknown-linux-gnu`.
-    X86_64Linux,
-    /// `x86_64-pc-windows-msvc`.
-    X86_64Windows,
-    /// `i686-unknown-linux-gnu`.
-    I686Linux,
-    /// `i686-pc-windows-msvc`.
-    I686Windows,
-    /// `aarch64-unknown-linux-gnu`.
-    Aarch64Linux,
-    /// `arm64-apple-macosx14.0`.
-    Arm64MacOs,
-    /// `armv7-unknown-linux-gnueabihf`.
-    Armv7Linux,
-}
-
-impl Target {
-    /// Every target.
-    pub const ALL: [Target; 7] = {
-        use Target::*;
-        [X86_64Linux, X86_64Windows, I686Linux, I686Windows, Aarch64Linux, Arm64MacOs, Armv7Linux]
-    };
-
-    /// The target that this code runs on, if it is one.
-    pub fn host() -> Option<Target> {
-        match (std::env::consts::ARCH, std::env::consts::OS) {
-            ("x86_64", "linux") => Some(Target::X86_64Linux),
-            ("x86_64", "windows") => Some(Target::X86_64Windows),
-            ("x86", "linux") => Some(Target::I686Linux),
-            ("x86", "windows") => Some(Target::I686Windows),
-            ("aarch64", "linux") => Some(Target::Aarch64Linux),
-            ("aarch64", "macos") => Some(Target::Arm64MacOs),
-            ("arm", "linux") => Some(Target::Armv7Linux),
-            _ => None,
-        }
-    }
-
-    /// Its name.
-    pub fn triple(self) -> &'static str {
-        match self {
-            Target::X86_64Linux => "x86_64-unknown-linux-gnu",
-            Target::X86_64Windows => "x86_64-pc-windows-msvc",
-            Target::I686Linux => "i686-unknown-linux-gnu",
-            Target::I686Windows => "i686-pc-windows-msvc",
-            Target::Aarch64Linux => "aarch64-unknown-linux-gnu",
-            Target::Arm64MacOs => "arm64-apple-macosx14.0",
-            Target::Armv7Linux => "armv7-unknown-linux-gnueabihf",
-        }
-    }
-
-    /// The size of its word.
-    pub fn word(self) -> Word {
-        match self {
-            Target::I686Linux | Target::I686Windows | Target::Armv7Linux => Word::Bits32,
-            _ => Word::Bits64,
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.triple())
-    }
-}
-
 impl fmt::Display for Transfers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
-    }
-}
-
-impl FromStr for Target {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Target, String> {
-        choose(text, &Target::ALL, Target::triple)
     }
 }
 
@@ -169,7 +97,12 @@ impl FromStr for Transfers {
     }
 }
 
-fn choose<T: Copy>(text: &str, all: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
+/// The one of `all` whose name is `text`.
+pub(crate) fn choose<T: Copy>(
+    text: &str,
+    all: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T, String> {
     all.iter().copied().find(|&it| name(it) == text).ok_or_else(|| {
         let names: Vec<_> = all.iter().map(|&it| name(it)).collect();
         format!("expected one of {}", names.join(", "))

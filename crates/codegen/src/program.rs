@@ -11,7 +11,7 @@ use erlcast_term::{Atom, Mfa};
 use inkwell::GlobalVisibility;
 
 use crate::llvm::{Int, Llvm, built};
-use crate::{Error, Options, Output, machine, stubs, unit};
+use crate::{Error, Options, Output, debug, machine, stubs, unit};
 
 /// The tables of `program`, the stubs that its units share, and `main`.
 pub fn compile_program(
@@ -22,6 +22,9 @@ pub fn compile_program(
     machine::compile("program", options, output, |llvm| {
         Stub::ALL.into_iter().for_each(|stub| stubs::define(llvm, stub));
         llvm.define_thunks();
+        if options.debug && options.target.is_linux() {
+            debug::define_script(llvm);
+        }
         let record = define_record(llvm, program);
         if !program.library {
             define_main(llvm, record);
@@ -82,7 +85,7 @@ fn define_record<'ctx>(llvm: &Llvm<'ctx>, program: &Program) -> Int<'ctx> {
         let symbol = symbols::lines(&unit.module, &unit.function, unit.arity);
         define_bytes(llvm, &symbol, &rows.collect::<Vec<_>>(), align_of::<LineEntry>() as u32);
     }
-    let files = program.files.iter().map(|it| llvm.constant_bytes(&[it.as_bytes(), &[0]].concat()));
+    let files = program.files.iter().map(|it| llvm.c_string(it));
     set(Field::Files, llvm.words(&files.collect::<Vec<_>>()));
     set(Field::Manifest, llvm.constant_bytes(&program.manifest));
     set(Field::ManifestBytes, llvm.int(program.manifest.len() as u64));

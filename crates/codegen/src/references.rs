@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use erlcast_ir::{Callee, Op, Terminator, Unit};
+use erlcast_ir::{Callee, Terminator, Unit};
 use erlcast_term::{Atom, Mfa, Term};
 
 /// The symbols that a unit's object may leave undefined, apart from the runtime's.
@@ -31,12 +31,9 @@ pub fn references(unit: &Unit) -> References {
         }
         body.values.values().flat_map(|value| &value.constant).for_each(|term| found.term(term));
         for block in body.blocks.values() {
-            block.insts.iter().for_each(|inst| found.op(&inst.op));
-            match &block.terminator {
-                Terminator::Switch { cases, .. } => cases.iter().for_each(|it| found.term(&it.0)),
-                Terminator::Invoke { inst, .. } => found.op(&inst.op),
-                Terminator::TailCall { callee, .. } => found.callee(callee),
-                _ => {}
+            block.callees().for_each(|callee| found.callee(callee));
+            if let Terminator::Switch { cases, .. } = &block.terminator {
+                cases.iter().for_each(|it| found.term(&it.0));
             }
         }
     }
@@ -48,12 +45,6 @@ impl References {
         self.atoms.extend([name.module.clone(), name.function.clone()]);
     }
 
-    fn op(&mut self, op: &Op) {
-        if let Op::Call(callee) = op {
-            self.callee(callee);
-        }
-    }
-
     fn callee(&mut self, callee: &Callee) {
         if let Callee::Function(name) | Callee::Remote(name) = callee {
             self.functions.insert(name.clone());
@@ -61,15 +52,11 @@ impl References {
     }
 
     fn term(&mut self, term: &Term) {
-        let mut pending = vec![term];
-        while let Some(term) = pending.pop() {
+        for term in term.subterms() {
             match term {
                 Term::Atom(atom) => drop(self.atoms.insert(atom.clone())),
                 Term::ExternalFun(name) => drop(self.external_funs.insert(Mfa::clone(name))),
-                Term::Tuple(items) => pending.extend(items.iter()),
-                Term::Map(pairs) => pending.extend(pairs.iter().flat_map(|(k, v)| [k, v])),
-                Term::List(list) => pending.extend(list.items.iter().chain([&list.tail])),
-                Term::Int(_) | Term::Big(_) | Term::Float(_) | Term::Nil | Term::Bits(_) => {}
+                _ => {}
             }
         }
     }

@@ -3,6 +3,7 @@
 use erlcast_abi::helpers::Stub;
 
 use crate::convention::Machine;
+use crate::debug;
 use crate::llvm::{Int, Llvm, Odds, built};
 
 /// Defines the C function by which the scheduler enters code, and gives its address.
@@ -10,7 +11,10 @@ pub(crate) fn define_enter<'ctx>(llvm: &Llvm<'ctx>) -> Int<'ctx> {
     let ty = llvm.context.void_type().fn_type(&[llvm.word.into(); 2], false);
     let function = llvm.function("erlcast.enter", ty);
     let machine = Machine::begin(llvm, function);
+    let running = llvm.options.debug.then(|| debug::define_running(llvm));
+    running.inspect(|&it| llvm.store_volatile(it, machine.process));
     machine.run(machine.parameter(1));
+    running.inspect(|&it| llvm.store_volatile(it, llvm.int(0)));
     built(llvm.builder.build_return(None));
     llvm.address(function.as_global_value(), 0)
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use erlcast_abi::symbols;
-use erlcast_ir::{BodyId, Unit};
+use erlcast_ir::{Body, BodyId, Unit};
 use erlcast_term::{Mfa, Term};
 use inkwell::GlobalVisibility;
 use inkwell::module::Linkage;
@@ -11,31 +11,43 @@ use inkwell::values::FunctionValue;
 use la_arena::ArenaMap;
 use rustc_hash::FxHashMap;
 
+use crate::debug::{Dwarf, Sources};
 use crate::llvm::{Int, Llvm};
-use crate::{Error, Options, Output, body, frame_form, machine};
+use crate::{Error, Options, Output, body, current, frame_form, machine};
 
 /// The code of `unit`, which must be resolved and pass the IR's verifier.
 pub fn compile_unit(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>, Error> {
-    let name = symbol(&unit.name);
-    crate::current::named(&name, || compile_units(&name, &[unit], options, output))
+    compile_units(&symbol(&unit.name), &[unit], &Sources::new(), options, output)
 }
 
 /// The code of several units with distinct names, as one LLVM module called `name`.
+///
+/// Only [`Options::debug`] makes use of `sources`.
 pub fn compile_units(
     name: &str,
     units: &[&Unit],
+    sources: &Sources,
     options: &Options,
     output: Output,
 ) -> Result<Vec<u8>, Error> {
-    machine::compile(name, options, output, |llvm| {
-        units.iter().try_for_each(|unit| {
-            let shared = Shared::new(llvm, unit);
-            unit.bodies.iter().try_for_each(|(id, body)| {
+    let fill = |llvm: &Llvm<'_>| {
+        let first = units.iter().find_map(|unit| sources.get(&unit.name));
+        let dwarf = first.filter(|_| options.debug).map(|first| Dwarf::new(llvm, sources, first));
+        let mut private = Vec::new();
+        for unit in units {
+            let shared = Shared::new(llvm, unit, dwarf.as_ref());
+            for (id, body) in unit.bodies.iter() {
                 let plan = frame_form::plan(body, options.target.word(), cfg!(debug_assertions))?;
-                body::emit(&shared, id, plan)
-            })
-        })
-    })
+                body::emit(&shared, id, plan)?;
+                private.extend((id != Unit::MAIN).then_some((shared.functions[id], &body.name)));
+            }
+        }
+        // Bodies may share a name, with each other and with a function that a unit calls. Those
+        // have theirs by now, and LLVM adds a number to one that is taken.
+        private.iter().for_each(|(it, name)| it.as_global_value().set_name(&symbol(name)));
+        Ok(())
+    };
+    current::named(name, || machine::compile(name, options, output, fill))
 }
 
 pub(crate) fn symbol(name: &Mfa) -> String {
@@ -46,6 +58,7 @@ pub(crate) fn symbol(name: &Mfa) -> String {
 pub(crate) struct Shared<'a, 'ctx> {
     pub(crate) llvm: &'a Llvm<'ctx>,
     pub(crate) unit: &'a Unit,
+    pub(crate) dwarf: Option<&'a Dwarf<'a, 'ctx>>,
     pub(crate) functions: ArenaMap<BodyId, FunctionValue<'ctx>>,
     literals: RefCell<FxHashMap<&'a Term, Int<'ctx>>>,
     lazy_literals: RefCell<FxHashMap<&'a Term, [Int<'ctx>; 3]>>,
@@ -53,24 +66,19 @@ pub(crate) struct Shared<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Shared<'a, 'ctx> {
-    fn new(llvm: &'a Llvm<'ctx>, unit: &'a Unit) -> Self {
-        let declare = |(id, body): (BodyId, &erlcast_ir::Body)| {
+    fn new(llvm: &'a Llvm<'ctx>, unit: &'a Unit, dwarf: Option<&'a Dwarf<'a, 'ctx>>) -> Self {
+        let declare = |(id, _): (BodyId, &Body)| {
             if id == Unit::MAIN {
                 return (id, llvm.code(&symbol(&unit.name)));
             }
-            // Bodies may share a name, with each other and with a function that the unit calls.
-            let mut name = format!("{}.{}", symbol(&body.name), id.into_raw());
-            while llvm.module.get_function(&name).is_some() {
-                name.push('.');
-            }
-            let function = llvm.code(&name);
+            let function = llvm.code("");
             function.as_global_value().set_visibility(GlobalVisibility::Default);
             function.set_linkage(Linkage::Internal);
             (id, function)
         };
         let functions = unit.bodies.iter().map(declare).collect();
         let (literals, lazy_literals, fun_records) = Default::default();
-        Shared { llvm, unit, functions, literals, lazy_literals, fun_records }
+        Shared { llvm, unit, dwarf, functions, literals, lazy_literals, fun_records }
     }
 
     pub(crate) fn code(&self, body: BodyId) -> Int<'ctx> {
@@ -95,7 +103,7 @@ impl<'a, 'ctx> Shared<'a, 'ctx> {
     pub(crate) fn fun_record(&self, id: BodyId) -> Int<'ctx> {
         *self.fun_records.borrow_mut().entry(id).or_insert_with(|| {
             let body = &self.unit.bodies[id];
-            let arity = body.blocks[erlcast_ir::Body::ENTRY].params.len() - 1;
+            let arity = body.params().len() - 1;
             let name = Mfa { arity: arity as u8, ..body.name.clone() };
             self.llvm.fun_record(&name, Some(self.code(id)), false)
         })

@@ -17,6 +17,7 @@ mod output;
 mod program;
 mod reach;
 mod reached;
+mod sources;
 mod summaries;
 mod workers;
 
@@ -148,7 +149,8 @@ impl Compiler {
                  `--emit obj` gives the objects."
             )));
         }
-        let linker = Linker::find()?;
+        let mut linker = Linker::find()?;
+        linker.keeps_debug_info = request.codegen.debug;
         let linker = if request.static_libc { linker.with_static_libc()? } else { linker };
         let mut summaries = Summaries::new(context);
         let result = context.build(request, &linker, &mut summaries);
@@ -207,6 +209,9 @@ impl Context<'_> {
         let (plan, optimising) = self.phase(Phase::Optimise, || {
             let mut plan = program::plan(self, &main, &reach, summaries)?;
             plan.program.library = request.library;
+            if request.codegen.debug {
+                plan.sources = sources::of_plan(self.db, &plan, summaries)?;
+            }
             let total = plan.units.len();
             Ok((plan, total, summaries.take_fresh()))
         })?;

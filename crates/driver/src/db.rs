@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
-use erlcast_ir::{Passes, Unit};
+use erlcast_ir::{Marks, Passes, Unit};
 use erlcast_syntax::FileId;
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -59,6 +59,8 @@ mod inputs {
         pub units: BTreeMap<Mfa, Arc<Unit>>,
         #[returns(copy)]
         pub passes: Passes,
+        #[returns(copy)]
+        pub marks: Marks,
     }
 }
 
@@ -80,6 +82,9 @@ pub struct Settings {
     pub units: Vec<Unit>,
     /// The optimisations.
     pub passes: Passes,
+    /// What the user's modules record for a debugger. It is of use only to code that is generated
+    /// with `debug`.
+    pub marks: Marks,
 }
 
 impl Default for Settings {
@@ -92,6 +97,7 @@ impl Default for Settings {
             applications: Vec::new(),
             units: Vec::new(),
             passes: Passes::none(),
+            marks: Marks::None,
         }
     }
 }
@@ -202,6 +208,7 @@ impl Database {
             vec![],
             BTreeMap::new(),
             Passes::none(),
+            Marks::None,
         );
         db.shared.project.get_or_init(|| project.durability(Durability::MEDIUM).new(&db));
         db
@@ -210,8 +217,16 @@ impl Database {
     /// Changes the settings. What depends only on those that stay the same is kept.
     pub fn configure(&mut self, settings: Settings) {
         let project = self.project();
-        let Settings { inputs, include_dirs, defines, code_path, applications, units, passes } =
-            settings;
+        let Settings {
+            inputs,
+            include_dirs,
+            defines,
+            code_path,
+            applications,
+            units,
+            passes,
+            marks,
+        } = settings;
         let units: BTreeMap<_, _> =
             units.into_iter().map(|unit| (unit.name.clone(), Arc::new(unit))).collect();
         macro_rules! update {
@@ -225,6 +240,9 @@ impl Database {
         update!(code_path by set_code_path, applications by set_applications, units by set_units);
         if project.passes(self) != passes {
             project.set_passes(self).to(passes);
+        }
+        if project.marks(self) != marks {
+            project.set_marks(self).to(marks);
         }
     }
 

@@ -31,6 +31,7 @@ impl Op {
     pub fn has_effect(&self) -> bool {
         match self {
             Op::Call(_) | Op::Caught(_) | Op::ListOpen | Op::ListAppend | Op::ListClose => true,
+            Op::Line(_) => true,
             Op::Native(native) => native.class != Class::Pure,
             _ => false,
         }

@@ -80,6 +80,18 @@ pub struct Dialect {
     pub hides_lines: bool,
 }
 
+/// What lowering records for a debugger.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Marks {
+    /// Nothing.
+    #[default]
+    None,
+    /// An [`Op::Line`](crate::Op::Line) before each expression of a body.
+    Lines,
+    /// The same with the variables that are bound there, which keeps their values alive.
+    Variables,
+}
+
 /// All that lowering a function may ask about its module.
 ///
 /// [`Interface`] implements it. An incremental compiler implements it with a query for each method,
@@ -93,6 +105,10 @@ pub trait Env {
     fn record(&self, name: &Atom) -> Option<Record>;
     /// The variant of the language that the module is written in.
     fn dialect(&self) -> Dialect;
+    /// What to record for a debugger.
+    fn marks(&self) -> Marks {
+        Marks::None
+    }
 }
 
 impl Env for Interface {

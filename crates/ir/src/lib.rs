@@ -24,7 +24,9 @@ pub use body::{
     Value, ValueId, Values,
 };
 pub use builder::{BodyBuilder, UnitBuilder};
-pub use interface::{Dialect, Env, Interface, RECORDS_FUNCTION, Record, Resolution, interface};
+pub use interface::{
+    Dialect, Env, Interface, Marks, RECORDS_FUNCTION, Record, Resolution, interface,
+};
 pub use lower::{
     Lowered, Place, Provenance, generated_unit, lower_function, native_unit, native_units,
 };

@@ -30,6 +30,7 @@ mod fold;
 mod fun_names;
 mod funs;
 mod generated;
+mod marks;
 mod paths;
 mod patterns;
 mod records;

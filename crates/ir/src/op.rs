@@ -2,7 +2,7 @@
 
 use erlcast_abi::bits::Segment;
 use erlcast_abi::natives::Native;
-use erlcast_term::Mfa;
+use erlcast_term::{Atom, Mfa};
 
 use crate::{BodyId, Repr};
 
@@ -21,6 +21,9 @@ pub enum Op {
     Arith(Arith),
     /// A part of the exception that led to this handler.
     Caught(Caught),
+    /// `(variables...)`: a place for a debugger to stop, at the site, where the variables with these
+    /// names have those values. It gives nil.
+    Line(Box<[Atom]>),
 
     /// `(head, tail)`: a new cell.
     Cons,

@@ -227,6 +227,7 @@ impl Verifier<'_> {
             Op::Cons | Op::ListAppend | Op::MapGet => self.terms(args, 2),
             Op::ListClose => self.terms(args, 3),
             Op::Tuple => self.terms(args, args.len()),
+            Op::Line(names) => self.terms(args, names.len()),
             Op::UpdateTuple { size, indices } => {
                 let ascend = indices.is_sorted_by(|a, b| a < b) && indices.last() < Some(size);
                 ensure(ascend, "its indices do not ascend within the tuple")?;

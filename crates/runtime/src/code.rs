@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
-use erlcast_abi::code::{self as abi, LineEntry, Raise, descriptor, frame};
+use erlcast_abi::code::{self as abi, LineEntry, Raise, descriptor, frame, origin};
 
 use crate::atom::Atom;
 use crate::program;
@@ -31,7 +31,17 @@ struct Fixed {
     sites: u32,
 }
 
-assert_fields!(Fixed { code: descriptor::CODE, frame_words: descriptor::WORDS });
+assert_fields!(Fixed { code: descriptor::CODE, origins: descriptor::ORIGINS });
+const _: () = {
+    const fn field(index: u32) -> usize {
+        descriptor::WORDS as usize * size_of::<usize>() + index as usize * size_of::<u32>()
+    }
+    assert!(offset_of!(Fixed, frame_words) == field(descriptor::FRAME_WORDS));
+    assert!(offset_of!(Fixed, registers) == field(descriptor::REGISTERS));
+    assert!(offset_of!(Fixed, resumes) == field(descriptor::RESUMES));
+    assert!(offset_of!(Fixed, sites) == field(descriptor::SITES));
+    assert!(size_of::<Fixed>() == field(descriptor::FIELDS));
+};
 
 /// A function's descriptor. It is a pointer, since its tables lie beyond its fixed part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -137,6 +147,13 @@ struct Origin {
     arity: usize,
     lines: *const LineEntry,
 }
+
+assert_fields!(Origin {
+    module: origin::MODULE,
+    name: origin::NAME,
+    arity: origin::ARITY,
+    lines: origin::LINES,
+});
 
 /// A place in generated code.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -117,6 +117,21 @@ impl Mfa {
 }
 
 impl Term {
+    /// This term and every term within it, in no stated order.
+    pub fn subterms(&self) -> impl Iterator<Item = &Term> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let term = pending.pop()?;
+            match term {
+                Term::Tuple(items) => pending.extend(items.iter()),
+                Term::Map(pairs) => pending.extend(pairs.iter().flat_map(|(k, v)| [k, v])),
+                Term::List(list) => pending.extend(list.items.iter().chain([&list.tail])),
+                _ => {}
+            }
+            Some(term)
+        })
+    }
+
     /// The atom called `name`.
     pub fn atom(name: impl Into<Atom>) -> Term {
         Term::Atom(name.into())

@@ -4,9 +4,9 @@ use erlcast_abi::code::{descriptor, frame, fun};
 use erlcast_abi::helpers::Stub;
 use erlcast_abi::term::Kind;
 use erlcast_frames::Call;
-use erlcast_ir::{Body, Callee, Inst, Op, SiteId, Unit, ValueId};
+use erlcast_ir::{Block, Callee, Inst, Op, SiteId, Unit, ValueId};
 
-use super::{Emitter, instructions};
+use super::Emitter;
 use crate::llvm::{Int, Label, Odds};
 use crate::unit::symbol;
 
@@ -26,8 +26,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.own_frame()
     }
 
-    fn is_this_body(&self, callee: &Callee) -> bool {
+    /// Whether a call of `callee`, and the return from it, are branches within this function.
+    fn is_local(&self, callee: &Callee) -> bool {
         match callee {
+            // A debugger learns the state from transfers.
+            _ if self.debugging.is_some() => false,
             Callee::Function(name) => self.id == Unit::MAIN && *name == self.shared.unit.name,
             Callee::Body(body) => *body == self.id,
             Callee::Remote(_) | Callee::Fun | Callee::Native(_) => false,
@@ -37,8 +40,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
     /// Transfers to `callee`, which will return to `frame`.
     pub(super) fn go(&self, callee: &Callee, args: &[ValueId], frame: Int<'ctx>) {
         let (llvm, x) = (self.llvm, self.ints(args));
-        if self.is_this_body(callee) {
-            let params = &self.body.blocks[Body::ENTRY].params;
+        if self.is_local(callee) {
+            let params = self.body.params();
             params.iter().zip(x).for_each(|(&param, arg)| self.define(param, arg));
             llvm.set(self.base, frame);
             return llvm.jump(self.top);
@@ -77,32 +80,28 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     fn polling(&self) -> Label<'ctx> {
         let llvm = self.llvm;
-        *self.exits.polling.get_or_init(|| {
-            llvm.aside(|| {
-                let exhausted = llvm.less(llvm.get(self.reductions), 1);
-                llvm.require(exhausted, Odds::Unlikely, self.returning());
-                let (base, result) = (llvm.get(self.base), llvm.get(self.result));
-                self.stub(Stub::PreemptReturn, base, llvm.int(1), &[result]);
-            })
+        self.exit(&self.exits.polling, || {
+            let exhausted = llvm.less(llvm.get(self.reductions), 1);
+            llvm.require(exhausted, Odds::Unlikely, self.returning());
+            let (base, result) = (llvm.get(self.base), llvm.get(self.result));
+            self.stub(Stub::PreemptReturn, base, llvm.int(1), &[result]);
         })
     }
 
     fn returning(&self) -> Label<'ctx> {
         let llvm = self.llvm;
-        let emit = || {
+        self.exit(&self.exits.returning, || {
             let base = llvm.get(self.base);
             let caller = llvm.load(base, llvm.bytes(frame::DESCRIPTOR));
             let resume = llvm.and(llvm.load(base, llvm.bytes(frame::INDICES)), frame::RESUME_MASK);
-            let is_recursive = instructions(self.body)
-                .any(|inst| matches!(&inst.op, Op::Call(callee) if self.is_this_body(callee)));
-            if is_recursive {
+            let calls_itself = |inst: &Inst| matches!(&inst.op, Op::Call(it) if self.is_local(it));
+            if self.body.blocks.values().flat_map(Block::all_insts).any(calls_itself) {
                 llvm.set(self.resume, resume);
                 let same = llvm.eq(caller, self.descriptor.borrow().address());
                 llvm.divert(same, Odds::Even, self.dispatch);
             }
             let code = llvm.load(caller, llvm.bytes(descriptor::CODE));
             self.machine.transfer(code, self.state(base, resume), &[llvm.get(self.result)]);
-        };
-        *self.exits.returning.get_or_init(|| llvm.aside(emit))
+        })
     }
 }

@@ -7,6 +7,7 @@ use erlcast_abi::term::NONE;
 use erlcast_ir::SiteId;
 
 use super::Emitter;
+use crate::debug::NO_TERMS;
 use crate::llvm::{Int, Label, Odds};
 
 /// Where the failure of an instruction leads.
@@ -75,6 +76,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let site = self.descriptor.borrow_mut().raise(site, kind, operands.len());
         match handler {
             Some(handler) => {
+                self.publish(|| llvm.int(NO_TERMS));
                 self.machine.store_x(0, operands);
                 self.machine.set_field(Field::Frame, base);
                 let caught = llvm.ne(self.runtime(Helper::Catch.symbol(), &[site]), 0);
@@ -92,17 +94,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
     /// then, so the many ways here need not bring them.
     fn failed(&self) -> Label<'ctx> {
         let llvm = self.llvm;
-        *self.exits.failed.get_or_init(|| {
-            llvm.aside(|| {
-                llvm.set(self.heap_top, self.machine.field(Field::HeapTop));
-                llvm.set(self.reductions, self.machine.field(Field::Reductions));
-                self.stub(Stub::Raise, llvm.get(self.base), llvm.get(self.site), &[]);
-            })
+        self.exit(&self.exits.failed, || {
+            llvm.set(self.heap_top, self.machine.field(Field::HeapTop));
+            llvm.set(self.reductions, self.machine.field(Field::Reductions));
+            self.stub(Stub::Raise, llvm.get(self.base), llvm.get(self.site), &[]);
         })
     }
 
     /// Returns to the scheduler, after the runtime has said that the process must stop.
     pub(super) fn aborted(&self) -> Label<'ctx> {
-        *self.exits.aborted.get_or_init(|| self.llvm.aside(|| self.machine.suspend()))
+        self.exit(&self.exits.aborted, || self.machine.suspend())
     }
 }

@@ -22,6 +22,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Op::Caught(Caught::Class) => self.machine.field(Field::Class),
             Op::Caught(Caught::Reason) => self.machine.field(Field::Reason),
             Op::Caught(Caught::Trace) => self.machine.field(Field::Trace),
+            Op::Line(names) => {
+                self.mark(inst, names);
+                llvm.int(NIL)
+            }
 
             Op::Cons => self.new_cell(arg(0), arg(1)),
             Op::Head => self.half_of(arg(0), 0),

@@ -5,7 +5,7 @@ use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
 use super::objects::{explain, verified};
-use super::{Context, Request};
+use super::{Context, Request, sources};
 use crate::queries::{self, FunctionId, Kind};
 use crate::{Db, Error, File};
 
@@ -59,7 +59,9 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
     let code = |output| {
         let units = each_unit(context, |unit| Ok(unit.clone()))?;
         let name = units.first().map_or("", |unit| &unit.name.module);
-        let code = codegen::compile_units(name, &Vec::from_iter(&units), options, output);
+        let sources = options.debug.then(|| sources::of_units(context.db, &units));
+        let (units, sources) = (Vec::from_iter(&units), sources.unwrap_or_default());
+        let code = codegen::compile_units(name, &units, &sources, options, output);
         code.map_err(|error| explain(error, None))
     };
     let texts = match stage {

@@ -30,6 +30,7 @@ pub(super) fn link(linker: &Linker, objects: &[Vec<u8>], scratch: &Path) -> Resu
     let mut objcopy = Command::new("objcopy");
     objcopy.args(functions().map(|name| format!("--keep-global-symbol={name}")));
     // A partial link keeps the undefined symbols of the code that it drops.
+    objcopy.args(linker.keeps_debug_info.then_some("--keep-section=.debug_*"));
     run(objcopy.args(["--strip-unneeded", "erlcast.o"]), scratch)?;
     run(Command::new("ar").args(["rcsD", "library.a", "erlcast.o"]), scratch)?;
     let library = scratch.join("library.a");

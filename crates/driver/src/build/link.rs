@@ -14,7 +14,7 @@ use crate::{Error, embedded};
 const FLAGS: &[&str] = &[
     "-no-pie",
     "-static-libgcc",
-    "-Wl,--gc-sections,--strip-debug,--as-needed,-z,noexecstack",
+    "-Wl,--gc-sections,--as-needed,-z,noexecstack",
     "-lm",
     "-lpthread",
     "-ldl",
@@ -30,6 +30,7 @@ pub struct Linker {
     /// When the C library's archive was changed, if it is to be linked in. An update of the library
     /// then reaches the next build, though the cache has the executable.
     static_libc: Option<SystemTime>,
+    pub(super) keeps_debug_info: bool,
 }
 
 impl Linker {
@@ -50,7 +51,7 @@ impl Linker {
             let llds = versions.map(|name| Path::new("/usr/lib").join(name).join("bin/ld.lld"));
             llds.into_iter().find(|path| path.is_file())
         });
-        Ok(Linker { cc, ld, static_libc: None })
+        Ok(Linker { cc, ld, static_libc: None, keeps_debug_info: false })
     }
 
     /// Fails if the C compiler lacks the C library's files for linking.
@@ -90,6 +91,7 @@ impl Linker {
         let mut cc = self.cc();
         cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
         cc.args(self.static_libc.map(|_| "-static")).args(FLAGS);
+        cc.args((!self.keeps_debug_info).then_some("-Wl,--strip-debug"));
         #[cfg(unix)]
         if let Some(ld) = &self.ld {
             // Unlike `-fuse-ld`, this works with a linker of any name and a compiler of any age.

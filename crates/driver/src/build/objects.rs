@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use erlcast_abi::natives;
-use erlcast_codegen::{self as codegen, Options, Output, Program};
+use erlcast_codegen::{self as codegen, Options, Output, Program, Sources};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
@@ -27,7 +27,7 @@ pub(super) struct Job<'a> {
 }
 
 enum Content<'a> {
-    Function(&'a Mfa),
+    Function(&'a Mfa, Sources),
     Entry(&'a Unit),
     Tables(&'a Program),
 }
@@ -35,7 +35,7 @@ enum Content<'a> {
 impl Task for Job<'_> {
     fn function(&self) -> Option<Mfa> {
         match self.content {
-            Content::Function(name) => Some(name.clone()),
+            Content::Function(name, _) => Some(name.clone()),
             Content::Entry(_) | Content::Tables(_) => None,
         }
     }
@@ -53,10 +53,18 @@ pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
     let symbols = [("+", 2), ("apply", 3)]
         .map(|(name, arity)| natives::find("erlang", name, arity).map(natives::Native::symbol));
     let generator = Key::of((embedded::BACK_END, symbols, options));
-    let units = plan.units.iter().map(|(name, code)| Job {
-        key: Key::of(("object", generator, code.ir)),
-        weight: u64::from(code.size) + OVERHEAD,
-        content: if *name == ENTRY { Content::Entry(&plan.entry) } else { Content::Function(name) },
+    let units = plan.units.iter().map(|(name, code)| {
+        let sources = code.references.lines.iter().chain([name]);
+        let sources = sources.filter_map(|it| Some((it.clone(), plan.sources.get(it)?.clone())));
+        let sources: Sources = sources.collect();
+        Job {
+            key: Key::of(("object", generator, code.ir, &sources)),
+            weight: u64::from(code.size) + OVERHEAD,
+            content: match *name == ENTRY {
+                true => Content::Entry(&plan.entry),
+                false => Content::Function(name, sources),
+            },
+        }
     });
     let tables = Job {
         key: Key::of(("tables", generator, &plan.program)),
@@ -102,8 +110,13 @@ pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Cou
 }
 
 fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error> {
-    let result = match job.content {
-        Content::Function(name) => object(db, FunctionId::new(db, name), *options),
+    let result = match &job.content {
+        Content::Function(name, sources) if !sources.is_empty() => {
+            verified(db, FunctionId::new(db, *name)).and_then(|unit| {
+                codegen::compile_units(&name.to_string(), &[unit], sources, options, Output::Object)
+            })
+        }
+        Content::Function(name, _) => object(db, FunctionId::new(db, *name), *options),
         Content::Entry(unit) => codegen::compile_unit(unit, options, Output::Object),
         Content::Tables(program) => codegen::compile_program(program, options, Output::Object),
     };
@@ -132,7 +145,7 @@ pub(super) fn verified<'db>(
     Ok(unit)
 }
 
-/// The machine code of `function`.
+/// The machine code of `function`, without lines.
 #[salsa::tracked(returns(clone))]
 fn object<'db>(
     db: &'db dyn Db,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use erlcast_abi::code::LineEntry;
-use erlcast_codegen::{Export, Program};
+use erlcast_codegen::{Export, Program, Sources};
 use erlcast_ir::Unit;
 use erlcast_term::{Atom, Mfa, Term, etf};
 
@@ -20,6 +20,8 @@ pub(super) struct Plan {
     pub(super) units: BTreeMap<Mfa, Arc<Code>>,
     pub(super) entry: Unit,
     pub(super) program: Program,
+    /// Empty, except under `-g`.
+    pub(super) sources: Sources,
 }
 
 pub(super) fn plan(
@@ -70,7 +72,7 @@ pub(super) fn plan(
             .insert(name, uses.lines.rows.iter().map(|&line| LineEntry { file, line }).collect());
     }
     program.files = files.iter().map(ToString::to_string).collect();
-    Ok(Plan { units, entry, program })
+    Ok(Plan { units, entry, program, sources: Sources::new() })
 }
 
 /// What `erlcast:manifest/0` returns.

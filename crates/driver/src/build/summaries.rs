@@ -115,7 +115,7 @@ impl Uses {
                 block.callees().for_each(|callee| uses.callee(callee));
                 for inst in block.all_insts() {
                     match &inst.op {
-                        Op::MapGet => continue,
+                        Op::MapGet | Op::Line(_) => continue,
                         Op::Native(native)
                             if (native.module, native.name) == (INTERNAL, "lookup") =>
                         {
@@ -150,14 +150,10 @@ impl Uses {
     }
 
     pub(super) fn constant(&mut self, term: &Term) {
-        let mut pending = vec![term];
-        while let Some(term) = pending.pop() {
+        for term in term.subterms() {
             match term {
                 Term::Atom(atom) => drop(self.atoms.insert(atom.clone())),
                 Term::ExternalFun(name) => drop(self.funs.insert(Mfa::clone(name))),
-                Term::Tuple(items) => pending.extend(items.iter()),
-                Term::Map(pairs) => pending.extend(pairs.iter().flat_map(|(k, v)| [k, v])),
-                Term::List(list) => pending.extend(list.items.iter().chain([&list.tail])),
                 _ => {}
             }
         }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use erlcast_abi::code::Raise;
 use erlcast_ir::{
-    BodyBuilder, Callee, Callees, Dialect, Env, Interface, Lowered, Place, Provenance, Record,
-    Resolution, Unit, UnitBuilder,
+    BodyBuilder, Callee, Callees, Dialect, Env, Interface, Lowered, Marks, Place, Provenance,
+    Record, Resolution, Unit, UnitBuilder,
 };
 use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
 use erlcast_term::{Atom, Mfa, Term};
@@ -66,6 +66,7 @@ struct ModuleEnv<'db> {
     db: &'db dyn Db,
     name: &'db Atom,
     file: File,
+    marks: Marks,
 }
 
 impl Env for ModuleEnv<'_> {
@@ -83,6 +84,10 @@ impl Env for ModuleEnv<'_> {
 
     fn dialect(&self) -> Dialect {
         dialect(self.db, self.file)
+    }
+
+    fn marks(&self) -> Marks {
+        self.marks
     }
 }
 
@@ -108,8 +113,8 @@ fn record(db: &dyn Db, file: File, name: Atom) -> Option<Record> {
 
 #[salsa::tracked]
 fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
-    let env =
-        ModuleEnv { db, name: &function.name(db).module, file: source_of(db, function)?.file };
+    let (name, source) = (&function.name(db).module, source_of(db, function)?);
+    let env = ModuleEnv { db, name, file: source.file, marks: source.marks(db) };
     Some(erlcast_ir::lower_function(&env, function_syntax(db, function)?))
 }
 
@@ -123,11 +128,13 @@ pub fn places<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> &'db [Place] {
 pub struct Lines {
     /// The file that a stack trace names.
     pub file: Atom,
+    /// The line on which it starts, or 0 if its lines are not shown.
+    pub start: u32,
     /// The line for each row of the unit's line table.
     pub rows: Vec<u32>,
 }
 
-wire_struct!(Lines { file, rows });
+wire_struct!(Lines { file, start, rows });
 
 /// The line table of `function`: all that changes when it moves.
 #[salsa::tracked]
@@ -139,6 +146,7 @@ pub fn lines<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Lines {
     let line = |place: &Place| if is_shown { place.position(&item.source).line } else { 0 };
     Lines {
         file: item.source.file_name.clone(),
+        start: if is_shown { item.source.form.line } else { 0 },
         rows: lowered.locations.iter().map(line).collect(),
     }
 }

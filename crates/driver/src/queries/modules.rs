@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use erlcast_ir::Marks;
 use erlcast_term::{Atom, Mfa};
 use rustc_hash::FxHashMap;
 
@@ -56,6 +57,17 @@ pub enum Origin {
     Library,
     /// One of OTP's.
     Otp,
+}
+
+impl Source {
+    /// What its functions record for a debugger. OTP's record nothing, so that their IR is the same
+    /// with and without `-g`.
+    pub(super) fn marks(self, db: &dyn Db) -> Marks {
+        match self.origin {
+            Origin::Input | Origin::Library => db.project().marks(db),
+            Origin::Shipped | Origin::Otp => Marks::None,
+        }
+    }
 }
 
 /// The name by which the module in `file` is called.
@@ -215,7 +227,7 @@ pub(crate) fn export<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<
 /// A hash of all that the functions and exports of `module` are made from.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn fingerprint<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Key {
-    let own = source(db, module).map(|it| (it.origin, file_fingerprint(db, it.file)));
+    let own = source(db, module).map(|it| (it.origin, it.marks(db), file_fingerprint(db, it.file)));
     let overriders = overriders(db, module).into_iter().map(|(_, file)| file_fingerprint(db, file));
     let given = db.project().units(db).values().filter(|it| it.name.module == *module.name(db));
     Key::of((own, overriders.collect::<Vec<_>>(), given.collect::<Vec<_>>()))

@@ -39,6 +39,7 @@ impl<'a> State<'a> {
                 let captured = self.closures.get(&**fun).and_then(|(_, it)| it.get(*at as usize));
                 captured.cloned().ok_or(Fault::Undefined)
             }
+            (Op::Line(_), _) => Ok(Term::Nil),
             (Op::ListOpen, _) => {
                 self.open_lists.push(Some(Vec::new()));
                 Ok(link(self.open_lists.len() - 1, 0))

@@ -25,6 +25,7 @@ pub(super) struct Code {
     dead: BlockId,
     /// The values of the enclosing body that this fun captures, and its own value for each.
     captured: Vec<ValueId>,
+    captured_names: Vec<Atom>,
     copies: FxHashMap<ValueId, ValueId>,
 }
 
@@ -32,8 +33,8 @@ impl Code {
     pub(super) fn new(id: BodyId, mut builder: BodyBuilder) -> Code {
         let dead = builder.block();
         let live = ArenaMap::from_iter([(Body::ENTRY, ())]);
-        let (captured, copies) = Default::default();
-        Code { id, failure: None, builder, live, dead, captured, copies }
+        let (captured, captured_names, copies) = Default::default();
+        Code { id, failure: None, builder, live, dead, captured, captured_names, copies }
     }
 
     pub(super) fn finish(self) -> Body {
@@ -64,12 +65,19 @@ impl Code {
         self.builder.arguments().last().copied().filter(|_| self.builder.body().is_fun)
     }
 
-    /// This fun's value for `value` of the enclosing body.
-    pub(super) fn capture(&mut self, value: ValueId) -> ValueId {
+    /// This fun's value for `value` of the enclosing body, which is that of the variable `name`.
+    pub(super) fn capture(&mut self, name: &Atom, value: ValueId) -> ValueId {
         *self.copies.entry(value).or_insert_with(|| {
             self.captured.push(value);
+            self.captured_names.push(name.clone());
             self.builder.value(Repr::Term)
         })
+    }
+
+    /// The variables that it captures, each with its own value.
+    pub(super) fn captured_variables(&self) -> Vec<(Atom, ValueId)> {
+        let values = self.captured.iter().map(|outer| self.copies[outer]);
+        self.captured_names.iter().cloned().zip(values).collect()
     }
 
     pub(super) fn captured(&self) -> &[ValueId] {
@@ -156,6 +164,11 @@ impl Code {
     /// Appends an instruction that cannot fail here.
     pub(super) fn pure(&mut self, op: Op, args: &[ValueId]) -> ValueId {
         self.builder.inst(op, args, None)
+    }
+
+    /// Appends an instruction that cannot fail, and still has a site.
+    pub(super) fn mark(&mut self, op: Op, args: &[ValueId], site: SiteId) {
+        self.builder.inst(op, args, Some(site));
     }
 
     /// Appends an instruction that goes to `otherwise`, without an exception, if it fails.

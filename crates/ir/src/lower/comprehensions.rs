@@ -176,6 +176,7 @@ impl<'a> Lowerer<'a> {
     fn template(&mut self, it: Comprehension, accumulator: ValueId) -> ValueId {
         let elements = match it.template {
             Template::Bits(template) => {
+                self.mark(template);
                 if let Expr::Bits(segments) = self.node(template) {
                     return self.build_bits(Some(accumulator), segments, at(template));
                 }
@@ -184,9 +185,10 @@ impl<'a> Lowerer<'a> {
             }
             Template::Elements(templates) => {
                 let usage = if it.builds { Use::Value } else { Use::Effect };
-                self.siblings(templates, |this, &id| this.expr(id, usage))
+                self.siblings(templates, |this, &id| this.statement(id, usage))
             }
             Template::Pairs(fields) => {
+                fields.iter().take(1).for_each(|field| self.mark(field.key));
                 self.siblings(fields.iter().enumerate(), |this, (at, field)| {
                     // OTP evaluates the value of the first pair before its key.
                     let mut pair = match at {

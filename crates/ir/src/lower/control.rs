@@ -11,7 +11,7 @@ use super::patterns::{Arm, Variables};
 use super::scope::Join;
 use super::tables::Row;
 use super::{Lowerer, Place, Use, at};
-use crate::{BlockId, Caught, Failure, Op, Repr, ValueId, Values};
+use crate::{BlockId, Caught, Failure, Marks, Op, Repr, ValueId, Values};
 
 /// Clauses whose tests have been written, and whose bodies have not.
 struct Choice<'a> {
@@ -59,7 +59,11 @@ impl<'a> Lowerer<'a> {
     ) -> Choice<'a> {
         let (mut arms, mut bodies) = (Vec::new(), Vec::new());
         while !rows.is_empty() {
-            let plain = match self.table(&mut paths, subjects, &mut rows, variables) {
+            // A debugger could not stop in a clause that has become a row of a table.
+            let may_tabulate = self.module.marks == Marks::None;
+            let table =
+                may_tabulate.then(|| self.table(&mut paths, subjects, &mut rows, variables));
+            let plain = match table.flatten() {
                 Some((table, others)) => {
                     arms.push(table);
                     bodies.push(None);
@@ -293,6 +297,7 @@ impl<'a> Lowerer<'a> {
             let mut value = this.code.nil();
             for (index, &step) in body.iter().enumerate() {
                 let usage = if index + 1 == body.len() { usage } else { Use::Effect };
+                this.mark(step);
                 let Expr::MaybeMatch { pattern, value: subject } = this.node(step) else {
                     value = this.expr(step, usage);
                     continue;

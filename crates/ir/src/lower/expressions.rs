@@ -45,9 +45,9 @@ impl<'a> Lowerer<'a> {
             return self.deliver(nil, usage);
         };
         for &effect in effects {
-            self.expr(effect, Use::Effect);
+            self.statement(effect, Use::Effect);
         }
-        self.expr(last, usage)
+        self.statement(last, usage)
     }
 
     fn compute(&mut self, id: ExprId, usage: Use) -> ValueId {

@@ -71,7 +71,8 @@ impl<'a> Lowerer<'a> {
         let outer = self.enclosing.pop().expect("the enclosing body was pushed");
         let code = std::mem::replace(&mut self.code, outer);
         let captured = code.captured().to_vec();
-        self.unit.define(id, code.finish());
+        let body = self.finish_fun(code);
+        self.unit.define(id, body);
         (id, captured)
     }
 }

@@ -78,7 +78,20 @@ impl Lowerer<'_> {
             return Some(self.code.constant(term.clone()));
         }
         let funs = self.enclosing[depth + 1..].iter_mut().chain([&mut self.code]);
-        Some(funs.fold(value, |value, fun| fun.capture(value)))
+        Some(funs.fold(value, |value, fun| fun.capture(name, value)))
+    }
+
+    /// Those of the last `count` bindings that are this body's own.
+    pub(super) fn own_variables(&self, count: usize) -> Vec<(Atom, ValueId)> {
+        let Scope { variables, trail, .. } = &self.scope;
+        let mut found: Vec<(Atom, ValueId)> = Vec::new();
+        for (name, _) in &trail[trail.len().saturating_sub(count)..] {
+            let Some(&Variable { value, depth }) = variables.get(name) else { continue };
+            if depth == self.enclosing.len() && found.iter().all(|it| it.0 != *name) {
+                found.push((name.clone(), value));
+            }
+        }
+        found
     }
 
     /// Runs `lower`, and forgets what it bound.

@@ -11,12 +11,13 @@ use rustc_hash::FxHashMap;
 
 use super::{bits, fold};
 use crate::analysis::index;
-use crate::{Dialect, Env, Record, Resolution};
+use crate::{Dialect, Env, Marks, Record, Resolution};
 
 /// The part of a module that one function uses.
 pub(super) struct Module<'a> {
     pub(super) name: Atom,
     pub(super) dialect: Dialect,
+    pub(super) marks: Marks,
     env: &'a dyn Env,
     records: FxHashMap<Atom, Option<KnownRecord>>,
 }
@@ -153,7 +154,8 @@ pub(super) struct Fact {
 
 impl<'a> Module<'a> {
     pub(super) fn new(env: &'a dyn Env) -> Module<'a> {
-        Module { name: env.module(), dialect: env.dialect(), env, records: FxHashMap::default() }
+        let (name, dialect, marks) = (env.module(), env.dialect(), env.marks());
+        Module { name, dialect, marks, env, records: FxHashMap::default() }
     }
 
     pub(super) fn record(&self, name: &Atom) -> Option<&KnownRecord> {

@@ -29,14 +29,18 @@ pub(super) fn find_tail_calls(body: &mut Body) {
             _ => continue,
         };
         let Block { insts, terminator, .. } = &mut body.blocks[id];
-        if insts.is_empty() {
+        // A debugger's marks must not cost a loop its constant space.
+        let Some(at) = insts.iter().rposition(|inst| !matches!(inst.op, Op::Line(_))) else {
             returns.insert(id, returned);
-        } else if let Some(last) = insts.last().filter(|it| it.result == returned)
+            continue;
+        };
+        let last = &insts[at];
+        if last.result == returned
             && let Op::Call(callee) = &last.op
             && !matches!(callee, Callee::Native(native) if native.class != Class::Tail)
         {
             *terminator = Terminator::TailCall { callee: callee.clone(), args: last.args.clone() };
-            insts.pop();
+            insts.truncate(at);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of lowering.
 
+mod marks;
 mod matching;
 mod properties;
 mod scale;

@@ -284,7 +284,8 @@ impl Folder<'_> {
             op.can_fail() && !(self.is_harmless(&op, &args) && self.harmless.insert(result));
         self.flow.run(result, &op, &args);
         self.definitions.0.insert(result, (op.clone(), args.clone()));
-        let inst = Inst { result, op, args, site: self.at.site.filter(|_| can_fail) };
+        let site = self.at.site.filter(|_| can_fail || matches!(op, Op::Line(_)));
+        let inst = Inst { result, op, args, site };
         match self.at.failure.filter(|_| can_fail) {
             Some(failure) => {
                 let next = self.body.blocks.alloc(Default::default());

@@ -21,7 +21,7 @@ pub(super) const CALL_SIZE: usize = 4;
 pub(super) fn block_size(block: &Block) -> usize {
     let inst = |inst: &Inst| match inst.op {
         Op::Call(_) => CALL_SIZE,
-        Op::Tag | Op::Untag => 0,
+        Op::Tag | Op::Untag | Op::Line(_) => 0,
         _ if inst.op.allocates() => 2 + inst.args.len() / 4,
         _ => 1,
     };

@@ -4,7 +4,7 @@ use std::fmt;
 
 use erlcast_abi::bits::{Endian, Segment};
 use erlcast_abi::natives::{self, Native};
-use erlcast_term::{Mfa, Term};
+use erlcast_term::{Atom, Mfa, Term};
 use la_arena::{Arena, Idx, RawIdx};
 use rustc_hash::FxHashMap;
 
@@ -171,6 +171,10 @@ impl Parser<'_> {
         self.text.term()
     }
 
+    fn atom(&mut self) -> Parsed<Atom> {
+        self.term()?.as_atom().cloned().map_or_else(|| self.text.expected("an atom"), Ok)
+    }
+
     fn args(&mut self) -> Parsed<Values> {
         Ok(self.list("(", ")", Self::value)?.into())
     }
@@ -228,6 +232,7 @@ impl Parser<'_> {
         const WITH_MORE: &[(&str, Rest)] = &[
             ("call", |it| it.callee().map(Op::Call)),
             ("native", |it| it.native().map(Op::Native)),
+            ("line", |it| Ok(Op::Line(it.list("[", "]", Parser::atom)?.into()))),
             ("element", |it| it.bracketed_number().map(Op::Element)),
             ("captured", |it| it.bracketed_number().map(Op::Captured)),
             ("segment_bits", |it| it.bracketed_number().map(Op::SegmentBits)),

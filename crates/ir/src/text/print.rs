@@ -195,6 +195,7 @@ fn op(op: &Op) -> impl Display {
     from_fn(move |f| match op {
         Op::Call(it) => write!(f, "call {}", callee(it)),
         Op::Native(it) => native(it).fmt(f),
+        Op::Line(names) => write!(f, "line[{}]", commas(names, |it| AtomText(it))),
         Op::Element(at) => write!(f, "element[{at}]"),
         Op::UpdateTuple { size, indices } => {
             write!(f, "update_tuple[{size}: {}]", commas(indices, |it| it))

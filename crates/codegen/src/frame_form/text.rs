@@ -1,0 +1,80 @@
+//! The decisions of frame lowering, as comments on a unit's text.
+
+use std::fmt::Write;
+
+use erlcast_frames::{self as frames, Action, Plan, Slot};
+use erlcast_ir::{Annotations, BlockId, Printer, Unit};
+
+use super::{block, plan, point};
+use crate::{Error, Target};
+
+/// The text of `unit` with the decisions of frame lowering as comments.
+///
+/// Unlike [`compile_unit`](crate::compile_unit) in a release build, it checks them too.
+pub fn frame_form(unit: &Unit, target: Target) -> Result<String, Error> {
+    let mut text = String::new();
+    for (id, body) in unit.bodies.iter() {
+        let plan = Notes(plan(body, target.word(), true)?);
+        write!(text, "{}", Printer::new(body).body(id, &plan)).expect("a string takes any text");
+    }
+    Ok(text)
+}
+
+struct Notes(Plan);
+
+impl Annotations for Notes {
+    fn body(&self) -> Option<String> {
+        let Plan { term_slots, raw_slots, polls_at_entry, .. } = self.0;
+        let poll = if polls_at_entry { ", safepoint" } else { "" };
+        Some(format!("{term_slots} term slots, {raw_slots} raw slots{poll}"))
+    }
+
+    fn block(&self, id: BlockId) -> Option<String> {
+        let mut notes = Vec::new();
+        if let Some(handler) = self.0.handlers.get(&block(id)) {
+            notes.push(format!("handler {}", handler.resume));
+            notes.extend(handler.actions.iter().map(action));
+        }
+        if let Some(safepoint) = self.0.safepoints.get(&block(id)) {
+            notes.push("safepoint".to_owned());
+            notes.extend(safepoint.suspend.iter().map(action));
+            notes.push(call(&safepoint.call));
+            notes.extend(safepoint.restore.iter().map(action));
+        }
+        if self.0.polling_returns.contains(&block(id)) {
+            notes.push("safepoint at the return".to_owned());
+        }
+        joined(notes)
+    }
+
+    fn inst(&self, id: BlockId, index: usize) -> Option<String> {
+        let before = self.0.before.get(&point(id, index)).into_iter().flatten().map(action);
+        joined(before.chain(self.0.calls.get(&point(id, index)).map(call)).collect())
+    }
+
+    fn edge(&self, id: BlockId, successor: usize) -> Option<String> {
+        joined(self.0.edges.get(&(block(id), successor as u32))?.iter().map(action).collect())
+    }
+}
+
+fn joined(notes: Vec<String>) -> Option<String> {
+    (!notes.is_empty()).then(|| notes.join(", "))
+}
+
+fn action(action: &Action) -> String {
+    let slot = |slot| match slot {
+        Slot::Term(index) => format!("t{index}"),
+        Slot::Raw(index) => format!("r{index}"),
+    };
+    match *action {
+        Action::Push => "push".to_owned(),
+        Action::Save(value, to) => format!("{} = %{}", slot(to), value.0),
+        Action::Reload(value, from) => format!("%{} = {}", value.0, slot(from)),
+    }
+}
+
+fn call(call: &frames::Call) -> String {
+    let roots: Vec<_> = call.roots.iter().map(|slot| format!("t{slot}")).collect();
+    let handler = if call.handler == 0 { String::new() } else { format!(" or {}", call.handler) };
+    format!("resume {}{handler} with [{}]", call.resume, roots.join(" "))
+}
