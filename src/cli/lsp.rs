@@ -25,7 +25,8 @@ impl Lsp {
         config.otp = Otp::find().inspect_err(terminal::show_error).ok();
         config.cache = Cache::find().inspect_err(terminal::show_error).ok();
         config.backend = Target::host().map(|target| Arc::new(Llvm(target)) as _);
-        ide::serve_stdio(config).map_err(Error::Input)
+        ide::serve_stdio(config)
+            .map_err(|why| Error::Input(format!("cannot serve the editor: {why}")))
     }
 }
 

@@ -12,6 +12,20 @@ use crate::project::{HELLO, Project};
 #[test]
 fn missing_input_is_named() {
     let project = Project::new(HELLO);
+    let script = "
+        mkfifo pipe.erl && touch rebar.config && set +e
+        erlcast build pipe.erl
+        erlcast build rebar.config
+        erlcast build hello.erl --main nobody
+        erlcast build hello.erl --app kernel --config nothing";
+    expect![[r#"
+        error: cannot read `pipe.erl`: it is not a file
+        error: `rebar.config` is not a module: name its project's folder
+        error: there is no module `nobody` to start in
+        error: cannot read `nothing`: No such file or directory (os error 2)
+        status 1
+    "#]]
+    .assert_eq(&project.shell(script).transcript());
     project.check(
         "build nothing.erl",
         expect![[r#"

@@ -4,6 +4,31 @@ use expect_test::expect;
 
 use crate::project::{HELLO, Project};
 
+/// The command that gives a program namespaces of its own, unless this machine forbids that.
+fn unshare(project: &Project) -> Option<&'static str> {
+    let works = |it: &&str| project.shell(&format!("{it} --net --mount true")).status == Some(0);
+    let found = ["unshare", "unshare --map-root-user"].into_iter().find(works);
+    if found.is_none() {
+        eprintln!("the rest of this test is left out, since it needs namespaces");
+    }
+    found
+}
+
+#[test]
+fn disk_that_fills_up_under_the_linker_is_named() {
+    let project = Project::new(HELLO);
+    let Some(unshare) = unshare(&project) else { return };
+    let cc = project.shell("command -v cc").transcript();
+    let small = "mount -t tmpfs -o size=64k small ${0%/*}; exec \"$@\" -o ${0%/*}/program";
+    let wrapper =
+        format!("#!/bin/sh\nexec {unshare} --mount sh -ec '{small}' $0 {} \"$@\"", cc.trim());
+    project.write("bin/cc", wrapper);
+    let said = project.shell("chmod +x bin/cc; PATH=$PWD/bin:$PATH erlcast build hello.erl").stderr;
+    let is_named =
+        ["No space left", "Disk full", "disk is full"].iter().any(|it| said.contains(it));
+    assert!(is_named, "{said}");
+}
+
 #[test]
 fn gnu_ld_links_too() {
     let script = r#"
@@ -36,11 +61,8 @@ fn static_program_runs_in_an_empty_root() {
     assert_eq!(project.shell("readelf -l m | grep -c INTERP").stdout, b"0\n");
 
     // In a network of its own, it can reach no name server.
-    let apart = "unshare --net $([ $(id -u) = 0 ] || echo --map-root-user)";
-    if project.shell(&format!("{apart} true")).status != Some(0) {
-        return eprintln!("the program was not run, since this machine allows no namespaces");
-    }
-    let run = format!("{apart} --root=root /m");
+    let Some(unshare) = unshare(&project) else { return };
+    let run = format!("{unshare} --net --root=root /m");
     let script = format!("mkdir root; mv m root; {run}; mv etc root; {run}");
     expect![[r#"
         [{ok,{10,1,2,3}},{ok,{127,0,0,1}},{error,nxdomain}] {error,einval}

@@ -31,7 +31,8 @@ pub(crate) fn temporary_folder(parent: &Path) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("erlcast-").tempdir_in(parent)
+    // The error would have the name that was tried, which means nothing to the user.
+    builder.prefix("erlcast-").tempdir_in(parent).map_err(|error| error.kind().into())
 }
 
 /// A new file in `folder` that holds `parts`, and has the permissions `mode` less the umask. Its

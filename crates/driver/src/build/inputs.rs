@@ -16,9 +16,7 @@ impl Context<'_> {
         for path in self.db.project().inputs(self.db) {
             let file = self.db.file(path);
             if file.contents(self.db).is_none() {
-                let why = std::fs::File::open(path).err();
-                let why = why.unwrap_or_else(|| std::io::Error::other("it is not a file"));
-                return Err(Error::io("read", path)(why));
+                return Err(Error::unreadable(path));
             }
             if !files.contains(&file) {
                 files.push(file);
@@ -101,6 +99,11 @@ impl Context<'_> {
         let main = |module| export(module, 1).or_else(|| export(module, 0));
         if let Some(main) = main(module) {
             return Ok(main);
+        }
+        if queries::source(self.db, ModuleId::new(self.db, module)).is_none()
+            && !modules.contains(module)
+        {
+            return Err(Error::Input(format!("there is no module `{module}` to start in")));
         }
         if request.main.is_some() || self.db.project().applications(self.db).is_empty() {
             return Err(Error::Input(format!(

@@ -1,6 +1,6 @@
 //! Linking through the system's C compiler.
 
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -129,10 +129,18 @@ pub(super) fn write_inputs(
 /// Runs a step of a link in `scratch`.
 pub(super) fn run(command: &mut Command, scratch: &Path) -> Result<(), Error> {
     let program = PathBuf::from(command.get_program());
-    command.current_dir(scratch).env("TMPDIR", scratch);
+    command.current_dir(scratch).env("TMPDIR", scratch).env("LC_ALL", "C");
     let output = command.output().map_err(Error::io("run", &program))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
+        // lld maps its output into memory, and so meets a full disk as SIGBUS.
+        if said.contains("Bus error") {
+            let why = "the linker was ended by SIGBUS, as it is when the disk is full";
+            return Err(Error::io("write to", scratch)(io::Error::new(
+                ErrorKind::StorageFull,
+                why,
+            )));
+        }
         return Err(Error::Link(format!("{said}`{}`: {}", program.display(), output.status)));
     }
     Ok(())

@@ -151,12 +151,11 @@ fn starts_processes(layout: &Layout) -> bool {
 
 /// The entries of a `sys.config`, with those of the files that it names in their places.
 fn sys_config(reader: &Reader, path: &Path, may_include: bool) -> Result<Vec<Term>, Error> {
-    let missing = || Error::io("read", path)(std::io::ErrorKind::NotFound.into());
     let malformed = || {
         let path = path.display();
         Error::Input(format!("`{path}` does not hold `[{{Application, [{{Key, Value}}]}}].`"))
     };
-    let terms = reader.consult(path)?.ok_or_else(missing)?;
+    let terms = reader.consult(path)?.ok_or_else(|| Error::unreadable(path))?;
     let [list] = &terms[..] else { return Err(malformed()) };
     let is_setting = |it: &Term| matches!(it.as_tuple(), Some([Term::Atom(_), _]));
     let mut entries = Vec::new();

@@ -8,7 +8,7 @@ use erlcast_term::{Atom, Term};
 use super::Application;
 use super::application::{self, GLEAM_SOURCES, Role};
 use super::config::{self, Config};
-use super::reader::{Reader, folder_name, stem};
+use super::reader::{Reader, extension, folder_name, stem};
 use crate::system::{entries, openable};
 use crate::{Db, Error, Settings};
 
@@ -72,7 +72,7 @@ impl Layout {
         let mut roots = Vec::new();
         for (index, input) in settings.inputs.iter().enumerate() {
             if !input.is_dir() {
-                layout.add_file(input, tests);
+                layout.add_file(input, tests)?;
                 continue;
             }
             let folder: PathBuf =
@@ -111,13 +111,20 @@ impl Layout {
         self.applications.iter().find(|it| it.name == name)
     }
 
-    fn add_file(&mut self, path: &Path, tests: bool) {
+    fn add_file(&mut self, path: &Path, tests: bool) -> Result<(), Error> {
+        if ["app", "config", "src", "toml", "xrl", "yrl"].contains(&extension(path)) {
+            let path = path.display();
+            return Err(Error::Input(format!(
+                "`{path}` is not a module: name its project's folder"
+            )));
+        }
         self.inputs.push(path.to_owned());
         if tests {
             let options = vec![config::pair("d", Term::atom("TEST"))];
             let modules = vec![path.to_owned()];
             self.applications.push(Application { modules, options, ..Application::default() });
         }
+        Ok(())
     }
 
     /// Adds an application of the user's own. Its namesake comes first, as the likely main module.
