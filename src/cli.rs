@@ -31,13 +31,16 @@ Examples:
   erlcast test                  Run the EUnit tests of the project in this folder
 
 Environment:
-  ERLCAST_OTP          A folder that has OTP 29's bin/erl [default: found by erl on the PATH]
+  ERLCAST_OTP          A folder that has OTP 29's bin/erl [default: by the PATH]
   ERLCAST_CACHE        The cache's folder [default: ~/.cache/erlcast]
   ERLCAST_CACHE_LIMIT  Its size in MiB [default: 4096]
 
 The status is 0, 1 for errors in the input or the set-up, and 2 for a wrong call.";
 
 /// Compile Erlang/OTP 29 to native executables
+///
+/// It takes Erlang modules, or a rebar3, erlang.mk or Gleam project, and compiles them with what
+/// they use of the installed OTP. The result is one executable, which needs no OTP where it runs.
 #[derive(Parser)]
 #[command(name = "erlcast", version, after_help = MORE_HELP)]
 struct Cli {

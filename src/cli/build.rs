@@ -24,8 +24,8 @@ pub(super) struct Build {
     /// Make a static library for a C or Rust program, and erlcast.h beside it
     #[arg(long, conflicts_with_all = ["main", "app"])]
     lib: bool,
-    /// Print the shortest chain of functions that keeps some code
-    #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]", conflicts_with = "emit")]
+    /// Print the shortest chain of functions that keeps MODULE or MODULE:FUNCTION/ARITY
+    #[arg(long, value_name = "CODE", conflicts_with = "emit")]
     why: Vec<Keep>,
     #[command(flatten)]
     sources: Sources,

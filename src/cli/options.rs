@@ -70,8 +70,8 @@ pub(super) struct Program {
     /// Build a sys.config into the service
     #[arg(long, value_name = "FILE", requires = "app")]
     config: Option<PathBuf>,
-    /// Keep exports that only a computed name reaches
-    #[arg(long, value_name = "MODULE[:FUNCTION/ARITY]")]
+    /// Keep exports that only a computed name reaches: MODULE or MODULE:FUNCTION/ARITY
+    #[arg(long, value_name = "CODE")]
     keep: Vec<Keep>,
     /// Keep every module of an application
     #[arg(long, value_name = "APP")]

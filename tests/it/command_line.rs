@@ -153,6 +153,17 @@ fn other_target_gives_an_object_but_does_not_link() {
 }
 
 #[test]
+fn zsh_can_split_each_option_at_its_colons() {
+    let script = Project::new("").output("completions zsh");
+    let options: Vec<_> = script.lines().filter(|it| it.starts_with("'*--")).collect();
+    assert!(options.iter().any(|it| it.starts_with("'*--keep=")), "{script}");
+    // clap_complete 4.6 does not escape a colon in the name of a value.
+    for option in options {
+        assert_eq!(option.replace("\\:", "").matches(':').count(), 2, "{option}");
+    }
+}
+
+#[test]
 fn opt_runs_the_named_passes() {
     let project =
         Project::new("%%- f.ir\nbody0 m:f/1 {\nb0(%0):\n  %1 = tuple(%0)\n  return %0\n}");
