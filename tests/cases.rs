@@ -29,6 +29,7 @@ const DEFAULT: Variant = Variant { name: "", flags: &[], environment: &[], folde
 
 const VARIANTS: &[Variant] = &[
     Variant { name: "O0", flags: &["-O0"], folders: &["first", "model", "language"], ..DEFAULT },
+    Variant { name: "debug", flags: &["-g", "-O0"], folders: &["first", "model"], ..DEFAULT },
     Variant {
         name: "plain",
         flags: &["--transfers=plain"],

@@ -85,7 +85,9 @@ fn backtrace_shows_every_frame_with_its_variables() {
         5
     "#]]
     .assert_eq(&text);
-    assert_eq!(session(&project, "-g -O0 --transfers plain", commands), text);
+    for flag in ["--transfers plain", "--static"] {
+        assert_eq!(session(&project, &format!("-g -O0 {flag}"), commands), text, "{flag}");
+    }
 }
 
 #[test]

@@ -6,8 +6,6 @@ use std::fmt::{self, Write};
 pub const MAIN: &str = "erlcast_main";
 /// The program record.
 pub const PROGRAM: &str = "erlcast_program";
-/// Under `-g`, the thread-local word with the process whose code the thread runs, or null.
-pub const RUNNING: &str = "erlcast_running";
 
 /// The code of a function, as a profiler shows it: `lists:map/2`.
 pub fn function(module: &str, name: &str, arity: u8) -> String {

@@ -5,7 +5,7 @@
 //!
 //! | Where | What |
 //! |---|---|
-//! | The thread-local [`symbols::RUNNING`] | The process |
+//! | The variable [`RUNNING`], in the native frame of [`ENTER`] | The process |
 //! | Its [`Frame`](erlcast_abi::process::Field::Frame) | The frame of the running function's caller |
 //! | Its [`Resume`](erlcast_abi::process::Field::Resume) | 0 while the `x` registers in memory still hold that function's arguments; the address of its own frame once it has been resumed; otherwise [`NO_TERMS`] |
 //!
@@ -16,13 +16,18 @@ mod script;
 
 use std::collections::BTreeMap;
 
-use erlcast_abi::symbols;
 use erlcast_term::Mfa;
-use inkwell::values::PointerValue;
+use inkwell::debug_info::AsDIScope;
+use inkwell::values::FunctionValue;
 
 pub(crate) use self::dwarf::Dwarf;
 pub(crate) use self::script::define_script;
-use crate::llvm::Llvm;
+use crate::llvm::{Int, Llvm, built};
+
+/// What a debugger calls the function by which a scheduler enters generated code.
+const ENTER: &str = "erlcast_enter";
+/// Its variable with the address of the process.
+const RUNNING: &str = "process";
 
 /// In the place of a resume index: neither the registers nor a frame have the function's terms.
 pub(crate) const NO_TERMS: i64 = -1;
@@ -44,10 +49,22 @@ pub struct Source {
     pub rows: Vec<u32>,
 }
 
-pub(crate) fn define_running<'ctx>(llvm: &Llvm<'ctx>) -> PointerValue<'ctx> {
-    let global = llvm.global(symbols::RUNNING, llvm.word, llvm.word_bytes());
-    global.set_constant(false);
-    global.set_thread_local(true);
-    global.set_initializer(&llvm.int(0));
-    global.as_pointer_value()
+/// Gives `enter`, the function that is being defined, the variable [`RUNNING`].
+///
+/// A thread-local would be simpler, but gdb 13 cannot find one in a static program.
+pub(crate) fn declare_running<'ctx>(
+    llvm: &Llvm<'ctx>,
+    enter: FunctionValue<'ctx>,
+    process: Int<'ctx>,
+) {
+    let (sources, nowhere) =
+        (Sources::new(), Source { file: "<erlcast>".into(), ..Source::default() });
+    let dwarf = Dwarf::new(llvm, &sources, &nowhere);
+    let function = dwarf.function(ENTER, &nowhere, 0);
+    enter.set_subprogram(function);
+    let location = dwarf.location(0, function.as_debug_info_scope(), None);
+    llvm.builder.set_current_debug_location(location);
+    let cell = built(llvm.builder.build_alloca(llvm.word, ""));
+    dwarf.variable(RUNNING, &nowhere, location, (cell, 0));
+    llvm.store_volatile(cell, process);
 }

@@ -11,11 +11,12 @@ pub(crate) fn define_enter<'ctx>(llvm: &Llvm<'ctx>) -> Int<'ctx> {
     let ty = llvm.context.void_type().fn_type(&[llvm.word.into(); 2], false);
     let function = llvm.function("erlcast.enter", ty);
     let machine = Machine::begin(llvm, function);
-    let running = llvm.options.debug.then(|| debug::define_running(llvm));
-    running.inspect(|&it| llvm.store_volatile(it, machine.process));
+    if llvm.options.debug {
+        debug::declare_running(llvm, function, machine.process);
+    }
     machine.run(machine.parameter(1));
-    running.inspect(|&it| llvm.store_volatile(it, llvm.int(0)));
     built(llvm.builder.build_return(None));
+    llvm.builder.unset_current_debug_location();
     llvm.address(function.as_global_value(), 0)
 }
 

@@ -69,7 +69,7 @@ impl<'a, 'ctx> Lines<'a, 'ctx> {
         let lines = sites.filter_map(|site| dwarf.line(site.location.as_ref()?));
         let first = lines.min_by_key(|it| it.1).filter(|_| id != Unit::MAIN);
         let (source, line) = first.unwrap_or((own, own.start));
-        let function = dwarf.function(&body.name, source, line);
+        let function = dwarf.function(&body.name.to_string(), source, line);
         shared.functions[id].set_subprogram(function);
         let head = dwarf.location(line, function.as_debug_info_scope(), None);
         llvm.builder.set_current_debug_location(head);

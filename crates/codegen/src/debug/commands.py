@@ -3,18 +3,16 @@
 # The frames of the running process, and the commands that show them.
 
 
-def symbol(expression):
-    language = gdb.parameter("language")
-    gdb.execute("set language c", to_string=True)
-    try:
-        return int(gdb.parse_and_eval(expression))
-    finally:
-        gdb.execute("set language " + language, to_string=True)
+def all_frames():
+    frame = gdb.newest_frame()
+    while frame is not None:
+        yield frame
+        frame = frame.older()
 
 
 def running():
     """The address of the process that the selected thread runs, or 0."""
-    return symbol("(unsigned long) " + RUNNING)
+    return next((int(it.read_var(RUNNING)) for it in all_frames() if it.name() == ENTER), 0)
 
 
 def require_running():
@@ -71,15 +69,8 @@ def line_text(origin, location):
         return ""
     entry = word(origin, Origin.LINES) + location * LineEntry.SIZE
     line = number(entry + LineEntry.line, 4)
-    files = word(symbol("(unsigned long) &" + PROGRAM), Program.Files)
+    files = word(int(gdb.parse_and_eval("&" + PROGRAM)), Program.Files)
     return " at %s:%d" % (c_string(word(files, number(entry + LineEntry.file, 4))), line) if line else ""
-
-
-def all_frames():
-    frame = gdb.newest_frame()
-    while frame is not None:
-        yield frame
-        frame = frame.older()
 
 
 def function_frames():

@@ -91,11 +91,11 @@ impl<'a, 'ctx> Dwarf<'a, 'ctx> {
     }
 
     /// A new function that starts on `line`.
-    pub(crate) fn function(&self, name: &Mfa, source: &Source, line: u32) -> DISubprogram<'ctx> {
+    pub(crate) fn function(&self, name: &str, source: &Source, line: u32) -> DISubprogram<'ctx> {
         let file = self.file(source);
         self.builder.create_function(
             file.as_debug_info_scope(),
-            &name.to_string(),
+            name,
             Some(""),
             file,
             line,
@@ -112,7 +112,9 @@ impl<'a, 'ctx> Dwarf<'a, 'ctx> {
     pub(crate) fn inlined(&self, name: &Mfa, unit: &Mfa, source: &Source) -> DIScope<'ctx> {
         let mut inlined = self.inlined.borrow_mut();
         let entry = inlined.entry((name.clone(), unit.clone()));
-        entry.or_insert_with(|| self.function(name, source, source.start)).as_debug_info_scope()
+        entry
+            .or_insert_with(|| self.function(&name.to_string(), source, source.start))
+            .as_debug_info_scope()
     }
 
     /// A new scope within `parent`.

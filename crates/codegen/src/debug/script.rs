@@ -8,8 +8,8 @@ use erlcast_abi::term::{self, Kind, atom};
 use erlcast_abi::{bits, process, program, symbols};
 use inkwell::module::Linkage;
 
-use super::NO_TERMS;
 use super::dwarf::{PRODUCER, TERM_TYPE};
+use super::{ENTER, NO_TERMS, RUNNING};
 use crate::llvm::Llvm;
 
 /// What starts an entry of gdb's section that holds Python, and the entry's name.
@@ -36,9 +36,9 @@ pub(crate) fn define_script(llvm: &Llvm<'_>) {
 fn layouts(llvm: &Llvm<'_>) -> String {
     let mut text = format!(
         "WORD, NO_TERMS = {}, {NO_TERMS}\n\
-         PRODUCER, TERM_TYPE, RUNNING, PROGRAM = {PRODUCER:?}, {TERM_TYPE:?}, {:?}, {:?}\n",
+         PRODUCER, TERM_TYPE = {PRODUCER:?}, {TERM_TYPE:?}\n\
+         ENTER, RUNNING, PROGRAM = {ENTER:?}, {RUNNING:?}, {:?}\n",
         llvm.word_bytes(),
-        symbols::RUNNING,
         symbols::PROGRAM,
     );
     let mut class = |name: &str, attributes: &[(&str, u64)]| {
