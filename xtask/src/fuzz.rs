@@ -1,5 +1,7 @@
 //! The properties, with more cases than the tests give them, and from any seed.
 
+mod guided;
+
 use std::ffi::OsString;
 use std::time::UNIX_EPOCH;
 
@@ -7,8 +9,11 @@ use crate::shell::{Result, cargo, options, run};
 use crate::{CHECKED, setup};
 
 /// Compares `--programs` generated programs with OTP, then gives the other properties as many
-/// cases. Without `--seed`, each run has a new one.
+/// cases. Without `--seed`, each run has a new one. `--target` runs libFuzzer instead.
 pub(crate) fn fuzz(arguments: &[OsString]) -> Result {
+    if arguments.first().is_some_and(|it| it == "--target") {
+        return guided::fuzz(&arguments[1..]);
+    }
     let number = |text: &OsString| {
         text.to_string_lossy().parse::<u64>().map_err(|_| format!("{text:?} is not a number"))
     };

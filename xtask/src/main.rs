@@ -21,6 +21,8 @@ usage: cargo xtask COMMAND
   test [ARG...]             Run all tests; the arguments go to `cargo test`
   fuzz [--programs N] [--seed S]
                             Compare generated programs with OTP, and run the other properties longer
+  fuzz --target NAME [ARG...]
+                            Fuzz a parser for half an hour; the arguments go to libFuzzer
   bench [NAME...]           Measure programs and builds beside OTP
   soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
   dist [--compiler FILE] [--output DIR]

@@ -32,6 +32,9 @@ mod settings;
 mod stdio;
 mod term;
 
+#[cfg(feature = "fuzzing")]
+pub use natives::external::fuzzing::check_round_trip;
+
 /// Locks a mutex. A panic ends the program, so nothing relies on poisoning.
 #[inline]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -12,7 +12,7 @@ mod crypto;
 mod dictionary;
 pub(crate) mod environment;
 mod ets;
-mod external;
+pub(crate) mod external;
 pub(crate) mod files;
 mod flags;
 mod hosts;

@@ -1,5 +1,8 @@
 //! `term_to_binary` and its kin.
 
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
+
 use std::io::{Read, Write};
 
 use flate2::bufread::ZlibDecoder;
