@@ -3,6 +3,7 @@
 mod builds;
 mod measure;
 mod programs;
+mod sizes;
 
 use std::ffi::OsString;
 use std::fs;
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("builds", builds::builds),
     ("check", builds::check),
     ("editor", builds::editor),
+    ("sizes", sizes::sizes),
 ];
 
 /// Runs the named benchmarks, or all.

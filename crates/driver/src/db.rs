@@ -1,11 +1,12 @@
 //! The database and its inputs: files, and the settings of a project.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
 use erlcast_ir::{Marks, Passes, Unit};
-use erlcast_syntax::FileId;
+use erlcast_syntax::{FileId, MAX_FILE_SIZE};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
@@ -311,5 +312,12 @@ fn read(path: &Path) -> Option<Arc<[u8]>> {
         return shipped.map(|&(_, bytes)| bytes.into());
     }
     // A device or a pipe might never end.
-    path.is_file().then(|| std::fs::read(path).ok())?.map(Arc::from)
+    let size = path.metadata().ok().filter(|it| it.is_file())?.len();
+    // One byte past its limit shows that a source file is too large.
+    let is_source = path.extension().is_some_and(|it| it == "erl" || it == "hrl");
+    let limit = if is_source { MAX_FILE_SIZE as u64 + 1 } else { u64::MAX };
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size.min(limit).try_into().ok()?).ok()?;
+    std::fs::File::open(path).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(bytes.into())
 }

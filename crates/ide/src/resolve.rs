@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use erlcast_driver::{Db, File, queries};
 use erlcast_ir::check::is_auto_imported;
 use erlcast_syntax::ast::NameArity;
+use erlcast_syntax::builtins::is_builtin_type;
 use erlcast_syntax::{IncludeKind, Span};
 use erlcast_term::Atom;
 use rustc_hash::FxHashMap;
@@ -90,7 +91,7 @@ pub(crate) fn is_built_in(name: &Name) -> bool {
     let name = NameArity { name: name.text.clone(), arity };
     match kind {
         Kind::Function => is_auto_imported(&name),
-        Kind::Type => erlcast_ir::check::is_builtin_type(&name),
+        Kind::Type => is_builtin_type(&name.name, arity as usize),
         _ => false,
     }
 }

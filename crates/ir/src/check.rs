@@ -40,7 +40,7 @@ use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Term};
 
 pub use self::behaviours::Behaviour;
-pub use self::builtins::{is_auto_imported, is_builtin_type};
+pub use self::builtins::is_auto_imported;
 use self::declarations::Declarations;
 pub use self::deprecations::{Deprecations, Obsolete, Status, Subject};
 use self::report::Report;

@@ -16,6 +16,7 @@ mod lower;
 mod op;
 mod opt;
 mod resolve;
+mod size;
 mod text;
 mod verify;
 

@@ -24,9 +24,9 @@ mod code;
 mod comprehensions;
 mod conditions;
 mod control;
+mod data;
 mod decision;
 mod expressions;
-mod fold;
 mod fun_names;
 mod funs;
 mod generated;
@@ -41,14 +41,16 @@ mod tail_calls;
 #[cfg(test)]
 mod tests;
 
+use erlcast_abi::code::Raise;
 use erlcast_syntax::ast::{Expr, ExprId, Function, Mark, Position, SourceMap};
-use erlcast_term::{Atom, Mfa};
+use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::FxHashMap;
 
 use self::code::Code;
 use self::fun_names::FunNames;
 pub use self::generated::{Provenance, generated_unit, native_unit, native_units};
 use self::scope::Scope;
+pub(crate) use self::source::FOLDED_DEPTH;
 use self::source::{Module, Source};
 use crate::opt::{compact, remove_dead};
 use crate::{BodyBuilder, BodyId, Env, Location, SiteId, Unit, UnitBuilder};
@@ -69,6 +71,12 @@ pub fn lower_function(env: &dyn Env, function: &Function) -> Lowered {
     let source = module.source(&function.nodes);
     let arity = u8::try_from(function.arity).unwrap_or(u8::MAX);
     let name = Mfa::new(module.name.clone(), function.name.clone(), arity);
+    let Some(source) = source else {
+        let mut body = BodyBuilder::function(name);
+        let reason = body.constant(Term::atom("system_limit"));
+        body.raise(Raise::Error, &[reason], None, None);
+        return Lowered { unit: body.finish().into(), locations: Vec::new() };
+    };
     let mut lowerer = Lowerer::new(&module, source.of(&function.nodes), name);
     lowerer.fun_names = FunNames::new(function);
     let arguments = lowerer.code.arguments().to_vec();

@@ -1,87 +1,92 @@
 //! The terms that constant expressions stand for, in attributes and in files of terms.
 
+mod operators;
+
+use std::cell::Cell;
 use std::sync::Arc;
 
-use erlcast_term::{Bits, MAX_DEPTH, Mfa, Term, with_stack};
+use erlcast_term::{BigInt, Bits, MAX_DEPTH, Mfa, Term, with_stack};
 use num_traits::ToPrimitive;
 
 use crate::ast::{BinaryOp, Expr, ExprId, Nodes, Segment, UnaryOp};
 
-/// The largest size that a segment of a constant may state, in bits.
-const MAX_SEGMENT_BITS: u64 = 1 << 24;
+/// The most bits that the wide segments of one constant may state in all.
+const MAX_STATED_BITS: u64 = 1 << 24;
 
 type Eval<'a> = &'a dyn Fn(ExprId) -> Option<Term>;
 
+/// Makes the parts of one constant.
+pub(crate) struct Constructor<'a> {
+    nodes: &'a Nodes,
+    stated_bits: Cell<u64>,
+}
+
 /// The term that `id` spells out, if it does. With `functions`, `f/1` counts as `{f, 1}`.
 pub(crate) fn term(nodes: &Nodes, id: ExprId, functions: bool) -> Option<Term> {
-    term_within(nodes, id, functions, MAX_DEPTH)
+    Constructor::new(nodes).term(id, functions, MAX_DEPTH)
 }
 
-fn term_within(nodes: &Nodes, id: ExprId, functions: bool, depth: usize) -> Option<Term> {
-    let depth = depth.checked_sub(1)?;
-    match nodes[id] {
-        Expr::Unary { op: op @ (UnaryOp::Plus | UnaryOp::Minus), operand } => {
-            unary(op, &nodes[operand].literal()?)
-        }
-        Expr::Binary { op: BinaryOp::FloatDiv, left, right } if functions => {
-            match (nodes[left].as_atom()?, &nodes[right]) {
-                (name, Expr::Literal(arity @ (Term::Int(_) | Term::Big(_)))) => {
-                    Some(Term::tuple([Term::Atom(name.clone()), arity.clone()]))
-                }
-                _ => None,
-            }
-        }
-        Expr::ExternalFun { module, function, arity } => {
-            let arity = nodes[arity].literal()?.as_int()?.try_into().ok()?;
-            let (module, function) = (nodes[module].as_atom()?, nodes[function].as_atom()?);
-            Some(Term::ExternalFun(Arc::new(Mfa::new(module.clone(), function.clone(), arity))))
-        }
-        _ => with_stack(|| construct(nodes, id, &|id| term_within(nodes, id, functions, depth))),
+impl<'a> Constructor<'a> {
+    pub(crate) fn new(nodes: &'a Nodes) -> Constructor<'a> {
+        Constructor { nodes, stated_bits: Cell::new(0) }
     }
-}
 
-/// The value of a literal, or of a tuple, list, map or bitstring whose parts `eval` evaluates.
-pub(crate) fn construct(nodes: &Nodes, id: ExprId, eval: Eval<'_>) -> Option<Term> {
-    let all = |ids: &[ExprId]| ids.iter().map(|&id| eval(id)).collect::<Option<Vec<_>>>();
-    match &nodes[id] {
-        Expr::Tuple(items) => Some(Term::tuple(all(items)?)),
-        Expr::List { items, tail } => Some(Term::list_with_tail(all(items)?, eval(*tail)?)),
-        Expr::Map { base: None, fields } if fields.iter().all(|field| !field.exact) => {
-            let pairs = fields.iter().map(|field| Some((eval(field.key)?, eval(field.value)?)));
-            pairs.collect::<Option<Vec<_>>>().map(Term::map)
-        }
-        Expr::Bits(segments) => {
-            let mut bits = Bits::default();
-            for segment in segments {
-                let layout = Layout::of(segment, eval)?;
-                match &nodes[segment.value] {
-                    Expr::String(text) => text.chars().try_for_each(|c| {
-                        layout.append(&Term::Int(u32::from(c).into()), &mut bits)
-                    })?,
-                    _ => layout.append(&eval(segment.value)?, &mut bits)?,
+    fn term(&self, id: ExprId, functions: bool, depth: usize) -> Option<Term> {
+        let (nodes, depth) = (self.nodes, depth.checked_sub(1)?);
+        match nodes[id] {
+            Expr::Unary { op: op @ (UnaryOp::Plus | UnaryOp::Minus), operand } => {
+                op.apply(&nodes[operand].literal()?)
+            }
+            Expr::Binary { op: BinaryOp::FloatDiv, left, right } if functions => {
+                match (nodes[left].as_atom()?, &nodes[right]) {
+                    (name, Expr::Literal(arity @ (Term::Int(_) | Term::Big(_)))) => {
+                        Some(Term::tuple([Term::Atom(name.clone()), arity.clone()]))
+                    }
+                    _ => None,
                 }
             }
-            Some(Term::Bits(Arc::new(bits)))
+            Expr::ExternalFun { module, function, arity } => {
+                let arity = nodes[arity].literal()?.as_int()?.try_into().ok()?;
+                let (module, function) = (nodes[module].as_atom()?, nodes[function].as_atom()?);
+                Some(Term::ExternalFun(Arc::new(Mfa::new(module.clone(), function.clone(), arity))))
+            }
+            _ => with_stack(|| self.construct(id, &|id| self.term(id, functions, depth))),
         }
-        expr => expr.literal(),
     }
-}
 
-pub(crate) fn unary(op: UnaryOp, operand: &Term) -> Option<Term> {
-    match (op, operand) {
-        (UnaryOp::Not, _) => operand.as_bool().map(|value| Term::boolean(!value)),
-        (UnaryOp::Plus, Term::Int(_) | Term::Big(_) | Term::Float(_)) => Some(operand.clone()),
-        (UnaryOp::Plus, _) => None,
-        (UnaryOp::Minus, Term::Float(value)) => Term::float(-value.0),
-        (UnaryOp::Minus, _) => operand.to_bigint().map(|value| Term::integer(-value)),
-        (UnaryOp::Bnot, _) => operand.to_bigint().map(|value| Term::integer(!value)),
+    /// The value of a literal, or of a tuple, list, map or bitstring whose parts `eval` evaluates.
+    pub(crate) fn construct(&self, id: ExprId, eval: Eval<'_>) -> Option<Term> {
+        let all = |ids: &[ExprId]| ids.iter().map(|&id| eval(id)).collect::<Option<Vec<_>>>();
+        match &self.nodes[id] {
+            Expr::Tuple(items) => Some(Term::tuple(all(items)?)),
+            Expr::List { items, tail } => Some(Term::list_with_tail(all(items)?, eval(*tail)?)),
+            Expr::Map { base: None, fields } if fields.iter().all(|field| !field.exact) => {
+                let pairs = fields.iter().map(|field| Some((eval(field.key)?, eval(field.value)?)));
+                pairs.collect::<Option<Vec<_>>>().map(Term::map)
+            }
+            Expr::Bits(segments) => self.bits(segments, eval).map(|it| Term::Bits(Arc::new(it))),
+            expr => expr.literal(),
+        }
     }
-}
 
-pub(crate) fn to_float(number: &Term) -> Option<f64> {
-    match number {
-        Term::Float(value) => Some(value.0),
-        _ => number.to_bigint()?.to_f64().filter(|value| value.is_finite()),
+    fn bits(&self, segments: &[Segment], eval: Eval<'_>) -> Option<Bits> {
+        let mut bits = Bits::default();
+        for segment in segments {
+            let layout = Layout::of(segment, eval)?;
+            let mut append = |value: &Term| {
+                let stated = layout.bits.filter(|&bits| bits > 64).unwrap_or(0);
+                self.stated_bits.update(|sum| sum.saturating_add(stated));
+                (self.stated_bits.get() <= MAX_STATED_BITS)
+                    .then(|| layout.append(value, &mut bits))?
+            };
+            match &self.nodes[segment.value] {
+                Expr::String(text) => {
+                    text.chars().try_for_each(|c| append(&Term::Int(u32::from(c).into())))?;
+                }
+                _ => append(&eval(segment.value)?)?,
+            }
+        }
+        Some(bits)
     }
 }
 
@@ -111,20 +116,19 @@ impl<'a> Layout<'a> {
             Some(size) => Some(eval(size)?.as_int()?.to_u64()?.checked_mul(unit)?),
             None => None,
         };
-        (bits <= Some(MAX_SEGMENT_BITS)).then_some(Layout { kind, little, unit, bits })
+        Some(Layout { kind, little, unit, bits })
     }
 
     fn append(&self, value: &Term, out: &mut Bits) -> Option<()> {
         match (self.kind, self.bits, value) {
             ("integer", bits, _) => {
-                let value = value.to_bigint()?;
-                self.append_integer(bits.unwrap_or(8), |index| value.bit(index), out);
+                out.push_integer(&value.to_bigint()?, bits.unwrap_or(8), self.little);
             }
-            ("float", None | Some(64), _) => self.append_word(64, to_float(value)?.to_bits(), out),
+            ("float", None | Some(64), _) => self.append_word(64, value.to_float()?.to_bits(), out),
             ("float", Some(32), _) => {
-                self.append_word(32, (to_float(value)? as f32).to_bits().into(), out);
+                self.append_word(32, (value.to_float()? as f32).to_bits().into(), out);
             }
-            ("float", Some(16), _) => self.append_word(16, half_float(to_float(value)?), out),
+            ("float", Some(16), _) => self.append_word(16, half_float(value.to_float()?), out),
             ("utf8", None, _) => {
                 out.push_bytes(value.as_char()?.encode_utf8(&mut [0; 4]).as_bytes())
             }
@@ -139,7 +143,7 @@ impl<'a> Layout<'a> {
                 if length > value.len || !length.is_multiple_of(self.unit) {
                     return None;
                 }
-                (0..length).for_each(|index| out.push_bit(value.bit(index)));
+                out.push_prefix(value, length);
             }
             _ => return None,
         }
@@ -147,14 +151,7 @@ impl<'a> Layout<'a> {
     }
 
     fn append_word(&self, size: u64, word: u64, out: &mut Bits) {
-        self.append_integer(size, |index| word >> index & 1 != 0, out);
-    }
-
-    fn append_integer(&self, size: u64, bit: impl Fn(u64) -> bool, out: &mut Bits) {
-        let group = if self.little { 8 } else { size.max(1) };
-        for low in (0..size).step_by(group as usize) {
-            (low..size.min(low + group)).rev().for_each(|index| out.push_bit(bit(index)));
-        }
+        out.push_integer(&BigInt::from(word), size, self.little);
     }
 }
 

@@ -13,7 +13,8 @@ pub fn decode_source(file: FileId, bytes: &[u8]) -> Result<String, Box<Diagnosti
         Diagnostic { location: Some(location), ..Diagnostic::error(code, title, span) }
     };
     if bytes.len() > MAX_FILE_SIZE {
-        return Err(error("file_too_large", "the file is larger than 1 GiB", (1, 1)).into());
+        let title = format!("the file is larger than {} MiB", MAX_FILE_SIZE >> 20);
+        return Err(error("file_too_large", &title, (1, 1)).into());
     }
     let wide = match bytes {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Some("UTF-32"),

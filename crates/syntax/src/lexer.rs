@@ -6,16 +6,14 @@ mod string;
 
 use std::sync::Arc;
 
-use erlcast_term::Term;
 use erlcast_term::text::{continues_name, starts_atom, starts_variable};
+use erlcast_term::{MAX_ATOM_LENGTH, Term};
 use smol_str::SmolStr;
 
 pub use self::kind::TokenKind;
 
 /// The most bytes that a source file may have.
-pub const MAX_FILE_SIZE: usize = 1 << 30;
-
-const MAX_ATOM_LENGTH: usize = 255;
+pub const MAX_FILE_SIZE: usize = 1 << 28;
 
 /// Splits `text` into tokens. Mistakes become tokens too, and are reported when they are parsed.
 pub fn lex(text: impl Into<Arc<str>>) -> Lexed {

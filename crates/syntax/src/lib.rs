@@ -18,6 +18,7 @@
 pub mod abstract_format;
 pub mod ast;
 pub mod beam;
+pub mod builtins;
 mod constant;
 mod consult;
 mod diagnostic;

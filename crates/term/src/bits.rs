@@ -1,6 +1,6 @@
 //! Building bitstrings.
 
-use crate::Bits;
+use crate::{BigInt, Bits};
 
 impl Bits {
     /// The bit at `index`, counted from the most significant bit of the first byte.
@@ -20,6 +20,32 @@ impl Bits {
             _ => self.bytes.push(u8::from(bit) << 7),
         }
         self.len += 1;
+    }
+
+    /// Appends the first `size` bits of `other`.
+    ///
+    /// # Panics
+    ///
+    /// If it has too few bytes.
+    pub fn push_prefix(&mut self, other: &Bits, size: u64) {
+        self.push_bytes(&other.bytes[..(size / 8) as usize]);
+        (size / 8 * 8..size).for_each(|index| self.push_bit(other.bit(index)));
+    }
+
+    /// Appends the low `size` bits of `value`, as an integer segment does.
+    pub fn push_integer(&mut self, value: &BigInt, size: u64, is_little: bool) {
+        let (mut bytes, whole) = (value.to_signed_bytes_le(), (size / 8) as usize);
+        bytes.resize(whole + 1, if *value < BigInt::ZERO { 0xff } else { 0 });
+        // In either order, what is left of a byte holds the highest bits.
+        let (low, high) = bytes.split_at_mut(whole);
+        if is_little {
+            self.push_bytes(low);
+        }
+        (0..size % 8).rev().for_each(|index| self.push_bit(high[0] >> index & 1 != 0));
+        if !is_little {
+            low.reverse();
+            self.push_bytes(low);
+        }
     }
 
     /// Appends whole bytes, at any alignment.

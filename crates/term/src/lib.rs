@@ -21,6 +21,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub use num_bigint::BigInt;
+use num_traits::ToPrimitive;
 use smol_str::SmolStr;
 
 /// The name of an atom.
@@ -29,6 +30,12 @@ pub type Atom = SmolStr;
 /// How deeply a term that is read from outside may nest. A list counts as one level, whatever its
 /// length. Dropping, hashing and `==` recurse on the native stack, and this keeps that small.
 pub const MAX_DEPTH: usize = 2_500;
+
+/// The most characters in an atom.
+pub const MAX_ATOM_LENGTH: usize = 255;
+
+/// The most bits in an integer, as on a 64-bit BEAM.
+pub const MAX_INTEGER_BITS: u64 = 4_194_240;
 
 /// Runs one step of a recursion whose depth the input decides, on a new stack segment if need be.
 pub fn with_stack<R>(step: impl FnOnce() -> R) -> R {
@@ -226,6 +233,16 @@ impl Term {
         match self {
             Term::Int(value) => Some((*value).into()),
             Term::Big(value) => Some((**value).clone()),
+            _ => None,
+        }
+    }
+
+    /// The float that arithmetic takes a number for, unless the number is too large.
+    pub fn to_float(&self) -> Option<f64> {
+        match self {
+            Term::Int(value) => Some(*value as f64),
+            Term::Big(value) => value.to_f64().filter(|value| value.is_finite()),
+            Term::Float(value) => Some(value.0),
             _ => None,
         }
     }

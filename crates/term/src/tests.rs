@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{BigInt, Bits, Float, MAX_DEPTH, Mfa, Term, etf};
+use crate::{BigInt, Bits, Float, MAX_DEPTH, MAX_INTEGER_BITS, Mfa, Term, etf};
 
 fn float(value: f64) -> Term {
     Term::Float(Float(value))
@@ -94,6 +94,25 @@ fn nesting_is_bounded() {
     let nested = |depth| etf::decode(&[vec![131], [104, 1].repeat(depth), vec![106]].concat());
     assert!(nested(MAX_DEPTH - 1).is_ok());
     assert_eq!(nested(1_000_000), Err(etf::Error::TooDeep));
+}
+
+#[test]
+fn integers_are_bounded() {
+    let power = |bits| etf::decode(&etf::encode(&Term::integer(BigInt::from(1) << bits)));
+    assert!(power(MAX_INTEGER_BITS - 1).is_ok());
+    assert_eq!(power(MAX_INTEGER_BITS), Err(etf::Error::Invalid("size of an integer")));
+}
+
+#[test]
+fn integer_segments_end_in_their_highest_bits() {
+    let segment = |value: i32, is_little| {
+        let mut bits = Bits::default();
+        bits.push_integer(&value.into(), 20, is_little);
+        bits.bytes
+    };
+    assert_eq!(segment(0x7abcde, false), [0xab, 0xcd, 0xe0]);
+    assert_eq!(segment(0x7abcde, true), [0xde, 0xbc, 0xa0]);
+    assert_eq!(segment(-2, true), [0xfe, 0xff, 0xf0]);
 }
 
 fn term() -> impl Strategy<Value = Term> {

@@ -44,12 +44,12 @@ fn module(number: usize, version: usize) -> String {
     text
 }
 
-fn write(path: &Path, text: String) -> Result {
+pub(super) fn write(path: &Path, text: String) -> Result {
     fs::write(path, text).map_err(|it| format!("{}: {it}", path.display()))
 }
 
 /// A cache that nothing has used.
-fn empty_cache(bench: &Bench) -> PathBuf {
+pub(super) fn empty_cache(bench: &Bench) -> PathBuf {
     let cache = bench.folder.join("cache");
     let _ = fs::remove_dir_all(&cache);
     cache

@@ -17,8 +17,9 @@ use super::report::{self, Token};
 use super::scope::{Origin, Scope, State};
 use super::variables::Variables;
 use super::{Context, name_arity};
+use crate::size::{MAX_SIZE, size};
 
-const MAX_ARITY: usize = 255;
+pub(super) const MAX_ARITY: usize = 255;
 
 /// The check of the expressions of one form.
 pub(super) struct Body<'n, 'a> {
@@ -35,6 +36,7 @@ pub(super) struct Body<'n, 'a> {
 pub(super) fn check_function(cx: &mut Context, function: &Function) -> Variables {
     if !cx.report.is_muted {
         check_name(cx, function);
+        check_size(cx, function);
     }
     let mut body = Body::new(cx, &function.nodes);
     for clause in &function.clauses {
@@ -63,6 +65,16 @@ fn check_name(cx: &mut Context, function: &Function) {
         let (name, module) = (report::function(&name), report::atom(module));
         let title = format!("function `{name}` is defined here, and imported from `{module}`");
         cx.report.add(Code::DuplicateImport, at, title);
+    }
+}
+
+fn check_size(cx: &mut Context, function: &Function) {
+    let at = cx.module.name_of(cx.index);
+    if size(&function.nodes, |name| cx.module.record_size(name)) > MAX_SIZE {
+        let title = format!("a function can have at most {MAX_SIZE} expressions");
+        cx.report
+            .add(Code::FunctionTooLarge, at, title)
+            .hint("the defaults of a record count wherever it is created");
     }
     if function.arity as usize > MAX_ARITY {
         let title = format!("a function can have at most {MAX_ARITY} arguments");

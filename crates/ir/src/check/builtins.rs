@@ -1,81 +1,8 @@
-//! The functions and types that the language provides.
+//! The functions that the language provides.
 
 use erlcast_syntax::ast::NameArity;
+use erlcast_syntax::builtins::is_guard_function;
 use erlcast_term::Atom;
-
-/// Whether `erlang` has it and a guard may call it.
-pub(super) fn is_guard_function(function: &NameArity) -> bool {
-    matches!(
-        (function.name.as_str(), function.arity),
-        ("node" | "self", 0)
-            | (
-                "abs"
-                    | "bit_size"
-                    | "byte_size"
-                    | "ceil"
-                    | "float"
-                    | "floor"
-                    | "hd"
-                    | "is_atom"
-                    | "is_binary"
-                    | "is_bitstring"
-                    | "is_boolean"
-                    | "is_float"
-                    | "is_function"
-                    | "is_integer"
-                    | "is_list"
-                    | "is_map"
-                    | "is_number"
-                    | "is_pid"
-                    | "is_port"
-                    | "is_record"
-                    | "is_reference"
-                    | "is_tuple"
-                    | "length"
-                    | "map_size"
-                    | "node"
-                    | "round"
-                    | "size"
-                    | "tl"
-                    | "trunc"
-                    | "tuple_size",
-                1
-            )
-            | (
-                "binary_part"
-                    | "element"
-                    | "is_function"
-                    | "is_map_key"
-                    | "is_record"
-                    | "map_get"
-                    | "max"
-                    | "min",
-                2
-            )
-            | ("binary_part" | "is_integer" | "is_record", 3)
-    )
-}
-
-/// Whether it is a type test without its `is_`, which is one only as a whole test of a guard.
-pub(super) fn is_old_type_test(function: &NameArity) -> bool {
-    matches!(
-        (function.name.as_str(), function.arity),
-        (
-            "atom"
-                | "binary"
-                | "float"
-                | "function"
-                | "integer"
-                | "list"
-                | "number"
-                | "pid"
-                | "port"
-                | "reference"
-                | "tuple",
-            1
-        ) | ("record", 2)
-    )
-}
 
 /// Whether a call without a module can reach it in `erlang`.
 pub fn is_auto_imported(function: &NameArity) -> bool {
@@ -143,7 +70,7 @@ pub fn is_auto_imported(function: &NameArity) -> bool {
         "port_control" | "setelement" => 3..=3,
         "binary_to_list" => return matches!(function.arity, 1 | 3),
         "group_leader" => return matches!(function.arity, 0 | 2),
-        _ => return is_guard_function(function),
+        _ => return is_guard_function(&function.name, function.arity as usize),
     };
     arities.contains(&function.arity)
 }
@@ -165,20 +92,4 @@ pub(super) fn common_functions() -> Vec<NameArity> {
 /// Whether every module has it without defining it.
 pub(super) fn is_predefined(function: &NameArity) -> bool {
     matches!((function.name.as_str(), function.arity), ("module_info", 0 | 1) | ("record_info", 2))
-}
-
-/// Whether the language defines this type.
-pub fn is_builtin_type(ty: &NameArity) -> bool {
-    match ty.name.as_str() {
-        "list" | "nonempty_list" => ty.arity <= 1,
-        "maybe_improper_list" | "nonempty_maybe_improper_list" => matches!(ty.arity, 0 | 2),
-        "nonempty_improper_list" => ty.arity == 2,
-        "any" | "arity" | "atom" | "binary" | "bitstring" | "bool" | "boolean" | "byte"
-        | "char" | "dynamic" | "float" | "function" | "identifier" | "integer" | "iodata"
-        | "iolist" | "map" | "mfa" | "module" | "neg_integer" | "nil" | "no_return" | "node"
-        | "non_neg_integer" | "none" | "nonempty_binary" | "nonempty_bitstring"
-        | "nonempty_string" | "number" | "pid" | "port" | "pos_integer" | "record"
-        | "reference" | "string" | "term" | "timeout" | "tuple" => ty.arity == 0,
-        _ => false,
-    }
 }

@@ -3,7 +3,7 @@
 use erlcast_syntax::ast::{Expr, ExprId, NameArity};
 use erlcast_term::Atom;
 
-use super::body::{Body, is_number_atom_or_list};
+use super::body::{Body, MAX_ARITY, is_number_atom_or_list};
 use super::builtins::common_functions;
 use super::codes::Code;
 use super::report::{self, Place};
@@ -45,6 +45,11 @@ impl Body<'_, '_> {
             Expr::Remote { module, function } => (Some(*module), *function),
             _ => (None, callee),
         };
+        // A local function with so many is reported already, or is undefined.
+        if args.len() > MAX_ARITY && nodes[callee].as_atom().is_none() {
+            let title = format!("a call can have at most {MAX_ARITY} arguments");
+            self.cx.report.add(Code::TooManyArguments, id, title);
+        }
         let module_name = module.and_then(|module| nodes[module].as_atom());
         if let Some(name) = module_name {
             self.cx.check_module_name(name, id);

@@ -52,6 +52,7 @@ codes! {
     DuplicateFunction = "duplicate_function", Error;
     DuplicateImport = "duplicate_import", Error;
     ImportedFun = "imported_fun", Error;
+    FunctionTooLarge = "function_too_large", Error;
     TooManyArguments = "too_many_arguments", Error;
     IllegalExpression = "illegal_expression", Error;
     UnusedFunction = "unused_function", On("unused_function");

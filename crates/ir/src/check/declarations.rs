@@ -9,6 +9,7 @@ use super::guards::is_guard_expression;
 use super::name_arity;
 use super::options::{Options, flatten, function_of};
 use super::report::{Part, Place, Token};
+use crate::size::RecordSize;
 
 /// Names, each with the index of the item that declares it.
 pub(super) type Index = FxHashMap<NameArity, usize>;
@@ -41,6 +42,7 @@ pub(super) struct Record<'a> {
     pub(super) fields: FxHashSet<&'a Atom>,
     /// The fields whose defaults a guard cannot evaluate.
     pub(super) unfit_for_guards: Vec<&'a Atom>,
+    size: RecordSize,
 }
 
 impl<'a> Declarations<'a> {
@@ -90,6 +92,7 @@ impl<'a> Declarations<'a> {
                     is_native: (!item.recovered).then_some(record.native),
                     fields: record.fields.iter().map(|field| &field.name.text).collect(),
                     unfit_for_guards: Vec::new(),
+                    size: RecordSize::default(),
                 });
                 return;
             }
@@ -118,6 +121,7 @@ impl<'a> Declarations<'a> {
                         is_native: Some(true),
                         fields: FxHashSet::default(),
                         unfit_for_guards: Vec::new(),
+                        size: RecordSize::default(),
                     });
                 }
             }
@@ -136,10 +140,15 @@ impl<'a> Declarations<'a> {
             field.default.is_some_and(|id| !is_guard_expression(self, &record.nodes, id))
         });
         let unfit = unfit.map(|field| &field.name.text).collect();
+        let size = RecordSize::of(record, |name| self.record_size(name));
         if let Some(known) = self.records.get_mut(&record.name.text).filter(|it| it.index == index)
         {
-            known.unfit_for_guards = unfit;
+            (known.unfit_for_guards, known.size) = (unfit, size);
         }
+    }
+
+    pub(super) fn record_size(&self, name: &Atom) -> Option<RecordSize> {
+        self.records.get(name).map(|record| record.size)
     }
 
     /// Whether the module has `function`, or may once its syntax errors are mended.

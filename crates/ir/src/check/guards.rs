@@ -3,10 +3,10 @@
 use erlcast_syntax::ast::{
     BinaryOp, Clause, Expr, ExprId, NameArity, Nodes, RecordField, RecordName, UnaryOp,
 };
+use erlcast_syntax::builtins::{is_guard_function, is_old_type_test};
 use erlcast_term::{Atom, Term};
 
 use super::body::Body;
-use super::builtins::{is_guard_function, is_old_type_test};
 use super::codes::Code;
 use super::declarations::Declarations;
 use super::name_arity;
@@ -36,7 +36,7 @@ pub(super) fn is_guard_expression(module: &Declarations, nodes: &Nodes, id: Expr
 /// What the node itself does that a guard cannot, as words that follow "cannot".
 fn obstacle(module: &Declarations, nodes: &Nodes, id: ExprId) -> Option<String> {
     let words = match &nodes[id] {
-        Expr::Binary { op, .. } if !is_guard_operator(*op) => {
+        Expr::Binary { op, .. } if !op.is_for_guards() => {
             return Some(format!("use `{}`", op.name()));
         }
         Expr::Call { callee, args } => return call_obstacle(module, nodes, *callee, args),
@@ -59,10 +59,6 @@ fn obstacle(module: &Declarations, nodes: &Nodes, id: ExprId) -> Option<String> 
     Some(words.to_owned())
 }
 
-fn is_guard_operator(op: BinaryOp) -> bool {
-    !matches!(op, BinaryOp::Send | BinaryOp::Append | BinaryOp::Subtract)
-}
-
 fn call_obstacle(
     module: &Declarations,
     nodes: &Nodes,
@@ -81,9 +77,10 @@ fn call_obstacle(
     let function = name_arity(name, args.len());
     let is_allowed = match remote.flatten() {
         Some(remote) => {
-            remote == "erlang" && (is_guard_function(&function) || is_operator(&function))
+            remote == "erlang"
+                && (is_guard_function(&function.name, args.len()) || is_operator(&function))
         }
-        None => is_guard_function(&function) && reaches_erlang(module, &function),
+        None => is_guard_function(&function.name, args.len()) && reaches_erlang(module, &function),
     };
     if !is_allowed {
         let prefix = remote.flatten().map_or(String::new(), |it| format!("{}:", report::atom(it)));
@@ -104,7 +101,7 @@ fn call_obstacle(
 
 fn is_operator(function: &NameArity) -> bool {
     let is_function =
-        |op| is_guard_operator(op) && !matches!(op, BinaryOp::AndAlso | BinaryOp::OrElse);
+        |op| BinaryOp::is_for_guards(op) && !matches!(op, BinaryOp::AndAlso | BinaryOp::OrElse);
     match function.arity {
         1 => UnaryOp::from_name(&function.name).is_some(),
         2 => BinaryOp::from_name(&function.name).is_some_and(is_function),
@@ -191,7 +188,7 @@ impl Body<'_, '_> {
         let Expr::Call { callee, args } = &nodes[test] else { return false };
         let Some(name) = nodes[*callee].as_atom() else { return false };
         let old = name_arity(name, args.len());
-        if !is_old_type_test(&old) {
+        if !is_old_type_test(&old.name, old.arity as usize) {
             return false;
         }
         let is_overridden =

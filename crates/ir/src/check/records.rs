@@ -10,6 +10,7 @@ use super::declarations::Record;
 use super::report::{self, Part, Place};
 use super::types::TypeChecker;
 use super::{Context, constant};
+use crate::lower::FOLDED_DEPTH;
 
 /// What is done with the fields that are written in braces.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub(super) fn check_definition(cx: &mut Context, record: &RecordDef) {
                 check_default(cx, &record.nodes, default);
                 defaults.insert(index, std::mem::take(&mut cx.usage));
             }
-            Some(default) if !is_constant(&record.nodes, default) => {
+            Some(default) if !is_constant(&record.nodes, default, FOLDED_DEPTH) => {
                 let title = "the default in a native record must be a constant";
                 cx.report.add(Code::BadRecordDefault, field.mark, title);
             }
@@ -63,15 +64,17 @@ pub(super) fn check_definition(cx: &mut Context, record: &RecordDef) {
     }
 }
 
-fn is_constant(nodes: &Nodes, id: ExprId) -> bool {
+/// Whether lowering makes a constant of it, given that many levels.
+fn is_constant(nodes: &Nodes, id: ExprId, depth: u8) -> bool {
     match &nodes[id] {
+        _ if depth == 0 => false,
         Expr::Missing | Expr::String(_) => true,
         Expr::Bits(segments) => {
             segments.iter().all(|it| matches!(nodes[it.value], Expr::String(_)))
         }
         expr @ (Expr::Tuple(_) | Expr::List { .. } | Expr::Map { base: None, .. }) => {
             let mut all = true;
-            with_stack(|| expr.for_each_child(|child| all &= is_constant(nodes, child)));
+            with_stack(|| expr.for_each_child(|child| all &= is_constant(nodes, child, depth - 1)));
             all
         }
         _ => constant::value(nodes, id).is_some(),

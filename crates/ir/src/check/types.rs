@@ -3,11 +3,11 @@
 use erlcast_syntax::ast::{
     FieldType, NameArity, Nodes, Position, RecordName, Spec, Type, TypeDef, TypeDefKind, TypeId,
 };
+use erlcast_syntax::builtins::is_builtin_type;
 use erlcast_term::{Atom, with_stack};
 use num_traits::Signed;
 use rustc_hash::FxHashSet;
 
-use super::builtins::is_builtin_type;
 use super::codes::Code;
 use super::declarations::Index;
 use super::report::{self, Part, Place};
@@ -16,7 +16,7 @@ use super::{Context, Subject, constant, name_arity};
 pub(super) fn check_definition(cx: &mut Context, definition: &TypeDef) {
     let ty = name_arity(&definition.name.text, definition.parameters.len());
     let (at, options) = (Part::Name(definition.name.mark), &cx.module.options);
-    if is_builtin_type(&ty) && !options.has("no_auto_import_types") {
+    if is_builtin_type(&ty.name, ty.arity as usize) && !options.has("no_auto_import_types") {
         if !options.lists_function("nowarn_redefined_builtin_type", &ty) {
             let title = format!("type `{}` hides the built-in one", report::function(&ty));
             cx.report.add(Code::RedefinedBuiltinType, at, title);
@@ -115,7 +115,9 @@ impl Context<'_> {
     pub(super) fn use_type(&mut self, ty: &NameArity, at: impl Place) {
         if self.module.types.contains_key(ty) {
             self.usage.types.push(ty.clone());
-        } else if !is_builtin_type(ty) && !self.module.broken.contains(&ty.name) {
+        } else if !is_builtin_type(&ty.name, ty.arity as usize)
+            && !self.module.broken.contains(&ty.name)
+        {
             let common =
                 ["atom", "binary", "boolean", "float", "integer", "number", "string", "term"];
             let common = common.map(|name| name_arity(&Atom::new_static(name), 0));

@@ -80,13 +80,7 @@ pub(super) fn raw_float(op: FloatOp, args: &[Term]) -> Evaluated {
 }
 
 pub(super) fn to_float(number: &Term) -> Result<f64, Fault> {
-    let value = match number {
-        Term::Int(value) => value.to_f64(),
-        Term::Big(value) => value.to_f64(),
-        Term::Float(value) => Some(value.0),
-        _ => None,
-    };
-    value.filter(|it| it.is_finite()).ok_or_else(|| error("badarith"))
+    number.to_float().ok_or_else(|| error("badarith"))
 }
 
 pub(super) fn finite(value: f64) -> Evaluated {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use erlcast_abi::bits::{Endian, Segment, SegmentType};
 use erlcast_syntax::ast::{self, Expr, ExprId};
-use erlcast_term::{BigInt, Bits, Term};
+use erlcast_term::{Bits, Term};
 
+use super::data::WIDE;
 use super::source::Source;
-use super::{Lowerer, Place, fold};
+use super::{Lowerer, Place};
 use crate::{Op, ValueId, Values};
 
 /// The most bits of an integer segment that is folded, so that `<<0:100000000>>` is not.
@@ -103,49 +104,43 @@ pub(super) fn constant(source: Source, segments: &[ast::Segment]) -> Option<Term
 }
 
 fn push(bits: &mut Bits, value: &Term, segment: Segment, size: Option<u64>) -> Option<()> {
-    let endian = segment.endian;
+    let is_little = segment.endian != Endian::Big;
     match segment.ty {
         SegmentType::Integer => {
             let size = size.filter(|size| *size <= FOLDED_SIZE_LIMIT)?;
             match (value, size) {
                 (Term::Int(value), 8) => bits.push_bytes(&[*value as u8]),
-                _ => push_integer(bits, &value.to_bigint()?, size, endian),
+                _ => bits.push_integer(&value.to_bigint()?, size, is_little),
             }
         }
         SegmentType::Float => {
-            let value = fold::to_float(value)?;
+            let value = value.to_float()?;
             let image = match size? {
                 64 => value.to_bits(),
                 32 if (value as f32).is_finite() => (value as f32).to_bits().into(),
                 _ => return None,
             };
-            push_integer(bits, &image.into(), size?, endian);
+            bits.push_integer(&image.into(), size?, is_little);
         }
         SegmentType::Bits => {
             let Term::Bits(part) = value else { return None };
             let whole = Some(part.len).filter(|len| len.is_multiple_of(segment.unit.into()));
             let size = size.or(whole).filter(|size| *size <= part.len)?;
-            bits.push_bytes(&part.bytes[..(size / 8) as usize]);
-            (size / 8 * 8..size).for_each(|index| bits.push_bit(part.bit(index)));
+            bits.push_prefix(part, size);
         }
         SegmentType::Utf8 => bits.push_bytes(value.as_char()?.encode_utf8(&mut [0; 4]).as_bytes()),
         SegmentType::Utf16 => {
             for unit in value.as_char()?.encode_utf16(&mut [0; 2]) {
-                push_integer(bits, &(*unit).into(), 16, endian);
+                bits.push_integer(&(*unit).into(), 16, is_little);
             }
         }
-        SegmentType::Utf32 => push_integer(bits, &u32::from(value.as_char()?).into(), 32, endian),
+        SegmentType::Utf32 => bits.push_integer(&u32::from(value.as_char()?).into(), 32, is_little),
     }
     Some(())
 }
 
-fn push_integer(bits: &mut Bits, value: &BigInt, size: u64, endian: Endian) {
-    // Little-endian order is by bytes, and a last part of a byte holds the highest bits.
-    let step = if endian == Endian::Big { size.max(1) } else { 8 };
-    for low in (0..size).step_by(step as usize) {
-        (low..size.min(low + step)).rev().for_each(|index| bits.push_bit(value.bit(index)));
-    }
-}
+/// A segment with its value and, if it is sized, its size.
+type Part = (Segment, ValueId, Option<ValueId>);
 
 impl Lowerer<'_> {
     /// Builds `<<Start/bitstring, Segments>>`, or without `start` just `<<Segments>>`.
@@ -156,46 +151,62 @@ impl Lowerer<'_> {
         place: Option<Place>,
     ) -> ValueId {
         let source = self.source;
-        let computed = segments.iter().flat_map(|segment| match describe(source, segment).1 {
-            Size::Computed(size) => [Some(segment.value), Some(size)],
-            _ => [Some(segment.value), None],
+        // An error names its segment by number, so constants are joined only where there are many.
+        let is_joined = |it: &ast::Segment| {
+            segments.len() > WIDE && constant(source, std::slice::from_ref(it)).is_some()
+        };
+        let runs: Vec<_> = segments.chunk_by(|a, b| is_joined(a) && is_joined(b)).collect();
+        let computed = runs.iter().flat_map(|run| match describe(source, &run[0]).1 {
+            Size::Computed(size) => [Some(run[0].value), Some(size)],
+            _ => [Some(run[0].value), None],
         });
         let mut values = self.operands(computed.flatten()).into_iter();
         let mut next = || values.next().expect("each operand has a value");
 
-        let mut descriptions = Vec::from_iter(start.map(|_| WHOLE));
-        let mut args = Values::from_iter(start);
-        for segment in segments {
-            let (description, size) = describe(source, segment);
+        let mut parts = Vec::from_iter(start.map(|start| (WHOLE, start, None)));
+        for run in runs {
+            let (description, size) = describe(source, &run[0]);
             let value = next();
             let size = match size {
                 Size::Implied => None,
                 Size::Fixed(size) => Some(self.code.constant(Term::Int(size as i64))),
                 Size::Computed(_) => Some(next()),
             };
-            let Expr::String(text) = self.node(segment.value) else {
-                descriptions.push(description);
-                args.extend([value].into_iter().chain(size));
-                continue;
+            let text = match self.node(run[0].value) {
+                Expr::String(text) => text,
+                _ if run.len() > 1 => "",
+                _ => {
+                    parts.push((description, value, size));
+                    continue;
+                }
             };
-            if let Some(Term::Bits(bits)) = constant(source, std::slice::from_ref(segment)) {
+            if let Some(Term::Bits(bits)) = constant(source, run) {
                 // With a size, the runtime does not take a first segment for an accumulator.
-                descriptions.push(Segment { sized: true, ..WHOLE });
                 let size = Term::Int(bits.len as i64);
-                args.extend([Term::Bits(bits), size].map(|term| self.code.constant(term)));
+                let [bits, size] = [Term::Bits(bits), size].map(|term| self.code.constant(term));
+                parts.push((Segment { sized: true, ..WHOLE }, bits, Some(size)));
             } else if text.is_empty() {
                 // It adds nothing, but its size must be one.
                 let zero = self.code.constant(Term::Int(0));
                 let check = Segment { ty: SegmentType::Integer, sized: true, ..WHOLE };
-                self.emit(Op::BitsBuild([check].into()), &[zero, size.unwrap_or(zero)], place);
+                self.emit_parts([(check, zero, size.or(Some(zero)))].iter(), place);
             } else {
-                for c in text.chars() {
-                    let c = self.code.constant(Term::Int(u32::from(c).into()));
-                    descriptions.push(description);
-                    args.extend([c].into_iter().chain(size));
-                }
+                let characters = text.chars().map(|c| Term::Int(u32::from(c).into()));
+                parts.extend(characters.map(|c| (description, self.code.constant(c), size)));
             }
         }
-        self.emit(Op::BitsBuild(descriptions.into()), &args, place)
+        let (first, rest) = parts.split_at(parts.len().min(WIDE));
+        rest.chunks(WIDE).fold(self.emit_parts(first.iter(), place), |built, parts| {
+            self.emit_parts([(WHOLE, built, None)].iter().chain(parts), place)
+        })
+    }
+
+    fn emit_parts<'p>(
+        &mut self,
+        parts: impl Iterator<Item = &'p Part> + Clone,
+        place: Option<Place>,
+    ) -> ValueId {
+        let args: Values = parts.clone().flat_map(|it| [it.1].into_iter().chain(it.2)).collect();
+        self.emit(Op::BitsBuild(parts.map(|it| it.0).collect()), &args, place)
     }
 }

@@ -3,6 +3,7 @@
 use erlcast_abi::code::Raise;
 use erlcast_abi::natives::{self, Class, Native};
 use erlcast_syntax::ast::{Expr, ExprId};
+use erlcast_syntax::builtins::is_old_type_test;
 use erlcast_term::{Atom, Mfa, Term};
 
 use super::code::{internal, native};
@@ -87,12 +88,7 @@ impl Lowerer<'_> {
     pub(super) fn old_type_test(&self, id: ExprId) -> Option<String> {
         let Expr::Call { callee, args } = self.node(id) else { return None };
         let name = self.node(*callee).as_atom()?;
-        let is_old = matches!(
-            (name.as_str(), args.len()),
-            ("atom" | "binary" | "float" | "function" | "integer" | "list" | "number", 1)
-                | ("pid" | "port" | "reference" | "tuple", 1)
-                | ("record", 2)
-        );
+        let is_old = is_old_type_test(name, args.len());
         (is_old && self.module.resolve(name, args.len()) == Resolution::Bif)
             .then(|| format!("is_{name}"))
     }

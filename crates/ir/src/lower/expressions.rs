@@ -1,15 +1,11 @@
-//! Expressions in general, and those that build lists, tuples and maps.
+//! Expressions in general.
 
-use erlcast_abi::term::FLAT_MAP_LIMIT;
-use erlcast_syntax::ast::{BinaryOp, Expr, ExprId, MapField};
-use erlcast_term::{Term, with_stack};
+use erlcast_syntax::ast::{BinaryOp, Expr, ExprId};
+use erlcast_term::with_stack;
 
 use super::code::native;
 use super::{Lowerer, Use, at};
-use crate::{Op, Test, TypeTest, ValueId, Values};
-
-/// The longest constant list that `++` puts in front of its right side cell by cell.
-const PREPEND_LIMIT: usize = 8;
+use crate::{ValueId, Values};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn value(&mut self, id: ExprId) -> ValueId {
@@ -53,14 +49,8 @@ impl<'a> Lowerer<'a> {
     fn compute(&mut self, id: ExprId, usage: Use) -> ValueId {
         match self.node(id) {
             Expr::Var(name) => self.variable(name).unwrap_or_else(|| self.illegal(at(id))),
-            Expr::Tuple(items) => {
-                let items = self.operands(items.iter().copied());
-                self.code.pure(Op::Tuple, &items)
-            }
-            Expr::List { items, tail } => {
-                let values = self.operands(items.iter().chain([tail]).copied());
-                self.list(&values[..items.len()], values[items.len()])
-            }
+            Expr::Tuple(items) => self.tuple(items),
+            Expr::List { items, tail } => self.list(items, *tail),
             Expr::Bits(segments) => self.build_bits(None, segments, at(id)),
             Expr::Map { base, fields } => self.map(id, *base, fields),
             Expr::Record { base: None, name, fields } => self.create_record(id, name, fields),
@@ -104,85 +94,5 @@ impl<'a> Lowerer<'a> {
             | Expr::Remote { .. }
             | Expr::MaybeMatch { .. } => self.illegal(at(id)),
         }
-    }
-
-    /// `[Items | Tail]`, whose constant end stays one constant.
-    pub(super) fn list(&mut self, mut items: &[ValueId], mut tail: ValueId) -> ValueId {
-        if self.code.known(tail) == Some(&Term::Nil) {
-            let is_atomic = |it: &&Term| matches!(it, Term::Atom(_) | Term::Int(_) | Term::Nil);
-            let end = items.iter().rev().map_while(|&it| self.code.known(it).filter(is_atomic));
-            let end: Vec<Term> = end.cloned().collect();
-            items = &items[..items.len() - end.len()];
-            tail = self.code.constant(Term::list(end.into_iter().rev()));
-        }
-        items.iter().rfold(tail, |tail, &item| self.code.pure(Op::Cons, &[item, tail]))
-    }
-
-    /// The elements of a list that is written out, and has no tail.
-    pub(super) fn written_list(&self, id: ExprId) -> Option<&'a [ExprId]> {
-        match self.node(id) {
-            Expr::Literal(Term::Nil) => Some(&[]),
-            Expr::List { items, tail } if self.source.constant(*tail) == Some(&Term::Nil) => {
-                Some(items)
-            }
-            _ => None,
-        }
-    }
-
-    fn append(&mut self, id: ExprId, left: ExprId, right: ExprId, usage: Use) -> ValueId {
-        if let Some(items) = self.source.constant(left).and_then(Term::as_list) {
-            if items.len() <= PREPEND_LIMIT {
-                let items: Values = items.iter().map(|it| self.code.constant(it.clone())).collect();
-                let tail = self.value(right);
-                return self.list(&items, tail);
-            }
-        } else if let Some(items) = self.written_list(left) {
-            let values = self.operands(items.iter().copied().chain([right]));
-            return self.list(&values[..items.len()], values[items.len()]);
-        } else if let Expr::ListComprehension { .. } = self.node(left) {
-            // OTP too evaluates the right side of `[...] ++ Tail` before the comprehension.
-            let mut tail = None;
-            return self.siblings([right, left], |this, operand| match tail {
-                None => *tail.insert(this.value(operand)),
-                Some(_) => this.comprehension(operand, tail, Use::Value),
-            })[1];
-        }
-        let call = self.prepare_call(id, false);
-        self.call(call, usage, at(id))
-    }
-
-    fn map(&mut self, id: ExprId, base: Option<ExprId>, fields: &[MapField]) -> ValueId {
-        let pairs = fields.iter().flat_map(|field| [field.key, field.value]);
-        let mut args = self.operands(base.into_iter().chain(pairs));
-        if base.is_some() {
-            let bad = self.code.block();
-            self.code.require(Test::Is(TypeTest::Map), &args[..1], bad);
-            self.fail_in(bad, "badmap", args[0], at(id));
-            if fields.is_empty() {
-                return args[0];
-            }
-        } else if let Some(map) = self.map_with_constant_keys(&args) {
-            return map;
-        } else {
-            args.insert(0, self.code.constant(Term::map([])));
-        }
-        self.emit(Op::MapUpdate(fields.iter().map(|field| field.exact).collect()), &args, at(id))
-    }
-
-    /// A flat map, given each key and then its value.
-    fn map_with_constant_keys(&mut self, pairs: &[ValueId]) -> Option<ValueId> {
-        let mut sorted = Vec::new();
-        // Reversed, so that the last value of a repeated key is the one that stays.
-        for pair in pairs.chunks(2).rev() {
-            sorted.push((self.code.known(pair[0])?.clone(), pair[1]));
-        }
-        sorted.sort_by(|a, b| a.0.compare_exact(&b.0));
-        sorted.dedup_by(|a, b| a.0 == b.0);
-        if sorted.len() > FLAT_MAP_LIMIT {
-            return None;
-        }
-        let (keys, mut args): (Vec<Term>, Values) = sorted.into_iter().unzip();
-        args.insert(0, self.code.constant(Term::tuple(keys)));
-        Some(self.code.pure(Op::Map, &args))
     }
 }

@@ -6,12 +6,20 @@ use std::sync::Arc;
 use erlcast_syntax::ast::{
     BinaryOp, Expr, ExprId, NameArity, Nodes, RecordDef, RecordField, RecordName, UnaryOp,
 };
+use erlcast_syntax::builtins::is_guard_function;
 use erlcast_term::{Atom, Mfa, Term, with_stack};
 use rustc_hash::FxHashMap;
 
-use super::{bits, fold};
+use super::bits;
 use crate::analysis::index;
+use crate::size::{MAX_SIZE, RecordSize, size};
 use crate::{Dialect, Env, Marks, Record, Resolution};
+
+/// The most bits in an integer that an operator is folded to.
+const FOLDED_BITS: u64 = 1 << 16;
+/// The most levels in a constant, since hashing, comparing and dropping one recurse. What is deeper
+/// is built when it runs.
+pub(crate) const FOLDED_DEPTH: u8 = 200;
 
 /// The part of a module that one function uses.
 pub(super) struct Module<'a> {
@@ -33,6 +41,9 @@ pub(super) enum KnownRecord {
 pub(super) struct Fields {
     pub(super) definition: Arc<RecordDef>,
     facts: Facts,
+    size: RecordSize,
+    /// That of its deepest default.
+    depth: u8,
     positions: FxHashMap<Atom, u32>,
 }
 
@@ -142,6 +153,8 @@ impl Facts {
 #[derive(Default)]
 pub(super) struct Fact {
     constant: Option<Term>,
+    /// The levels of expressions that a compound constant was made from.
+    depth: u8,
     /// As a pattern, it matches its constant and nothing else.
     pub(super) is_literal: bool,
     /// It may stand in a guard.
@@ -195,19 +208,22 @@ impl<'a> Module<'a> {
         .map(Atom::as_str)
     }
 
-    /// Fetches the records that `nodes` use, and works out the facts.
-    pub(super) fn source(&mut self, nodes: &Nodes) -> Facts {
+    /// Fetches the records that `nodes` use, and works out the facts unless they are too large.
+    pub(super) fn source(&mut self, nodes: &Nodes) -> Option<Facts> {
         for expr in nodes.exprs.values() {
             if let Some(name) = record_used(nodes, expr) {
                 self.load(name);
             }
+        }
+        if size(nodes, |name| self.record_size(name)) > MAX_SIZE {
+            return None;
         }
         let mut facts = Facts(Vec::with_capacity(nodes.exprs.len()));
         for expr in nodes.exprs.values() {
             let fact = self.fact(facts.of(nodes), expr);
             facts.0.push(fact);
         }
-        facts
+        Some(facts)
     }
 
     pub(super) fn load(&mut self, name: &Atom) {
@@ -227,22 +243,43 @@ impl<'a> Module<'a> {
     }
 
     fn fields(&mut self, definition: Arc<RecordDef>) -> Fields {
-        let facts = with_stack(|| self.source(&definition.nodes));
+        let facts = with_stack(|| self.source(&definition.nodes)).unwrap_or_else(|| {
+            // Whatever creates such a record is too large as well.
+            Facts(definition.nodes.exprs.iter().map(|_| Fact::default()).collect())
+        });
+        let size = RecordSize::of(&definition, |name| self.record_size(name));
+        let depth = facts.0.iter().map(|fact| fact.depth).max().unwrap_or(0);
         let names = definition.fields.iter().map(|field| field.name.text.clone());
-        Fields { positions: names.zip(1..).collect(), facts, definition }
+        Fields { positions: names.zip(1..).collect(), facts, size, depth, definition }
+    }
+
+    fn record_size(&self, name: &Atom) -> Option<RecordSize> {
+        match self.record(name)? {
+            KnownRecord::Tuple(fields) | KnownRecord::Native { fields, .. } => Some(fields.size),
+            KnownRecord::Imported(_) => None,
+        }
     }
 
     /// The fact about `expr`, given those about its children.
     fn fact(&self, source: Source, expr: &Expr) -> Fact {
         let (mut literals, mut guards, mut booleans, mut harmless) = (true, true, true, true);
+        let mut depth = match expr {
+            Expr::Record { name, .. } => self.tuple_record(name).map_or(0, |it| it.depth),
+            _ => 0,
+        };
         expr.for_each_child(|child| {
             let fact = source.fact(child);
+            depth = depth.max(fact.depth);
             literals &= fact.is_literal;
             guards &= fact.is_guard;
             booleans &= fact.is_boolean;
             harmless &= fact.is_harmless;
         });
-        let mut fact = Fact { constant: self.constant(source, expr), ..Fact::default() };
+        let constant = (depth < FOLDED_DEPTH).then(|| self.constant(source, expr)).flatten();
+        let is_compound =
+            matches!(constant, Some(Term::Tuple(_) | Term::List(_) | Term::Map(_) | Term::Bits(_)));
+        let depth = if is_compound { depth + 1 } else { 0 };
+        let mut fact = Fact { constant, depth, ..Fact::default() };
         match expr {
             Expr::Var(_) | Expr::Remote { .. } => (fact.is_guard, fact.is_harmless) = (true, true),
             Expr::Literal(_)
@@ -272,7 +309,7 @@ impl<'a> Module<'a> {
             }
             Expr::Binary { op, right, .. } => {
                 use BinaryOp::*;
-                fact.is_guard = guards && !matches!(op, Send | Append | Subtract);
+                fact.is_guard = guards && op.is_for_guards();
                 fact.is_literal = literals;
                 (fact.is_boolean, fact.is_harmless) = match op {
                     Eq | NotEq | Less | LessEq | Greater | GreaterEq | ExactEq | ExactNotEq => {
@@ -287,7 +324,9 @@ impl<'a> Module<'a> {
                 if let Some(name) = self.bif(source.nodes, *callee, args.len()) {
                     let is_test = super::conditions::type_test(name).is_some() && args.len() == 1;
                     fact.is_boolean = is_test || is_boolean_bif(name, args.len());
-                    fact.is_guard = guards && (fact.is_boolean || is_guard_bif(name, args.len()));
+                    let is_operator = super::calls::arithmetic(name, args.len()).is_some();
+                    fact.is_guard = guards
+                        && (fact.is_boolean || is_operator || is_guard_function(name, args.len()));
                     fact.is_harmless = is_test && harmless;
                 }
             }
@@ -324,9 +363,17 @@ impl<'a> Module<'a> {
             Expr::RecordIndex { name, field } => Some(Term::Int(
                 i64::from(self.tuple_fields(&name.text)?.position(&field.text)?) + 1,
             )),
-            Expr::Unary { op, operand } => fold::unary(*op, source.constant(*operand)?),
+            Expr::Unary { op, operand } => op.apply(source.constant(*operand)?),
             Expr::Binary { op, left, right } => {
-                fold::binary(*op, source.constant(*left)?, source.constant(*right)?)
+                let (a, b) = (source.constant(*left)?, source.constant(*right)?);
+                match op {
+                    BinaryOp::AndAlso => BinaryOp::And.apply(a, b, FOLDED_BITS),
+                    BinaryOp::OrElse => BinaryOp::Or.apply(a, b, FOLDED_BITS),
+                    BinaryOp::Append => {
+                        Some(Term::list_with_tail(a.as_list()?.to_vec(), b.clone()))
+                    }
+                    _ => op.apply(a, b, FOLDED_BITS),
+                }
             }
             Expr::ExternalFun { module, function, arity } => {
                 let (module, function) = (get(module)?, get(function)?);
@@ -379,18 +426,4 @@ fn is_boolean_bif(name: &str, arity: usize) -> bool {
         3 => matches!(name, "is_integer" | "is_record"),
         _ => false,
     }
-}
-
-/// The other functions of guards.
-fn is_guard_bif(name: &str, arity: usize) -> bool {
-    super::calls::arithmetic(name, arity).is_some()
-        || matches!(
-            (name, arity),
-            ("self" | "node", 0)
-                | ("abs" | "ceil" | "float" | "floor" | "round" | "trunc", 1)
-                | ("bit_size" | "byte_size" | "length" | "map_size" | "size" | "tuple_size", 1)
-                | ("hd" | "tl" | "node", 1)
-                | ("binary_part" | "element" | "map_get" | "max" | "min", 2)
-                | ("binary_part", 3)
-        )
 }

@@ -1,12 +1,9 @@
 //! Integers and floats, in any base.
 
-use erlcast_term::{BigInt, Term};
+use erlcast_term::{BigInt, MAX_INTEGER_BITS, Term};
 use num_traits::ToPrimitive;
 
 use super::{Lexer, Mistake, Scanned, TokenKind, Value};
-
-/// The size of the largest integer that OTP 29 has.
-const MAX_INTEGER_BITS: f64 = 4_194_240.0;
 
 impl<'a> Lexer<'a> {
     pub(super) fn number(&mut self) -> Scanned<()> {
@@ -110,10 +107,11 @@ fn integer(digits: &str, base: u32) -> Option<Term> {
     }
     let digits = digits.replace('_', "");
     let significant = digits.trim_start_matches('0').len().saturating_sub(1);
-    if significant as f64 * f64::from(base).log2() >= MAX_INTEGER_BITS {
+    if significant as f64 * f64::from(base).log2() > MAX_INTEGER_BITS as f64 {
         return None;
     }
-    BigInt::parse_bytes(digits.as_bytes(), base).map(Term::integer)
+    let value = BigInt::parse_bytes(digits.as_bytes(), base)?;
+    (value.bits() <= MAX_INTEGER_BITS).then(|| Term::integer(value))
 }
 
 /// Rounds twice, as OTP does: once for the digits as an integer, and once in scaling them.

@@ -5,6 +5,7 @@ use erlcast_term::{Atom, Term};
 use super::Parser;
 use super::expr::{infix, prefix};
 use crate::ast::*;
+use crate::builtins::is_builtin_type;
 use crate::lexer::TokenKind as K;
 
 impl Parser<'_> {
@@ -243,19 +244,4 @@ impl Parser<'_> {
 
 fn builtin<const N: usize>(name: &'static str, args: [TypeId; N]) -> Type {
     Type::Builtin { name: Atom::new_static(name), args: Box::new(args) }
-}
-
-fn is_builtin_type(name: &str, arity: usize) -> bool {
-    match name {
-        "list" | "nonempty_list" => arity <= 1,
-        "maybe_improper_list" | "nonempty_maybe_improper_list" => arity == 0 || arity == 2,
-        "nonempty_improper_list" => arity == 2,
-        "any" | "arity" | "atom" | "binary" | "bitstring" | "bool" | "boolean" | "byte"
-        | "char" | "dynamic" | "float" | "function" | "identifier" | "integer" | "iodata"
-        | "iolist" | "map" | "mfa" | "module" | "neg_integer" | "nil" | "no_return" | "node"
-        | "non_neg_integer" | "none" | "nonempty_binary" | "nonempty_bitstring"
-        | "nonempty_string" | "number" | "pid" | "port" | "pos_integer" | "record"
-        | "reference" | "string" | "term" | "timeout" | "tuple" => arity == 0,
-        _ => false,
-    }
 }

@@ -1,13 +1,11 @@
 //! Evaluating the condition of `-if` and `-elif`.
 
-use erlcast_term::{BigInt, Term, with_stack};
-use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
+use erlcast_term::{BigInt, MAX_DEPTH, MAX_INTEGER_BITS, Term, with_stack};
+use num_traits::{FromPrimitive, Signed, ToPrimitive};
 
 use crate::ast::{BinaryOp, Expr, ExprId, Nodes, UnaryOp};
-use crate::constant;
-
-/// The size from which arithmetic fails, as with `system_limit`.
-const MAX_INTEGER_BITS: u64 = 1 << 22;
+use crate::builtins::is_guard_function;
+use crate::constant::Constructor;
 
 /// Whether `test` is `true`; one that raises is not. Fails with a part that no guard may hold.
 pub(super) fn holds(
@@ -18,7 +16,8 @@ pub(super) fn holds(
     if let Some((culprit, _)) = nodes.exprs.iter().find(|(_, expr)| !is_allowed(nodes, expr)) {
         return Err(culprit);
     }
-    Ok(Evaluator { nodes, defined }.eval(test, 0).is_some_and(|value| value.is_atom("true")))
+    let evaluator = Evaluator { nodes, constructor: Constructor::new(nodes), defined };
+    Ok(evaluator.eval(test, 0).is_some_and(|value| value.is_atom("true")))
 }
 
 fn is_allowed(nodes: &Nodes, expr: &Expr) -> bool {
@@ -29,43 +28,21 @@ fn is_allowed(nodes: &Nodes, expr: &Expr) -> bool {
         Expr::RecordIndex { .. } | Expr::RecordAccess { .. } | Expr::Record { base: None, .. } => {
             true
         }
-        Expr::Binary { op, .. } => is_guard_operator(*op),
+        Expr::Binary { op, .. } => op.is_for_guards(),
         Expr::Call { callee, args } => match (called(nodes, *callee), &args[..]) {
             (Some(("defined", false)), &[name]) => macro_name(&nodes[name]).is_some(),
             (Some((name, remote)), _) => {
                 let operator = match args.len() {
                     1 => UnaryOp::from_name(name).is_some(),
-                    2 => BinaryOp::from_name(name).is_some_and(is_guard_operator),
+                    2 => BinaryOp::from_name(name).is_some_and(BinaryOp::is_for_guards),
                     _ => false,
                 };
-                is_guard_bif(name, args.len()) || (remote && operator)
+                is_guard_function(name, args.len()) || (remote && operator)
             }
             (None, _) => false,
         },
         _ => false,
     }
-}
-
-fn is_guard_operator(op: BinaryOp) -> bool {
-    !matches!(op, BinaryOp::Send | BinaryOp::Append | BinaryOp::Subtract)
-}
-
-fn is_guard_bif(name: &str, arity: usize) -> bool {
-    let arities = match name {
-        "self" => 0..=0,
-        "node" => 0..=1,
-        "abs" | "bit_size" | "byte_size" | "ceil" | "float" | "floor" | "hd" | "length"
-        | "map_size" | "round" | "size" | "tl" | "trunc" | "tuple_size" | "is_atom"
-        | "is_binary" | "is_bitstring" | "is_boolean" | "is_float" | "is_list" | "is_map"
-        | "is_number" | "is_pid" | "is_port" | "is_reference" | "is_tuple" => 1..=1,
-        "is_function" => 1..=2,
-        "is_record" => 1..=3,
-        "is_integer" => return arity == 1 || arity == 3,
-        "element" | "is_map_key" | "map_get" | "max" | "min" => 2..=2,
-        "binary_part" => 2..=3,
-        _ => return false,
-    };
-    arities.contains(&arity)
 }
 
 /// The name in `name(...)` or `erlang:name(...)`, and whether it is the latter.
@@ -87,22 +64,25 @@ fn macro_name(expr: &Expr) -> Option<&str> {
 
 struct Evaluator<'a> {
     nodes: &'a Nodes,
+    constructor: Constructor<'a>,
     defined: &'a dyn Fn(&str) -> bool,
 }
 
 impl Evaluator<'_> {
     fn eval(&self, id: ExprId, depth: usize) -> Option<Term> {
-        if depth >= erlcast_term::MAX_DEPTH {
+        if depth >= MAX_DEPTH {
             return None;
         }
         let eval = |id| with_stack(|| self.eval(id, depth + 1));
         match &self.nodes[id] {
-            Expr::Unary { op, operand } => constant::unary(*op, &eval(*operand)?),
+            Expr::Unary { op, operand } => op.apply(&eval(*operand)?),
             Expr::Binary { op: op @ (BinaryOp::AndAlso | BinaryOp::OrElse), left, right } => {
                 let left = eval(*left)?;
                 if left.as_bool()? == (*op == BinaryOp::OrElse) { Some(left) } else { eval(*right) }
             }
-            Expr::Binary { op, left, right } => binary(*op, &eval(*left)?, &eval(*right)?),
+            Expr::Binary { op, left, right } => {
+                op.apply(&eval(*left)?, &eval(*right)?, MAX_INTEGER_BITS)
+            }
             Expr::Map { base: Some(base), fields } => {
                 fields.iter().try_fold(eval(*base)?, |map, field| {
                     let (key, value) = (eval(field.key)?, eval(field.value)?);
@@ -120,7 +100,7 @@ impl Evaluator<'_> {
                     call(name, &args.iter().map(|&arg| eval(arg)).collect::<Option<Vec<_>>>()?)
                 }
             },
-            _ => constant::construct(self.nodes, id, &eval),
+            _ => self.constructor.construct(id, &eval),
         }
     }
 
@@ -131,52 +111,6 @@ impl Evaluator<'_> {
     }
 }
 
-fn binary(op: BinaryOp, a: &Term, b: &Term) -> Option<Term> {
-    Some(Term::boolean(match op {
-        BinaryOp::Eq => a.compare(b).is_eq(),
-        BinaryOp::NotEq => a.compare(b).is_ne(),
-        BinaryOp::Less => a.compare(b).is_lt(),
-        BinaryOp::LessEq => a.compare(b).is_le(),
-        BinaryOp::Greater => a.compare(b).is_gt(),
-        BinaryOp::GreaterEq => a.compare(b).is_ge(),
-        BinaryOp::ExactEq => a == b,
-        BinaryOp::ExactNotEq => a != b,
-        BinaryOp::And => a.as_bool()? & b.as_bool()?,
-        BinaryOp::Or => a.as_bool()? | b.as_bool()?,
-        BinaryOp::Xor => a.as_bool()? ^ b.as_bool()?,
-        _ => return arithmetic(op, a, b),
-    }))
-}
-
-fn arithmetic(op: BinaryOp, a: &Term, b: &Term) -> Option<Term> {
-    if let (Some(a), Some(b), false) = (a.to_bigint(), b.to_bigint(), op == BinaryOp::FloatDiv) {
-        let result = match op {
-            BinaryOp::Add => a + b,
-            BinaryOp::Sub => a - b,
-            BinaryOp::Mul => a * b,
-            BinaryOp::Div if !b.is_zero() => a / b,
-            BinaryOp::Rem if !b.is_zero() => a % b,
-            BinaryOp::Band => a & b,
-            BinaryOp::Bor => a | b,
-            BinaryOp::Bxor => a ^ b,
-            BinaryOp::Bsl | BinaryOp::Bsr => {
-                let count = b.abs().to_u64().unwrap_or(u64::MAX).min(MAX_INTEGER_BITS);
-                if b.is_negative() == (op == BinaryOp::Bsr) { a << count } else { a >> count }
-            }
-            _ => return None,
-        };
-        return (result.bits() < MAX_INTEGER_BITS).then(|| Term::integer(result));
-    }
-    let (a, b) = (constant::to_float(a)?, constant::to_float(b)?);
-    Term::float(match op {
-        BinaryOp::Add => a + b,
-        BinaryOp::Sub => a - b,
-        BinaryOp::Mul => a * b,
-        BinaryOp::FloatDiv => a / b,
-        _ => return None,
-    })
-}
-
 fn call(name: &str, args: &[Term]) -> Option<Term> {
     let count = |count: usize| Term::Int(count as i64);
     let is_integer = |term: &Term| matches!(term, Term::Int(_) | Term::Big(_));
@@ -185,7 +119,7 @@ fn call(name: &str, args: &[Term]) -> Option<Term> {
         ("node", []) => Term::atom("nonode@nohost"),
         ("abs", [Term::Float(x)]) => Term::float(x.0.abs())?,
         ("abs", [x]) => Term::integer(x.to_bigint()?.abs()),
-        ("float", [x]) => Term::float(constant::to_float(x)?)?,
+        ("float", [x]) => Term::float(x.to_float()?)?,
         ("ceil", [Term::Float(x)]) => rounded(x.0.ceil())?,
         ("floor", [Term::Float(x)]) => rounded(x.0.floor())?,
         ("round", [Term::Float(x)]) => rounded(x.0.round())?,
@@ -225,10 +159,10 @@ fn call(name: &str, args: &[Term]) -> Option<Term> {
         }
         ("is_function", [_, Term::Int(0..)]) => Term::boolean(false),
         (_, [x]) => match UnaryOp::from_name(name) {
-            Some(op) => constant::unary(op, x)?,
+            Some(op) => op.apply(x)?,
             None => Term::boolean(type_test(name, x)?),
         },
-        (_, [a, b]) => binary(BinaryOp::from_name(name)?, a, b)?,
+        (_, [a, b]) => BinaryOp::from_name(name)?.apply(a, b, MAX_INTEGER_BITS)?,
         _ => return None,
     })
 }

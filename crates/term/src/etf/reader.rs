@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_bigint::{BigInt, Sign};
 
 use super::{Error, tag};
-use crate::{Atom, Bits, MAX_DEPTH, Mfa, Term, with_stack};
+use crate::{Atom, Bits, MAX_ATOM_LENGTH, MAX_DEPTH, MAX_INTEGER_BITS, Mfa, Term, with_stack};
 
 /// A cursor in an encoded term. Clone it to look ahead.
 #[derive(Clone, Debug)]
@@ -129,7 +129,9 @@ impl<'a> Reader<'a> {
                 let size =
                     if kind == tag::SMALL_BIG { self.count::<1>() } else { self.count::<4>() }?;
                 let sign = if self.byte()? == 0 { Sign::Plus } else { Sign::Minus };
-                Ok(Term::integer(BigInt::from_bytes_le(sign, self.take(size)?)))
+                let value = BigInt::from_bytes_le(sign, self.take(size)?);
+                let fits = value.bits() <= MAX_INTEGER_BITS;
+                fits.then(|| Term::integer(value)).ok_or(Error::Invalid("size of an integer"))
             }
             tag::BINARY => Ok(Term::binary(self.counted::<4>()?)),
             tag::BIT_BINARY => {
@@ -191,7 +193,7 @@ fn ascii_atom(name: &[u8]) -> Head<'_> {
 }
 
 fn atom(name: Atom) -> Result<Term, Error> {
-    if name.len() > 255 && name.chars().count() > 255 {
+    if name.len() > MAX_ATOM_LENGTH && name.chars().count() > MAX_ATOM_LENGTH {
         return Err(Error::Invalid("atom"));
     }
     Ok(Term::Atom(name))

@@ -211,4 +211,10 @@ fn too_many_arguments() {
         1: error[too_many_arguments] at `f`: a function can have at most 255 arguments
     "#]],
     );
+    for callee in ["m:g", "F"] {
+        let arguments = vec!["F"; 256].join(",");
+        let text = format!("-module(m). -export([f/1]). f(F) -> {callee}({arguments}).");
+        let titles: Vec<_> = super::diagnostics(&text).into_iter().map(|it| it.title).collect();
+        assert_eq!(titles, ["a call can have at most 255 arguments"]);
+    }
 }

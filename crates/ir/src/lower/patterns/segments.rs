@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 
 use super::{ArmBuilder, Check};
 use crate::lower::bits::{self, Size, WHOLE};
-use crate::lower::fold;
 use crate::lower::paths::PathId;
 use crate::{IntOp, Op};
 
@@ -127,7 +126,7 @@ impl<'a> ArmBuilder<'_, 'a> {
             for constant in constants {
                 let value = self.field(&mut scan, description, size, &earlier);
                 // `<<1/float>>` matches the float 1.0.
-                let float = fold::to_float(constant).and_then(Term::float);
+                let float = constant.to_float().and_then(Term::float);
                 let float = float.filter(|_| description.ty == SegmentType::Float);
                 if extent != Extent::Skip {
                     self.literal(value, float.as_ref().unwrap_or(constant));

@@ -1,6 +1,10 @@
 //! Large functions give code of a proportionate size, on a small native stack.
 
+use erlcast_syntax::parse_text;
+
 use super::{lower, size};
+use crate::Unit;
+use crate::check::{NoModules, check};
 
 /// The size of the code for `function`.
 fn size_of(function: String) -> usize {
@@ -62,4 +66,39 @@ fn nested_after_bodies_are_not_copied() {
 fn long_patterns() {
     let items = vec!["1"; 5_000].join(", ");
     assert!(size_of(format!("f([{items}, a]) -> a; f([{items} | T]) -> T.")) < 5 * 5_000);
+}
+
+#[test]
+fn constants_of_wide_literals_stay_data() {
+    let each = |part: &str| (0..5_000).map(|n| format!("{n}{part},")).collect::<String>();
+    let (plain, pairs) = (each(""), each(" => a"));
+    let (list, tail) = (format!("[{plain} X]"), format!("[{plain} 0 | X]"));
+    let (map, bits) = (format!("#{{{pairs} X => 1}}"), format!("<<{plain} X>>"));
+    for literal in [list, tail, format!("{{{plain} X}}"), map, bits] {
+        let unit = &lower(&format!("f(X) -> {literal}."))[0];
+        assert!(size(unit) < 5 && unit.bodies[Unit::MAIN].values.len() < 10);
+    }
+}
+
+#[test]
+fn deep_constants() {
+    for (open, close) in [("{", "}"), ("[1 | ", "]"), ("#{a => ", "}"), ("\"a\" ++ ", "")] {
+        let function = format!("f() -> {}[]{}.", open.repeat(5_000), close.repeat(5_000));
+        assert!(size_of(function) < 5_000);
+    }
+}
+
+#[test]
+fn records_that_double_are_not_spelled_out() {
+    let record = |n| format!("-record(r{}, {{a = #r{n}{{}}, b = #r{n}{{}}}}).\n", n + 1);
+    let records = "-record(r0, {a, b}).".to_owned() + &(0..99).map(record).collect::<String>();
+    let filled = format!("{}X{}", "#r0{_ = ".repeat(99), "}".repeat(99));
+    for function in ["f() -> #r99{}.", &format!("f(X) -> {filled}."), &format!("f({filled}) -> X.")]
+    {
+        let forms = format!("{records}{function}");
+        assert!(lower(&forms)[0].to_string().contains("raise error(system_limit)"));
+        let found = check(&parse_text(&format!("-module(m). {forms}")).module, &[], &NoModules);
+        let errors: Vec<_> = found.iter().filter(|it| it.is_error()).map(|it| it.code).collect();
+        assert_eq!(errors, ["function_too_large"]);
+    }
 }
