@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::{FIRST_WORD_BITS, FLOAT_TEXT_BYTES, NODE, VERSION, encoded, tag};
 use crate::atom::Atom;
 use crate::heap::Heap;
-use crate::program;
 use crate::term::{Fun, Kind, Map, Pairs, Record, Reference, Term};
+use crate::{integer, program};
 
 /// The term in `bytes`, which start with the version and are not compressed.
 pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Option<Term<'a>> {
@@ -211,7 +211,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | usize::from(byte));
         let magnitude: SmallVec<[usize; 8]> =
             self.bytes(size)?.chunks(size_of::<usize>()).map(word).collect();
-        Some(self.heap.big(negative, &magnitude))
+        (size <= integer::BIT_LIMIT / 8).then(|| self.heap.big(negative, &magnitude))
     }
 
     fn float(&self, value: f64) -> Option<Term<'a>> {
