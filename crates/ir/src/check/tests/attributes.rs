@@ -211,10 +211,22 @@ fn too_many_arguments() {
         1: error[too_many_arguments] at `f`: a function can have at most 255 arguments
     "#]],
     );
-    for callee in ["m:g", "F"] {
+    for callee in ["other:g", "F"] {
         let arguments = vec!["F"; 256].join(",");
         let text = format!("-module(m). -export([f/1]). f(F) -> {callee}({arguments}).");
         let titles: Vec<_> = super::diagnostics(&text).into_iter().map(|it| it.title).collect();
         assert_eq!(titles, ["a call can have at most 255 arguments"]);
     }
+}
+
+#[test]
+fn function_too_large() {
+    let filled = format!("{}1{}", "#r{_ = ".repeat(99), "}".repeat(99));
+    check(
+        &format!("-record(r, {{a, b}}). f() -> {filled}."),
+        expect![[r#"
+        1: error[function_too_large] at `f`: a function can have at most 10000000 expressions
+          hint: the defaults of a record count wherever it is created
+    "#]],
+    );
 }

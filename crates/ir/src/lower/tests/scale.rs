@@ -91,7 +91,7 @@ fn deep_constants() {
 #[test]
 fn records_that_double_are_not_spelled_out() {
     let record = |n| format!("-record(r{}, {{a = #r{n}{{}}, b = #r{n}{{}}}}).\n", n + 1);
-    let records = "-record(r0, {a, b}).".to_owned() + &(0..99).map(record).collect::<String>();
+    let records = "-record(r0, {a, b}).\n".to_owned() + &(0..99).map(record).collect::<String>();
     let filled = format!("{}X{}", "#r0{_ = ".repeat(99), "}".repeat(99));
     for function in ["f() -> #r99{}.", &format!("f(X) -> {filled}."), &format!("f({filled}) -> X.")]
     {
