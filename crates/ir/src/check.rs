@@ -18,6 +18,7 @@ mod bits;
 mod body;
 mod builtins;
 mod calls;
+mod clauses;
 mod codes;
 mod constant;
 mod declarations;

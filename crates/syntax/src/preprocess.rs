@@ -1,5 +1,6 @@
 //! The preprocessor: directives, headers and macros, feeding the parser one form at a time.
 
+mod arguments;
 mod condition;
 mod directive;
 mod expand;

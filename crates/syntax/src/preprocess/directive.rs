@@ -2,7 +2,7 @@
 
 use erlcast_term::{Atom, Term};
 
-use super::expand::calls_in;
+use super::arguments::calls_in;
 use super::macros::{Definition, FEATURES};
 use super::{Checked, Include, IncludeKind, MacroDefinition, OpenFile, Preprocessor, span_of};
 use crate::ast::{Attribute, Position};
