@@ -76,7 +76,7 @@ impl<'a, 'ctx> Descriptor<'a, 'ctx> {
         if site.is_some() {
             self.resumes[row] = self.site(site, Raise::Pending, 0);
         }
-        for &slot in &call.roots {
+        for slot in call.roots.iter() {
             self.resumes[row + 1 + (slot / u32::BITS) as usize] |= 1 << (slot % u32::BITS);
         }
     }

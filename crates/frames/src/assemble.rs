@@ -30,20 +30,23 @@ pub fn assemble(
     let both = |moves: &Moves| {
         [actions(Action::Reload, &moves.reloads), actions(Action::Save, &moves.saves)].concat()
     };
-    let roots = |live: &Set| {
-        let mut roots = Vec::with_capacity(live.len());
-        live.iter().for_each(|value| {
-            if let Slot::Term(root) = slot(value) {
-                roots.push(root);
-            }
-        });
-        roots.sort_unstable();
-        roots
+    // Neighbouring calls keep much the same, so the roots of each are made from those of the last.
+    let (mut last_live, mut last_roots) = (Set::<Value>::default(), Set::<u32>::default());
+    let mut roots = |live: &Set| {
+        let root = |value| match slot(value) {
+            Slot::Term(root) => Some(root),
+            Slot::Raw(_) => None,
+        };
+        last_live.difference(live).iter().filter_map(root).for_each(|it| last_roots.remove(it));
+        last_roots.extend(live.difference(&last_live).iter().filter_map(root));
+        last_live.clone_from(live);
+        last_roots.clone()
     };
 
     let calls = continuations.calls.iter().map(|(&point, &(resume, handler))| {
         (point, Call { resume, handler, roots: roots(liveness.across(point)) })
     });
+    let calls = calls.collect();
     let handlers = handlers.iter().map(|(&block, &resume)| {
         (block, Handler { resume, actions: actions(Action::Reload, &spills.handlers[&block]) })
     });
@@ -61,7 +64,7 @@ pub fn assemble(
         raw_slots: slots.raw_slots,
         before: spills.before.iter().map(|(&point, moves)| (point, both(moves))).collect(),
         edges: spills.edges.iter().map(|(&edge, moves)| (edge, both(moves))).collect(),
-        calls: calls.collect(),
+        calls,
         handlers: handlers.collect(),
         polls_at_entry: polls.at_entry,
         safepoints: safepoints.collect(),

@@ -49,8 +49,6 @@ pub enum Fault {
     MissingRoot(u32),
     /// The term slot is a root, but nothing reads it later.
     DeadRoot(u32),
-    /// The roots are not in strictly ascending order.
-    UnorderedRoots,
     /// Some path uses the frame without pushing it.
     NoFrame,
     /// The plan has no entry for this call.
@@ -85,7 +83,6 @@ impl fmt::Display for Fault {
             Fault::WrongSlot(v, slot) => write!(f, "v{} does not fit in {}", v.0, name(slot)),
             Fault::MissingRoot(index) => write!(f, "term slot {index} is live but not a root"),
             Fault::DeadRoot(index) => write!(f, "term slot {index} is a root but not live"),
-            Fault::UnorderedRoots => f.write_str("the roots are out of order"),
             Fault::NoFrame => f.write_str("a path uses the frame without pushing it"),
             Fault::MissingCall => f.write_str("the call has no continuation"),
             Fault::StrayEntry => f.write_str("the plan has an entry that cannot run"),

@@ -30,7 +30,7 @@
 //! let plan = erlcast_frames::lower(&KeepsItsArgument);
 //! let [call, exit] = [0, 1].map(|index| Point { block: Block(0), index });
 //! assert_eq!(plan.before[&call], [Action::Push, Action::Save(Value(0), Slot::Term(0))]);
-//! assert_eq!(plan.calls[&call].roots, [0]);
+//! assert_eq!(plan.calls[&call].roots.iter().collect::<Vec<_>>(), [0]);
 //! assert_eq!(plan.before[&exit], [Action::Reload(Value(0), Slot::Term(0))]);
 //! assert_eq!(erlcast_frames::check(&KeepsItsArgument, &plan), Ok(()));
 //! ```

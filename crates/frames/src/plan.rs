@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Block, Value};
+use crate::{Block, Set, Value};
 
 /// A function's frame form, as annotations on its graph.
 ///
@@ -72,8 +72,8 @@ pub struct Call {
     pub resume: u32,
     /// Where an exception resumes the frame, or 0 for nowhere.
     pub handler: u32,
-    /// The term slots that are live meanwhile, the handler's included, in ascending order.
-    pub roots: Vec<u32>,
+    /// The term slots that are live meanwhile, the handler's included.
+    pub roots: Set<u32>,
 }
 
 /// How the unwinder enters a block.

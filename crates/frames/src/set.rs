@@ -49,7 +49,7 @@ impl<T: Copy + From<u32> + Into<u32>> Set<T> {
     }
 
     /// Adds `member`, and tells whether it is new.
-    pub(crate) fn insert(&mut self, member: T) -> bool {
+    pub fn insert(&mut self, member: T) -> bool {
         let (index, bit) = locate(member.into());
         let at = self.find(index).unwrap_or_else(|at| {
             self.words.insert(at, (index, 0));
@@ -60,7 +60,8 @@ impl<T: Copy + From<u32> + Into<u32>> Set<T> {
         new
     }
 
-    pub(crate) fn remove(&mut self, member: T) {
+    /// Takes `member` out, if it is there.
+    pub fn remove(&mut self, member: T) {
         let (index, bit) = locate(member.into());
         if let Ok(at) = self.find(index) {
             self.words[at].1 &= !bit;

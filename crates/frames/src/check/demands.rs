@@ -266,18 +266,15 @@ impl<G: Graph> Checker<'_, G> {
         if !self.compares_roots {
             return Ok(());
         }
-        if !call.roots.is_sorted_by(|first, second| first < second) {
-            return Err(Fault::UnorderedRoots);
-        }
         let mut roots = call.roots.iter();
         for holding in demands.holdings.iter() {
             let Slot::Term(live) = self.holdings.all[holding as usize].word else { break };
             match roots.next() {
-                Some(&root) if root == live => {}
-                Some(&root) if root < live => return Err(Fault::DeadRoot(root)),
+                Some(root) if root == live => {}
+                Some(root) if root < live => return Err(Fault::DeadRoot(root)),
                 _ => return Err(Fault::MissingRoot(live)),
             }
         }
-        roots.next().map_or(Ok(()), |&root| Err(Fault::DeadRoot(root)))
+        roots.next().map_or(Ok(()), |root| Err(Fault::DeadRoot(root)))
     }
 }

@@ -72,16 +72,12 @@ fn wrong_moves_are_found() {
 #[test]
 fn wrong_roots_are_found() {
     check_mutant(
-        |plan| _ = call(plan).roots.pop(),
+        |plan| call(plan).roots.remove(1),
         expect!["block 0, step 0: term slot 1 is live but not a root"],
     );
     check_mutant(
-        |plan| call(plan).roots.push(2),
+        |plan| _ = call(plan).roots.insert(2),
         expect!["block 0, step 0: term slot 2 is a root but not live"],
-    );
-    check_mutant(
-        |plan| call(plan).roots.reverse(),
-        expect!["block 0, step 0: the roots are out of order"],
     );
 }
 
@@ -163,9 +159,8 @@ fn any_change_of_roots_is_found() {
         for (&at, call) in &plan.calls {
             for slot in 0..plan.term_slots.min(4) {
                 let mut call = call.clone();
-                match call.roots.binary_search(&slot) {
-                    Ok(index) => _ = call.roots.remove(index),
-                    Err(index) => call.roots.insert(index, slot),
+                if !call.roots.insert(slot) {
+                    call.roots.remove(slot);
                 }
                 let mut mutant = plan.clone();
                 mutant.calls.insert(at, call);

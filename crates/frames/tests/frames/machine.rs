@@ -179,7 +179,7 @@ impl Framed<'_> {
         let old = self.frame.take().ok_or("a call without a frame")?;
         let mut terms = vec![Word::Poison; old.terms.len()];
         let mut heap = Vec::new();
-        for &root in &call.roots {
+        for root in call.roots.iter() {
             let number =
                 self.load(*old.terms.get(root as usize).ok_or("a root outside the frame")?)?;
             terms[root as usize] = Word::Term { epoch: self.epoch + 1, address: heap.len() };

@@ -249,7 +249,7 @@ impl Toy {
 fn show_call(call: &Call) -> String {
     let handler =
         if call.handler == 0 { String::new() } else { format!(", handler {}", call.handler) };
-    format!("resume {}{handler}, roots {:?}", call.resume, call.roots)
+    format!("resume {}{handler}, roots {:?}", call.resume, Vec::from_iter(call.roots.iter()))
 }
 
 impl std::fmt::Debug for Toy {
