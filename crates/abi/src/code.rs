@@ -1,5 +1,8 @@
 //! Frames, and the static data that describes code. Offsets are in words unless they say so.
 
+/// The most bytes of the native stack that generated code takes.
+pub const NATIVE_FRAME_LIMIT: usize = 4 << 20;
+
 /// A frame: two header words, the term slots, then the raw slots. Its caller's frame follows it.
 pub mod frame {
     /// The address of the function's [descriptor](super::descriptor).

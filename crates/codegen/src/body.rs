@@ -27,7 +27,7 @@ mod natives;
 mod ops;
 mod values;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use erlcast_abi::code::frame::{HANDLER_MASK, HEADER, RESUME_MASK};
 use erlcast_abi::helpers::Stub;
@@ -74,6 +74,8 @@ struct Emitter<'a, 'ctx> {
     machine: Machine<'a, 'ctx>,
     descriptor: RefCell<Descriptor<'a, 'ctx>>,
     frame_words: u32,
+    /// Whether it calls itself, and not in tail position.
+    is_recursive: OnceCell<bool>,
     debugging: Option<Debugging<'a, 'ctx>>,
 
     base: Variable<'ctx>,
@@ -98,13 +100,19 @@ struct Emitter<'a, 'ctx> {
     exits: Exits<'ctx>,
 }
 
+/// The latest copy of a way out, and the number of its uses.
+type Exit<'ctx> = Cell<Option<(Label<'ctx>, u32)>>;
+
+/// The most uses of one copy. LLVM's time is cubic in the number of edges that bring it values.
+const EXIT_USES: u32 = 32;
+
 /// The ways out that a body's blocks share, each emitted on first use.
 #[derive(Default)]
 struct Exits<'ctx> {
-    returning: OnceCell<Label<'ctx>>,
-    polling: OnceCell<Label<'ctx>>,
-    failed: OnceCell<Label<'ctx>>,
-    aborted: OnceCell<Label<'ctx>>,
+    returning: Exit<'ctx>,
+    polling: Exit<'ctx>,
+    failed: Exit<'ctx>,
+    aborted: Exit<'ctx>,
 }
 
 impl<'a, 'ctx> Emitter<'a, 'ctx> {
@@ -140,6 +148,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             machine,
             descriptor: RefCell::new(Descriptor::new(llvm, body, frame_words, resumes)),
             frame_words,
+            is_recursive: OnceCell::new(),
             debugging,
             base: llvm.variable(llvm.word),
             heap_top: llvm.variable(llvm.word),
@@ -248,6 +257,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     }
 
     fn inst(&self, block: BlockId, index: usize, inst: &'a Inst, fail: &Fail<'ctx>) {
+        self.llvm.step();
         if !matches!(inst.op, Op::Line(_)) {
             self.lines().inspect(|lines| lines.locate(inst.site));
         }
@@ -323,11 +333,12 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     }
 
     /// One of the [`Exits`]. Under `-g` each use has its own, so that it is on the line of that use.
-    fn exit(&self, shared: &OnceCell<Label<'ctx>>, emit: impl FnOnce()) -> Label<'ctx> {
-        match self.debugging {
-            Some(_) => self.llvm.aside(emit),
-            None => *shared.get_or_init(|| self.llvm.aside(emit)),
-        }
+    fn exit(&self, shared: &Exit<'ctx>, emit: impl FnOnce()) -> Label<'ctx> {
+        let most = if self.debugging.is_some() { 1 } else { EXIT_USES };
+        let open = shared.get().filter(|&(_, uses)| uses < most);
+        let (label, uses) = open.unwrap_or_else(|| (self.llvm.aside(emit), 0));
+        shared.set(Some((label, uses + 1)));
+        label
     }
 
     fn state(&self, frame: Int<'ctx>, resume: Int<'ctx>) -> State<'ctx> {

@@ -25,6 +25,7 @@ mod data;
 mod debug;
 mod descriptor;
 mod frame_form;
+mod huge;
 mod llvm;
 mod machine;
 mod options;

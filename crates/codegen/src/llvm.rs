@@ -21,6 +21,7 @@ use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, IntValue};
 pub(crate) use self::control::Odds;
 pub(crate) use self::memory::Variable;
 use crate::Options;
+use crate::huge::Lengths;
 
 /// A machine word, or a narrower integer where that is said.
 pub(crate) type Int<'ctx> = IntValue<'ctx>;
@@ -35,6 +36,7 @@ pub(crate) struct Llvm<'ctx> {
     pub(crate) word: IntType<'ctx>,
     /// Whether the code being emitted rarely runs.
     pub(crate) is_cold: Cell<bool>,
+    pub(crate) lengths: Cell<Lengths<'ctx>>,
 }
 
 #[track_caller]
@@ -92,7 +94,8 @@ impl<'ctx> Llvm<'ctx> {
             _ => context.i64_type(),
         };
         let (module, builder) = (context.create_module(name), context.create_builder());
-        Llvm { context, module, builder, options, word, is_cold: Cell::new(false) }
+        let (is_cold, lengths) = Default::default();
+        Llvm { context, module, builder, options, word, is_cold, lengths }
     }
 
     pub(crate) fn word_bytes(&self) -> u32 {

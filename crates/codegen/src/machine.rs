@@ -49,7 +49,7 @@ pub(crate) fn compile(
         return Err(Error::Unsupported(message));
     }
     let internal = |error: &dyn ToString| Error::Internal(format!("{name}: {}", error.to_string()));
-    let machine = machine(options)?;
+    let mut machine = machine(options)?;
     let context = Context::create();
     let llvm = Llvm::new(&context, name, *options);
     llvm.module.set_triple(&machine.get_triple());
@@ -59,16 +59,22 @@ pub(crate) fn compile(
     if cfg!(debug_assertions) {
         llvm.module.verify().map_err(|error| internal(&error))?;
     }
-    let passes = if options.opt_level == OptLevel::O0 { O0_PASSES } else { O2_PASSES };
-    let optimised = llvm.module.run_passes(passes, &machine, PassBuilderOptions::create());
-    optimised.map_err(|error| internal(&error))?;
+    let is_huge = llvm.is_huge();
+    if is_huge {
+        machine = self::machine(&Options { opt_level: OptLevel::O0, ..*options })?;
+    } else {
+        let passes = if options.opt_level == OptLevel::O0 { O0_PASSES } else { O2_PASSES };
+        let optimised = llvm.module.run_passes(passes, &machine, PassBuilderOptions::create());
+        optimised.map_err(|error| internal(&error))?;
+    }
     let kind = match output {
         Output::Llvm => return Ok(llvm.module.print_to_string().to_bytes().to_vec()),
         Output::Assembly => FileType::Assembly,
         Output::Object => FileType::Object,
     };
-    let buffer = machine.write_to_memory_buffer(&llvm.module, kind).map_err(|it| internal(&it))?;
-    Ok(buffer.as_slice().to_vec())
+    let generate = || machine.write_to_memory_buffer(&llvm.module, kind);
+    let buffer = if is_huge { llvm.within_native_stack(generate)? } else { generate() };
+    Ok(buffer.map_err(|it| internal(&it))?.as_slice().to_vec())
 }
 
 fn machine(options: &Options) -> Result<TargetMachine, Error> {

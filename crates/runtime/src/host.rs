@@ -15,7 +15,7 @@ use crate::heap::{Fragment, Heap};
 use crate::native::{OrBadarg, Outcome};
 use crate::process::{Process, send_message};
 use crate::term::Term;
-use crate::{entry, lock, stdio};
+use crate::{entry, lock, scheduler, stdio};
 
 natives! {
     leaf "erlcast":"host_ready"/0 => |p| Ok(*SERVER.get_or_init(|| Process::pid(p)));
@@ -75,7 +75,7 @@ fn call(module: Term<'_>, function: Term<'_>, arguments: Vec<Term<'_>>) -> (c_in
     static TICKETS: AtomicU64 = AtomicU64::new(0);
 
     START.call_once(|| {
-        let thread = std::thread::Builder::new().name("scheduler 1".into());
+        let thread = scheduler::thread(0);
         thread.spawn(|| entry::boot(std::iter::empty())).expect("the host has a thread to give");
     });
     let (ticket, (sender, receiver)) = (TICKETS.fetch_add(1, Ordering::Relaxed), mpsc::channel());

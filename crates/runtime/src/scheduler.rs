@@ -150,12 +150,17 @@ fn ask_for_help() {
     }
     let next = |started| (started < online()).then_some(started + 1);
     let Ok(index) = STARTED.fetch_update(Relaxed, Relaxed, next) else { return };
-    let thread = std::thread::Builder::new().name(format!("scheduler {}", index + 1));
-    if thread.spawn(move || Scheduler::new(index).run()).is_err() {
+    if thread(index).spawn(move || Scheduler::new(index).run()).is_err() {
         // The host has no more threads to give, so the program makes do with those that it has.
         STARTED.fetch_sub(1, Relaxed);
         ONLINE.store(index, Relaxed);
     }
+}
+
+/// A thread for the scheduler at `index`, with stack for the largest function and a native.
+pub(crate) fn thread(index: usize) -> std::thread::Builder {
+    let stack = erlcast_abi::code::NATIVE_FRAME_LIMIT + (2 << 20);
+    std::thread::Builder::new().name(format!("scheduler {}", index + 1)).stack_size(stack)
 }
 
 /// The schedulers that are not asleep.

@@ -95,7 +95,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
             let caller = llvm.load(base, llvm.bytes(frame::DESCRIPTOR));
             let resume = llvm.and(llvm.load(base, llvm.bytes(frame::INDICES)), frame::RESUME_MASK);
             let calls_itself = |inst: &Inst| matches!(&inst.op, Op::Call(it) if self.is_local(it));
-            if self.body.blocks.values().flat_map(Block::all_insts).any(calls_itself) {
+            let mut insts = self.body.blocks.values().flat_map(Block::all_insts);
+            if *self.is_recursive.get_or_init(|| insts.any(calls_itself)) {
                 llvm.set(self.resume, resume);
                 let same = llvm.eq(caller, self.descriptor.borrow().address());
                 llvm.divert(same, Odds::Even, self.dispatch);

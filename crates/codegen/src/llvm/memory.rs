@@ -27,6 +27,7 @@ impl<'ctx> Llvm<'ctx> {
     }
 
     fn place(&self, address: Int<'ctx>, offset: i64) -> PointerValue<'ctx> {
+        self.step();
         self.past(self.pointer(address), offset)
     }
 

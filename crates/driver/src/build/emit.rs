@@ -58,11 +58,15 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
     let options = &request.codegen;
     let code = |output| {
         let units = each_unit(context, |unit| Ok(unit.clone()))?;
-        let name = units.first().map_or("", |unit| &unit.name.module);
+        let name = units.first().map(|unit| unit.name.module.clone()).unwrap_or_default();
         let sources = options.debug.then(|| sources::of_units(context.db, &units));
         let (units, sources) = (Vec::from_iter(&units), sources.unwrap_or_default());
-        let code = codegen::compile_units(name, &units, &sources, options, output);
-        code.map_err(|error| explain(error, None))
+        // A worker has the stack that LLVM needs.
+        let code = context.workers.map(context.db, &[name], |_, name| {
+            let code = codegen::compile_units(name, &units, &sources, options, output);
+            code.map_err(|error| explain(error, None))
+        });
+        code.map(|code| code.concat())
     };
     let texts = match stage {
         Stage::Tokens => {
