@@ -63,11 +63,6 @@ impl Cfg {
         &self.predecessors[index(block)]
     }
 
-    /// Whether the entry reaches `block`.
-    pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.positions[index(block)] != UNREACHED
-    }
-
     /// The place of a reachable block in reverse postorder.
     pub fn position(&self, block: BlockId) -> u32 {
         self.positions[index(block)]
@@ -128,12 +123,6 @@ impl Dominators {
     /// The blocks, each followed by those that it dominates. Siblings are in reverse postorder.
     pub fn preorder(&self) -> &[BlockId] {
         &self.preorder
-    }
-
-    /// The blocks that a reachable block dominates, itself first.
-    pub fn dominated(&self, block: BlockId) -> &[BlockId] {
-        let (start, end) = self.spans[index(block)];
-        &self.preorder[start as usize..end as usize]
     }
 }
 

@@ -66,11 +66,6 @@ impl BodyBuilder {
         &self.body
     }
 
-    /// The body as it is so far, for changes that do not append to the current block.
-    pub fn body_mut(&mut self) -> &mut Body {
-        &mut self.body
-    }
-
     /// The finished body. A block that was never ended is [`Terminator::Unreachable`].
     pub fn finish(self) -> Body {
         self.body

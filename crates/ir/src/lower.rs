@@ -30,6 +30,7 @@ mod expressions;
 mod fun_names;
 mod funs;
 mod generated;
+mod handlers;
 mod marks;
 mod paths;
 mod patterns;

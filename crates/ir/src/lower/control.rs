@@ -1,7 +1,7 @@
-//! Clauses, and the expressions that choose between them or handle exceptions.
+//! Clauses, and the expressions that choose between them.
 
 use erlcast_abi::code::Raise;
-use erlcast_syntax::ast::{After, Clause, Else, Expr, ExprId, Try};
+use erlcast_syntax::ast::{After, Clause, Else, Expr, ExprId};
 use erlcast_term::Term;
 
 use super::code::internal;
@@ -11,10 +11,10 @@ use super::patterns::{Arm, Variables};
 use super::scope::Join;
 use super::tables::Row;
 use super::{Lowerer, Place, Use, at};
-use crate::{BlockId, Caught, Failure, Marks, Op, Repr, ValueId, Values};
+use crate::{BlockId, Marks, Op, Repr, ValueId};
 
 /// Clauses whose tests have been written, and whose bodies have not.
-struct Choice<'a> {
+pub(super) struct Choice<'a> {
     /// The way into each body. A table has no body, but brings a value.
     cases: Vec<(Join, Option<&'a [ExprId]>)>,
     /// Where control goes if no clause applies.
@@ -50,7 +50,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Matches `subjects` with the patterns beside each clause, which take the place of its own.
-    fn choose_rows(
+    pub(super) fn choose_rows(
         &mut self,
         mut paths: Paths,
         subjects: &[PathId],
@@ -111,7 +111,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Writes the bodies, and with `reject` what is raised if no clause applies.
-    fn clause_bodies(
+    pub(super) fn clause_bodies(
         &mut self,
         choice: Choice,
         usage: Use,
@@ -126,7 +126,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Matches `value` with clauses, and raises `{Tag, Value}` if none applies.
-    fn match_clauses(
+    pub(super) fn match_clauses(
         &mut self,
         id: ExprId,
         tag: &str,
@@ -224,7 +224,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The patterns for the elements of a tuple, if no clause needs the tuple itself.
-    fn columns(&self, clauses: &'a [Clause], size: usize) -> Option<Vec<Row<'a>>> {
+    pub(super) fn columns(&self, clauses: &'a [Clause], size: usize) -> Option<Vec<Row<'a>>> {
         let row = |clause: &'a Clause| match self.node(*clause.patterns.first()?) {
             Expr::Tuple(patterns) if patterns.len() == size => Some((&**patterns, clause)),
             Expr::Var(name) if name == "_" => Some((&[][..], clause)),
@@ -363,90 +363,6 @@ impl<'a> Lowerer<'a> {
                 self.arrive(&mut join, &[value]);
             }
             None => self.code.jump(head, &[]),
-        }
-        self.merge_value(join)
-    }
-
-    /// Runs `lower` with its exceptions going to the block that this returns.
-    fn protected(&mut self, lower: impl FnOnce(&mut Self) -> ValueId) -> (ValueId, BlockId) {
-        let handler = self.code.block();
-        let outer = self.code.failure.replace(Failure::Catch(handler));
-        let value = lower(self);
-        self.code.failure = outer;
-        (value, handler)
-    }
-
-    /// Goes on in a handler, and gives the class, the reason and the trace.
-    fn enter_handler(&mut self, handler: BlockId) -> Option<[ValueId; 3]> {
-        let parts = [Caught::Class, Caught::Reason, Caught::Trace];
-        self.code.enter(handler).then(|| parts.map(|part| self.code.pure(Op::Caught(part), &[])))
-    }
-
-    pub(super) fn catch(&mut self, body: ExprId) -> ValueId {
-        let mut join = self.join();
-        let (value, handler) = self.protected(|this| this.scoped(|this| this.value(body)));
-        self.arrive(&mut join, &[value]);
-        if let Some(exception) = self.enter_handler(handler) {
-            let value = self.code.pure(internal("caught", 3), &exception);
-            self.arrive(&mut join, &[value]);
-        }
-        self.merge_value(join)
-    }
-
-    pub(super) fn try_expr(&mut self, id: ExprId, parts: &'a Try, usage: Use) -> ValueId {
-        if parts.after.is_empty() {
-            return self.try_catch(id, parts, usage);
-        }
-        // Both ways out share one copy of the `after` body. The class is nil if nothing was raised.
-        let inner = if usage == Use::Tail { Use::Value } else { usage };
-        let mut join = self.join();
-        let (value, handler) = self.protected(|this| this.try_catch(id, parts, inner));
-        let nil = self.code.nil();
-        self.arrive(&mut join, &[nil, value, nil]);
-        if let Some(exception) = self.enter_handler(handler) {
-            self.arrive(&mut join, &exception);
-        }
-        let outcome: Values = self.merge(join).unwrap_or_else(|| [nil; 3].into_iter().collect());
-        self.scoped(|this| this.sequence(&parts.after, Use::Effect));
-        let [returned, raised] = self.code.blocks();
-        self.code.switch(outcome[0], vec![(Term::Nil, returned)], raised);
-        self.code.enter(raised);
-        self.raise(Raise::Again, &outcome, None);
-        self.code.enter(returned);
-        outcome[1]
-    }
-
-    /// A `try`, apart from its `after`.
-    fn try_catch(&mut self, id: ExprId, parts: &'a Try, usage: Use) -> ValueId {
-        let mut join = self.join();
-        let start = self.scope.checkpoint();
-        let is_unused = usage == Use::Effect && parts.of_clauses.is_empty();
-        let body = |this: &mut Self| {
-            this.sequence(&parts.body, if is_unused { usage } else { Use::Value })
-        };
-        let (value, handler) = match parts.catch_clauses.is_empty() {
-            true => (body(self), self.code.block()),
-            false => self.protected(body),
-        };
-        let value = match parts.of_clauses.is_empty() {
-            true => self.deliver(value, usage),
-            false => self.match_clauses(id, "try_clause", value, &parts.of_clauses, usage),
-        };
-        self.scope.restore(start);
-        self.arrive(&mut join, &[value]);
-
-        if let Some(exception) = self.enter_handler(handler) {
-            let mut paths = Paths::default();
-            let mut subjects = exception.map(|part| paths.value(part));
-            subjects[2] = paths.op(internal("stacktrace", 1), [subjects[2]]);
-            let rows = self.columns(&parts.catch_clauses, 3).unwrap_or_default();
-            let choice = self.choose_rows(paths, &subjects, &rows, Variables::Compare);
-            let value = self.scoped(|this| {
-                this.clause_bodies(choice, usage, |this| {
-                    this.raise(Raise::Again, &exception, None);
-                })
-            });
-            self.arrive(&mut join, &[value]);
         }
         self.merge_value(join)
     }
