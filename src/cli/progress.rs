@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use erlcast::driver::{Database, Event, Phase, Report};
@@ -13,11 +14,15 @@ use super::terminal::{print, say};
 
 /// How long a build takes before it shows its progress.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// How many diagnostics of one build come with their source. Each of those reads its whole file.
+const DETAILED: usize = 1_000;
 
 /// Shows the events of one build.
 pub(super) struct Reporter {
     db: Mutex<Database>,
     format: Format,
+    /// The number of diagnostics so far.
+    shown: AtomicUsize,
     bar: ProgressBar,
     /// When the bar is to appear, if standard error is a terminal.
     due: Option<Instant>,
@@ -39,6 +44,7 @@ impl Reporter {
         Reporter {
             db: Mutex::new(db),
             format,
+            shown: AtomicUsize::new(0),
             bar,
             due: is_terminal.then(|| Instant::now() + PATIENCE),
         }
@@ -48,7 +54,12 @@ impl Reporter {
         match event {
             Event::Diagnostic(diagnostic) => {
                 let Ok(db) = self.db.lock() else { return };
-                let text = report::render(&*db, diagnostic, self.format);
+                let is_late = self.shown.fetch_add(1, Ordering::Relaxed) >= DETAILED;
+                let format = match self.format {
+                    Format::Human | Format::Coloured if is_late => Format::Short,
+                    format => format,
+                };
+                let text = report::render(&*db, diagnostic, format);
                 self.bar.suspend(|| match self.format {
                     Format::Json => _ = print(text.as_bytes()),
                     _ => say(&text),

@@ -11,6 +11,7 @@ mod fuzz;
 mod inputs;
 mod language_server;
 mod library;
+mod limits;
 mod linking;
 mod manual;
 mod model;

@@ -28,7 +28,7 @@ pub use self::types::*;
 
 /// How deeply expressions and types may nest. A pass that recurses over the tree should take each
 /// step within [`erlcast_term::with_stack`].
-pub const MAX_NESTING: u32 = 100_000;
+pub const MAX_NESTING: u32 = 20_000;
 
 /// The forms of a module after preprocessing, those of its headers included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -90,3 +90,31 @@ fn index_has_each_name_that_the_tree_has() {
         }
     }
 }
+
+#[test]
+fn deep_code_needs_little_stack() {
+    let ask = |open: &str, close: &str| {
+        let (before, after) = (open.repeat(1_000), close.repeat(1_000));
+        let it =
+            fixture(&format!("-module(m). -define(M, X). f(X) -> {before}{{X, $0?M}}{after}."));
+        let (cx, file, offset) = (it.analysis, it.file, it.offset);
+        assert!(cx.diagnostics(file)?.iter().all(|found| !found.is_error()));
+        assert_eq!(
+            cx.references(file, offset - 3)?.iter().filter(|it| it.is_definition).count(),
+            1
+        );
+        assert_eq!(
+            cx.view(file, offset + 1, View::Expansion)?.map(|it| it.contains('X')),
+            Ok(true)
+        );
+        cx.hints(Span { file, start: 0, end: u32::MAX })?;
+        cx.completions(file, offset)?;
+        cx.signature_help(file, offset)?;
+        cx.highlights(file)?;
+        cx.folds(file).map(drop)
+    };
+    let nestings = [("{", "}"), ("f(", ")"), ("fun() -> ", " end"), ("case X of _ -> ", " end")];
+    let thread = std::thread::Builder::new().stack_size(512 << 10);
+    let all = move || nestings.into_iter().try_for_each(|(open, close)| ask(open, close));
+    thread.spawn(all).unwrap().join().unwrap().unwrap();
+}

@@ -220,16 +220,17 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The part of an expression that is written first, at whose line OTP reports a bad record.
-    fn leftmost(&self, mut id: ExprId) -> ExprId {
-        loop {
-            id = match self.node(id) {
-                Expr::RecordAccess { base: first, .. }
-                | Expr::Record { base: Some(first), .. }
-                | Expr::Map { base: Some(first), .. }
-                | Expr::Match { pattern: first, .. }
-                | Expr::Binary { left: first, .. } => *first,
-                _ => return id,
-            };
-        }
+    fn leftmost(&self, id: ExprId) -> ExprId {
+        /// Each link of a longer chain would walk all of it.
+        const REACH: usize = 256;
+        let chain = std::iter::successors(Some(id), |&id| match self.node(id) {
+            Expr::RecordAccess { base: first, .. }
+            | Expr::Record { base: Some(first), .. }
+            | Expr::Map { base: Some(first), .. }
+            | Expr::Match { pattern: first, .. }
+            | Expr::Binary { left: first, .. } => Some(*first),
+            _ => None,
+        });
+        chain.take(REACH).last().unwrap_or(id)
     }
 }

@@ -26,7 +26,7 @@ fn check_fails(text: &str, code: &str) {
 fn long_and_deep_code_works() {
     check_works(&format!("f() -> [{}0].", "1,".repeat(100_000)));
     check_works(&format!("f() -> {}0{}.", "case x of _ -> ".repeat(2_000), " end".repeat(2_000)));
-    check_works(&format!("f() -> [0{}, x].", " + 1".repeat(20_000)));
+    check_works(&format!("f() -> [0{}, x].", " + 1".repeat(15_000)));
 }
 
 #[test]

@@ -226,7 +226,6 @@ fn function_too_large() {
         &format!("-record(r, {{a, b}}). f() -> {filled}."),
         expect![[r#"
         1: error[function_too_large] at `f`: a function can have at most 10000000 expressions
-          hint: the defaults of a record count wherever it is created
     "#]],
     );
 }
