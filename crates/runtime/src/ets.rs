@@ -6,10 +6,12 @@
 
 pub(crate) mod directory;
 mod hashed;
+mod layout;
 mod row;
 mod sorted;
 pub(crate) mod spec;
 mod storage;
+mod stripe;
 #[cfg(test)]
 mod tests;
 

@@ -22,9 +22,17 @@ pub(crate) struct Totals {
     pub(crate) words: usize,
 }
 
+impl std::ops::Add for Totals {
+    type Output = Totals;
+
+    fn add(self, other: Totals) -> Totals {
+        Totals { objects: self.objects + other.objects, words: self.words + other.words }
+    }
+}
+
 impl Totals {
     #[inline]
-    fn add(&mut self, object: &Fragment) {
+    pub(super) fn count(&mut self, object: &Fragment) {
         self.objects += 1;
         self.words += object.words();
     }
@@ -55,7 +63,7 @@ impl Row<'_> {
             Type::Set | Type::OrderedSet if !self.objects.is_empty() => self.replace(0, object),
             Type::Bag if self.objects.iter().any(|it| it.term() == object.term()) => {}
             _ => {
-                self.totals.add(&object);
+                self.totals.count(&object);
                 self.objects.push(object);
             }
         }
@@ -63,7 +71,7 @@ impl Row<'_> {
 
     #[inline]
     pub(crate) fn replace(&mut self, at: usize, object: Fragment) {
-        self.totals.add(&object);
+        self.totals.count(&object);
         self.totals.remove(&std::mem::replace(&mut self.objects[at], object));
     }
 

@@ -114,6 +114,25 @@ impl Sorted {
             .all(|(_, objects)| visit(objects));
     }
 
+    /// Takes the upper half of the rows, of which there are several, and gives its least key.
+    pub(super) fn split_in_half(&mut self) -> (Fragment, Sorted) {
+        let middle = self.0.keys().nth(self.0.len() / 2).expect("there are rows");
+        let middle = Fragment::new(middle.term());
+        let upper = self.0.split_off(&Key::new(middle.term(), Ordering::Equal));
+        (middle, Sorted(upper))
+    }
+
+    /// Takes all the rows of `other`, which has none of these keys.
+    pub(super) fn append(&mut self, other: &mut Sorted) {
+        self.0.append(&mut other.0);
+    }
+
+    pub(super) fn totals(&self) -> Totals {
+        let mut totals = Totals::default();
+        self.0.values().flatten().for_each(|object| totals.count(object));
+        totals
+    }
+
     /// The row at a position. Beyond the end, gives what is left of `at`.
     pub(super) fn slot(&self, at: usize) -> Result<&[Fragment], usize> {
         self.0.values().nth(at).map(|objects| &**objects).ok_or_else(|| at - self.0.len())

@@ -58,13 +58,13 @@ struct Both {
 }
 
 impl Both {
-    fn new(ty: Type, read_concurrency: bool) -> Both {
+    fn new(ty: Type, striped: bool) -> Both {
         let options = Options {
             ty,
             key: 1,
             is_named: false,
-            read_concurrency,
-            write_concurrency: WriteConcurrency::No,
+            read_concurrency: false,
+            write_concurrency: if striped { WriteConcurrency::Yes } else { WriteConcurrency::No },
             decentralized_counters: false,
             compressed: false,
         };
@@ -139,6 +139,21 @@ fn changes() -> impl Strategy<Value = Vec<Change>> {
     prop::collection::vec(change(), 0..150)
 }
 
+#[test]
+fn a_writer_to_one_range_does_not_keep_out_a_writer_to_another() {
+    let (heap, mut both) = (Heap::default(), Both::new(Type::OrderedSet, true));
+    (0..60).for_each(|key| both.apply(&heap, &Change::Insert((key, 0))));
+    let remove_last =
+        || both.storage.change(key_term(&Heap::default(), 59), |it| it.remove(|_| true));
+    let (sender, removed) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        both.storage.change(key_term(&heap, 0), |_| {
+            scope.spawn(|| sender.send(remove_last()));
+            assert_eq!(removed.recv_timeout(std::time::Duration::from_secs(60)), Ok(1));
+        });
+    });
+}
+
 proptest! {
     #![proptest_config(config(96))]
 
@@ -177,8 +192,10 @@ proptest! {
     }
 
     #[test]
-    fn a_prefix_gives_its_range_in_order(changes in changes(), tens in 0..7_isize, descending: bool) {
-        let (heap, mut both) = (Heap::default(), Both::new(Type::OrderedSet, false));
+    fn a_prefix_gives_its_range_in_order(
+        changes in changes(), tens in 0..7_isize, descending: bool, striped: bool,
+    ) {
+        let (heap, mut both) = (Heap::default(), Both::new(Type::OrderedSet, striped));
         changes.iter().for_each(|change| both.apply(&heap, change));
         let scan = Scan { descending, pattern: Some(heap.tuple(&[Term::small(tens), atom!("_")])) };
         let first = both.next(&heap, Cursor::Start, scan);
