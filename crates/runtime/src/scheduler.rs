@@ -3,7 +3,8 @@
 //! A process that is woken joins the queue of the thread that woke it, and waking it wakes no
 //! thread. So processes that take turns, as a client and its server do, stay on one core. Only when
 //! a round through a queue takes long enough to pay for a move does its owner call itself
-//! *overdue* and ask for help, which is also when further threads are first started.
+//! *overdue* and ask for help, which is also when further threads are first started. The
+//! [`watchdog`] does the same for a scheduler that is stuck in one turn.
 
 mod idle;
 pub(crate) mod pool;
@@ -11,6 +12,7 @@ mod slot;
 mod sync;
 pub(crate) mod table;
 pub(crate) mod timers;
+mod watchdog;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -18,7 +20,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
-use self::idle::{Alarm, Idle};
+use self::idle::{Alarm, Idle, NEVER};
+use crate::clock::ThreadClock;
 use crate::natives::os_signals;
 use crate::process::{Priority, Registers};
 use crate::settings::SETTINGS;
@@ -35,8 +38,6 @@ const TIMER_INTERVAL: usize = 4000;
 const LOW_TURNS: u8 = 8;
 /// How long a scheduler searches before it sleeps, in nanoseconds.
 const SEARCH_TIME: u64 = 50_000;
-/// How often a sleeper looks for processes that are stuck behind a long native, in nanoseconds.
-const NAP_TIME: u64 = 10_000_000;
 
 #[derive(Default)]
 struct Shared {
@@ -73,6 +74,8 @@ pub(crate) fn attend_to(source: &'static dyn EventSource) {
 /// What other threads see of a scheduler.
 #[repr(C, align(64))]
 struct Peer {
+    index: usize,
+    clock: ThreadClock,
     stealer: Stealer<usize>,
     is_overdue: AtomicBool,
     counters: Counters,
@@ -82,6 +85,7 @@ struct Peer {
 #[derive(Default)]
 #[repr(align(64))]
 struct Counters {
+    is_busy: AtomicBool,
     slices: AtomicU64,
     reductions: AtomicU64,
     collections: AtomicU64,
@@ -137,7 +141,7 @@ fn enqueue_shared(number: usize, priority: Priority, is_scheduler: bool) {
 
 /// Has a scheduler look at the shared queues and the timers, for a thread that is none.
 fn wake_sleeper() {
-    if awake() < online() {
+    if awake() < allowed() {
         SHARED.idle.notify();
     }
 }
@@ -145,15 +149,15 @@ fn wake_sleeper() {
 /// Gets one more scheduler to look for work, if there can be one.
 #[cold]
 fn ask_for_help() {
-    if awake() >= online() || SHARED.idle.notify() {
+    if awake() >= allowed() || SHARED.idle.notify() {
         return;
     }
-    let next = |started| (started < online()).then_some(started + 1);
+    let next = |started| (started < allowed()).then_some(started + 1);
     let Ok(index) = STARTED.fetch_update(Relaxed, Relaxed, next) else { return };
     if thread(index).spawn(move || Scheduler::new(index).run()).is_err() {
         // The host has no more threads to give, so the program makes do with those that it has.
         STARTED.fetch_sub(1, Relaxed);
-        ONLINE.store(index, Relaxed);
+        ONLINE.store(index.min(online()), Relaxed);
     }
 }
 
@@ -195,15 +199,20 @@ pub(crate) fn set_online(online: usize) {
     ONLINE.store(online, Relaxed);
 }
 
-/// The index of this thread, if it is a scheduler.
+/// How many threads may be awake: those online, and one for each that is in a long turn.
+fn allowed() -> usize {
+    (online() + watchdog::excused()).min(MOST_SCHEDULERS)
+}
+
+/// Which of the [`count`] schedulers this thread is, or stands in for.
 pub(crate) fn current() -> Option<usize> {
-    LOCAL.get().map(|(index, _)| index)
+    LOCAL.get().map(|(index, _)| index % count())
 }
 
 /// The number of processes that wait in the queue of each scheduler.
 pub(crate) fn queue_lengths() -> Vec<usize> {
-    let mut lengths: Vec<_> = peers().map(|peer| peer.stealer.len()).collect();
-    lengths.resize(count(), 0);
+    let mut lengths = vec![0; count()];
+    peers().for_each(|peer| lengths[peer.index % count()] += peer.stealer.len());
     lengths[0] += SHARED_WORK.load(Relaxed);
     lengths
 }
@@ -221,7 +230,7 @@ pub(crate) fn work_done() -> Work {
 }
 
 pub(crate) fn count_collection(freed_words: usize) {
-    if let Some(peer) = current().and_then(|index| PEERS[index].get()) {
+    if let Some(peer) = LOCAL.get().and_then(|(index, _)| PEERS[index].get()) {
         add(&peer.counters.collections, 1);
         add(&peer.counters.freed_words, freed_words);
     }
@@ -239,9 +248,13 @@ struct Scheduler {
 impl Scheduler {
     fn new(index: usize) -> Scheduler {
         let queue: &Worker<usize> = Box::leak(Box::new(Worker::new_fifo()));
-        let (is_overdue, counters) = Default::default();
-        let peer: &Peer =
-            Box::leak(Box::new(Peer { stealer: queue.stealer(), is_overdue, counters }));
+        let peer: &Peer = Box::leak(Box::new(Peer {
+            index,
+            clock: ThreadClock::current(),
+            stealer: queue.stealer(),
+            is_overdue: AtomicBool::new(false),
+            counters: Counters { is_busy: AtomicBool::new(true), ..Counters::default() },
+        }));
         PEERS[index].get_or_init(|| peer);
         LOCAL.set(Some((index, queue)));
         Scheduler { queue, peer, registers: Registers::default(), round: (0, 0), since_timers: 0 }
@@ -249,7 +262,10 @@ impl Scheduler {
 
     fn run(mut self) -> ! {
         loop {
-            let number = self.next().unwrap_or_else(|| self.search());
+            let number = match self.since_timers >= TIMER_INTERVAL && !self.look_up() {
+                true => self.search(),
+                false => self.next().unwrap_or_else(|| self.search()),
+            };
             self.end_turn_of_round();
             let spent = self.give_turn(number);
 
@@ -257,12 +273,16 @@ impl Scheduler {
             add(&self.peer.counters.reductions, spent);
             self.round.1 += spent + SWITCH_COST;
             self.since_timers += spent + SWITCH_COST;
-            if self.since_timers >= TIMER_INTERVAL {
-                self.since_timers = 0;
-                timers::fire_due();
-                os_signals::poll();
-            }
         }
+    }
+
+    /// Attends to what is not in a queue, and tells whether this thread may go on working.
+    fn look_up(&mut self) -> bool {
+        self.since_timers = 0;
+        timers::fire_due();
+        os_signals::poll();
+        watchdog::start();
+        STARTED.load(Relaxed) <= online() || awake() <= allowed()
     }
 
     /// Runs a process for a time slice, and gives the reductions that it spent.
@@ -325,14 +345,17 @@ impl Scheduler {
         SHARED.urgent.iter().find_map(take)
     }
 
-    /// Waits until there is a process to run.
+    /// Waits until there is a process to run, and room for this thread to run it.
     #[cold]
     fn search(&mut self) -> usize {
         self.set_overdue(false);
         self.round = (0, 0);
+        self.peer.counters.is_busy.store(false, Relaxed);
         SHARED.idle.start_searching();
         let number = loop {
-            if let Some(number) = self.look_around() {
+            if awake() > allowed() {
+                self.hand_over();
+            } else if let Some(number) = self.look_around() {
                 break number;
             }
             if awake() == 1 {
@@ -341,37 +364,41 @@ impl Scheduler {
             os_signals::listen();
             SHARED.idle.sleep(|| {
                 EVENTS.get().inspect(|source| source.hand_back());
-                let has_work = SHARED_WORK.load(Relaxed) != 0 || !self.queue.is_empty();
-                let nap = (awake() != 0).then_some(NAP_TIME);
-                (!has_work).then(|| Alarm { now: clock::now(), timer: timers::earliest(), nap })
+                // Sleepers get here one at a time, so the last that is needed sees the work.
+                let is_needed = awake() < allowed();
+                let has_work = is_needed && SHARED_WORK.load(Relaxed) != 0;
+                let timer = if is_needed { timers::earliest() } else { NEVER };
+                (!has_work && self.queue.is_empty()).then(|| Alarm { now: clock::now(), timer })
             });
+            watchdog::rouse();
         };
         SHARED.idle.stop_searching();
+        self.peer.counters.is_busy.store(true, Relaxed);
         number
+    }
+
+    /// Leaves this thread's queue to the others.
+    fn hand_over(&self) {
+        while let Some(number) = self.queue.pop() {
+            enqueue_shared(number, Priority::Normal, true);
+        }
     }
 
     fn look_around(&self) -> Option<usize> {
         let steal = |peer: &Peer| settle(|| peer.stealer.steal_batch_and_pop(self.queue));
-        let progress = |peer: &Peer| peer.counters.slices.load(Relaxed);
-        let may_steal = awake() <= online();
-        let waiting = peers().filter(|peer| may_steal && !peer.stealer.is_empty());
-        let waiting: Vec<_> = waiting.map(|peer| (peer, progress(peer))).collect();
         let end = clock::now() + SEARCH_TIME;
         loop {
             timers::fire_due();
             let events = EVENTS.get().inspect(|source| source.look());
-            let overdue = peers().filter(|peer| may_steal && peer.is_overdue.load(Relaxed));
+            let overdue = peers().filter(|peer| peer.is_overdue.load(Relaxed));
             if let Some(number) = self.next().or_else(|| overdue.filter_map(steal).next()) {
                 return Some(number);
             }
             if (awake() == 1 && !pool::is_busy() && events.is_none()) || clock::now() >= end {
-                break;
+                return None;
             }
             (0..16).for_each(|_| std::hint::spin_loop());
         }
-        // A scheduler that has not ended a slice in all this time is in a long native.
-        let stuck = waiting.into_iter().filter(|&(peer, before)| progress(peer) == before);
-        stuck.filter_map(|(peer, _)| steal(peer)).next()
     }
 }
 

@@ -171,7 +171,7 @@ fn a_stale_pid_does_not_reach_the_next_resident() {
 fn work_once((idle, work): &(Idle, AtomicUsize)) {
     idle.start_searching();
     while work.compare_exchange(1, 0, Relaxed, Relaxed).is_err() {
-        let alarm = Alarm { now: 0, timer: NEVER, nap: None };
+        let alarm = Alarm { now: 0, timer: NEVER };
         idle.sleep(|| (work.load(Relaxed) == 0).then_some(alarm));
     }
     idle.stop_searching();

@@ -37,8 +37,6 @@ pub(super) struct Alarm {
     pub(super) now: u64,
     /// The deadline of the earliest timer.
     pub(super) timer: u64,
-    /// How long it sleeps at most.
-    pub(super) nap: Option<u64>,
 }
 
 impl Idle {
@@ -87,10 +85,10 @@ impl Idle {
         self.asleep.fetch_add(1, Ordering::Relaxed);
         self.searching.fetch_sub(1, Ordering::Release);
         fence(Ordering::SeqCst);
-        if let Some(Alarm { now, timer, nap }) = last_look() {
+        if let Some(Alarm { now, timer }) = last_look() {
             let watch = Some(timer).filter(|&timer| timer < state.watched.unwrap_or(NEVER));
             state.watched = watch.or(state.watched);
-            let timeout = watch.map(|timer| timer.saturating_sub(now)).into_iter().chain(nap).min();
+            let timeout = watch.map(|timer| timer.saturating_sub(now));
             state = match timeout.map(Duration::from_nanos) {
                 _ if state.permits != 0 => state,
                 None => self.alarm.wait(state).unwrap_or_else(PoisonError::into_inner),

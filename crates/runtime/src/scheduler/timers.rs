@@ -54,6 +54,9 @@ fn shard(owner: usize) -> &'static Mutex<Timers> {
 
 /// Sets a timer, in the place of the one that the same owner has at `replaced`.
 pub(crate) fn set(key: Key, action: Action, replaced: Option<u64>) {
+    if !matches!(action, Action::Call(_)) {
+        super::watchdog::start();
+    }
     let mut timers = lock(shard(key.owner));
     if let Some(deadline) = replaced {
         timers.remove(Key { deadline, ..key });
