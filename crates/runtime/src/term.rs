@@ -301,6 +301,11 @@ impl<'a> Term<'a> {
     }
 }
 
+#[inline]
+pub(crate) fn is_cell(word: usize) -> bool {
+    word & abi::PRIMARY_MASK as usize == abi::CONS as usize
+}
+
 /// Whether a word is a cell or a boxed term.
 #[inline]
 pub(crate) fn is_pointer(word: usize) -> bool {

@@ -17,7 +17,7 @@ use super::shared::Handles;
 use super::sizing::Sizing;
 use super::{Block, Collection, Heap, Root};
 use crate::settings::SETTINGS;
-use crate::term::{Kind, Term, header_kind, header_words, is_header, is_pointer};
+use crate::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
 
 /// Moves what the roots point to.
 #[derive(Clone, Copy)]
@@ -157,9 +157,7 @@ impl Tracer {
             if word & CONS as usize != 0 {
                 let cell = (word - CONS as usize) as *mut [usize; 2];
                 if (*cell)[0] != NONE as usize {
-                    *target.cast() = *cell;
-                    *cell = [NONE as usize, target as usize + CONS as usize];
-                    self.top = target.add(2);
+                    self.evacuate_spine(cell);
                 }
                 return (*cell)[1];
             }
@@ -171,6 +169,27 @@ impl Tracer {
                 self.top = target.add(words);
             }
             *object
+        }
+    }
+
+    /// Moves a cell and those after it, so that a list stays in one piece, whatever its items are.
+    ///
+    /// # Safety
+    /// `cell` moves, and has not yet.
+    #[inline(always)]
+    unsafe fn evacuate_spine(&mut self, mut cell: *mut [usize; 2]) {
+        // SAFETY: a word with that tag points to a cell, and there is room for all that moves.
+        unsafe {
+            loop {
+                let (target, [head, tail]) = (self.top, *cell);
+                *cell = [NONE as usize, target as usize + CONS as usize];
+                self.top = target.add(2);
+                cell = tail.wrapping_sub(CONS as usize) as *mut _;
+                if !is_cell(tail) || !self.likely.contains(tail) || (*cell)[0] == NONE as usize {
+                    return *target.cast() = [head, tail];
+                }
+                *target.cast() = [head, self.top as usize + CONS as usize];
+            }
         }
     }
 

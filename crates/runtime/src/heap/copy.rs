@@ -9,7 +9,7 @@ use super::Heap;
 use super::binary::inline_words;
 use super::literal::Literals;
 use super::shared::{Handle, Handles};
-use crate::term::{Bits, Kind, Term, header_kind, header_words, is_header, is_pointer};
+use crate::term::{Bits, Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
 
 impl Heap {
     /// A copy of a term from anywhere.
@@ -46,7 +46,9 @@ pub(super) fn size(term: Term<'_>) -> usize {
         while let Some((head, tail)) = term.as_cons() {
             words += 2;
             if is_copied(&head) {
-                pending.extend(Some(tail).filter(is_copied));
+                if is_copied(&tail) {
+                    pending.push(tail);
+                }
                 term = head;
             } else {
                 term = if is_copied(&tail) { tail } else { Term::NIL };
@@ -57,7 +59,9 @@ pub(super) fn size(term: Term<'_>) -> usize {
         if kind <= Kind::Record {
             for &field in term.as_object(kind).unwrap_or_default().iter().filter(|it| is_copied(it))
             {
-                pending.extend(next.replace(field));
+                if let Some(earlier) = next.replace(field) {
+                    pending.push(earlier);
+                }
             }
         } else if kind == Kind::Slice {
             match short_slice(term) {
@@ -81,7 +85,10 @@ pub(super) unsafe fn copy(term: Term<'_>, room: *mut usize, handles: &Handles) -
         while scan < copier.top {
             let word = *scan;
             if !is_header(word) {
-                *scan = copier.shallow(word);
+                // A tail that leads to the next cell is one that `shallow` has set.
+                if word != scan.add(1) as usize + CONS as usize {
+                    *scan = copier.shallow(word);
+                }
             } else if header_kind(word) > Kind::Record {
                 match header_kind(word) {
                     // The owner of a long slice is a buffer or a literal, whose bytes stay put.
@@ -106,8 +113,10 @@ struct Copier {
 }
 
 impl Copier {
+    /// Copies an object, or all the cells of a list, so that those stay in one piece.
+    ///
     /// # Safety
-    /// `word` is a term, and there is room for its outermost object.
+    /// `word` is a term, and there is room for its copy.
     #[inline(always)]
     unsafe fn shallow(&mut self, word: usize) -> usize {
         if !is_pointer(word) || self.literals.contains(word) {
@@ -117,9 +126,17 @@ impl Copier {
         // SAFETY: the tag and the header say what lies there.
         unsafe {
             if word & CONS as usize != 0 {
-                target.copy_from_nonoverlapping((word - CONS as usize) as *const usize, 2);
-                self.top = target.add(2);
-                return target as usize + CONS as usize;
+                let mut rest = word;
+                loop {
+                    let (cell, head): (*mut [usize; 2], _);
+                    [head, rest] = *((rest - CONS as usize) as *const [usize; 2]);
+                    (cell, self.top) = (self.top.cast(), self.top.add(2));
+                    if !is_cell(rest) || self.literals.contains(rest) {
+                        *cell = [head, rest];
+                        return target as usize + CONS as usize;
+                    }
+                    *cell = [head, self.top as usize + CONS as usize];
+                }
             }
             let source = (word - BOXED as usize) as *const usize;
             let mut words = 1 + header_words(*source);
