@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 /// The first nursery. Most processes never need more, and there may be millions.
 const SMALLEST_NURSERY: usize = 64;
-/// How far the nursery grows in a process that waits between its collections.
+/// How far the nursery grows in a process that waits between its collections, and keeps little.
 const RESTING_NURSERY: usize = 1 << 11;
 /// It stops growing once it lasts for so many waits, or a thousand such processes would fill
 /// the cache with garbage.
@@ -74,11 +74,11 @@ impl Sizing {
             true if survivors > young / 16 => LARGEST_NURSERY,
             true if survivors > young / 256 => BUSY_NURSERY.max(nursery),
             true => BUSY_NURSERY,
-            false => RESTING_NURSERY,
+            false => (4 * survivors).clamp(RESTING_NURSERY, LARGEST_NURSERY),
         };
         let wanted = match young {
             _ if young < nursery || rests >= ENOUGH_RESTS => nursery,
-            _ if nursery < BUSY_NURSERY / 4 && ceiling > RESTING_NURSERY => nursery * 4,
+            _ if nursery < BUSY_NURSERY / 4 && is_busy => nursery * 4,
             _ => nursery * 2,
         };
         wanted.clamp(SMALLEST_NURSERY, ceiling.max(nursery / 2))
