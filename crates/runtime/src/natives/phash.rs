@@ -115,7 +115,9 @@ impl Hasher {
                 Some(Pending::Term(term)) => next = Some(term),
                 Some(Pending::Row(row)) => {
                     next = row.first().copied();
-                    stack.extend((row.len() > 1).then(|| Pending::Row(&row[1..])));
+                    if row.len() > 1 {
+                        stack.push(Pending::Row(&row[1..]));
+                    }
                 }
                 Some(Pending::EndOfPair) => self.pairs ^= std::mem::take(&mut self.hash),
                 Some(Pending::EndOfMap { hash, pairs }) => {

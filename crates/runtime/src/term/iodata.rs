@@ -16,7 +16,7 @@ pub(crate) enum Piece<'a> {
 impl<'a> Term<'a> {
     /// Shows the bytes and bitstrings of a deep list in order, until `visit` gives `None` or
     /// something else turns up. After a whole walk, gives the number of cells.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pieces(self, mut visit: impl FnMut(Piece<'a>) -> Option<()>) -> Option<usize> {
         let mut pending = SmallVec::<[Term<'a>; 32]>::new();
         let (mut rest, mut cells) = (self, 0usize);

@@ -57,8 +57,16 @@ macro_rules! decide {
     };
 }
 
-/// Floats and binaries are settled here, before the cost of setting up a walk.
+/// Floats, binaries and most tuples are settled here, before the cost of setting up a walk.
 fn compare<'a>(a: Term<'a>, b: Term<'a>, exact: bool) -> Ordering {
+    if let (Some(left), Some(right)) = (a.as_tuple(), b.as_tuple()) {
+        decide!(left.len().cmp(&right.len()));
+        for (&x, &y) in left.iter().zip(right) {
+            let Some(order) = at_a_glance(x, y) else { return walk(a, b, exact) };
+            decide!(order);
+        }
+        return Ordering::Equal;
+    }
     if let (Some(a), Some(b)) = (a.as_float(), b.as_float())
         && a != b
     {
