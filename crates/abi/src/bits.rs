@@ -3,6 +3,7 @@
 //! ```text
 //! inline:  header | size in bits | bytes ...
 //! slice:   header | size in bits | address of the first byte | bits to skip in it | owner
+//! buffer:  header | next handle | address of its storage | the size that may be appended to
 //! ```
 //!
 //! A slice's owner is a buffer or an inline bitstring, never another slice. At least [`SLACK`]
@@ -22,9 +23,16 @@ pub const SLICE_OWNER: u32 = 4;
 /// The number of words after a slice's header.
 pub const SLICE_PAYLOAD: u32 = 4;
 
+/// The word of a buffer that holds the address of its storage.
+pub const BUFFER_STORAGE: u32 = 2;
+/// The word of a buffer that holds the size of the one slice that may be appended to in place.
+pub const BUFFER_APPENDS_AT: u32 = 3;
+/// The word of a buffer's storage that holds how many bytes it has room for.
+pub const BUFFER_CAPACITY: u32 = 1;
+
 /// The most bytes in an inline bitstring on a heap. A literal may have more.
 pub const INLINE_LIMIT: u32 = 64;
-/// The number of readable bytes after a bitstring.
+/// The number of readable bytes after a bitstring. Those after a buffer's room can be written too.
 pub const SLACK: u32 = 16;
 
 /// The type of a segment.

@@ -2,11 +2,15 @@
 //!
 //! The runtime builds any bitstring from a description of its segments, at some cost for each.
 //! Where the values of integer segments of constant sizes are small, the code here packs them
-//! first: into the whole bitstring if there is nothing else, and otherwise into fewer segments.
+//! first: into the whole bitstring if there is nothing else, onto the end of a binary that has
+//! room for them, and otherwise into fewer segments.
 
-use erlcast_abi::bits::{Endian, INLINE_LIMIT, Segment, SegmentType};
+use erlcast_abi::bits::{
+    BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, Endian, INLINE_LIMIT, SLICE_ADDRESS,
+    SLICE_OWNER, SLICE_PAYLOAD, Segment, SegmentType,
+};
 use erlcast_abi::helpers::Helper;
-use erlcast_abi::term::{Kind, NONE, SMALL_SHIFT};
+use erlcast_abi::term::{BOXED, Kind, NONE, SMALL_SHIFT};
 use erlcast_ir::ValueId;
 
 use super::{Emitter, Fail};
@@ -34,16 +38,44 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (llvm, parts) = (self.llvm, self.parts(segments, args));
         let general = || self.found(self.call_builder(segments, &self.ints(args)), fail);
         let runs = runs(&parts, llvm.word_bits() - SMALL_SHIFT - 1);
-        let result = match parts.iter().try_fold(0, |size, part| Some(size + part.width?)) {
-            Some(size) if size <= INLINE_LIMIT * 8 => {
-                llvm.either(|slow| self.build_whole(&parts, size, slow), general)
+        let packed = || match runs.len() < parts.len() {
+            true => {
+                llvm.either(|slow| self.build_packed(&parts, &runs, slow), general).into_int_value()
             }
-            _ if runs.len() < parts.len() => {
-                llvm.either(|slow| self.build_packed(&parts, &runs, slow), general)
+            false => general(),
+        };
+        let result = match (short_size(&parts), appended(&parts)) {
+            (Some(size), _) => llvm.either(|slow| self.build_whole(&parts, size, slow), general),
+            (None, Some((base, rest, size))) => {
+                llvm.either(|slow| self.append(self.int(base), rest, size, slow), packed)
             }
-            _ => return general(),
+            (None, None) => return packed(),
         };
         result.into_int_value()
+    }
+
+    /// Appends `parts`, which are `size` bits, to the binary `base` in place, or goes to `slow`.
+    fn append(&self, base: Int<'ctx>, parts: &[Part], size: u32, slow: Label<'ctx>) -> Int<'ctx> {
+        let llvm = self.llvm;
+        self.require_small(parts, slow);
+        self.require_kind(base, Kind::Slice, Odds::Likely, slow);
+        let (before, owner) = (self.bit_size(base), self.word_of(base, SLICE_OWNER));
+        llvm.require(self.is_kind(self.word_of(owner, 0), Kind::Buffer), Odds::Likely, slow);
+        // No slice reaches past that size, so one that has it starts where its buffer does.
+        llvm.require(llvm.eq(self.word_of(owner, BUFFER_APPENDS_AT), before), Odds::Likely, slow);
+        llvm.require(llvm.has_bits(before, 7, 0), Odds::Likely, slow);
+        let after = llvm.add(before, size);
+        let room = llvm.load(self.word_of(owner, BUFFER_STORAGE), llvm.bytes(BUFFER_CAPACITY));
+        llvm.divert(llvm.below(room, llvm.shr(after, 3)), Odds::Unlikely, slow);
+
+        let start = self.word_of(base, SLICE_ADDRESS);
+        let end = llvm.add(start, llvm.shr(before, 3));
+        for (offset, chunk) in (0..size / 8).step_by(8).zip(self.pack(parts)) {
+            llvm.store_as(end, offset.into(), self.swapped(chunk), 1);
+        }
+        llvm.store(owner, llvm.bytes(BUFFER_APPENDS_AT) - BOXED as i64, after);
+        self.reserve(1 + SLICE_PAYLOAD);
+        self.new_object(Kind::Slice, &[after, start, llvm.int(0), owner])
     }
 
     fn parts<'p>(&self, segments: &[Segment], mut args: &'p [ValueId]) -> Vec<Part<'p>> {
@@ -128,6 +160,22 @@ impl<'ctx> Emitter<'_, 'ctx> {
         llvm.require(llvm.ne(result, NONE), Odds::Likely, slow);
         result
     }
+}
+
+/// The size of `parts`, if all can be packed and would fit in an inline bitstring.
+fn short_size(parts: &[Part]) -> Option<u32> {
+    let size = parts.iter().try_fold(0, |size, part| Some(size + part.width?))?;
+    (size <= INLINE_LIMIT * 8).then_some(size)
+}
+
+/// If `parts` are a whole bitstring and then some bytes that can be packed: that bitstring, those
+/// parts and their size.
+fn appended<'p, 'a>(parts: &'p [Part<'a>]) -> Option<(ValueId, &'p [Part<'a>], u32)> {
+    let (Part { segment, operands, .. }, rest) = parts.split_first()?;
+    let is_whole =
+        segment.ty == SegmentType::Bits && !segment.sized && matches!(segment.unit, 1 | 8);
+    let size = short_size(rest).filter(|&size| is_whole && size > 0 && size % 8 == 0)?;
+    Some((operands[0], rest, size))
 }
 
 /// Groups neighbours that can be packed into at most `limit` bits. Any other part stands alone.

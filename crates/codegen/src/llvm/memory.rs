@@ -62,8 +62,19 @@ impl<'ctx> Llvm<'ctx> {
     }
 
     pub(crate) fn store(&self, address: Int<'ctx>, offset: i64, value: impl BasicValue<'ctx>) {
+        self.store_as(address, offset, value, self.word_bytes());
+    }
+
+    /// Stores at a place that is aligned to `align` bytes.
+    pub(crate) fn store_as(
+        &self,
+        address: Int<'ctx>,
+        offset: i64,
+        value: impl BasicValue<'ctx>,
+        align: u32,
+    ) {
         let store = built(self.builder.build_store(self.place(address, offset), value));
-        store.set_alignment(self.word_bytes()).expect("a power of two");
+        store.set_alignment(align).expect("a power of two");
     }
 
     /// A store that stays although no code reads it.

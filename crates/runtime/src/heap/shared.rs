@@ -5,11 +5,12 @@
 use std::alloc::{Layout, alloc, dealloc};
 use std::any::Any;
 use std::cell::Cell;
+use std::mem::offset_of;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering, fence};
 
-use erlcast_abi::bits::SLACK;
+use erlcast_abi::bits::{BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, SLACK};
 use erlcast_abi::term::BOXED;
 
 use super::Heap;
@@ -26,6 +27,13 @@ pub(super) struct Handle {
     /// buffer. A copy in another heap may not, so no two threads ever write to a buffer.
     pub(super) appends_at: Cell<usize>,
 }
+
+const _: () = {
+    const WORD: usize = size_of::<usize>();
+    assert!(offset_of!(Handle, target) == BUFFER_STORAGE as usize * WORD);
+    assert!(offset_of!(Handle, appends_at) == BUFFER_APPENDS_AT as usize * WORD);
+    assert!(offset_of!(Buffer, capacity) == BUFFER_CAPACITY as usize * WORD);
+};
 
 impl Handle {
     pub(super) const WORDS: usize = size_of::<Handle>() / size_of::<usize>();
