@@ -43,7 +43,7 @@ const HINTS: &[Hint] = &[
     Hint::Optional("raw_file_io_delayed", &["delayed_write"]),
     Hint::Callback(&["raw_file_io*", "prim_file", "dets_v9"]),
     Hint::Reserved(&["io", "gen_tcp_socket", "gen_udp_socket", "socket", "trace"]),
-    Hint::Reserved(&["ssl", "ssh", "ftp"]),
+    Hint::Reserved(&["ssl", "ssh", "ftp", "snmp"]),
     // A common word such as `start`, `file` or the module's own name leads to all of each of these.
     Hint::Closed(&["compile", "make", "cover", "dbg", "zip", "peer", "slave", "pool", "heart"]),
     Hint::Closed(&["kernel", "sasl", "user_drv", "group", "shell", "c", "i", "int", "debugger"]),
