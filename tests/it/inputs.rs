@@ -174,6 +174,29 @@ fn otp_parse_transform_runs_and_reports() {
 }
 
 #[test]
+fn transform_does_not_get_the_inputs_that_stand_for_core_modules() {
+    let project = Project::new(
+        r#"
+        %%- m.erl
+        -module(m).
+        -compile({parse_transform, same}).
+        %%- same.erl
+        -module(same).
+        -export([parse_transform/2]).
+        parse_transform(Forms, _) ->
+            ok = file:write_file("runs", io_lib:write(queue:to_list(queue:new())), [append]),
+            Forms.
+        %%- queue.erl
+        -module(queue).
+        "#,
+    );
+    assert_eq!(project.output("check m.erl same.erl queue.erl"), "");
+    project.edit("queue.erl", "(queue).", "(queue). % edited");
+    assert_eq!(project.output("check m.erl same.erl queue.erl"), "");
+    assert_eq!(fs::read_to_string(project.path("runs")).unwrap(), "[]");
+}
+
+#[test]
 fn users_parse_transform_runs_again_when_what_it_calls_changes() {
     let project = Project::new(
         r#"

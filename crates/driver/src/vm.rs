@@ -8,11 +8,27 @@ use std::{fs, io};
 use crate::{Db, Otp, private};
 
 /// How often a query that waits for the VM looks whether it has been cancelled.
-const POLL: Duration = Duration::from_millis(5);
+const POLL: Duration = Duration::from_millis(2);
 
-/// Compiles the module `source` and calls its `main(Folder)`, which must read the file `request`
-/// in that folder, write the file `reply`, and halt. Returns the reply. A change to `db` ends the
-/// VM, so that an editor need not wait for an answer about old text.
+/// The least VM that can load code, since it starts sooner.
+const FLAGS: &str = "+S1 +SDcpu1 +SDio1 +sbwt none +sbwtdcpu none +sbwtdio none +P32768 +Q1024 \
+    -mode minimal -noinput -boot no_dot_erlang";
+
+/// Interprets the runner, which takes less time than loading OTP's compiler would.
+const START: &str = r#"
+    Folder = os:getenv("ERLCAST_REQUEST"),
+    {ok, Forms} = epp:parse_file(filename:join(Folder, "runner.erl"), []),
+    Functions = #{{F, A} => {'fun', At, {clauses, Clauses}} || {function, At, F, A, Clauses} <- Forms},
+    Call = fun Call(Name, Arguments) ->
+        Function = map_get({Name, length(Arguments)}, Functions),
+        {value, Fun, _} = erl_eval:expr(Function, #{}, {value, Call}),
+        apply(Fun, Arguments)
+    end,
+    Call(main, [Folder])"#;
+
+/// Calls `main(Folder)` of the module `source`, which must read the file `request` in that folder,
+/// write the file `reply`, and halt. Returns the reply. A change to `db` ends the VM, so that an
+/// editor need not wait for an answer about old text.
 pub(crate) fn ask(
     db: &dyn Db,
     otp: &Otp,
@@ -20,15 +36,11 @@ pub(crate) fn ask(
     code_path: &[PathBuf],
     request: &[u8],
 ) -> io::Result<Vec<u8>> {
-    const START: &str = "Folder = os:getenv(\"ERLCAST_REQUEST\"), \
-        {ok, M, Beam} = compile:noenv_file(filename:join(Folder, runner), [binary, no_error_module_mismatch]), \
-        code:load_binary(M, \"\", Beam), M:main(Folder)";
-
     let folder = private::temporary_folder(&std::env::temp_dir())?;
     fs::write(folder.path().join("runner.erl"), source)?;
     fs::write(folder.path().join("request"), request)?;
     let mut erl = Command::new(otp.erl());
-    erl.args(["+S1", "+sbwt", "none", "-noinput", "-boot", "no_dot_erlang", "-eval", START]);
+    erl.args(FLAGS.split(' ')).args(["-eval", &START.replace('\n', "")]);
     for folder in code_path.iter().rev() {
         erl.arg("-pa").arg(std::path::absolute(folder)?);
     }

@@ -41,7 +41,8 @@ run([Transform | Rest], Options, Forms, Messages) ->
         Class:Reason:Trace ->
             case code:ensure_loaded(Transform) of
                 {module, _} ->
-                    Exception = erl_error:format_exception(Class, Reason, Trace),
+                    Own = lists:takewhile(fun(Frame) -> element(1, Frame) =/= erl_eval end, Trace),
+                    Exception = erl_error:format_exception(Class, Reason, Own),
                     failure("the parse transform `~ts` failed with ~ts", [Transform, Exception]);
                 {error, _} ->
                     failure("the parse transform `~ts` was not found: "

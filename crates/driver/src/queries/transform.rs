@@ -13,6 +13,9 @@ use crate::{Db, File, vm};
 /// The module that the VM runs. Its comment has the form of the request and of the reply.
 const RUNNER: &str = include_str!("erlcast_transform.erl");
 
+/// The applications whose modules a VM does not let others replace.
+const STICKY: [&str; 4] = ["erts", "kernel", "stdlib", "compiler"];
+
 /// What the parse transforms of a source file did.
 #[derive(Default)]
 pub(super) struct Transformed {
@@ -96,6 +99,10 @@ fn gather_code(db: &dyn Db, user: File, transforms: &[Atom], sources: &mut Vec<F
     let (mut pending, mut code) = (transforms.to_vec(), Vec::new());
     let mut seen = vec![user];
     while let Some(name) = pending.pop() {
+        let application = db.otp().and_then(|otp| otp.application_of(&name));
+        if application.is_some_and(|it| STICKY.contains(&it.as_str())) {
+            continue;
+        }
         let input = inputs.iter().find(|path| stem(path) == name).map(|path| db.file(path));
         let Some(file) = input.or_else(|| Some(library(db, &name)?.file)) else { continue };
         if seen.contains(&file) {
