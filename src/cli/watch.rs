@@ -9,7 +9,7 @@ use erlcast::driver::{Database, Error, Workspace};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 /// How long an editor gets to finish a save that takes several steps.
-const SETTLE: Duration = Duration::from_millis(15);
+const SETTLE: Duration = Duration::from_millis(10);
 
 pub(super) struct Watcher {
     watcher: RecommendedWatcher,

@@ -17,6 +17,7 @@ mod output;
 mod program;
 mod reach;
 mod reached;
+mod recent;
 mod sources;
 mod summaries;
 mod workers;
@@ -33,6 +34,7 @@ pub use self::events::{Event, Phase, Report};
 pub use self::library::HEADER;
 pub use self::link::Linker;
 pub use self::output::write_output;
+use self::recent::Recent;
 use self::summaries::Summaries;
 use self::workers::Workers;
 use crate::cache::Key;
@@ -43,6 +45,7 @@ use crate::{Cache, Database, Db, Error, Keep, Otp, embedded};
 pub struct Compiler {
     db: Database,
     workers: Workers,
+    recent: Recent,
 }
 
 /// What to make of a database's inputs.
@@ -104,6 +107,7 @@ pub struct Executable {
 struct Context<'a> {
     db: &'a Database,
     workers: &'a Workers,
+    recent: &'a Recent,
     cache: &'a Cache,
     otp: &'a Otp,
     listener: &'a (dyn Fn(Event) + Sync),
@@ -112,7 +116,7 @@ struct Context<'a> {
 impl Compiler {
     /// A compiler for `db`, which needs OTP and a cache, on `jobs` threads: 0 is one for each core.
     pub fn new(db: Database, jobs: usize) -> Result<Compiler, Error> {
-        Ok(Compiler { db, workers: Workers::new(jobs)? })
+        Ok(Compiler { db, workers: Workers::new(jobs)?, recent: Recent::default() })
     }
 
     /// The database, for queries.
@@ -155,6 +159,7 @@ impl Compiler {
         let mut summaries = Summaries::new(context);
         let result = context.build(request, &linker, &mut summaries);
         let saved = summaries.save();
+        summaries.shelve();
         context.cache.trim();
         result.and_then(|executable| saved.map(|()| executable))
     }
@@ -184,7 +189,14 @@ impl Compiler {
         let (Some(otp), Some(cache)) = (self.db.otp(), self.db.cache()) else {
             return Err(Error::Setup("a compiler's database needs OTP and a cache".into()));
         };
-        Ok(Context { db: &self.db, workers: &self.workers, cache, otp, listener })
+        Ok(Context {
+            db: &self.db,
+            workers: &self.workers,
+            recent: &self.recent,
+            cache,
+            otp,
+            listener,
+        })
     }
 }
 

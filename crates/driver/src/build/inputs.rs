@@ -31,7 +31,8 @@ impl Context<'_> {
             erlcast_ir::verify(unit).map_err(invalid)?;
         }
         let (files, cache) = (self.inputs()?, self.cache);
-        let checked = self.workers.map(self.db, &files, |db, &file| {
+        let size = |file: &File| file.contents(self.db).map_or(0, |it| it.len());
+        let checked = self.workers.map_heaviest_first(self.db, &files, size, |db, &file| {
             let related = queries::outline(db, file).related.iter();
             let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
             let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());

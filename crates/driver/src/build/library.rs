@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use erlcast_term::Mfa;
 
 use super::link::{Linker, run, write_inputs};
+use super::recent::Object;
 use crate::Error;
 
 /// The C header for a library.
@@ -20,7 +21,7 @@ pub const HEADER: &str = include_str!("../../../runtime/include/erlcast.h");
 pub(super) static MAIN: LazyLock<Mfa> = LazyLock::new(|| Mfa::new("erlcast_host", "main", 1));
 
 /// Links `objects` with the runtime, using the empty folder `scratch`.
-pub(super) fn link(linker: &Linker, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
+pub(super) fn link(linker: &Linker, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
     let mut cc = linker.cc();
     cc.args(["-r", "-nostdlib", "-o", "erlcast.o"]).args(write_inputs(objects, scratch)?);
     cc.arg("-Wl,--gc-sections,--force-group-allocation");

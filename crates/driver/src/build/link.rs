@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::SystemTime;
 use std::{fmt, fs};
 
+use super::recent::Object;
 use crate::system::{entries, programs};
 use crate::{Error, embedded};
 
@@ -14,7 +15,7 @@ use crate::{Error, embedded};
 const FLAGS: &[&str] = &[
     "-no-pie",
     "-static-libgcc",
-    "-Wl,--gc-sections,--as-needed,-z,noexecstack",
+    "-Wl,-O0,--gc-sections,--as-needed,-z,noexecstack",
     "-lm",
     "-lpthread",
     "-ldl",
@@ -87,7 +88,7 @@ impl Linker {
 
     /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
     /// only fixed names, so neither the source nor the place of the cache affects it.
-    pub(super) fn link(&self, objects: &[Vec<u8>], scratch: &Path) -> Result<Vec<u8>, Error> {
+    pub(super) fn link(&self, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
         let mut cc = self.cc();
         cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
         cc.args(self.static_libc.map(|_| "-static")).args(FLAGS);
@@ -115,14 +116,14 @@ impl fmt::Display for Linker {
 }
 
 /// Writes `objects` and the runtime into `scratch`, and gives the arguments that name them.
-pub(super) fn write_inputs(
-    objects: &[Vec<u8>],
-    scratch: &Path,
-) -> Result<[&'static str; 4], Error> {
-    for (name, bytes) in [("units.a", &*archive(objects)), ("runtime.a", embedded::RUNTIME)] {
-        let path = scratch.join(name);
-        fs::write(&path, bytes).map_err(Error::io("write", &path))?;
-    }
+pub(super) fn write_inputs(objects: &[Object], scratch: &Path) -> Result<[&'static str; 4], Error> {
+    let (units, runtime) = (scratch.join("units.a"), scratch.join("runtime.a"));
+    let written = std::thread::scope(|scope| {
+        let other = scope.spawn(|| fs::write(&runtime, embedded::RUNTIME));
+        (write_archive(&units, objects), other.join().expect("writing does not panic"))
+    });
+    written.0.map_err(Error::io("write", &units))?;
+    written.1.map_err(Error::io("write", &runtime))?;
     Ok(["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"])
 }
 
@@ -146,17 +147,15 @@ pub(super) fn run(command: &mut Command, scratch: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-/// An `ar` archive without an index, which a linker reads much faster than thousands of files.
-fn archive(objects: &[Vec<u8>]) -> Vec<u8> {
-    let mut archive = b"!<arch>\n".to_vec();
+/// Writes an `ar` archive without an index, which a linker reads much faster than thousands of files.
+fn write_archive(path: &Path, objects: &[Object]) -> io::Result<()> {
+    let mut archive = io::BufWriter::with_capacity(1 << 18, fs::File::create(path)?);
+    archive.write_all(b"!<arch>\n")?;
     for (number, object) in objects.iter().enumerate() {
         let (name, size) = (format!("{number}.o/"), object.len());
-        writeln!(archive, "{name:<16}{0:<12}{0:<6}{0:<6}{1:<8}{size:<10}`", 0, 644)
-            .expect("a vector takes any bytes");
-        archive.extend_from_slice(object);
-        if size % 2 == 1 {
-            archive.push(b'\n');
-        }
+        writeln!(archive, "{name:<16}{0:<12}{0:<6}{0:<6}{1:<8}{size:<10}`", 0, 644)?;
+        archive.write_all(object)?;
+        archive.write_all(&b"\n"[..size % 2])?;
     }
-    archive
+    archive.flush()
 }

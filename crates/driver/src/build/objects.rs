@@ -9,6 +9,7 @@ use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
 use super::program::Plan;
+use super::recent::Object;
 use super::workers::Task;
 use super::{Context, Counted, Event};
 use crate::cache::Key;
@@ -41,12 +42,6 @@ impl Task for Job<'_> {
     }
 }
 
-impl Task for (usize, &Job<'_>) {
-    fn function(&self) -> Option<Mfa> {
-        self.1.function()
-    }
-}
-
 /// The objects of a program, in the order in which they are linked.
 pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
     // The hash of the back end leaves out the natives, and with them the form of their symbols.
@@ -75,9 +70,10 @@ pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
 }
 
 /// The object for each job.
-pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Counted<Vec<Vec<u8>>> {
-    let Context { db, workers, cache, listener, .. } = context;
-    let mut objects = workers.map(db, jobs, |_, job| Ok(cache.get(job.key)))?;
+pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Counted<Vec<Object>> {
+    let Context { db, workers, cache, recent, listener, .. } = context;
+    let stored = |key| recent.objects.take(key).or_else(|| cache.get(key).map(Object::from));
+    let mut objects = workers.map(db, jobs, |_, job| Ok(stored(job.key)))?;
     let mut missing: Vec<_> =
         jobs.iter().enumerate().filter(|it| objects[it.0].is_none()).collect();
     // With the largest first, no thread is left alone with one at the end.
@@ -101,12 +97,14 @@ pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Cou
                 cache.put(job.key, &object).map(|()| object)
             })?;
             listener(Event::Done(job.weight));
-            Ok(Some(object))
+            Ok(Some(Object::from(object)))
         })?;
         missing.iter().zip(made).for_each(|(&(at, _), object)| objects[at] = object);
         missing.retain(|&(at, _)| objects[at].is_none());
     }
-    Ok((objects.into_iter().flatten().collect(), jobs.len(), fresh.into_inner()))
+    let objects: Vec<_> = objects.into_iter().flatten().collect();
+    recent.objects.restock(jobs.iter().map(|job| job.key).zip(objects.iter().cloned()));
+    Ok((objects, jobs.len(), fresh.into_inner()))
 }
 
 fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error> {

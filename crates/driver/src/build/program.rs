@@ -7,6 +7,7 @@ use erlcast_abi::code::LineEntry;
 use erlcast_codegen::{Export, Program, Sources};
 use erlcast_ir::Unit;
 use erlcast_term::{Atom, Mfa, Term, etf};
+use rustc_hash::FxHashSet;
 
 use super::Context;
 use super::entry::entry;
@@ -37,15 +38,15 @@ pub(super) fn plan(
     program.exports.extend(exports);
 
     let mut units = BTreeMap::new();
-    let mut wanted: BTreeSet<_> = reach.exports.values().cloned().collect();
-    let mut with_lines = BTreeSet::new();
+    let mut wanted: FxHashSet<_> = reach.exports.values().cloned().collect();
+    let (mut with_lines, mut atoms) = (FxHashSet::default(), FxHashSet::default());
     let mut wave = vec![(ENTRY.clone(), Arc::new(Code::of(&entry)))];
     while !wave.is_empty() {
         for (name, code) in wave {
             let references = &code.references;
             wanted.extend(references.functions.iter().cloned());
             with_lines.extend(references.lines.iter().cloned());
-            program.atoms.extend(references.atoms.iter().cloned());
+            atoms.extend(references.atoms.iter().cloned());
             for fun in &references.external_funs {
                 let unit = queries::export(context.db, FunctionId::new(context.db, fun));
                 wanted.extend(unit.clone());
@@ -56,12 +57,16 @@ pub(super) fn plan(
             units.insert(name, code);
         }
         let names = std::mem::take(&mut wanted).into_iter().filter(|it| !units.contains_key(it));
-        let names: Vec<_> = names.collect();
+        let mut names: Vec<_> = names.collect();
+        names.sort_unstable();
         let code = summaries.get::<Code>(&names)?;
         wave = names.into_iter().zip(code).collect();
     }
 
-    let with_lines: Vec<_> = with_lines.into_iter().collect();
+    program.atoms = atoms.into_iter().collect();
+
+    let mut with_lines: Vec<_> = with_lines.into_iter().collect();
+    with_lines.sort_unstable();
     let uses = summaries.get::<Uses>(&with_lines)?;
     let files: BTreeSet<_> = uses.iter().map(|uses| &uses.lines.file).collect();
     let files: Vec<&Atom> = files.into_iter().collect();

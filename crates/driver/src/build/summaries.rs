@@ -206,9 +206,15 @@ impl<'a> Summaries<'a> {
         Ok(())
     }
 
+    /// Leaves the tables for the next build.
+    pub(super) fn shelve(self) {
+        let tables = self.modules.into_values().map(|stored| (stored.key, stored.tables));
+        self.context.recent.summaries.restock(tables);
+    }
+
     /// Reads the tables for the modules of `functions`, and fails if one has no sound tree.
     fn load(&mut self, functions: &[Mfa]) -> Result<(), Error> {
-        let Context { db, workers, cache, .. } = self.context;
+        let Context { db, workers, cache, recent, .. } = self.context;
         let modules: BTreeSet<_> = functions.iter().map(|function| &function.module).collect();
         let modules = modules.into_iter().filter(|&module| !self.modules.contains_key(module));
         let modules: Vec<_> = modules.cloned().collect();
@@ -219,7 +225,7 @@ impl<'a> Summaries<'a> {
             let errors = broken.map(|file| queries::syntax_diagnostics(db, file));
             let compiler = (embedded::FRONT_END, embedded::BACK_END, db.project().passes(db));
             let key = Key::of(("summaries", compiler, name, queries::fingerprint(db, module)));
-            let tables = cache.load(key).unwrap_or_default();
+            let tables = recent.summaries.take(key).or_else(|| cache.load(key)).unwrap_or_default();
             Ok((Stored { key, tables, is_changed: false }, errors))
         })?;
         for (module, (stored, errors)) in modules.into_iter().zip(loaded) {

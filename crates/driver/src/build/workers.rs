@@ -1,5 +1,6 @@
 //! Running queries on many threads.
 
+use std::cmp::Reverse;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -29,6 +30,12 @@ impl Task for Mfa {
     }
 }
 
+impl<T: Task> Task for (usize, &T) {
+    fn function(&self) -> Option<Mfa> {
+        self.1.function()
+    }
+}
+
 pub(super) struct Workers(rayon::ThreadPool);
 
 impl Workers {
@@ -37,6 +44,21 @@ impl Workers {
         pool.build()
             .map(Workers)
             .map_err(|why| Error::Setup(format!("cannot start threads: {why}")))
+    }
+
+    /// As [`Workers::map`], but so that no thread is left alone with a heavy task at the end.
+    pub(super) fn map_heaviest_first<T: Task, R: Send>(
+        &self,
+        db: &Database,
+        tasks: &[T],
+        weight: impl Fn(&T) -> usize,
+        work: impl Fn(&Database, &T) -> Result<R, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
+        let mut tasks: Vec<_> = tasks.iter().enumerate().collect();
+        tasks.sort_by_cached_key(|(_, task)| Reverse(weight(task)));
+        let mut results = self.map(db, &tasks, |db, &(at, task)| Ok((at, work(db, task)?)))?;
+        results.sort_by_key(|(at, _)| *at);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 
     /// The result of `work` for each task. Tasks are begun in their order, and none after a failure.

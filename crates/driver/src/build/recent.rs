@@ -1,0 +1,36 @@
+//! What one build leaves in memory for the next, which then need not read it from the disk.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::summaries::Tables;
+use crate::cache::Key;
+
+/// The bytes of an object file.
+pub(super) type Object = Arc<[u8]>;
+
+#[derive(Default)]
+pub(super) struct Recent {
+    pub(super) objects: Shelf<Object>,
+    pub(super) summaries: Shelf<Tables>,
+}
+
+/// Entries of the cache. It has only those of one build, so it does not grow with the edits.
+pub(super) struct Shelf<T>(Mutex<FxHashMap<Key, T>>);
+
+impl<T> Default for Shelf<T> {
+    fn default() -> Shelf<T> {
+        Shelf(Mutex::default())
+    }
+}
+
+impl<T> Shelf<T> {
+    pub(super) fn take(&self, key: Key) -> Option<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&key)
+    }
+
+    pub(super) fn restock(&self, entries: impl IntoIterator<Item = (Key, T)>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = entries.into_iter().collect();
+    }
+}
