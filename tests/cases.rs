@@ -4,6 +4,8 @@
 //! with the status in `NAME.status`, or 0; `NAME.stdin` is its input. `NAME.erl` with `NAME.diag` is
 //! checked, and must get the lines and severities listed there. A folder `NAME/` holds a case's
 //! headers and further modules.
+//!
+//! With `ERLCAST_TEST_VALGRIND` set, each program runs under valgrind, which must find nothing.
 
 #[path = "it/process.rs"]
 mod process;
@@ -110,7 +112,11 @@ fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
     }
 
     let read = |extension| fs::read(case.with_extension(extension)).unwrap_or_default();
-    let mut command = Command::new(program);
+    let mut command = Command::new(&program);
+    if std::env::var_os("ERLCAST_TEST_VALGRIND").is_some() {
+        command = Command::new("valgrind");
+        command.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes"]).arg(&program);
+    }
     command.current_dir(&empty).env("LC_ALL", "C.UTF-8").envs(variant.environment.iter().copied());
     let ended = finish(&mut command, &read("stdin"));
     let expected = read("out");

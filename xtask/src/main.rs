@@ -77,5 +77,6 @@ fn run_program(arguments: &[OsString]) -> Result<ExitCode> {
 
 fn test(arguments: &[OsString]) -> Result {
     let otp = setup::all()?;
+    setup::for_tests();
     run(cargo("test").arg("--workspace").args(CHECKED).args(arguments).env("ERLCAST_OTP", otp))
 }

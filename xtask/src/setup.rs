@@ -6,13 +6,46 @@ use std::{env, io};
 
 use crate::shell::{Result, read, run, which};
 
-/// The system's package managers, each with the arguments that install LLVM 22, lld and a C compiler.
-const MANAGERS: &[(&str, &str)] = &[
-    ("apt-get", "install -y --no-install-recommends llvm-22-dev lld-22 gcc g++ libc6-dev"),
-    ("dnf", "install -y llvm-devel lld gcc gcc-c++"),
-    ("zypper", "install -y llvm22-devel lld22 gcc gcc-c++"),
-    ("pacman", "-S --needed --noconfirm llvm lld gcc"),
+/// A package manager of some systems.
+struct Manager {
+    program: &'static str,
+    /// The arguments before the names of packages to install.
+    install: &'static str,
+    /// The packages with LLVM 22, lld and a C compiler.
+    llvm: &'static str,
+}
+
+const MANAGERS: &[Manager] = &[
+    Manager {
+        program: "apt-get",
+        install: "install -y --no-install-recommends",
+        llvm: "llvm-22-dev lld-22 gcc g++ libc6-dev",
+    },
+    Manager { program: "dnf", install: "install -y", llvm: "llvm-devel lld gcc gcc-c++" },
+    Manager { program: "zypper", install: "install -y", llvm: "llvm22-devel lld22 gcc gcc-c++" },
+    Manager { program: "pacman", install: "-S --needed --noconfirm", llvm: "llvm lld gcc" },
 ];
+
+impl Manager {
+    fn find() -> Option<&'static Manager> {
+        MANAGERS.iter().find(|it| which(it.program).is_some())
+    }
+
+    fn install(&self, packages: &str) -> Result {
+        eprintln!("Installing {packages} with {}", self.program);
+        // Standard output belongs to the program that may be run next.
+        let command = || {
+            let mut command = as_root(self.program);
+            command.stdout(io::stderr());
+            command
+        };
+        if self.program == "apt-get" {
+            // One source that is out of reach fails this, while the others may well do.
+            _ = run(command().arg("update"));
+        }
+        run(command().args(self.install.split(' ')).args(packages.split(' ')))
+    }
+}
 
 /// Installs whatever is missing, and returns the folder that has OTP's `bin/erl`.
 pub(crate) fn all() -> Result<PathBuf> {
@@ -20,26 +53,34 @@ pub(crate) fn all() -> Result<PathBuf> {
     otp()
 }
 
+/// Installs the programs that only tests run, where it knows how to.
+pub(crate) fn for_tests() {
+    // Without the second, the tests leave the Debian package out.
+    let tools = [("gdb", "gdb"), ("dpkg-shlibdeps", "dpkg-dev")];
+    let missing = tools.iter().filter(|(program, _)| which(program).is_none());
+    let missing = missing.filter(|(_, package)| *package == "gdb" || which("apt-get").is_some());
+    let packages: Vec<_> = missing.map(|(_, package)| *package).collect();
+    let packages = packages.join(" ");
+    if !packages.is_empty() && Manager::find().is_none_or(|it| it.install(&packages).is_err()) {
+        eprintln!("warning: some tests will fail until you install {packages}");
+    }
+}
+
 pub(crate) fn llvm() -> Result {
     if has_llvm() && which("cc").is_some() {
         return Ok(());
     }
-    let Some((manager, arguments)) = MANAGERS.iter().find(|(name, _)| which(name).is_some()) else {
+    let Some(manager) = Manager::find() else {
         return Err("install LLVM 22 with its headers and a C compiler, and put `llvm-config` on \
                     the PATH or set LLVM_SYS_221_PREFIX to the folder that has `bin/llvm-config`"
             .into());
     };
-    eprintln!("Installing LLVM 22, lld and a C compiler with {manager}");
-    if *manager == "apt-get" {
-        // One source that is out of reach fails this, while the others may well do.
-        _ = run(as_root(manager).arg("update"));
-    }
-    let installed = run(as_root(manager).args(arguments.split(' ')));
-    if installed.is_ok() && has_llvm() {
+    if manager.install(manager.llvm).is_ok() && has_llvm() {
         return Ok(());
     }
+    let Manager { program, install, llvm } = manager;
     Err(format!(
-        "LLVM 22 could not be installed. Run\n    sudo {manager} {arguments}\n\
+        "LLVM 22 could not be installed. Run\n    sudo {program} {install} {llvm}\n\
          If your system has no such package, get LLVM 22 from its makers (for Debian and Ubuntu, \
          https://apt.llvm.org) and set LLVM_SYS_221_PREFIX to the folder that has `bin/llvm-config`."
     ))
