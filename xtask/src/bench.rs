@@ -1,6 +1,7 @@
 //! Benchmarks, each beside OTP in the same run. They print the tables of `docs/performance.md`.
 
 mod builds;
+mod growth;
 mod measure;
 mod programs;
 mod sizes;
@@ -17,6 +18,7 @@ type Benchmark = fn(&Bench) -> Result;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("programs", programs::beside_beam),
+    ("growth", growth::growth),
     ("transfers", programs::transfer_modes),
     ("start", programs::start_up),
     ("processes", programs::processes),

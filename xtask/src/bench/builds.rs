@@ -115,7 +115,7 @@ pub(super) fn check(bench: &Bench) -> Result {
          erl_lint:module(Forms, F) end || F <- {sources:?}] end), io:write(T / 1.0e6)"
     );
     let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..3 {
+    for _ in 0..5 {
         let mut check = bench.erlcast("check");
         check.args(&sources).env("ERLCAST_CACHE", empty_cache(bench)).stderr(Stdio::null());
         check.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
@@ -124,7 +124,9 @@ pub(super) fn check(bench: &Bench) -> Result {
         theirs = theirs.min(seconds.map_err(|it| it.to_string())?);
     }
     println!(
-        "`erlcast check` takes {ours:.2} s over stdlib, and `epp` with `erl_lint` {theirs:.2} s."
+        "`erlcast check` takes {ours:.2} s over stdlib, and `epp` with `erl_lint` {theirs:.2} s: \
+         {:.1} times as long.",
+        theirs / ours
     );
     Ok(())
 }
