@@ -118,8 +118,8 @@ impl Sorted {
     pub(super) fn split_in_half(&mut self) -> (Fragment, Sorted) {
         let middle = self.0.keys().nth(self.0.len() / 2).expect("there are rows");
         let middle = Fragment::new(middle.term());
-        let upper = self.0.split_off(&Key::new(middle.term(), Ordering::Equal));
-        (middle, Sorted(upper))
+        let upper = Sorted(self.0.split_off(&Key::new(middle.term(), Ordering::Equal)));
+        (middle, upper)
     }
 
     /// Takes all the rows of `other`, which has none of these keys.
