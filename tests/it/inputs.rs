@@ -184,6 +184,8 @@ fn transform_does_not_get_the_inputs_that_stand_for_core_modules() {
         -module(same).
         -export([parse_transform/2]).
         parse_transform(Forms, _) ->
+            io:format("a transform may print~n"),
+            io:format(user, "in either way~n", []),
             ok = file:write_file("runs", io_lib:write(queue:to_list(queue:new())), [append]),
             Forms.
         %%- queue.erl

@@ -12,10 +12,14 @@ const POLL: Duration = Duration::from_millis(2);
 
 /// The least VM that can load code, since it starts sooner.
 const FLAGS: &str = "+S1 +SDcpu1 +SDio1 +sbwt none +sbwtdcpu none +sbwtdio none +P32768 +Q1024 \
-    -mode minimal -noinput -boot no_dot_erlang";
+    -mode minimal -noinput -nouser -boot no_dot_erlang";
 
-/// Interprets the runner, which takes less time than loading OTP's compiler would.
+/// Interprets the runner, which takes less time than loading OTP's compiler would. What it prints
+/// goes to the simpler io server.
 const START: &str = r#"
+    Forward = fun Forward() -> receive Request -> standard_error ! Request, Forward() end end,
+    register(user, spawn(Forward)),
+    group_leader(whereis(user), self()),
     Folder = os:getenv("ERLCAST_REQUEST"),
     {ok, Forms} = epp:parse_file(filename:join(Folder, "runner.erl"), []),
     Functions = #{{F, A} => {'fun', At, {clauses, Clauses}} || {function, At, F, A, Clauses} <- Forms},

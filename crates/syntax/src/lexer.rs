@@ -28,7 +28,8 @@ pub fn lex(text: impl Into<Arc<str>>) -> Lexed {
         seen_unterminated: false,
     };
     if text.len() > MAX_FILE_SIZE {
-        lexer.error(Mistake::new("file_too_large", "the file is larger than 1 GiB", 0));
+        let title = format!("the file is larger than {} MiB", MAX_FILE_SIZE >> 20);
+        lexer.error(Mistake::new("file_too_large", title, 0));
     } else {
         lexer.run();
     }

@@ -31,8 +31,8 @@ impl Context<'_> {
             erlcast_ir::verify(unit).map_err(invalid)?;
         }
         let (files, cache) = (self.inputs()?, self.cache);
-        let size = |file: &File| file.contents(self.db).map_or(0, |it| it.len());
-        let checked = self.workers.map_heaviest_first(self.db, &files, size, |db, &file| {
+        let weight = |file: &File| file.contents(self.db).map_or(0, |it| checking_cost(it));
+        let checked = self.workers.map_heaviest_first(self.db, &files, weight, |db, &file| {
             let related = queries::outline(db, file).related.iter();
             let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
             let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());
@@ -125,4 +125,13 @@ impl Context<'_> {
             ))),
         }
     }
+}
+
+/// A guess at how long it takes to check `source`, in the time for one byte.
+fn checking_cost(source: &[u8]) -> usize {
+    /// What it costs to start a VM for a parse transform.
+    const VM: usize = 4 << 20;
+    let mentions = |text: &&str| memchr::memmem::find(source, text.as_bytes()).is_some();
+    let signs = ["({parse_transform", "/ms_transform.hrl", "/qlc.hrl"];
+    source.len() + if signs.iter().any(mentions) { VM } else { 0 }
 }
