@@ -5,6 +5,9 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{fs, io};
 
+use erlcast_syntax::{abstract_format, parse_text};
+use erlcast_term::{Term, etf};
+
 use crate::{Db, Otp, private};
 
 /// How often a query that waits for the VM looks whether it has been cancelled.
@@ -21,7 +24,8 @@ const START: &str = r#"
     register(user, spawn(Forward)),
     group_leader(whereis(user), self()),
     Folder = os:getenv("ERLCAST_REQUEST"),
-    {ok, Forms} = epp:parse_file(filename:join(Folder, "runner.erl"), []),
+    {ok, Runner} = file:read_file(filename:join(Folder, "runner")),
+    Forms = binary_to_term(Runner),
     Functions = #{{F, A} => {'fun', At, {clauses, Clauses}} || {function, At, F, A, Clauses} <- Forms},
     Call = fun Call(Name, Arguments) ->
         Function = map_get({Name, length(Arguments)}, Functions),
@@ -41,7 +45,7 @@ pub(crate) fn ask(
     request: &[u8],
 ) -> io::Result<Vec<u8>> {
     let folder = private::temporary_folder(&std::env::temp_dir())?;
-    fs::write(folder.path().join("runner.erl"), source)?;
+    fs::write(folder.path().join("runner"), abstract_code(source))?;
     fs::write(folder.path().join("request"), request)?;
     let mut erl = Command::new(otp.erl());
     erl.args(FLAGS.split(' ')).args(["-eval", &START.replace('\n', "")]);
@@ -64,6 +68,12 @@ pub(crate) fn ask(
         let said = String::from_utf8_lossy(&said);
         io::Error::other(format!("`erl` gave no answer ({status}) {}", said.trim()))
     })
+}
+
+/// The forms of a runner, in the external format.
+fn abstract_code(source: &str) -> Vec<u8> {
+    let forms = abstract_format::to_terms(&parse_text(source).module);
+    etf::encode(&Term::list(forms.expect("the runners are well formed")))
 }
 
 /// A process that does not outlast this value.

@@ -116,7 +116,15 @@ pub(crate) struct Place {
 impl Place {
     /// The place at `offset`, which is not before this one.
     pub(crate) fn advance(mut self, text: &str, offset: usize) -> Place {
-        for &byte in &text.as_bytes()[self.offset as usize..offset] {
+        let mut passed = &text.as_bytes()[self.offset as usize..offset];
+        // Half of the text of many a module is documentation, which is quicker to take by lines.
+        if passed.len() > 32
+            && let Some(last) = passed.iter().rposition(|&it| it == b'\n')
+        {
+            self.line += passed[..last].iter().map(|&it| u32::from(it == b'\n')).sum::<u32>();
+            passed = &passed[last..];
+        }
+        for &byte in passed {
             match byte {
                 b'\n' => (self.line, self.column) = (self.line + 1, 1),
                 0x80..=0xbf => {}
@@ -219,6 +227,8 @@ impl<'a> Lexer<'a> {
 
     fn name(&mut self) -> &'a str {
         let start = self.at;
+        let is_plain = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        self.at += self.text.as_bytes()[start..].iter().take_while(is_plain).count();
         while let Some(c) = self.peek().filter(|&c| continues_name(c)) {
             self.at += c.len_utf8();
         }
@@ -235,7 +245,8 @@ impl<'a> Lexer<'a> {
 
     fn symbol(&mut self, first: char) -> Scanned<()> {
         let rest = &self.text.as_bytes()[self.at..];
-        let longest = (1..=3).rev().find_map(|n| Some((TokenKind::symbol(rest.get(..n)?)?, n)));
+        let most = 1 + rest[1..].iter().take(2).take_while(|it| it.is_ascii_punctuation()).count();
+        let longest = (1..=most).rev().find_map(|n| Some((TokenKind::symbol(&rest[..n])?, n)));
         let (mut kind, length) = longest.unwrap_or((TokenKind::Stray, first.len_utf8()));
         self.at += length;
         if first > 'ÿ' {
