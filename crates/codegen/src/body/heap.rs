@@ -8,7 +8,7 @@ use erlcast_ir::{Inst, Op};
 use inkwell::values::FloatValue;
 
 use super::Emitter;
-use crate::llvm::Int;
+use crate::llvm::{Int, Label, Odds};
 
 impl<'ctx> Emitter<'_, 'ctx> {
     /// The words that `inst` takes from a reservation, unless it leaves allocation to the runtime.
@@ -114,6 +114,22 @@ impl<'ctx> Emitter<'_, 'ctx> {
             llvm.builder.build_memcpy(to, align, from, align, size).expect("a power of two");
         }
         changes.into_iter().for_each(|(at, word)| llvm.store(start, llvm.bytes(at), word));
+        llvm.add(start, BOXED)
+    }
+
+    /// A copy of a short boxed term. It needs no reservation, and goes to `full` if it has no room.
+    pub(super) fn new_copy_of_any_size(&self, source: Int<'ctx>, full: Label<'ctx>) -> Int<'ctx> {
+        let (llvm, start) = (self.llvm, self.llvm.get(self.heap_top));
+        let words = llvm.add(self.payload_words(source), 1);
+        let end = llvm.add(start, llvm.mul(words, llvm.word_bytes()));
+        llvm.divert(llvm.below(self.machine.field(Field::HeapLimit), end), Odds::Unlikely, full);
+        llvm.set(self.heap_top, end);
+        llvm.count_down(words, |index, again| {
+            let offset = llvm.mul(index, llvm.word_bytes());
+            let word = llvm.load_alone(llvm.add(source, offset), -(BOXED as i64));
+            llvm.store(llvm.add(start, offset), 0, word);
+            llvm.require(llvm.eq(index, 0), Odds::Even, again);
+        });
         llvm.add(start, BOXED)
     }
 

@@ -1,48 +1,74 @@
 //! Reading and updating maps.
 
 use erlcast_abi::helpers::Helper;
-use erlcast_abi::term::Kind;
+use erlcast_abi::term::{BOXED, Kind};
 use erlcast_ir::ValueId;
 
 use super::{Emitter, Fail};
-use crate::llvm::{Int, Odds, built};
+use crate::llvm::{Int, Label, Odds};
+
+/// The most keys that an update sets without a call.
+const INLINE_KEYS: usize = 4;
 
 impl<'ctx> Emitter<'_, 'ctx> {
     /// An immediate key is found in a flat map by a scan, which is shorter than a call.
     pub(super) fn map_get(&self, map: ValueId, key: ValueId, fail: &Fail<'ctx>) -> Int<'ctx> {
-        let llvm = self.llvm;
-        let is_immediate = self.body.constant(key).is_some_and(|key| llvm.is_immediate(key));
+        let (llvm, is_immediate) = (self.llvm, self.is_immediate_constant(key));
         let (map, key) = (self.int(map), self.int(key));
         let general = || self.found(llvm.call_c(Helper::MapGet.symbol(), &[map, key]), fail);
         let (&Fail::Guard(missing), true) = (fail, is_immediate) else { return general() };
 
         let scan = |other| {
             llvm.require(self.is_kind(self.word_of(map, 0), Kind::FlatMap), Odds::Likely, other);
-            let (words, keys) = (self.payload_words(map), self.word_of(map, 1));
-            let (before, again) = (llvm.here(), llvm.label());
-            llvm.jump(again);
-            llvm.at(again);
-            let previous = built(llvm.builder.build_phi(llvm.word, ""));
-            let index = llvm.sub(previous.as_basic_value().into_int_value(), 1);
-            llvm.require(llvm.ne(index, 0), Odds::Even, missing);
-            previous.add_incoming(&[(&words, before), (&index, llvm.here())]);
-            let offset = llvm.mul(index, llvm.word_bytes());
-            llvm.require(llvm.eq(self.word_of(llvm.add(keys, offset), 0), key), Odds::Even, again);
-            self.word_of(llvm.add(map, offset), 1)
+            self.word_of(llvm.add(map, self.find_key(map, key, missing)), 1)
         };
         llvm.either(scan, general).into_int_value()
     }
 
+    /// A flat map that has all the keys, which are immediate, is copied without a call.
     pub(super) fn map_update(
         &self,
         exact: &[bool],
         args: &[ValueId],
         fail: &Fail<'ctx>,
     ) -> Int<'ctx> {
-        let llvm = self.llvm;
-        let flags: Vec<u8> = exact.iter().map(|&exact| exact.into()).collect();
-        let (count, flags) = (llvm.int(flags.len() as u64), llvm.constant_bytes(&flags));
-        let operands = [self.int(args[0]), count, flags, self.spread(&self.ints(&args[1..]))];
-        self.fallible(Helper::MapUpdate.symbol(), &operands, fail)
+        let (llvm, map, pairs) = (self.llvm, self.int(args[0]), args[1..].as_chunks().0);
+        let general = || {
+            let flags: Vec<u8> = exact.iter().map(|&exact| exact.into()).collect();
+            let (count, flags) = (llvm.int(flags.len() as u64), llvm.constant_bytes(&flags));
+            let operands = [map, count, flags, self.spread(&self.ints(&args[1..]))];
+            self.fallible(Helper::MapUpdate.symbol(), &operands, fail)
+        };
+        let is_plain = |&[key, _]: &[ValueId; 2]| self.is_immediate_constant(key);
+        if !(1..=INLINE_KEYS).contains(&pairs.len()) || !pairs.iter().all(is_plain) {
+            return general();
+        }
+        let replace = |other| {
+            self.require_kind(map, Kind::FlatMap, Odds::Likely, other);
+            let find = |&[key, _]: &[ValueId; 2]| self.find_key(map, self.int(key), other);
+            let offsets: Vec<_> = pairs.iter().map(find).collect();
+            let copy = self.new_copy_of_any_size(map, other);
+            for (offset, &[_, value]) in offsets.into_iter().zip(pairs) {
+                llvm.store(llvm.add(copy, offset), llvm.bytes(1) - BOXED as i64, self.int(value));
+            }
+            copy
+        };
+        llvm.either(replace, general).into_int_value()
+    }
+
+    fn is_immediate_constant(&self, value: ValueId) -> bool {
+        self.body.constant(value).is_some_and(|term| self.llvm.is_immediate(term))
+    }
+
+    /// The offset in bytes of an immediate key in the tuple of a flat map's keys. Its value lies one
+    /// word further into the map.
+    fn find_key(&self, map: Int<'ctx>, key: Int<'ctx>, missing: Label<'ctx>) -> Int<'ctx> {
+        let (llvm, keys) = (self.llvm, self.word_of(map, 1));
+        llvm.count_down(self.payload_words(map), |index, again| {
+            llvm.require(llvm.ne(index, 0), Odds::Even, missing);
+            let offset = llvm.mul(index, llvm.word_bytes());
+            llvm.require(llvm.eq(self.word_of(llvm.add(keys, offset), 0), key), Odds::Even, again);
+            offset
+        })
     }
 }

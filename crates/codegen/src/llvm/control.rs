@@ -98,6 +98,28 @@ impl<'ctx> Llvm<'ctx> {
         self.at(next);
     }
 
+    /// A loop whose `body` gets each number below `end`, from the highest, for as long as it goes to
+    /// the block that it is given.
+    pub(crate) fn count_down<T>(
+        &self,
+        end: Int<'ctx>,
+        body: impl FnOnce(Int<'ctx>, Label<'ctx>) -> T,
+    ) -> T {
+        let (before, head) = (self.here(), self.label());
+        self.jump(head);
+        self.at(head);
+        let previous = built(self.builder.build_phi(self.word, ""));
+        let index = self.sub(previous.as_basic_value().into_int_value(), 1);
+        let again = self.label();
+        let result = body(index, again);
+        let after = self.here();
+        self.at(again);
+        self.jump(head);
+        previous.add_incoming(&[(&end, before), (&index, again)]);
+        self.at(after);
+        result
+    }
+
     /// The result of `fast`, or of `slow` if `fast` goes to the block that it is given.
     pub(crate) fn either<T: BasicValue<'ctx>>(
         &self,

@@ -61,6 +61,13 @@ impl<'ctx> Llvm<'ctx> {
         self.load_as(self.word, address, offset, self.word_bytes()).into_int_value()
     }
 
+    /// A load that is not merged with others into a wider one, or into a call of `memcpy`.
+    pub(crate) fn load_alone(&self, address: Int<'ctx>, offset: i64) -> Int<'ctx> {
+        let word = self.load(address, offset);
+        word.as_instruction().and_then(|it| it.set_volatile(true).ok()).expect("it is a load");
+        word
+    }
+
     pub(crate) fn store(&self, address: Int<'ctx>, offset: i64, value: impl BasicValue<'ctx>) {
         self.store_as(address, offset, value, self.word_bytes());
     }
