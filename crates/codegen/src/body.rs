@@ -21,6 +21,7 @@ mod debugging;
 mod failure;
 mod frame;
 mod heap;
+mod join_bytes;
 mod lines;
 mod maps;
 mod natives;

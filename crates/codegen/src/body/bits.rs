@@ -15,11 +15,11 @@ use crate::llvm::{Int, Label, Odds, built};
 const WINDOW_BITS: u32 = 57;
 
 /// A position in a bitstring.
-struct Place<'ctx> {
+pub(super) struct Place<'ctx> {
     /// The address of its byte.
-    address: Int<'ctx>,
+    pub(super) address: Int<'ctx>,
     /// The bits before it in that byte.
-    offset: Int<'ctx>,
+    pub(super) offset: Int<'ctx>,
 }
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -33,7 +33,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.llvm.select(is_slice, self.word_of(bits, index), inline)
     }
 
-    fn place(&self, bits: Int<'ctx>, position: Int<'ctx>) -> Place<'ctx> {
+    pub(super) fn place(&self, bits: Int<'ctx>, position: Int<'ctx>) -> Place<'ctx> {
         let llvm = self.llvm;
         let inline = llvm.add(bits, llvm.bytes(INLINE_BYTES) - BOXED as i64);
         let start = self.slice_word(bits, SLICE_ADDRESS, inline);
@@ -146,7 +146,39 @@ impl<'ctx> Emitter<'_, 'ctx> {
             llvm.require(llvm.below(byte, 0x80), Odds::Likely, other);
             self.tag(llvm.resize(byte, llvm.word))
         };
-        llvm.either(ascii, general).into_int_value()
+        let wider = || llvm.either(|other| self.read_wide_utf8(bits, position, other), general);
+        llvm.either(ascii, || wider().into_int_value()).into_int_value()
+    }
+
+    /// A character of two or three bytes.
+    fn read_wide_utf8(
+        &self,
+        bits: Int<'ctx>,
+        position: Int<'ctx>,
+        other: Label<'ctx>,
+    ) -> Int<'ctx> {
+        let llvm = self.llvm;
+        // Bytes past the end are slack, and the size is tested below.
+        let bytes = llvm.resize(llvm.shr(self.window(&self.place(bits, position)), 40), llvm.word);
+        let is_two = llvm.has_bits(bytes, 0xe0_c000, 0xc0_8000);
+        let last = llvm.add(position, llvm.select(is_two, llvm.int(15), llvm.int(23)));
+        llvm.require(llvm.below(last, self.bit_size(bits)), Odds::Likely, other);
+        llvm.require(
+            llvm.or(is_two, llvm.has_bits(bytes, 0xf0_c0c0, 0xe0_8080)),
+            Odds::Likely,
+            other,
+        );
+        let leading =
+            llvm.or(llvm.and(llvm.shr(bytes, 10), 0x7c0), llvm.and(llvm.shr(bytes, 8), 0x3f));
+        let three = llvm.or(llvm.shl(leading, 6), llvm.and(bytes, 0x3f));
+        let code = llvm.select(is_two, leading, three);
+        let is_overlong = llvm.below(code, llvm.select(is_two, llvm.int(0x80), llvm.int(0x800)));
+        llvm.divert(
+            llvm.or(is_overlong, llvm.has_bits(code, 0xf800, 0xd800)),
+            Odds::Unlikely,
+            other,
+        );
+        self.tag(code)
     }
 
     pub(super) fn utf_bits(&self, segment: Segment, character: Int<'ctx>) -> Int<'ctx> {

@@ -2,15 +2,12 @@
 //!
 //! The runtime builds any bitstring from a description of its segments, at some cost for each.
 //! Where the values of integer segments of constant sizes are small, the code here packs them
-//! first: into the whole bitstring if there is nothing else, onto the end of a binary that has
-//! room for them, and otherwise into fewer segments.
+//! first: into the whole bitstring if there is nothing else, and otherwise into fewer segments.
+//! Segments of whole bytes are [joined](super::join_bytes) without the runtime.
 
-use erlcast_abi::bits::{
-    BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, Endian, INLINE_LIMIT, SLICE_ADDRESS,
-    SLICE_OWNER, SLICE_PAYLOAD, Segment, SegmentType,
-};
+use erlcast_abi::bits::{Endian, INLINE_LIMIT, Segment, SegmentType};
 use erlcast_abi::helpers::Helper;
-use erlcast_abi::term::{BOXED, Kind, NONE, SMALL_SHIFT};
+use erlcast_abi::term::{Kind, NONE, SMALL_SHIFT};
 use erlcast_ir::ValueId;
 
 use super::{Emitter, Fail};
@@ -18,11 +15,11 @@ use crate::llvm::{Int, Label, Odds, built};
 
 /// A segment with its operands.
 #[derive(Clone, Copy)]
-struct Part<'a> {
-    segment: Segment,
-    operands: &'a [ValueId],
+pub(super) struct Part<'a> {
+    pub(super) segment: Segment,
+    pub(super) operands: &'a [ValueId],
     /// The size of an integer that can be packed.
-    width: Option<u32>,
+    pub(super) width: Option<u32>,
 }
 
 const PACKED: Segment =
@@ -44,38 +41,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
             false => general(),
         };
-        let result = match (short_size(&parts), appended(&parts)) {
+        let result = match (short_size(&parts), self.byte_sources(&parts)) {
             (Some(size), _) => llvm.either(|slow| self.build_whole(&parts, size, slow), general),
-            (None, Some((base, rest, size))) => {
-                llvm.either(|slow| self.append(self.int(base), rest, size, slow), packed)
-            }
+            (None, Some(sources)) => llvm.either(|slow| self.join_bytes(&sources, slow), packed),
             (None, None) => return packed(),
         };
         result.into_int_value()
-    }
-
-    /// Appends `parts`, which are `size` bits, to the binary `base` in place, or goes to `slow`.
-    fn append(&self, base: Int<'ctx>, parts: &[Part], size: u32, slow: Label<'ctx>) -> Int<'ctx> {
-        let llvm = self.llvm;
-        self.require_small(parts, slow);
-        self.require_kind(base, Kind::Slice, Odds::Likely, slow);
-        let (before, owner) = (self.bit_size(base), self.word_of(base, SLICE_OWNER));
-        llvm.require(self.is_kind(self.word_of(owner, 0), Kind::Buffer), Odds::Likely, slow);
-        // No slice reaches past that size, so one that has it starts where its buffer does.
-        llvm.require(llvm.eq(self.word_of(owner, BUFFER_APPENDS_AT), before), Odds::Likely, slow);
-        llvm.require(llvm.has_bits(before, 7, 0), Odds::Likely, slow);
-        let after = llvm.add(before, size);
-        let room = llvm.load(self.word_of(owner, BUFFER_STORAGE), llvm.bytes(BUFFER_CAPACITY));
-        llvm.divert(llvm.below(room, llvm.shr(after, 3)), Odds::Unlikely, slow);
-
-        let start = self.word_of(base, SLICE_ADDRESS);
-        let end = llvm.add(start, llvm.shr(before, 3));
-        for (offset, chunk) in (0..size / 8).step_by(8).zip(self.pack(parts)) {
-            llvm.store_as(end, offset.into(), self.swapped(chunk), 1);
-        }
-        llvm.store(owner, llvm.bytes(BUFFER_APPENDS_AT) - BOXED as i64, after);
-        self.reserve(1 + SLICE_PAYLOAD);
-        self.new_object(Kind::Slice, &[after, start, llvm.int(0), owner])
     }
 
     fn parts<'p>(&self, segments: &[Segment], mut args: &'p [ValueId]) -> Vec<Part<'p>> {
@@ -99,7 +70,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// Goes to `slow` unless all that can be packed is small.
-    fn require_small(&self, parts: &[Part], slow: Label<'ctx>) {
+    pub(super) fn require_small(&self, parts: &[Part], slow: Label<'ctx>) {
         let values =
             parts.iter().filter(|it| it.width.is_some()).map(|it| self.int(it.operands[0]));
         let all = values.fold(self.llvm.int(0), |all, value| self.llvm.or(all, value));
@@ -107,7 +78,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// The bits of `parts`, which can all be packed, from the top of one 64-bit chunk after another.
-    fn pack(&self, parts: &[Part]) -> Vec<Int<'ctx>> {
+    pub(super) fn pack(&self, parts: &[Part]) -> Vec<Int<'ctx>> {
         let (llvm, long) = (self.llvm, self.llvm.context.i64_type());
         let (mut chunks, mut used) = (vec![long.const_zero()], 0);
         for (part, width) in parts.iter().filter_map(|part| Some((part, part.width?))) {
@@ -163,19 +134,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
 }
 
 /// The size of `parts`, if all can be packed and would fit in an inline bitstring.
-fn short_size(parts: &[Part]) -> Option<u32> {
+pub(super) fn short_size(parts: &[Part]) -> Option<u32> {
     let size = parts.iter().try_fold(0, |size, part| Some(size + part.width?))?;
     (size <= INLINE_LIMIT * 8).then_some(size)
-}
-
-/// If `parts` are a whole bitstring and then some bytes that can be packed: that bitstring, those
-/// parts and their size.
-fn appended<'p, 'a>(parts: &'p [Part<'a>]) -> Option<(ValueId, &'p [Part<'a>], u32)> {
-    let (Part { segment, operands, .. }, rest) = parts.split_first()?;
-    let is_whole =
-        segment.ty == SegmentType::Bits && !segment.sized && matches!(segment.unit, 1 | 8);
-    let size = short_size(rest).filter(|&size| is_whole && size > 0 && size % 8 == 0)?;
-    Some((operands[0], rest, size))
 }
 
 /// Groups neighbours that can be packed into at most `limit` bits. Any other part stands alone.

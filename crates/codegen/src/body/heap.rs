@@ -126,7 +126,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
         llvm.set(self.heap_top, end);
         llvm.count_down(words, |index, again| {
             let offset = llvm.mul(index, llvm.word_bytes());
-            let word = llvm.load_alone(llvm.add(source, offset), -(BOXED as i64));
+            let word = llvm.load_alone(
+                llvm.word,
+                llvm.add(llvm.sub(source, BOXED), offset),
+                llvm.word_bytes(),
+            );
             llvm.store(llvm.add(start, offset), 0, word);
             llvm.require(llvm.eq(index, 0), Odds::Even, again);
         });

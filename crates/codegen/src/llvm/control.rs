@@ -98,6 +98,13 @@ impl<'ctx> Llvm<'ctx> {
         self.at(next);
     }
 
+    /// At a block that each of `ways` has jumped to: the value that came with the way taken.
+    pub(crate) fn merge(&self, ways: [(Int<'ctx>, Label<'ctx>); 2]) -> Int<'ctx> {
+        let phi = built(self.builder.build_phi(ways[0].0.get_type(), ""));
+        ways.iter().for_each(|(value, from)| phi.add_incoming(&[(value, *from)]));
+        phi.as_basic_value().into_int_value()
+    }
+
     /// A loop whose `body` gets each number below `end`, from the highest, for as long as it goes to
     /// the block that it is given.
     pub(crate) fn count_down<T>(

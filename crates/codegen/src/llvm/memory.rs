@@ -3,7 +3,7 @@
 use inkwell::AddressSpace;
 use inkwell::llvm_sys::LLVMOpcode;
 use inkwell::llvm_sys::core::{LLVMGetConstOpcode, LLVMGetOperand, LLVMIsAConstantExpr};
-use inkwell::types::{BasicType, BasicTypeEnum};
+use inkwell::types::{BasicType, BasicTypeEnum, IntType};
 use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, PointerValue};
 
 use super::{Int, Llvm, built};
@@ -62,10 +62,15 @@ impl<'ctx> Llvm<'ctx> {
     }
 
     /// A load that is not merged with others into a wider one, or into a call of `memcpy`.
-    pub(crate) fn load_alone(&self, address: Int<'ctx>, offset: i64) -> Int<'ctx> {
-        let word = self.load(address, offset);
-        word.as_instruction().and_then(|it| it.set_volatile(true).ok()).expect("it is a load");
-        word
+    pub(crate) fn load_alone(
+        &self,
+        ty: IntType<'ctx>,
+        address: Int<'ctx>,
+        align: u32,
+    ) -> Int<'ctx> {
+        let value = self.load_as(ty, address, 0, align).into_int_value();
+        value.as_instruction().and_then(|it| it.set_volatile(true).ok()).expect("it is a load");
+        value
     }
 
     pub(crate) fn store(&self, address: Int<'ctx>, offset: i64, value: impl BasicValue<'ctx>) {
