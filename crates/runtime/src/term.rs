@@ -21,7 +21,7 @@ use erlcast_abi::Word;
 pub(crate) use erlcast_abi::term::Kind;
 use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 
-pub(crate) use self::bits::{BitWriter, Bits};
+pub(crate) use self::bits::{BitWriter, Bits, copy_short};
 pub(crate) use self::fun::Fun;
 pub(crate) use self::iodata::Piece;
 pub(crate) use self::list::Improper;
@@ -117,7 +117,7 @@ impl<'a> Term<'a> {
         self.0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn view(self) -> View<'a> {
         if let Some(value) = self.as_small() {
             return View::Small(value);

@@ -36,11 +36,13 @@ impl Key {
 }
 
 impl Ord for Key {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Key) -> Ordering {
         match (self.side, other.side) {
             (Ordering::Equal, Ordering::Equal) => self.term().compare(other.term()),
-            (Ordering::Equal, _) => other.cmp(self).reverse(),
+            (Ordering::Equal, side) => {
+                compare_with_pattern(other.term(), self.term()).then(side).reverse()
+            }
             (side, _) => compare_with_pattern(self.term(), other.term()).then(side),
         }
     }

@@ -12,12 +12,7 @@ const APPEND_ROOM: usize = 256;
 impl Heap {
     #[inline]
     pub(crate) fn binary(&self, bytes: &[u8]) -> Term<'_> {
-        // SAFETY: the copy writes every byte.
-        unsafe {
-            let (term, target) = self.new_bits(bytes.len() * 8);
-            target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            term
-        }
+        self.binary_from(bytes.len(), |target| target.extend_from_slice(bytes))
     }
 
     /// A bitstring of `len` bits, whose bytes are zero until `fill` sets them.
@@ -37,7 +32,10 @@ impl Heap {
     #[inline]
     pub(crate) fn sub_bits<'a>(&'a self, bits: Bits<'a>) -> Term<'a> {
         if bits.len() <= INLINE_LIMIT as usize * 8 {
-            return self.bits_with(bits.len(), |target| bits.copy_to(target));
+            return match bits.aligned() {
+                Some(bytes) => self.binary(bytes),
+                None => self.bits_with(bits.len(), |target| bits.copy_to(target)),
+            };
         }
         let (bytes, offset) = bits.raw();
         // SAFETY: the owner of a part holds its bytes.
@@ -56,15 +54,7 @@ impl Heap {
         fill: impl FnOnce(&mut [u8], usize),
     ) -> Term<'a> {
         let (old, len) = (base.len(), base.len() + extra);
-        let (owner, start) = claim(base, len).unwrap_or_else(|| {
-            let (owner, start) = self.buffer((len.div_ceil(8) * 2).max(APPEND_ROOM), len);
-            // SAFETY: the buffer is new and large enough, and cleared before it is lent.
-            unsafe {
-                start.write_bytes(0, old.div_ceil(8));
-                base.copy_to(std::slice::from_raw_parts_mut(start, old.div_ceil(8)));
-            }
-            (owner, start)
-        });
+        let (owner, start) = claim(base, len).unwrap_or_else(|| self.move_to_larger(base, len));
         // SAFETY: no bitstring has the bits from `old` on yet, and the buffer has room for them.
         unsafe {
             start.add(old.div_ceil(8)).write_bytes(0, len.div_ceil(8) - old.div_ceil(8));
@@ -75,6 +65,16 @@ impl Heap {
             );
             self.slice(owner, start, 0, len)
         }
+    }
+
+    /// The handle and the bytes of a new buffer that starts with `base`, for a result of `len` bits.
+    #[inline(never)]
+    fn move_to_larger(&self, base: Bits<'_>, len: usize) -> (Term<'_>, *mut u8) {
+        let (owner, start) = self.buffer((len.div_ceil(8) * 2).max(APPEND_ROOM), len);
+        let bytes = base.to_bytes();
+        // SAFETY: the buffer is new and large enough.
+        unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        (owner, start)
     }
 
     /// The size in bytes of what `bits` keeps alive.

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use erlcast_abi::term::{BOXED, CONS, header};
 
 use super::Heap;
-use crate::term::{Kind, Term};
+use crate::term::{Kind, Term, copy_short};
 
 /// New memory that is filled from its start. What does not fit is a panic.
 pub(crate) struct Filler<'a, T> {
@@ -28,9 +28,11 @@ impl<T: Copy> Filler<'_, T> {
         self.len += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn extend_from_slice(&mut self, items: &[T]) {
-        self.room[self.len..][..items.len()].write_copy_of_slice(items);
+        // SAFETY: the two types have one layout, and the items are only read.
+        let items = unsafe { &*(std::ptr::from_ref(items) as *const [MaybeUninit<T>]) };
+        copy_short(items, &mut self.room[self.len..][..items.len()]);
         self.len += items.len();
     }
 

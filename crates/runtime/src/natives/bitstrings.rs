@@ -139,13 +139,19 @@ pub(crate) fn iolist_to_binary<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a
         return Ok(only);
     }
     Ok(p.binary_from(joined_size(p, data, 8)? / 8, |out| {
-        data.pieces(|piece| {
-            match piece {
-                Piece::Byte(byte) => out.push(byte),
-                Piece::Bits(bits) => out.extend_from_slice(&bits.to_bytes()),
-            }
-            Some(())
-        });
+        data.pieces(
+            #[inline(always)]
+            |piece| {
+                match piece {
+                    Piece::Byte(byte) => out.push(byte),
+                    Piece::Bits(bits) => match bits.aligned() {
+                        Some(bytes) => out.extend_from_slice(bytes),
+                        None => out.extend(bits.to_bytes().iter().copied()),
+                    },
+                }
+                Some(())
+            },
+        );
     }))
 }
 

@@ -33,7 +33,7 @@ impl Deref for Found<'_> {
 }
 
 /// The table that `handle` stands for, unless there is none now.
-#[inline]
+#[inline(always)]
 fn find(handle: Term<'_>) -> Result<Option<Found<'_>>, Error<'static>> {
     if let Some(name) = handle.as_atom() {
         return Ok(directory::named(name).map(Found::ByName));
@@ -43,7 +43,7 @@ fn find(handle: Term<'_>) -> Result<Option<Found<'_>>, Error<'static>> {
 }
 
 /// The table that `handle` stands for, if `p` may do with it what `needed` lets anyone do.
-#[inline]
+#[inline(always)]
 fn open<'a>(
     p: &Process,
     handle: Term<'a>,
@@ -53,18 +53,18 @@ fn open<'a>(
     if table.allows(p.number(), needed) { Ok(table) } else { Err(Error::Cause(atom!(access))) }
 }
 
-#[inline]
+#[inline(always)]
 fn readable<'a>(p: &Process, handle: Term<'a>) -> Result<Found<'a>, Error<'static>> {
     open(p, handle, Protection::Protected)
 }
 
-#[inline]
+#[inline(always)]
 fn writable<'a>(p: &Process, handle: Term<'a>) -> Result<Found<'a>, Error<'static>> {
     open(p, handle, Protection::Public)
 }
 
 /// The list of copies of `objects`.
-#[inline]
+#[inline(always)]
 fn copy_out<'a>(p: &'a Process, objects: &[Fragment]) -> Term<'a> {
     p.spend(objects.len());
     objects.iter().rfold(Term::NIL, |list, object| p.cons(p.copy_fragment(object), list))

@@ -50,10 +50,17 @@ unsafe extern "C" fn erlcast_map_update<'a>(
         (std::slice::from_raw_parts(exact, count), std::slice::from_raw_parts(operands, count))
     };
     let name = &Name { module: INTERNAL, name: "map_update" };
+    // The commonest case needs none of the registers that the general one would save.
+    if let (&[[key, value]], Some(map)) = (pairs, map.as_map())
+        && key.as_immediate().is_some()
+        && let (map, 1) = map.update_many(p, &[[key, value]])
+    {
+        return native::leaf(p, name, [], || Ok(map.term()));
+    }
     native::leaf(p, name, [], || update_all(p, map, exact, pairs))
 }
 
-#[inline]
+#[inline(never)]
 fn update_all<'a>(
     p: &'a Process,
     map: Term<'a>,

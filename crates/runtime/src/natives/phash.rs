@@ -88,6 +88,18 @@ enum Pending<'a> {
     },
 }
 
+/// Gives the first of `row`, and pushes the rest.
+#[inline(always)]
+fn first_of<'a>(row: &'a [Term<'a>], stack: &mut SmallVec<[Pending<'a>; 16]>) -> Option<Term<'a>> {
+    let (&first, rest) = row.split_first()?;
+    match rest {
+        [] => {}
+        &[last] => stack.push(Pending::Term(last)),
+        _ => stack.push(Pending::Row(rest)),
+    }
+    Some(first)
+}
+
 #[derive(Default)]
 struct Hasher {
     hash: u32,
@@ -113,12 +125,7 @@ impl Hasher {
             match stack.pop() {
                 None => return,
                 Some(Pending::Term(term)) => next = Some(term),
-                Some(Pending::Row(row)) => {
-                    next = row.first().copied();
-                    if row.len() > 1 {
-                        stack.push(Pending::Row(&row[1..]));
-                    }
-                }
+                Some(Pending::Row(row)) => next = first_of(row, &mut stack),
                 Some(Pending::EndOfPair) => self.pairs ^= std::mem::take(&mut self.hash),
                 Some(Pending::EndOfMap { hash, pairs }) => {
                     self.hash = hash;
@@ -162,7 +169,7 @@ impl Hasher {
             }
             View::Tuple(elements) => {
                 self.add(9, elements.len() as u32, 0);
-                stack.push(Pending::Row(elements));
+                return first_of(elements, stack);
             }
             View::Fun(fun) if fun.is_external() => {
                 self.add(1, fun.arity().into(), atom_hash(fun.module()));
@@ -238,9 +245,8 @@ impl Hasher {
         };
         let (blocks, rest) = whole.as_chunks();
         let state = blocks.iter().map(words).fold([GOLDEN, GOLDEN, self.hash], absorb);
-        let mut last = [0; 12];
-        last[..rest.len()].copy_from_slice(rest);
-        let [a, b, c] = words(&last);
+        let last = rest.iter().rfold(0, |last, &byte| last << 8 | u128::from(byte));
+        let [a, b, c] = [0, 32, 64].map(|shift| (last >> shift) as u32);
         self.hash = absorb(state, [a, b, (c << 8).wrapping_add(whole.len() as u32)])[2];
         self.rounds += blocks.len();
         if let [byte] = partial {

@@ -1,6 +1,7 @@
 //! Reading bitstrings.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use erlcast_abi::bits::{INLINE_BYTES, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER};
 
@@ -93,7 +94,7 @@ impl<'a> Bits<'a> {
     #[inline]
     pub(crate) fn copy_to(self, target: &mut [u8]) {
         if self.offset == 0 {
-            copy_bytes(self.bytes, target);
+            copy_short(self.bytes, target);
         } else {
             for (at, byte) in target.iter_mut().enumerate() {
                 let pair = [self.bytes[at], self.bytes.get(at + 1).copied().unwrap_or(0)];
@@ -111,17 +112,40 @@ impl PartialEq for Bits<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.len == other.len
             && match (self.aligned(), other.aligned()) {
-                (Some(a), Some(b)) => a.first() == b.first() && a == b,
+                (Some(a), Some(b)) => compare_bytes(a, b).is_eq(),
                 _ => self.realigned() == other.realigned(),
             }
     }
 }
 
+/// The order of two runs of bytes. Most differ, or end, so soon that a call would cost more.
+#[inline(always)]
+pub(super) fn compare_bytes(a: &[u8], b: &[u8]) -> Ordering {
+    #[inline(always)]
+    fn both_ends<const N: usize>(bytes: &[u8]) -> u128 {
+        let mut ends = [0; 16];
+        ends[..N].copy_from_slice(&bytes[..N]);
+        ends[8..8 + N].copy_from_slice(&bytes[bytes.len() - N..]);
+        u128::from_be_bytes(ends)
+    }
+    let common = a.len().min(b.len());
+    let (left, right) = (&a[..common], &b[..common]);
+    let order = match common {
+        0 => Ordering::Equal,
+        1 => left[0].cmp(&right[0]),
+        2..4 => both_ends::<2>(left).cmp(&both_ends::<2>(right)),
+        4..8 => both_ends::<4>(left).cmp(&both_ends::<4>(right)),
+        8..=16 => both_ends::<8>(left).cmp(&both_ends::<8>(right)),
+        _ => left.cmp(right),
+    };
+    order.then(a.len().cmp(&b.len()))
+}
+
 /// Copies between slices of one length. Most are so short that a call would cost more.
 #[inline(always)]
-fn copy_bytes(source: &[u8], target: &mut [u8]) {
+pub(crate) fn copy_short<T: Copy>(source: &[T], target: &mut [T]) {
     #[inline(always)]
-    fn both_ends<const N: usize>(source: &[u8], target: &mut [u8]) {
+    fn both_ends<const N: usize, T: Copy>(source: &[T], target: &mut [T]) {
         let last = source.len() - N;
         target[..N].copy_from_slice(&source[..N]);
         target[last..].copy_from_slice(&source[last..last + N]);
@@ -130,10 +154,10 @@ fn copy_bytes(source: &[u8], target: &mut [u8]) {
     match source.len() {
         0 => {}
         1 => target[0] = source[0],
-        2..4 => both_ends::<2>(source, target),
-        4..8 => both_ends::<4>(source, target),
-        8..16 => both_ends::<8>(source, target),
-        16..=32 => both_ends::<16>(source, target),
+        2..4 => both_ends::<2, T>(source, target),
+        4..8 => both_ends::<4, T>(source, target),
+        8..16 => both_ends::<8, T>(source, target),
+        16..=32 => both_ends::<16, T>(source, target),
         _ => target.copy_from_slice(source),
     }
 }
@@ -223,7 +247,7 @@ impl BitWriter<'_> {
             let word = self.word.to_be_bytes();
             match self.bytes.first_chunk_mut() {
                 Some(window) => *window = word,
-                None => copy_bytes(&word[..self.bytes.len()], self.bytes),
+                None => copy_short(&word[..self.bytes.len()], self.bytes),
             }
             self.take(self.used / 8);
             self.word <<= self.used / 8 * 8;
@@ -247,7 +271,7 @@ impl BitWriter<'_> {
         if self.used.is_multiple_of(8) && bits.offset == 0 {
             let whole = &bits.bytes[..bits.len / 8];
             self.flush();
-            copy_bytes(whole, self.take(whole.len()));
+            copy_short(whole, self.take(whole.len()));
             done = whole.len() * 8;
         }
         while done < bits.len {

@@ -16,7 +16,16 @@ impl<'b> PartialEq<Term<'b>> for Term<'_> {
 
 impl Eq for Term<'_> {}
 
-fn equal<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
+/// Binaries, which most keys are, are settled here, before the cost of setting up a walk.
+fn equal<'a>(a: Term<'a>, b: Term<'a>) -> bool {
+    match (a.as_bits(), b.as_bits()) {
+        (Some(a), Some(b)) => a == b,
+        _ => walk(a, b),
+    }
+}
+
+#[inline(never)]
+fn walk<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
     let mut pending = SmallVec::<[(Term<'a>, Term<'a>); 16]>::new();
     loop {
         // The first pair that is left to compare goes next, so a long list takes no room.

@@ -294,6 +294,14 @@ impl<'a> Flat<'a> {
     #[inline(always)]
     fn position(self, key: Term<'_>) -> Option<usize> {
         match key.as_immediate() {
+            // Generated code finds constant keys itself, so where this one lies is hard to predict.
+            Some(_) if self.keys.len() <= 8 => {
+                let choose = |found, (at, it): (usize, &Term<'_>)| {
+                    std::hint::select_unpredictable(it.0 == key.0, at, found)
+                };
+                Some(self.keys.iter().enumerate().fold(usize::MAX, choose))
+                    .filter(|&at| at != usize::MAX)
+            }
             Some(_) => self.keys.iter().position(|it| it.0 == key.0),
             None => position_of_structure(self.keys, key),
         }
@@ -321,7 +329,9 @@ impl<'a> Flat<'a> {
         for pair in other.pairs() {
             while let Some(&next) = left.peek() {
                 let order = next.0.compare_exact(pair.0);
-                pairs.extend(order.is_lt().then_some(next));
+                if order.is_lt() {
+                    pairs.push(next);
+                }
                 left.next_if(|_| order.is_le());
                 if order.is_ge() {
                     break;

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
+use super::bits::compare_bytes;
 use super::{Bits, Kind, Map, Term, View};
 
 impl<'a> Term<'a> {
@@ -206,6 +207,9 @@ fn compare_maps<'a>(a: Map<'a>, b: Map<'a>, exact: bool, stack: &mut Stack<'a>) 
 
 #[inline]
 fn compare_bits(a: Bits<'_>, b: Bits<'_>) -> Ordering {
+    if let (Some(a), Some(b)) = (a.aligned(), b.aligned()) {
+        return compare_bytes(a, b);
+    }
     let common = a.len().min(b.len());
     let (left, right) = (a.slice(0, common).to_bytes(), b.slice(0, common).to_bytes());
     left.cmp(&right).then(a.len().cmp(&b.len()))

@@ -169,3 +169,17 @@ fn integer_keys_come_in_the_order_of_otp() {
     let keys: Vec<_> = map.iter().filter_map(|(key, _)| key.as_small()).take(12).collect();
     expect!["[18, 4, 34, 12, 19, 29, 13, 2, 7, 31, 8, 10]"].assert_eq(&format!("{keys:?}"));
 }
+
+proptest! {
+    #![proptest_config(config(512))]
+
+    #[test]
+    fn bytes_compare_as_slices_do(
+        a in prop::collection::vec(0..3_u8, 0..20), at in 0..20_usize, len in 0..20_usize,
+    ) {
+        let mut b = a.clone();
+        b.resize(len.max(at + 1), 1);
+        b[at] = 1;
+        prop_assert_eq!(super::bits::compare_bytes(&a, &b), a.cmp(&b));
+    }
+}
