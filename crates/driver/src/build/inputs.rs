@@ -31,7 +31,7 @@ impl Context<'_> {
             erlcast_ir::verify(unit).map_err(invalid)?;
         }
         let (files, cache) = (self.inputs()?, self.cache);
-        let weight = |file: &File| file.contents(self.db).map_or(0, |it| checking_cost(it));
+        let weight = |file: &File| file.contents(self.db).map_or(0, checking_cost);
         let checked = self.workers.map_heaviest_first(self.db, &files, weight, |db, &file| {
             let related = queries::outline(db, file).related.iter();
             let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
