@@ -11,7 +11,7 @@
 //! use erlcast_ide::{Config, Workspace};
 //!
 //! let text = "-module(shapes). -export([area/1]). area(Side) -> square(Side). square(N) -> N * N.";
-//! let path = Path::new("/work/shapes.erl");
+//! let path = Path::new("/project/shapes.erl");
 //! let mut workspace = Workspace::new(Config::default(), Vec::new());
 //! workspace.set_text(path, text);
 //!
