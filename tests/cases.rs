@@ -113,8 +113,10 @@ fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
 
     let read = |extension| fs::read(case.with_extension(extension)).unwrap_or_default();
     let mut command = Command::new(&program);
-    if std::env::var_os("ERLCAST_TEST_VALGRIND").is_some() {
+    let is_watched = std::env::var_os("ERLCAST_TEST_VALGRIND").is_some();
+    if is_watched {
         command = Command::new("valgrind");
+        command.arg(concat!("--suppressions=", env!("CARGO_MANIFEST_DIR"), "/tests/valgrind.supp"));
         command.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes"]).arg(&program);
     }
     command.current_dir(&empty).env("LC_ALL", "C.UTF-8").envs(variant.environment.iter().copied());
@@ -122,7 +124,9 @@ fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
     let expected = read("out");
     let lines =
         |bytes: &[u8]| bytes.split(|&it| it == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>();
-    if ended.stdout != expected {
+    // valgrind turns `vfork` into `fork`, so a program that is missing seems to start.
+    let is_comparable = !(is_watched && case.ends_with("os_and_ports.erl"));
+    if is_comparable && ended.stdout != expected {
         let (want, got) = (lines(&expected), lines(&ended.stdout));
         let at = want.iter().zip(&got).take_while(|(want, got)| want == got).count();
         let [want, got] = [want, got].map(|it| it.get(at).map(|it| it.escape_ascii().to_string()));

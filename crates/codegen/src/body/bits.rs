@@ -158,11 +158,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
         other: Label<'ctx>,
     ) -> Int<'ctx> {
         let llvm = self.llvm;
-        // Bytes past the end are slack, and the size is tested below.
+        let has = |bytes: u32| llvm.below(llvm.add(position, 8 * bytes - 1), self.bit_size(bits));
+        llvm.require(has(2), Odds::Likely, other);
         let bytes = llvm.resize(llvm.shr(self.window(&self.place(bits, position)), 40), llvm.word);
+        // A zero that stands for a missing byte continues nothing.
+        let bytes = llvm.and(bytes, llvm.select(has(3), llvm.int(0xff_ffff), llvm.int(0xff_ff00)));
         let is_two = llvm.has_bits(bytes, 0xe0_c000, 0xc0_8000);
-        let last = llvm.add(position, llvm.select(is_two, llvm.int(15), llvm.int(23)));
-        llvm.require(llvm.below(last, self.bit_size(bits)), Odds::Likely, other);
         llvm.require(
             llvm.or(is_two, llvm.has_bits(bytes, 0xf0_c0c0, 0xe0_8080)),
             Odds::Likely,
