@@ -14,7 +14,6 @@ use erlcast_abi::term::{BOXED, CONS, NONE};
 use super::copy::copy_words;
 use super::literal::{Area, Literals};
 use super::shared::Handles;
-use super::sizing::Sizing;
 use super::{Block, Collection, Heap, Root};
 use crate::settings::SETTINGS;
 use crate::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
@@ -44,7 +43,7 @@ impl Heap {
             || self.sizing.old_is_due(old_used, nursery, stack);
 
         if is_major {
-            self.major(Sizing::old_capacity(old_used + young, stack), &mut roots);
+            self.major(self.sizing.old_capacity(old_used + young, stack), &mut roots);
         } else {
             self.minor(&mut roots);
         }

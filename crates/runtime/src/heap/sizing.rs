@@ -53,13 +53,16 @@ impl Sizing {
 
     /// Whether the old generation has grown enough to pay for collecting it and the whole stack.
     pub(super) fn old_is_due(&self, old_used: usize, nursery: usize, stack: usize) -> bool {
-        old_used + self.old_shared_words > 2 * self.live_words + nursery + stack
+        // There may be thousands of small heaps, each with this much garbage.
+        let garbage = if nursery <= RESTING_NURSERY { nursery / 4 } else { nursery };
+        old_used + self.old_shared_words > 2 * self.live_words + garbage + stack
     }
 
     /// The size of a new old block for at most `words` of survivors. What a process does not
-    /// touch of a large block costs it nothing.
-    pub(super) fn old_capacity(words: usize, stack: usize) -> usize {
-        2 * words + stack
+    /// touch of a large block costs it nothing, but a small one is memory that others have touched.
+    pub(super) fn old_capacity(&self, words: usize, stack: usize) -> usize {
+        let spare = if words < BUSY_NURSERY { words.min(2 * self.live_words) } else { words };
+        words + spare + stack
     }
 
     pub(super) fn collected_old(&mut self, live_words: usize) {

@@ -185,6 +185,21 @@ impl<'t> World<'t> {
     }
 }
 
+/// A server has thousands of such processes.
+#[test]
+fn a_process_that_waits_and_keeps_little_stays_small() {
+    let (mut heap, state) = (Heap::default(), Root::default());
+    for _ in 0..5000 {
+        state.set(heap.list((0..100).map(Term::small)));
+        heap.rest();
+        if heap.wanted().is_some() {
+            heap.collect(0, |tracer| tracer.root(&state));
+        }
+        let (young, old) = heap.capacity();
+        assert!(young + old < 6000, "{young} young words and {old} old");
+    }
+}
+
 proptest! {
     #![proptest_config(config(200))]
 
