@@ -62,31 +62,36 @@ pub(super) fn builds(bench: &Bench) -> Result {
         build.args(sources).env("ERLCAST_CACHE", &cache);
         build
     };
-    let row = |what: &str, seconds: f64| println!("| {what} | {seconds:.2} |");
-    println!("| Build | s |\n|---|--:|");
+    let row = |what: &str, seconds: f64| println!("| {what} | {seconds:.2} | |");
+    println!("| Build | s | `erlc` on one module, s |\n|---|--:|--:|");
     let hello = [workspace().join("examples/hello.erl")];
     row("Hello world, empty cache", once(&mut build(&hello))?.seconds);
     row("Hello world, nothing changed", best(5, [build(&hello)])?[0].seconds);
 
     let sources: Vec<_> = (0..MODULES).map(|at| bench.folder.join(format!("m{at}.erl"))).collect();
     (0..MODULES).try_for_each(|at| write(&sources[at], module(at, 0)))?;
-    row(
-        "`erlc` on one of 100 modules of 500 lines",
-        best(5, [bench.erlc(&sources[0])])?[0].seconds,
-    );
-    row("All 100, for the first time", once(&mut build(&sources))?.seconds);
-    row("Nothing changed", best(5, [build(&sources)])?[0].seconds);
+    row("100 modules of 500 lines, for the first time", once(&mut build(&sources))?.seconds);
 
-    let mut versions = 1..;
-    let mut best_edit = |rebuild: &mut dyn FnMut() -> Result| {
-        versions.by_ref().take(5).try_fold(f64::INFINITY, |best, version| {
-            std::thread::sleep(Duration::from_millis(200));
+    // Rebuilds take turns with `erlc`, so that both meet the same noise.
+    let mut version = 0;
+    let mut beside_erlc = |what: &str, edits: bool, rebuild: &mut dyn FnMut() -> Result| {
+        let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
+        for _ in 0..9 {
+            theirs = theirs.min(once(&mut bench.erlc(&sources[0]))?.seconds);
+            std::thread::sleep(Duration::from_millis(100));
             let start = Instant::now();
-            write(&sources[MODULES / 2], module(MODULES / 2, version))?;
-            rebuild().map(|()| best.min(start.elapsed().as_secs_f64()))
-        })
+            if edits {
+                version += 1;
+                write(&sources[MODULES / 2], module(MODULES / 2, version))?;
+            }
+            rebuild()?;
+            ours = ours.min(start.elapsed().as_secs_f64());
+        }
+        println!("| {what} | {ours:.2} | {theirs:.2} |");
+        Result::Ok(())
     };
-    row("One function edited", best_edit(&mut || run(&mut build(&sources)))?);
+    beside_erlc("Nothing changed", false, &mut || run(&mut build(&sources)))?;
+    beside_erlc("One function edited", true, &mut || run(&mut build(&sources)))?;
 
     let watcher = build(&sources).args(["--watch", "--timings"]).stderr(Stdio::piped()).spawn();
     let mut watcher = watcher.map_err(|it| it.to_string())?;
@@ -95,10 +100,9 @@ pub(super) fn builds(bench: &Bench) -> Result {
         let total = lines.by_ref().map_while(|it| it.ok()).find(|it| it.starts_with("total"));
         total.map(drop).ok_or("`--watch` has ended".to_owned())
     };
-    let seconds = built().and_then(|()| best_edit(&mut built));
+    let result = built().and_then(|()| beside_erlc("The same, with `--watch`", true, &mut built));
     let _ = watcher.kill().and_then(|()| watcher.wait());
-    row("One function edited, with `--watch`", seconds?);
-    Ok(())
+    result
 }
 
 /// The folder of one of OTP's applications.
@@ -115,7 +119,7 @@ pub(super) fn check(bench: &Bench) -> Result {
          erl_lint:module(Forms, F) end || F <- {sources:?}] end), io:write(T / 1.0e6)"
     );
     let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..5 {
+    for _ in 0..9 {
         let mut check = bench.erlcast("check");
         check.args(&sources).env("ERLCAST_CACHE", empty_cache(bench)).stderr(Stdio::null());
         check.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));

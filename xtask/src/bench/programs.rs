@@ -8,7 +8,7 @@ use super::measure::{Run, best, once};
 use super::{Bench, entries};
 use crate::shell::{Result, run, workspace};
 
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 
 fn name(path: &Path) -> String {
     path.file_stem().unwrap_or_default().display().to_string()
