@@ -70,3 +70,14 @@ fn static_program_runs_in_an_empty_root() {
     "#]]
     .assert_eq(&project.shell(&script).transcript());
 }
+
+#[test]
+fn output_that_differs_or_cannot_run_is_written_again() {
+    let project = Project::new("%%- m.erl\n-module(m).\n-export([main/1]).\nmain(_) -> ok.");
+    let script = "erlcast build m.erl && cp m same && touch -d 2001-01-01 m same
+        erlcast build m.erl && test m -nt same && echo renewed
+        chmod -x m && erlcast build m.erl && ./m && echo runs
+        printf x | dd of=m bs=1 seek=200000 conv=notrunc status=none
+        erlcast build m.erl && cmp m same && echo mended";
+    assert_eq!(project.shell(script).transcript(), "renewed\nruns\nmended\n");
+}

@@ -1,7 +1,9 @@
 //! Writing what the user asked for.
 
 use std::fs;
+use std::io::Read;
 use std::path::Path;
+use std::time::SystemTime;
 
 use crate::system::openable;
 use crate::{Database, Db, Error, private};
@@ -28,6 +30,9 @@ pub fn write_output(
                 path.display()
             )));
         }
+        if executable && renew(existing, bytes).is_some() {
+            return Ok(());
+        }
     } else if path.exists() {
         // Renaming onto a device or a pipe, or onto a link such as `/dev/stdout`, would remove it.
         return fs::write(path, bytes).map_err(Error::io("write", path));
@@ -37,4 +42,18 @@ pub fn write_output(
     private::staged_file(folder, if executable { 0o777 } else { 0o666 }, &[bytes])
         .and_then(|file| Ok(file.into_temp_path().persist(target)?))
         .map_err(Error::io("write", path))
+}
+
+/// Marks the executable at `path` as new if it has `bytes`, which is quicker than writing them.
+fn renew(path: &Path, bytes: &[u8]) -> Option<()> {
+    let mut file = fs::File::open(path).ok()?;
+    let metadata = file.metadata().ok().filter(|it| it.len() == bytes.len() as u64)?;
+    #[cfg(unix)]
+    (std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0).then_some(())?;
+    let mut buffer = vec![0; 1 << 16];
+    for part in bytes.chunks(buffer.len()) {
+        let read = &mut buffer[..part.len()];
+        file.read_exact(read).ok().filter(|()| read == part)?;
+    }
+    file.set_modified(SystemTime::now()).ok()
 }

@@ -1,13 +1,13 @@
 //! What is linked: the units that are left after inlining, and the tables that complete them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use erlcast_abi::code::LineEntry;
 use erlcast_codegen::{Export, Program, Sources};
 use erlcast_ir::Unit;
 use erlcast_term::{Atom, Mfa, Term, etf};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::entry::entry;
@@ -37,7 +37,7 @@ pub(super) fn plan(
         reach.exports.iter().map(|(name, unit)| (name.clone(), Export::Unit(unit.clone())));
     program.exports.extend(exports);
 
-    let mut units = BTreeMap::new();
+    let mut units = FxHashMap::default();
     let mut wanted: FxHashSet<_> = reach.exports.values().cloned().collect();
     let (mut with_lines, mut atoms) = (FxHashSet::default(), FxHashSet::default());
     let mut wave = vec![(ENTRY.clone(), Arc::new(Code::of(&entry)))];
@@ -68,16 +68,16 @@ pub(super) fn plan(
     let mut with_lines: Vec<_> = with_lines.into_iter().collect();
     with_lines.sort_unstable();
     let uses = summaries.get::<Uses>(&with_lines)?;
-    let files: BTreeSet<_> = uses.iter().map(|uses| &uses.lines.file).collect();
-    let files: Vec<&Atom> = files.into_iter().collect();
-    for (name, uses) in with_lines.into_iter().zip(&uses) {
+    let files: FxHashSet<_> = uses.iter().map(|uses| &uses.lines.file).collect();
+    let mut files: Vec<&Atom> = files.into_iter().collect();
+    files.sort_unstable();
+    let lines = |uses: &Uses| {
         let file = files.partition_point(|&file| *file < uses.lines.file) as u32;
-        program
-            .lines
-            .insert(name, uses.lines.rows.iter().map(|&line| LineEntry { file, line }).collect());
-    }
+        uses.lines.rows.iter().map(|&line| LineEntry { file, line }).collect()
+    };
+    program.lines = with_lines.into_iter().zip(uses.iter().map(|it| lines(it))).collect();
     program.files = files.iter().map(ToString::to_string).collect();
-    Ok(Plan { units, entry, program, sources: Sources::new() })
+    Ok(Plan { units: units.into_iter().collect(), entry, program, sources: Sources::new() })
 }
 
 /// What `erlcast:manifest/0` returns.

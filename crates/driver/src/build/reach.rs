@@ -54,6 +54,8 @@ pub(super) fn reach(
         applications: Applications::new(context)?,
         reach: Reach::default(),
         visiting: None,
+        found: FxHashMap::default(),
+        exported: FxHashMap::default(),
         pending: Vec::new(),
         kept: FxHashSet::default(),
         modules: FxHashMap::default(),
@@ -81,6 +83,9 @@ struct Walk<'a> {
     applications: Applications<'a>,
     reach: Reach,
     visiting: Option<Mfa>,
+    /// The functions and exports of the [`Reach`], which are put in order only at the end.
+    found: FxHashMap<Mfa, Option<Mfa>>,
+    exported: FxHashMap<Mfa, Mfa>,
     /// The units that are found and not yet visited.
     pending: Vec<Mfa>,
     kept: FxHashSet<Keep>,
@@ -273,15 +278,17 @@ impl<'a> Walk<'a> {
 
     fn add_export(&mut self, name: &Mfa) {
         let db = self.context.db;
-        if let Some(unit) = queries::export(db, FunctionId::new(db, name)) {
-            self.reach.exports.insert(name.clone(), unit.clone());
+        if !self.exported.contains_key(name)
+            && let Some(unit) = queries::export(db, FunctionId::new(db, name))
+        {
+            self.exported.insert(name.clone(), unit.clone());
             self.add_unit(unit);
         }
     }
 
     fn add_unit(&mut self, name: &Mfa) {
-        if *name != ENTRY && !self.reach.functions.contains_key(name) {
-            self.reach.functions.insert(name.clone(), self.visiting.clone());
+        if *name != ENTRY && !self.found.contains_key(name) {
+            self.found.insert(name.clone(), self.visiting.clone());
             self.pending.push(name.clone());
         }
     }
@@ -357,12 +364,14 @@ impl<'a> Walk<'a> {
     fn finish(mut self) -> Reach {
         for module in self.reach.modules.keys() {
             for ((name, arity), unit) in self.exports(module) {
-                if self.reach.functions.contains_key(unit) {
+                if self.found.contains_key(unit) {
                     let name = Mfa::new(module.clone(), name.clone(), *arity);
-                    self.reach.exports.insert(name, unit.clone());
+                    self.exported.insert(name, unit.clone());
                 }
             }
         }
-        self.reach
+        let (functions, exports) =
+            (self.found.into_iter().collect(), self.exported.into_iter().collect());
+        Reach { functions, exports, ..self.reach }
     }
 }

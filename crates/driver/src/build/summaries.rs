@@ -215,9 +215,9 @@ impl<'a> Summaries<'a> {
     /// Reads the tables for the modules of `functions`, and fails if one has no sound tree.
     fn load(&mut self, functions: &[Mfa]) -> Result<(), Error> {
         let Context { db, workers, cache, recent, .. } = self.context;
-        let modules: BTreeSet<_> = functions.iter().map(|function| &function.module).collect();
-        let modules = modules.into_iter().filter(|&module| !self.modules.contains_key(module));
-        let modules: Vec<_> = modules.cloned().collect();
+        let modules = functions.iter().map(|function| &function.module);
+        let modules: BTreeSet<_> = modules.filter(|&it| !self.modules.contains_key(it)).collect();
+        let modules: Vec<_> = modules.into_iter().cloned().collect();
         let loaded = workers.map(db, &modules, |db, name| {
             let module = ModuleId::new(db, name);
             let file = queries::source(db, module).map(|source| source.file);
