@@ -190,7 +190,7 @@ impl<'t> World<'t> {
 fn a_process_that_waits_and_keeps_little_stays_small() {
     let (mut heap, state) = (Heap::default(), Root::default());
     for _ in 0..5000 {
-        state.set(heap.list((0..100).map(Term::small)));
+        state.set(heap.list([Term::NIL; 100]));
         heap.rest();
         if heap.wanted().is_some() {
             heap.collect(0, |tracer| tracer.root(&state));
