@@ -98,3 +98,10 @@ fn common_atoms_do_not_bring_the_rest_of_otp() {
         assert!(functions.keys().all(|function| function.module != module), "{module} is kept");
     }
 }
+
+#[test]
+fn revocation_lists_of_ssl_bring_no_http_client() {
+    let project = program("", "ssl_crl_cache:lookup(id(point), id(issuer), id(cache))");
+    let shown = project.output("build m.erl -O0 --why httpc --why snmp");
+    assert_eq!(shown, "httpc is not kept\nsnmp is not kept\n");
+}
