@@ -83,6 +83,19 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The files in and below `folder` whose names end in `extension`, sorted.
+pub(crate) fn sources(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for path in list(folder)? {
+        if path.is_dir() {
+            found.extend(sources(&path, extension)?);
+        } else if path.extension().is_some_and(|it| it == extension) {
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
+
 /// Writes a file, and makes its folder if need be.
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::setup;
-use crate::shell::{Result, list, run, workspace};
+use crate::shell::{Result, run, sources, workspace};
 
 const FOLDERS: &[&str] = &["crates/runtime/erlang", "crates/driver/src/queries"];
 
@@ -12,8 +12,7 @@ pub(crate) fn lint() -> Result {
     // With `strong_validation` it runs every pass that can warn, and writes no file.
     erlc.args(["-Werror", "+warn_missing_spec", "+strong_validation"]);
     for folder in FOLDERS.iter().map(|folder| workspace().join(folder)) {
-        let paths = list(&folder)?.into_iter();
-        erlc.args(paths.filter(|path| path.extension().is_some_and(|it| it == "erl")));
+        erlc.args(sources(&folder, "erl")?);
     }
     run(&mut erlc)
 }

@@ -7,13 +7,14 @@ use std::fmt::{self, Display, Formatter};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::natives::identifiers::pid_text;
-use crate::natives::inspect::quoted;
-use crate::process::{Process, Signal};
-use crate::scheduler::table;
-use crate::stdio::{self, Stream};
-use crate::term::Term;
-use crate::{lock, ports};
+use crate::heap::term::Term;
+use crate::io::ports;
+use crate::io::stdio::{self, Stream};
+use crate::natives::processes::inspect::quoted;
+use crate::natives::terms::identifiers::pid_text;
+use crate::sys::lock;
+use crate::vm::process::{Process, Signal};
+use crate::vm::scheduler::table;
 
 /// How many processes are asked at once, which bounds the memory that a dump takes.
 const BATCH: usize = 1024;

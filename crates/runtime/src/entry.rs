@@ -4,13 +4,14 @@ use std::ffi::{CStr, c_char, c_int};
 
 use erlcast_abi::program::FAULT_STATUS;
 
-use crate::atom::Atom;
 use crate::heap::Heap;
-use crate::process::Process;
-use crate::program::{self, Program};
-use crate::scheduler::{self, table};
-use crate::term::{Fun, Term};
-use crate::{clock, stdio};
+use crate::heap::atom::Atom;
+use crate::heap::term::{Fun, Term};
+use crate::io::stdio;
+use crate::sys::clock;
+use crate::vm::process::Process;
+use crate::vm::program::{self, Program};
+use crate::vm::scheduler::{self, table};
 
 /// The first process, which runs `erlcast_boot:start/1`.
 pub(crate) const ROOT: Term<'static> = Term::pid(0);
@@ -33,7 +34,7 @@ unsafe extern "C" fn erlcast_main(
     }));
     // SAFETY: ignoring a signal affects no memory. A closed pipe is then an error of `write`.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    crate::natives::os_signals::install_defaults();
+    crate::natives::system::os_signals::install_defaults();
     // SAFETY: as the caller promises.
     boot((1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) }))
 }

@@ -10,16 +10,23 @@
 //! and otherwise young. Allocation never collects: it takes a chunk and asks for a collection at
 //! the next safepoint.
 
+#[macro_use]
+pub(crate) mod atom;
+
 mod binary;
 mod block;
 mod build;
 mod collect;
 mod copy;
+pub(crate) mod external;
 mod fill;
+pub(crate) mod float_text;
 mod fragment;
+pub(crate) mod integer;
 pub(crate) mod literal;
 mod shared;
 mod sizing;
+pub(crate) mod term;
 #[cfg(test)]
 mod tests;
 
@@ -35,7 +42,7 @@ pub(crate) use self::fragment::Fragment;
 use self::shared::Handles;
 pub(crate) use self::shared::Resource;
 use self::sizing::Sizing;
-use crate::term::Term;
+use crate::heap::term::Term;
 
 /// Generated code reads and writes the first four fields.
 #[repr(C)]

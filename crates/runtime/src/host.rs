@@ -11,11 +11,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, Once, OnceLock, mpsc};
 
 use self::terms::Owned;
+use crate::entry;
+use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
-use crate::native::{OrBadarg, Outcome};
-use crate::process::{Process, send_message};
-use crate::term::Term;
-use crate::{entry, lock, scheduler, stdio};
+use crate::io::stdio;
+use crate::sys::lock;
+use crate::vm::native::{OrBadarg, Outcome};
+use crate::vm::process::{Process, send_message};
+use crate::vm::scheduler;
 
 natives! {
     leaf "erlcast":"host_ready"/0 => |p| Ok(*SERVER.get_or_init(|| Process::pid(p)));
@@ -38,10 +41,10 @@ fn install() {
     #[cfg(not(test))]
     {
         unsafe extern "C" {
-            static erlcast_program: crate::program::Program;
+            static erlcast_program: crate::vm::program::Program;
         }
         // SAFETY: the compiler defines the record, and nothing changes it.
-        crate::program::install(unsafe { &erlcast_program });
+        crate::vm::program::install(unsafe { &erlcast_program });
     }
 }
 

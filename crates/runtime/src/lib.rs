@@ -4,39 +4,26 @@
 //! Generated code reaches it through the C symbols that `erlcast-abi` names, so it has no Rust
 //! interface, and it knows nothing of any compiler crate.
 
-#[macro_use]
-mod atom;
-#[macro_use]
-mod native;
+/// Checks that fields lie at the offsets, in words, that `erlcast_abi` gives.
+macro_rules! assert_fields {
+    ($type:ty { $($($field:ident).+: $word:expr),+ $(,)? }) => {
+        $(const _: () = assert!(
+            offset_of!($type, $($field).+) == $word as usize * size_of::<usize>()
+        );)+
+    };
+}
 
-mod clock;
-mod code;
+#[macro_use]
+mod heap;
+#[macro_use]
+mod vm;
+
 mod dump;
 mod entry;
-mod errno;
-mod ets;
-mod external;
-mod fault;
-mod float_text;
-mod heap;
 mod host;
-mod integer;
+mod io;
 mod natives;
-mod ports;
-mod process;
-mod program;
-mod registry;
-mod report;
-mod scheduler;
-mod settings;
-mod stdio;
-mod term;
+mod sys;
 
 #[cfg(feature = "fuzzing")]
-pub use natives::external::fuzzing::check_round_trip;
-
-/// Locks a mutex. A panic ends the program, so nothing relies on poisoning.
-#[inline]
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+pub use natives::terms::external::fuzzing::check_round_trip;

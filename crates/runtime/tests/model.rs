@@ -1,9 +1,9 @@
 //! Checks the protocols of the scheduler under every interleaving of a few threads, by compiling
 //! their source against loom's primitives.
 
-#[path = "../src/scheduler/idle.rs"]
+#[path = "../src/vm/scheduler/idle.rs"]
 mod idle;
-#[path = "../src/scheduler/slot.rs"]
+#[path = "../src/vm/scheduler/slot.rs"]
 mod slot;
 
 mod sync {

@@ -4,7 +4,7 @@ use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SLICE_PAYLOAD};
 
 use super::Heap;
 use super::shared::{Buffer, Handle};
-use crate::term::{Bits, Kind, Term};
+use crate::heap::term::{Bits, Kind, Term};
 
 /// The least room in a buffer that is appended to.
 const APPEND_ROOM: usize = 256;

@@ -6,7 +6,7 @@ use std::ptr::{NonNull, null_mut};
 
 use erlcast_abi::bits::SLACK;
 
-use crate::fault::out_of_memory;
+use crate::sys::fault::out_of_memory;
 
 /// `words` words, and the slack that a bitstring at their end needs.
 #[inline]

@@ -6,7 +6,7 @@ use erlcast_abi::term::{BOXED, CONS, header};
 
 use super::Heap;
 use super::copy::copy_words;
-use crate::term::{Kind, Reference, Term};
+use crate::heap::term::{Kind, Reference, Term};
 
 impl Heap {
     #[inline]

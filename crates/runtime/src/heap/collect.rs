@@ -15,8 +15,8 @@ use super::copy::copy_words;
 use super::literal::{Area, Literals};
 use super::shared::Handles;
 use super::{Block, Collection, Heap, Root};
-use crate::settings::SETTINGS;
-use crate::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
+use crate::heap::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
+use crate::sys::settings::SETTINGS;
 
 /// Moves what the roots point to.
 #[derive(Clone, Copy)]

@@ -9,7 +9,9 @@ use super::Heap;
 use super::binary::inline_words;
 use super::literal::Literals;
 use super::shared::{Handle, Handles};
-use crate::term::{Bits, Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
+use crate::heap::term::{
+    Bits, Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer,
+};
 
 impl Heap {
     /// A copy of a term from anywhere.

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use erlcast_abi::term::{BOXED, CONS, header};
 
 use super::Heap;
-use crate::term::{Kind, Term, copy_short};
+use crate::heap::term::{Kind, Term, copy_short};
 
 /// New memory that is filled from its start. What does not fit is a panic.
 pub(crate) struct Filler<'a, T> {

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use super::block::Link;
 use super::shared::Handles;
 use super::{Collection, Heap, copy, sizing};
-use crate::term::Term;
+use crate::heap::term::Term;
 
 /// A term with just the memory that it needs, in at most one allocation.
 pub(crate) struct Fragment {

@@ -8,8 +8,8 @@ use erlcast_abi::bits::SLACK;
 
 use super::copy;
 use super::shared::Handles;
-use crate::fault::out_of_memory;
-use crate::term::Term;
+use crate::heap::term::Term;
+use crate::sys::fault::out_of_memory;
 
 unsafe extern "C" {
     /// The linker puts these two around the executable's image.

@@ -14,8 +14,8 @@ use erlcast_abi::bits::{BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, SLAC
 use erlcast_abi::term::BOXED;
 
 use super::Heap;
-use crate::fault::out_of_memory;
-use crate::term::{Kind, Term, header_kind, is_header};
+use crate::heap::term::{Kind, Term, header_kind, is_header};
+use crate::sys::fault::out_of_memory;
 
 /// An object of kind `Buffer` or `Resource`.
 #[repr(C)]

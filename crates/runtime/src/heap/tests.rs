@@ -12,8 +12,8 @@ use proptest::sample::Index;
 
 use super::shared::{Buffer, Handle};
 use super::{Collection, Fragment, Heap, Resource, Root, literal};
-use crate::term::strategy::{Tree, config, tree};
-use crate::term::{Kind, Reference, Term};
+use crate::heap::term::strategy::{Tree, config, tree};
+use crate::heap::term::{Kind, Reference, Term};
 
 #[derive(Clone, Debug)]
 enum Step {

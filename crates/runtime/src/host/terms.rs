@@ -4,10 +4,10 @@
 use std::ffi::{CStr, c_char};
 
 use super::install;
-use crate::atom::Atom;
-use crate::external::{self, Style};
+use crate::heap::atom::Atom;
+use crate::heap::external::{self, Style};
+use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
-use crate::term::Term;
 
 pub(super) type Owned = Option<Box<Fragment>>;
 

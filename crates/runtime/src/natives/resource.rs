@@ -4,8 +4,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 use crate::heap::Resource;
-use crate::process::Process;
-use crate::term::Term;
+use crate::heap::term::Term;
+use crate::vm::process::Process;
 
 impl Process {
     /// A new reference that keeps `value` alive, which holds about `bytes` of memory.

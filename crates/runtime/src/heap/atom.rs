@@ -1,0 +1,166 @@
+//! Atoms. Those of the program are static data, and the rest are made on demand and never freed.
+
+use std::alloc::{Layout, alloc};
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::atomic::{self, AtomicUsize};
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use erlcast_abi::term::{ATOM, atom as record};
+
+use crate::heap::term::Term;
+use crate::vm::program;
+
+/// The term for an atom that the runtime names: `atom!(badarg)` or `atom!("EXIT")`.
+macro_rules! atom {
+    ($name:ident) => {{
+        static KNOWN: $crate::heap::atom::Known = $crate::heap::atom::Known::new(stringify!($name));
+        KNOWN.term()
+    }};
+    ($name:literal) => {{
+        static KNOWN: $crate::heap::atom::Known = $crate::heap::atom::Known::new($name);
+        KNOWN.term()
+    }};
+}
+
+/// The most characters in an atom.
+pub(crate) const LENGTH_LIMIT: usize = 255;
+/// The most atoms that a program can make while it runs.
+pub(crate) const COUNT_LIMIT: usize = 1 << 20;
+
+/// An atom: the tagged address of its record.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Atom(usize);
+
+static MADE: LazyLock<RwLock<HashMap<&'static str, Atom>>> = LazyLock::new(RwLock::default);
+
+impl Atom {
+    /// # Safety
+    /// `word` is an atom.
+    #[inline]
+    pub(crate) unsafe fn from_word(word: usize) -> Atom {
+        Atom(word)
+    }
+
+    /// The atom called `name`, unless the name is too long or there are too many atoms.
+    pub(crate) fn new(name: &str) -> Option<Atom> {
+        Atom::existing(name).or_else(|| {
+            let fits = name.chars().count() <= LENGTH_LIMIT && Atom::made() < COUNT_LIMIT;
+            fits.then(|| Atom::make(name))
+        })
+    }
+
+    /// The atom for a name in the runtime's own source, which no limit refuses.
+    pub(crate) fn known(name: &'static str) -> Atom {
+        Atom::existing(name).unwrap_or_else(|| Atom::make(name))
+    }
+
+    pub(crate) fn existing(name: &str) -> Option<Atom> {
+        program::atom(name)
+            .or_else(|| MADE.read().unwrap_or_else(PoisonError::into_inner).get(name).copied())
+    }
+
+    /// The number of atoms that are not the program's own.
+    pub(crate) fn made() -> usize {
+        MADE.read().unwrap_or_else(PoisonError::into_inner).len()
+    }
+
+    fn make(name: &str) -> Atom {
+        let mut made = MADE.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&atom) = made.get(name) {
+            return atom;
+        }
+        let size = record::NAME as usize + name.len();
+        let layout = Layout::from_size_align(size, record::ALIGN as usize).expect("a short name");
+        // SAFETY: the allocation is aligned and large enough for the record that fills it.
+        let atom = unsafe {
+            let start = alloc(layout);
+            start.cast::<[u32; 2]>().write([record::hash(name), name.len() as u32]);
+            start.add(record::NAME as usize).copy_from_nonoverlapping(name.as_ptr(), name.len());
+            Atom(start as usize | ATOM as usize)
+        };
+        made.insert(atom.name(), atom);
+        atom
+    }
+
+    #[inline]
+    pub(crate) fn term(self) -> Term<'static> {
+        // SAFETY: an atom is a term, and its record is never freed.
+        unsafe { Term::from_word(self.0) }
+    }
+
+    #[inline]
+    pub(crate) fn address(self) -> usize {
+        self.0 - ATOM as usize
+    }
+
+    /// A hash of the name, the same in every run.
+    #[inline]
+    pub(crate) fn name_hash(self) -> u32 {
+        // SAFETY: a record starts with its hash.
+        unsafe { *(self.address() as *const u32) }
+    }
+
+    #[inline]
+    pub(crate) fn name(self) -> &'static str {
+        // SAFETY: a record has its length and then that much UTF-8, and is never freed.
+        unsafe {
+            let length = *(self.address() as *const u32).add(1) as usize;
+            let start = (self.address() + record::NAME as usize) as *const u8;
+            std::str::from_utf8_unchecked(std::slice::from_raw_parts(start, length))
+        }
+    }
+}
+
+impl Ord for Atom {
+    #[inline]
+    fn cmp(&self, other: &Atom) -> Ordering {
+        if program::has_atom(*self) && program::has_atom(*other) {
+            self.0.cmp(&other.0)
+        } else {
+            self.name().cmp(other.name())
+        }
+    }
+}
+
+impl PartialOrd for Atom {
+    #[inline]
+    fn partial_cmp(&self, other: &Atom) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Debug for Atom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// What [`atom!`] expands to: an atom that is looked up on first use.
+pub(crate) struct Known {
+    name: &'static str,
+    word: AtomicUsize,
+}
+
+impl Known {
+    pub(crate) const fn new(name: &'static str) -> Known {
+        Known { name, word: AtomicUsize::new(0) }
+    }
+
+    #[inline]
+    pub(crate) fn term(&self) -> Term<'static> {
+        match self.word.load(atomic::Ordering::Acquire) {
+            0 => self.look_up(),
+            word => Atom(word).term(),
+        }
+    }
+
+    #[cold]
+    fn look_up(&self) -> Term<'static> {
+        let atom = Atom::known(self.name);
+        self.word.store(atom.0, atomic::Ordering::Release);
+        atom.term()
+    }
+}

@@ -1,0 +1,302 @@
+//! Decoding. No count in the input reserves memory, so its size bounds what it can cost.
+
+use erlcast_abi::term::TUPLE_LIMIT;
+use smallvec::SmallVec;
+
+use super::{FIRST_WORD_BITS, FLOAT_TEXT_BYTES, NODE, VERSION, encoded, tag};
+use crate::heap::Heap;
+use crate::heap::atom::Atom;
+use crate::heap::integer;
+use crate::heap::term::{Fun, Kind, Map, Pairs, Record, Reference, Term};
+use crate::vm::program;
+
+/// The term in `bytes`, which start with the version and are not compressed.
+pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Option<Term<'a>> {
+    Some(decode_body(heap, bytes.strip_prefix(&[VERSION])?, false)?.0)
+}
+
+/// The term that `bytes` start with, and its size. If `safe`, it makes no atom.
+pub(crate) fn decode_body<'a>(
+    heap: &'a Heap,
+    bytes: &[u8],
+    safe: bool,
+) -> Option<(Term<'a>, usize)> {
+    let mut decoder = Decoder { heap, rest: bytes, safe };
+    let (mut open, mut parts) = (SmallVec::<[Open; 16]>::new(), SmallVec::<[Term<'a>; 32]>::new());
+    loop {
+        match decoder.item()? {
+            Item::Term(term) => parts.push(term),
+            Item::Start(shape, count) if count <= decoder.rest.len() => {
+                open.push(Open { shape, start: parts.len(), end: parts.len() + count });
+            }
+            Item::Start(..) => return None,
+        }
+        while let Some(&Open { shape, start, end }) = open.last()
+            && end == parts.len()
+        {
+            let term = shape.build(heap, &parts[start..])?;
+            open.pop();
+            parts.truncate(start);
+            parts.push(term);
+        }
+        if open.is_empty() {
+            return Some((parts.pop()?, bytes.len() - decoder.rest.len()));
+        }
+    }
+}
+
+enum Item<'a> {
+    Term(Term<'a>),
+    /// The start of a term with this many parts.
+    Start(Shape, usize),
+}
+
+/// A term whose parts are being read, and where they go.
+struct Open {
+    shape: Shape,
+    start: usize,
+    end: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Tuple,
+    /// The items, then the tail.
+    List,
+    Map,
+    /// The module, the name, the fields, then the values.
+    Record {
+        is_exported: bool,
+    },
+    /// The module, two numbers and a pid, then the captured values.
+    Fun {
+        arity: u8,
+        digest: [u8; 16],
+    },
+}
+
+impl Shape {
+    #[inline]
+    fn build<'a>(self, heap: &'a Heap, parts: &[Term<'a>]) -> Option<Term<'a>> {
+        match self {
+            Shape::Tuple => (parts.len() <= TUPLE_LIMIT).then(|| heap.tuple(parts)),
+            Shape::List => {
+                let (&tail, items) = parts.split_last()?;
+                Some(heap.prepend(items.len(), items.iter().copied(), tail))
+            }
+            Shape::Map => {
+                let mut pairs: Pairs<'a> =
+                    parts.as_chunks::<2>().0.iter().map(|&it| it.into()).collect();
+                Some(Map::new(heap, &mut pairs))
+                    .filter(|map| map.len() == pairs.len())
+                    .map(Map::term)
+            }
+            Shape::Record { is_exported } => {
+                let (&[module, name], rest) = parts.split_first_chunk()?;
+                let (fields, values) = rest.split_at(rest.len() / 2);
+                module.as_atom().and(name.as_atom()).filter(|_| Record::are_fields(fields))?;
+                let definition = [module, name, Term::bool(is_exported), heap.tuple(fields)];
+                Some(heap.object_from(Kind::Record, &[&[heap.tuple(&definition)], values], |_| {}))
+            }
+            Shape::Fun { arity, digest } => {
+                let (&[module, index, uniq, pid], captured) = parts.split_first_chunk()?;
+                let (module, ..) =
+                    (module.as_atom()?, index.as_small()?, uniq.as_small()?, pid.as_pid()?);
+                let known = encoded().funs.get(&(digest, captured.len())).copied();
+                Some(match known {
+                    Some(record) => heap.object_from(Kind::Fun, &[&[record], captured], |_| {}),
+                    None => Fun::foreign(heap, module, digest, arity, captured)?.term(),
+                })
+            }
+        }
+    }
+}
+
+struct Decoder<'a, 'b> {
+    heap: &'a Heap,
+    rest: &'b [u8],
+    safe: bool,
+}
+
+impl<'a, 'b> Decoder<'a, 'b> {
+    #[inline]
+    fn bytes(&mut self, count: usize) -> Option<&'b [u8]> {
+        self.rest.split_off(..count)
+    }
+
+    #[inline]
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N)?.try_into().ok()
+    }
+
+    #[inline]
+    fn byte(&mut self) -> Option<u8> {
+        self.rest.split_off_first().copied()
+    }
+
+    /// A big-endian number of `N` bytes, at most four.
+    #[inline]
+    fn count<const N: usize>(&mut self) -> Option<usize> {
+        Some(self.array::<N>()?.iter().fold(0, |count, &byte| count << 8 | usize::from(byte)))
+    }
+
+    /// A count of `N` bytes, and then that many.
+    #[inline]
+    fn counted<const N: usize>(&mut self) -> Option<&'b [u8]> {
+        self.count::<N>().and_then(|count| self.bytes(count))
+    }
+
+    #[inline]
+    fn item(&mut self) -> Option<Item<'a>> {
+        let heap = self.heap;
+        let term = match self.byte()? {
+            tag::BYTE => Term::small(self.byte()?.into()),
+            tag::INTEGER => heap.int(i32::from_be_bytes(self.array()?)),
+            tag::SMALL_BIG => self.count::<1>().and_then(|size| self.big(size))?,
+            tag::BIG => self.count::<4>().and_then(|size| self.big(size))?,
+            tag::FLOAT => self.array().and_then(|bytes| self.float(f64::from_be_bytes(bytes)))?,
+            tag::FLOAT_TEXT => self.float_text()?,
+            tag::NIL => Term::NIL,
+            tag::STRING => {
+                let bytes = self.counted::<2>()?;
+                heap.prepend(bytes.len(), bytes.iter().map(|&it| Term::small(it.into())), Term::NIL)
+            }
+            tag::BINARY => heap.binary(self.counted::<4>()?),
+            tag::BITS => self.bits()?,
+            tag::SMALL_TUPLE => return Some(Item::Start(Shape::Tuple, self.count::<1>()?)),
+            tag::TUPLE => return Some(Item::Start(Shape::Tuple, self.count::<4>()?)),
+            tag::LIST => return Some(Item::Start(Shape::List, self.count::<4>()?.checked_add(1)?)),
+            tag::MAP => return Some(Item::Start(Shape::Map, self.count::<4>()?.checked_mul(2)?)),
+            tag::RECORD => {
+                let count = self.count::<4>()?.checked_add(1)?.checked_mul(2)?;
+                let is_exported = self.byte().filter(|&flags| flags <= 1)? == 1;
+                return Some(Item::Start(Shape::Record { is_exported }, count));
+            }
+            tag::FUN => {
+                let (_size, arity, digest) = (self.bytes(4)?, self.byte()?, self.array()?);
+                let (_index, count) = (self.bytes(4)?, self.count::<4>().filter(|&it| it <= 255)?);
+                return Some(Item::Start(Shape::Fun { arity, digest }, count + 4));
+            }
+            tag::EXPORT => self.export()?,
+            tag @ (tag::PID | tag::OLD_PID) => self.pid(tag == tag::OLD_PID)?,
+            tag @ (tag::PORT | tag::NARROW_PORT | tag::OLD_PORT) => self.port(tag)?,
+            tag @ (tag::REFERENCE | tag::OLD_REFERENCE) => {
+                self.reference(tag == tag::OLD_REFERENCE)?
+            }
+            tag => self.atom_after(tag)?.term(),
+        };
+        Some(Item::Term(term))
+    }
+
+    fn atom(&mut self) -> Option<Atom> {
+        self.byte().and_then(|tag| self.atom_after(tag))
+    }
+
+    fn atom_after(&mut self, tag: u8) -> Option<Atom> {
+        let bytes = match tag {
+            tag::SMALL_ATOM | tag::SMALL_LATIN1_ATOM => self.counted::<1>()?,
+            tag::ATOM | tag::LATIN1_ATOM => self.counted::<2>()?,
+            _ => return None,
+        };
+        let find = if self.safe { Atom::existing } else { Atom::new };
+        if matches!(tag, tag::ATOM | tag::SMALL_ATOM) || bytes.is_ascii() {
+            find(std::str::from_utf8(bytes).ok()?)
+        } else {
+            find(&bytes.iter().copied().map(char::from).collect::<String>())
+        }
+    }
+
+    fn big(&mut self, size: usize) -> Option<Term<'a>> {
+        let negative = self.byte()? != 0;
+        let word =
+            |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | usize::from(byte));
+        let magnitude: SmallVec<[usize; 8]> =
+            self.bytes(size)?.chunks(size_of::<usize>()).map(word).collect();
+        (size <= integer::BIT_LIMIT / 8).then(|| self.heap.big(negative, &magnitude))
+    }
+
+    fn float(&self, value: f64) -> Option<Term<'a>> {
+        value.is_finite().then(|| self.heap.float(value))
+    }
+
+    fn float_text(&mut self) -> Option<Term<'a>> {
+        let text = self.bytes(FLOAT_TEXT_BYTES)?.split(|&byte| byte == 0).next()?;
+        let text = std::str::from_utf8(text).ok()?.replace(',', ".");
+        let (whole, fraction) = text.split_once('.')?;
+        let is_digit = |c: char| c.is_ascii_digit();
+        self.float(
+            text.parse()
+                .ok()
+                .filter(|_| whole.ends_with(is_digit) && fraction.starts_with(is_digit))?,
+        )
+    }
+
+    fn bits(&mut self) -> Option<Term<'a>> {
+        let (size, last) = (self.count::<4>()?, usize::from(self.byte()?));
+        let bytes = self.bytes(size).filter(|_| last <= 8 && (last == 0) == (size == 0))?;
+        let len = size.saturating_sub(1).checked_mul(8)? + last;
+        Some(self.heap.bits_with(len, |target| target.copy_from_slice(bytes)))
+    }
+
+    fn export(&mut self) -> Option<Term<'a>> {
+        let (module, name) = (self.atom()?, self.atom()?);
+        let arity = match self.byte()? {
+            tag::BYTE => self.byte()?,
+            tag::INTEGER => self.count::<4>()?.try_into().ok()?,
+            _ => return None,
+        };
+        if self.safe {
+            return program::export(module, name, arity).map(Fun::term);
+        }
+        Some(Fun::external(self.heap, module, name, arity).term())
+    }
+
+    /// Passes the name of this node. No term stands for a pid, port or reference of another.
+    fn node(&mut self) -> Option<()> {
+        let name = match self.byte()? {
+            tag::SMALL_ATOM | tag::SMALL_LATIN1_ATOM => self.counted::<1>()?,
+            tag::ATOM | tag::LATIN1_ATOM => self.counted::<2>()?,
+            _ => return None,
+        };
+        (name == NODE.as_bytes()).then_some(())
+    }
+
+    fn creation(&mut self, is_old: bool) -> Option<()> {
+        self.bytes(if is_old { 1 } else { 4 })?.iter().all(|&byte| byte == 0).then_some(())
+    }
+
+    fn pid(&mut self, is_old: bool) -> Option<Term<'a>> {
+        self.node()?;
+        let number = u64::from_be_bytes(self.array()?).rotate_left(32).try_into().ok()?;
+        self.creation(is_old)?;
+        Some(Term::pid(number)).filter(|pid| pid.as_pid() == Some(number))
+    }
+
+    fn port(&mut self, tag: u8) -> Option<Term<'a>> {
+        self.node()?;
+        let number = match tag {
+            tag::PORT => u64::from_be_bytes(self.array()?).try_into().ok()?,
+            _ => self.count::<4>()?,
+        };
+        self.creation(tag == tag::OLD_PORT)?;
+        Some(Term::port(number)).filter(|port| port.as_port() == Some(number))
+    }
+
+    fn reference(&mut self, is_old: bool) -> Option<Term<'a>> {
+        let (count, mut words) = (self.count::<2>()?, [0_u64; 5]);
+        self.node()?;
+        self.creation(is_old)?;
+        for word in words.get_mut(..count).filter(|words| !words.is_empty())? {
+            *word = self.count::<4>()? as u64;
+        }
+        let [first, low, high, owner_low, owner_high] = words;
+        let rest = (high << 32 | low).checked_mul(1 << FIRST_WORD_BITS)?;
+        let id = (first < 1 << FIRST_WORD_BITS).then_some(rest | first)?;
+        let owner = (owner_high << 32 | owner_low).try_into().ok()?;
+        let resource = encoded().resources.get(&id).and_then(|it| it.upgrade());
+        Some(match resource.filter(|_| owner == 0) {
+            Some(resource) => self.heap.resource(resource),
+            None => self.heap.reference(Reference { id, owner }),
+        })
+    }
+}

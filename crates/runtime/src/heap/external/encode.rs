@@ -1,0 +1,260 @@
+//! Encoding.
+
+use smallvec::SmallVec;
+
+use super::{FIRST_WORD_BITS, FLOAT_TEXT_BYTES, NODE, encoded, tag};
+use crate::heap::Resource;
+use crate::heap::term::{Bits, Fun, Kind, Reference, Term, View};
+
+/// Choices between forms.
+#[derive(Clone, Copy)]
+pub(crate) struct Style {
+    /// Below 2, atoms are in Latin-1 if they can be. Below 1, floats are text.
+    pub(crate) minor_version: u8,
+    /// Whether large maps are in key order too.
+    pub(crate) deterministic: bool,
+}
+
+impl Default for Style {
+    fn default() -> Style {
+        Style { minor_version: 2, deterministic: false }
+    }
+}
+
+/// Adds `term` to `out`, with no version before it. Fails if a part is too large for the format.
+pub(crate) fn encode(term: Term<'_>, style: Style, out: &mut Vec<u8>) -> Option<()> {
+    let mut encoder = Encoder { out, style, stack: SmallVec::new() };
+    encoder.outside(term)?;
+    while let Some(pending) = encoder.stack.last_mut() {
+        let next = match pending {
+            Pending::Row([first, rest @ ..]) => {
+                let first = *first;
+                *pending = Pending::Row(rest);
+                first
+            }
+            Pending::List(list) if list.as_cons().is_some() => {
+                let (head, tail) = list.as_cons()?;
+                *list = tail;
+                head
+            }
+            &mut (Pending::List(term) | Pending::Term(term)) => {
+                encoder.stack.pop();
+                term
+            }
+            Pending::Row([]) => {
+                encoder.stack.pop();
+                continue;
+            }
+            &mut Pending::FunSize(at) => {
+                encoder.stack.pop();
+                let size = u32::try_from(encoder.out.len() - at).ok()?;
+                encoder.out[at..at + 4].copy_from_slice(&size.to_be_bytes());
+                continue;
+            }
+        };
+        encoder.outside(next)?;
+    }
+    Some(())
+}
+
+enum Pending<'a> {
+    Term(Term<'a>),
+    Row(&'a [Term<'a>]),
+    /// The items of a list, and then its tail.
+    List(Term<'a>),
+    /// A fun has ended, and its size goes here.
+    FunSize(usize),
+}
+
+struct Encoder<'a, 'o> {
+    out: &'o mut Vec<u8>,
+    style: Style,
+    stack: SmallVec<[Pending<'a>; 16]>,
+}
+
+impl<'a> Encoder<'a, '_> {
+    #[inline]
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.out.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    fn word(&mut self, word: u32) {
+        self.bytes(&word.to_be_bytes());
+    }
+
+    #[inline]
+    fn counted(&mut self, tag: u8, count: usize) -> Option<()> {
+        let [a, b, c, d] = u32::try_from(count).ok()?.to_be_bytes();
+        self.bytes(&[tag, a, b, c, d]);
+        Some(())
+    }
+
+    /// A count in one byte after `small` if it fits, and otherwise in four after `large`.
+    #[inline]
+    fn either(&mut self, small: u8, large: u8, count: usize) -> Option<()> {
+        match u8::try_from(count) {
+            Ok(count) => self.bytes(&[small, count]),
+            Err(_) => self.counted(large, count)?,
+        }
+        Some(())
+    }
+
+    /// Writes all but the terms inside `term`, and pushes those.
+    #[inline]
+    fn outside(&mut self, term: Term<'a>) -> Option<()> {
+        match term.view() {
+            View::Small(value) => self.small(value)?,
+            View::Big { negative, magnitude } => match term.as_int::<i32>() {
+                Some(value) => self.small(value as isize)?,
+                None => self.big(negative, magnitude)?,
+            },
+            View::Float(value) => self.float(value),
+            View::Atom(atom) => self.atom(atom.name()),
+            View::Nil => self.out.push(tag::NIL),
+            View::Cons(..) => self.list(term)?,
+            View::Bits(bits) => self.bits(bits)?,
+            View::Tuple(elements) => {
+                self.either(tag::SMALL_TUPLE, tag::TUPLE, elements.len())?;
+                self.stack.push(Pending::Row(elements));
+            }
+            View::Map => {
+                let map = term.as_map()?;
+                self.counted(tag::MAP, map.len())?;
+                let mut push = |key, value| self.stack.extend([value, key].map(Pending::Term));
+                if term.kind() == Some(Kind::FlatMap) {
+                    map.iter().rev().for_each(|(key, value)| push(key, value));
+                } else if self.style.deterministic {
+                    map.sorted().into_iter().rev().for_each(|(key, value)| push(key, value));
+                } else {
+                    map.for_each(push);
+                }
+            }
+            View::Record(..) => {
+                let record = term.as_record()?;
+                self.counted(tag::RECORD, record.values.len())?;
+                self.out.push(record.is_exported.as_bool()?.into());
+                self.atom(record.module.atom_name()?);
+                self.atom(record.name.atom_name()?);
+                self.stack.extend([record.values, record.fields].map(Pending::Row));
+            }
+            View::Fun(fun) => self.fun(fun)?,
+            View::Pid(number) => self.pid(number as u64),
+            View::Port(number) => {
+                self.out.push(tag::PORT);
+                self.atom(NODE);
+                self.bytes(&(number as u64).to_be_bytes());
+                self.word(0);
+            }
+            View::Reference(reference) => {
+                Resource::shared(term).inspect(|it| encoded().note_resource(it));
+                self.reference(reference);
+            }
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn small(&mut self, value: isize) -> Option<()> {
+        match (u8::try_from(value), i32::try_from(value)) {
+            (Ok(byte), _) => self.bytes(&[tag::BYTE, byte]),
+            (_, Ok(value)) => self.counted(tag::INTEGER, value as u32 as usize)?,
+            _ => self.big(value < 0, &[value.unsigned_abs()])?,
+        }
+        Some(())
+    }
+
+    fn big(&mut self, negative: bool, magnitude: &[usize]) -> Option<()> {
+        let size = size_of_val(magnitude) - magnitude.last()?.leading_zeros() as usize / 8;
+        self.either(tag::SMALL_BIG, tag::BIG, size)?;
+        self.out.push(negative.into());
+        self.out.extend(magnitude.iter().flat_map(|word| word.to_le_bytes()).take(size));
+        Some(())
+    }
+
+    fn float(&mut self, value: f64) {
+        if self.style.minor_version > 0 {
+            self.out.push(tag::FLOAT);
+            return self.bytes(&value.to_be_bytes());
+        }
+        let text = format!("{value:.20e}");
+        let (digits, exponent) = text.split_once('e').unwrap_or_default();
+        let mut text = format!("{digits}e{:+03}", exponent.parse().unwrap_or(0)).into_bytes();
+        text.resize(FLOAT_TEXT_BYTES, 0);
+        self.out.push(tag::FLOAT_TEXT);
+        self.bytes(&text);
+    }
+
+    #[inline]
+    fn atom(&mut self, name: &str) {
+        if self.style.minor_version < 2 && name.chars().all(|c| u8::try_from(c).is_ok()) {
+            self.bytes(&[tag::LATIN1_ATOM, 0, name.chars().count() as u8]);
+            return self.out.extend(name.chars().map(|c| c as u8));
+        }
+        match (name.len() as u16).to_be_bytes() {
+            [0, length] => self.bytes(&[tag::SMALL_ATOM, length]),
+            [high, low] => self.bytes(&[tag::ATOM, high, low]),
+        }
+        self.bytes(name.as_bytes());
+    }
+
+    fn list(&mut self, list: Term<'a>) -> Option<()> {
+        let (mut items, mut all_bytes) = (list.items(), true);
+        let is_byte = |item: &Term<'_>| matches!(item.as_small(), Some(0..=255));
+        let length = items.by_ref().inspect(|item| all_bytes &= is_byte(item)).count();
+        if let (Ok(length), true, Ok(())) = (u16::try_from(length), all_bytes, items.end()) {
+            self.out.push(tag::STRING);
+            self.bytes(&length.to_be_bytes());
+            self.out.extend(list.items().map(|item| item.as_small().unwrap_or(0) as u8));
+            return Some(());
+        }
+        self.stack.push(Pending::List(list));
+        self.counted(tag::LIST, length)
+    }
+
+    fn bits(&mut self, bits: Bits<'_>) -> Option<()> {
+        let bytes = bits.to_bytes();
+        self.counted(if bits.is_binary() { tag::BINARY } else { tag::BITS }, bytes.len())?;
+        self.out.extend((!bits.is_binary()).then_some((bits.len() % 8) as u8));
+        self.bytes(&bytes);
+        Some(())
+    }
+
+    fn fun(&mut self, fun: Fun<'a>) -> Option<()> {
+        if fun.is_external() {
+            self.out.push(tag::EXPORT);
+            self.atom(fun.module().name());
+            self.atom(fun.name().name());
+            return self.small(fun.arity().into());
+        }
+        let digest = fun.digest();
+        encoded().note_fun(fun, digest);
+        self.stack.extend([Pending::FunSize(self.out.len() + 1), Pending::Row(fun.captured())]);
+        self.counted(tag::FUN, 0)?;
+        self.out.push(fun.arity());
+        self.bytes(&digest);
+        self.word(fun.index());
+        self.word(fun.captured().len() as u32);
+        self.atom(fun.module().name());
+        self.small(fun.index() as isize)?;
+        self.small(fun.uniq() as isize)?;
+        self.pid(0);
+        Some(())
+    }
+
+    fn pid(&mut self, number: u64) {
+        self.out.push(tag::PID);
+        self.atom(NODE);
+        [number as u32, (number >> 32) as u32, 0].into_iter().for_each(|word| self.word(word));
+    }
+
+    fn reference(&mut self, Reference { id, owner }: Reference) {
+        let (rest, owner) = (id >> FIRST_WORD_BITS, owner as u64);
+        let words = [id % (1 << FIRST_WORD_BITS), rest, rest >> 32, owner, owner >> 32];
+        let words = &words[..if owner == 0 { 3 } else { 5 }];
+        self.bytes(&[tag::REFERENCE, 0, words.len() as u8]);
+        self.atom(NODE);
+        self.word(0);
+        words.iter().for_each(|&word| self.word(word as u32));
+    }
+}

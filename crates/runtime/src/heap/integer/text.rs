@@ -1,0 +1,83 @@
+//! Integers as text, in the bases from 2 to 36.
+
+use dashu_int::UBig;
+
+use super::{BIT_LIMIT, BITS, Integer, from_library, limited, to_library};
+use crate::heap::Heap;
+use crate::vm::native::{Error, Outcome};
+
+const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+/// Calls `then` with the text of `integer`.
+#[inline]
+pub(crate) fn print<T>(integer: Integer<'_>, base: u8, then: impl FnOnce(&[u8]) -> T) -> T {
+    let mut rest = match *integer.magnitude() {
+        [] => 0,
+        [word] => word,
+        _ => return then(print_long(integer, base).as_bytes()),
+    };
+    let (mut text, mut start) = ([b'-'; BITS + 1], BITS + 1);
+    // With a constant base, the division is a multiplication or a shift.
+    let mut digits = |base: usize| loop {
+        start -= 1;
+        text[start] = DIGITS[rest % base];
+        rest /= base;
+        if rest == 0 {
+            break;
+        }
+    };
+    match base {
+        10 => digits(10),
+        16 => digits(16),
+        _ => digits(base.into()),
+    }
+    then(&text[start - usize::from(integer.negative)..])
+}
+
+fn print_long(integer: Integer<'_>, base: u8) -> String {
+    let sign = if integer.negative { "-" } else { "" };
+    let mut text = format!("{sign}{}", to_library(integer.magnitude()).in_radix(base));
+    text.make_ascii_uppercase();
+    text
+}
+
+/// The value of a digit in `base`.
+#[inline]
+pub(crate) fn digit(byte: u8, base: u8) -> Option<u8> {
+    let value = match byte {
+        b'0'..=b'9' => byte - b'0',
+        b'a'..=b'z' | b'A'..=b'Z' => (byte | 0x20) - b'a' + 10,
+        _ => return None,
+    };
+    (value < base).then_some(value)
+}
+
+/// The integer for an optional sign and at least one digit.
+#[inline]
+pub(crate) fn parse<'a>(heap: &'a Heap, text: &[u8], base: u8) -> Outcome<'a> {
+    let (negative, digits) = match text {
+        [] | [b'-' | b'+'] => return Err(Error::Badarg),
+        [sign @ (b'-' | b'+'), digits @ ..] => (*sign == b'-', digits),
+        digits => (false, digits),
+    };
+    let value = digits.iter().try_fold(0i64, |value, &byte| {
+        value.checked_mul(base.into())?.checked_add(digit(byte, base)?.into())
+    });
+    match value {
+        Some(value) => Ok(heap.int(if negative { -value } else { value })),
+        None => parse_long(heap, negative, digits, base),
+    }
+}
+
+fn parse_long<'a>(heap: &'a Heap, negative: bool, digits: &[u8], base: u8) -> Outcome<'a> {
+    if digits.iter().any(|&byte| digit(byte, base).is_none()) {
+        return Err(Error::Badarg);
+    }
+    let significant = digits.iter().skip_while(|&&byte| byte == b'0').count();
+    if (significant - 1).saturating_mul(base.ilog2() as usize) > BIT_LIMIT {
+        return Err(Error::SystemLimit);
+    }
+    let magnitude =
+        str::from_utf8(digits).ok().and_then(|it| UBig::from_str_radix(it, base.into()).ok());
+    limited(from_library(heap, negative, &magnitude.ok_or(Error::Badarg)?))
+}

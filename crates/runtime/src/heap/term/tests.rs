@@ -1,0 +1,185 @@
+//! Order, hashes, maps and the external format against simple models.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use erlcast_abi::term::atom::hash;
+use expect_test::expect;
+use proptest::prelude::*;
+
+use super::strategy::{Tree, config, leaf, tree};
+use super::{Map, Pairs, Term};
+use crate::heap::Heap;
+use crate::heap::atom::Atom;
+use crate::heap::external::{Style, decode_body, encode};
+
+/// Keys of which some have the same hash: tuples of two atoms whose names do.
+fn key(heap: &Heap, number: usize) -> Term<'_> {
+    static TWINS: LazyLock<[Atom; 2]> = LazyLock::new(|| {
+        let mut seen = HashMap::new();
+        let mut names = (0_u64..).map(|it| format!("{:x}", it.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+        let twins = names.find_map(|name| Some([seen.insert(hash(&name), name.clone())?, name]));
+        twins.unwrap().map(|name| Atom::new(&name).unwrap())
+    });
+    match number {
+        0..4 => heap.tuple(&[TWINS[number % 2].term(), TWINS[number / 2].term()]),
+        _ => Term::small(number as isize),
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Change {
+    Put(usize, isize),
+    Update(usize, isize),
+    Take(usize),
+    Merge(Vec<(usize, isize)>),
+    MergeInto(Vec<(usize, isize)>),
+}
+
+fn change() -> impl Strategy<Value = Change> {
+    let key = || prop_oneof![0..4_usize, 0..60_usize];
+    let pairs = || prop::collection::vec((0..60_usize, 0..9_isize), 0..70);
+    prop_oneof![
+        6 => (key(), 0..9_isize).prop_map(|(key, value)| Change::Put(key, value)),
+        3 => (key(), 0..9_isize).prop_map(|(key, value)| Change::Update(key, value)),
+        20 => key().prop_map(Change::Take),
+        1 => pairs().prop_map(Change::Merge),
+        1 => pairs().prop_map(Change::MergeInto),
+    ]
+}
+
+fn map_of(heap: &Heap, pairs: impl IntoIterator<Item = (usize, isize)>) -> Map<'_> {
+    Map::of(heap.map(pairs.into_iter().map(|(k, v)| (key(heap, k), Term::small(v)))))
+}
+
+fn in_batches(map: Map<'_>) -> Vec<(Term<'_>, Term<'_>)> {
+    let (mut all, mut position) = (Vec::new(), 0);
+    loop {
+        let mut pairs = Pairs::new();
+        position = map.batch(position, &mut pairs).unwrap();
+        all.extend(pairs);
+        if position == 0 {
+            return all;
+        }
+    }
+}
+
+fn encoded(term: Term<'_>, style: Style) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode(term, style, &mut bytes).unwrap();
+    bytes
+}
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    #[test]
+    fn orders_follow_their_definitions(shared in tree(), a in tree(), b in tree(), x in leaf(), y in leaf()) {
+        let heap = Heap::default();
+        let after = |tree: &Tree| Tree::Tuple(vec![shared.clone(), tree.clone()]);
+        let as_key = |tree: &Tree| Tree::Map((0..40).map(Tree::Int).chain([tree.clone()]).map(|key| (key, Tree::Nil)).collect());
+        for (a, b) in [(after(&a), after(&b)), (as_key(&x), as_key(&y)), (a.clone(), a), (x, y)] {
+            let (left, right) = (a.term(&heap), b.term(&heap));
+            prop_assert_eq!(left.compare(right), a.compare(&b, false));
+            prop_assert_eq!(left.compare_exact(right), a.compare(&b, true));
+            prop_assert_eq!(left == right, a.compare(&b, true).is_eq());
+            prop_assert!(left != right || left.hash() == right.hash());
+        }
+    }
+
+    #[test]
+    fn encoding_can_be_undone(tree in tree(), minor_version in 0..3_u8, deterministic: bool) {
+        let heap = Heap::default();
+        let bytes = encoded(tree.term(&heap), Style { minor_version, deterministic });
+        prop_assert!(decode_body(&heap, &bytes, true) == Some((tree.term(&heap), bytes.len())));
+        prop_assert!(decode_body(&heap, &bytes[..bytes.len() - 1], true).is_none());
+    }
+
+    #[test]
+    fn damaged_bytes_give_a_sound_term_or_none(tree in tree(), at: prop::sample::Index, byte: u8) {
+        let heap = Heap::default();
+        let mut bytes = encoded(tree.term(&heap), Style::default());
+        *at.get_mut(&mut bytes) = byte;
+        if let Some((term, _)) = decode_body(&heap, &bytes, false) {
+            let again = decode_body(&heap, &encoded(term, Style::default()), false);
+            prop_assert!(again.is_some_and(|(again, _)| again == term));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(48))]
+
+    #[test]
+    fn a_map_has_one_form_whatever_its_history(changes in prop::collection::vec(change(), 1..120)) {
+        let heap = &Heap::default();
+        let (mut map, mut model) = (map_of(heap, []), BTreeMap::new());
+        for change in changes {
+            match change {
+                Change::Put(k, v) => {
+                    map = map.put(heap, key(heap, k), Term::small(v));
+                    model.insert(k, v);
+                }
+                Change::Update(k, v) => {
+                    let updated = map.update(heap, key(heap, k), Term::small(v));
+                    prop_assert_eq!(updated.is_some(), model.get_mut(&k).map(|it| *it = v).is_some());
+                    map = updated.unwrap_or(map);
+                }
+                Change::Take(k) => {
+                    let taken = map.take(heap, key(heap, k));
+                    prop_assert_eq!(taken.and_then(|it| it.0.as_small()), model.remove(&k));
+                    map = taken.map_or(map, |it| it.1);
+                }
+                Change::Merge(pairs) => {
+                    map = map.merge(heap, map_of(heap, pairs.clone()));
+                    model.extend(pairs);
+                }
+                Change::MergeInto(pairs) => {
+                    map = map_of(heap, pairs.clone()).merge(heap, map);
+                    model = pairs.into_iter().chain(model).collect();
+                }
+            }
+            prop_assert!(map.term() == map_of(heap, model.clone()).term());
+            prop_assert_eq!(map.len(), model.len());
+            prop_assert!(in_batches(map).into_iter().eq(map.iter()));
+            for k in 0..60 {
+                prop_assert_eq!(map.get(key(heap, k)).and_then(Term::as_small), model.get(&k).copied());
+            }
+        }
+    }
+}
+
+#[test]
+fn some_keys_collide() {
+    let heap = Heap::default();
+    assert!(key(&heap, 0) != key(&heap, 3) && key(&heap, 0).hash() == key(&heap, 3).hash());
+}
+
+#[test]
+fn batches_cover_a_deep_trie() {
+    let heap = Heap::default();
+    let map = map_of(&heap, (0..5000).map(|key| (key, 0)));
+    assert!(in_batches(map).into_iter().eq(map.iter()));
+}
+
+#[test]
+fn integer_keys_come_in_the_order_of_otp() {
+    let heap = Heap::default();
+    let map = Map::of(heap.map((1..=34).map(|key| (Term::small(key), Term::NIL))));
+    let keys: Vec<_> = map.iter().filter_map(|(key, _)| key.as_small()).take(12).collect();
+    expect!["[18, 4, 34, 12, 19, 29, 13, 2, 7, 31, 8, 10]"].assert_eq(&format!("{keys:?}"));
+}
+
+proptest! {
+    #![proptest_config(config(512))]
+
+    #[test]
+    fn bytes_compare_as_slices_do(
+        a in prop::collection::vec(0..3_u8, 0..20), at in 0..20_usize, len in 0..20_usize,
+    ) {
+        let mut b = a.clone();
+        b.resize(len.max(at + 1), 1);
+        b[at] = 1;
+        prop_assert_eq!(super::bits::compare_bytes(&a, &b), a.cmp(&b));
+    }
+}

@@ -1,0 +1,4 @@
+//! Natives on calls, funs and modules.
+
+pub(crate) mod control;
+pub(crate) mod program;

@@ -1,0 +1,8 @@
+//! Natives on files, ports, sockets and the standard streams.
+
+pub(crate) mod console;
+pub(crate) mod files;
+pub(crate) mod hosts;
+pub(crate) mod packets;
+pub(crate) mod ports;
+pub(crate) mod sockets;

@@ -1,0 +1,184 @@
+//! What the io servers of the standard streams are built on.
+//!
+//! A stream is named by its file descriptor. Its server and its encoding are kept here, so that
+//! any process can write what it would otherwise ask the server to.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use smallvec::SmallVec;
+
+use crate::heap::Fragment;
+use crate::heap::term::Term;
+use crate::io::stdio::{self, Stream};
+use crate::vm::native::{Error, Name, OrBadarg, Outcome};
+use crate::vm::process::{Call, Process, Signal, Transfer};
+use crate::vm::scheduler::pool;
+
+natives! {
+    leaf "erlcast":"stdio_serve"/2 => serve;
+    leaf "erlcast":"stdio_served_by"/1 => served_by;
+    leaf "erlcast":"stdio_encoding"/1 => encoding;
+    leaf "erlcast":"stdio_encoding"/2 => set_encoding;
+    transfer "erlcast":"stdio_write"/3 => write;
+    leaf "erlcast":"stdio_read"/0 => read;
+    leaf "erlcast":"stdio_terminal"/1 => terminal;
+    leaf "io":"printable_range"/0 => |_| Ok(atom!(latin1));
+    leaf "net_kernel":"dflag_unicode_io"/1 => |_, pid| Term::as_pid(pid).map(|_| Term::bool(true)).or_badarg();
+}
+
+struct Device {
+    /// The word of its server's pid.
+    server: AtomicUsize,
+    /// Whether its encoding is not the locale's.
+    is_switched: AtomicBool,
+}
+
+static DEVICES: [Device; 2] =
+    [const { Device { server: AtomicUsize::new(0), is_switched: AtomicBool::new(false) } }; 2];
+
+impl Device {
+    fn is_unicode(&self) -> bool {
+        stdio::locale_is_utf8() != self.is_switched.load(Relaxed)
+    }
+}
+
+fn device(file: Term<'_>) -> Result<(Stream, &'static Device), Error<'static>> {
+    match file.as_small() {
+        Some(1) => Ok((Stream::Output, &DEVICES[0])),
+        Some(2) => Ok((Stream::Error, &DEVICES[1])),
+        _ => Err(Error::Badarg),
+    }
+}
+
+fn serve<'a>(_: &'a Process, file: Term<'a>, server: Term<'a>) -> Outcome<'a> {
+    device(file)?.1.server.store(server.word(), Relaxed);
+    Ok(atom!(ok))
+}
+
+fn served_by<'a>(_: &'a Process, server: Term<'a>) -> Outcome<'a> {
+    let at = DEVICES.iter().position(|device| device.server.load(Relaxed) == server.word());
+    Ok(at.map_or(atom!(none), |at| Term::small(at as isize + 1)))
+}
+
+fn encoding<'a>(_: &'a Process, file: Term<'a>) -> Outcome<'a> {
+    Ok(if device(file)?.1.is_unicode() { atom!(unicode) } else { atom!(latin1) })
+}
+
+fn set_encoding<'a>(_: &'a Process, file: Term<'a>, encoding: Term<'a>) -> Outcome<'a> {
+    let is_switched = (encoding == atom!(unicode)) != stdio::locale_is_utf8();
+    device(file)?.1.is_switched.store(is_switched, Relaxed);
+    Ok(atom!(ok))
+}
+
+/// Gives `ok`, or writes nothing and gives `error` if `data` is not text in `encoding`.
+fn write<'a>(
+    p: &'a Process,
+    file: Term<'a>,
+    encoding: Term<'a>,
+    data: Term<'a>,
+) -> Result<Transfer<'a>, Error<'a>> {
+    let (stream, device) = device(file)?;
+    let mut text = Transcoder {
+        bytes: SmallVec::new(),
+        from_unicode: encoding != atom!(latin1),
+        to_unicode: device.is_unicode(),
+        cut: Vec::new(),
+    };
+    if text.chardata(data).is_none() {
+        return Ok(Transfer::Return(atom!(error)));
+    }
+    p.spend(text.bytes.len() / 16);
+    if !stdio::write(stream, &text.bytes) {
+        return Ok(Transfer::Return(atom!(ok)));
+    }
+    Ok(p.run_blocking(Call(&Name { module: "erlcast", name: "stdio_write" }, &[]), || {
+        stdio::flush();
+        Ok(Fragment::new(atom!(ok)))
+    }))
+}
+
+struct Transcoder {
+    bytes: SmallVec<[u8; 256]>,
+    from_unicode: bool,
+    to_unicode: bool,
+    /// The start of a character that the last binary ended in.
+    cut: Vec<u8>,
+}
+
+impl Transcoder {
+    fn chardata(&mut self, data: Term<'_>) -> Option<()> {
+        let mut pending = SmallVec::<[Term<'_>; 16]>::from_slice(&[data]);
+        while let Some(mut rest) = pending.pop() {
+            while let Some((head, tail)) = rest.as_cons() {
+                if let Some(code) = head.as_small() {
+                    let is_allowed = self.cut.is_empty() && (self.from_unicode || code < 256);
+                    self.char(char::from_u32(code.try_into().ok()?).filter(|_| is_allowed)?);
+                    rest = tail;
+                } else {
+                    pending.push(tail);
+                    rest = head;
+                }
+            }
+            if !rest.is_nil() {
+                self.binary(&rest.as_bytes()?)?;
+            }
+        }
+        self.cut.is_empty().then_some(())
+    }
+
+    fn binary(&mut self, bytes: &[u8]) -> Option<()> {
+        if !self.cut.is_empty() {
+            let joined = [&std::mem::take(&mut self.cut), bytes].concat();
+            return self.binary(&joined);
+        }
+        if !(self.from_unicode || self.to_unicode) || bytes.is_ascii() {
+            self.bytes.extend_from_slice(bytes);
+        } else if self.from_unicode {
+            let whole = match std::str::from_utf8(bytes) {
+                Err(error) if error.error_len().is_some() => return None,
+                text => text.map_or_else(|error| error.valid_up_to(), str::len),
+            };
+            std::str::from_utf8(&bytes[..whole]).ok()?.chars().for_each(|it| self.char(it));
+            self.cut.extend_from_slice(&bytes[whole..]);
+        } else {
+            bytes.iter().for_each(|&byte| self.char(byte.into()));
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn char(&mut self, character: char) {
+        match u8::try_from(character) {
+            Ok(byte) if byte.is_ascii() || !self.to_unicode => self.bytes.push(byte),
+            _ if self.to_unicode => {
+                self.bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+            _ => {
+                let escape = format!("\\x{{{:X}}}", u32::from(character));
+                self.bytes.extend_from_slice(escape.as_bytes());
+            }
+        }
+    }
+}
+
+/// Has `{stdin, Binary}` sent to the caller, or `{stdin, eof}` when there is no more to read.
+fn read(p: &Process) -> Outcome<'_> {
+    let reader = p.pid();
+    pool::run(move || {
+        // A prompt must be out before its answer is awaited.
+        stdio::flush();
+        let bytes = stdio::read().unwrap_or_default();
+        let message = Fragment::build(|heap| {
+            let data = if bytes.is_empty() { atom!(eof) } else { heap.binary(&bytes) };
+            heap.tuple(&[atom!(stdin), data])
+        });
+        Signal::Message(message).send(reader);
+    });
+    Ok(atom!(ok))
+}
+
+/// Gives `{Columns, Rows}` for a terminal, and otherwise `false`.
+fn terminal<'a>(p: &'a Process, file: Term<'a>) -> Outcome<'a> {
+    let size = stdio::terminal_size(file.as_int().or_badarg()?);
+    Ok(size.map_or(Term::bool(false), |(columns, rows)| p.tuple(&[p.int(columns), p.int(rows)])))
+}

@@ -1,0 +1,61 @@
+//! The NIFs of `prim_file` and `prim_buffer`. Whatever may wait for a disk runs off the schedulers.
+
+/// The [`Call`] of a NIF of `prim_file`. Its job returns errors as values, so it needs no arguments.
+macro_rules! nif {
+    ($name:literal) => {
+        $crate::vm::process::Call(
+            &$crate::vm::native::Name { module: "prim_file", name: $name },
+            &[],
+        )
+    };
+}
+
+mod buffer;
+mod embedded;
+mod handles;
+mod info;
+pub(crate) mod names;
+mod paths;
+
+use std::io;
+
+use crate::heap::term::Term;
+use crate::heap::{Fragment, Heap};
+use crate::vm::native::Error;
+use crate::vm::process::{Call, Process, Transfer};
+
+type Transferred<'a> = Result<Transfer<'a>, Error<'a>>;
+
+/// Ends a NIF with what `job` builds, or with `{error, Posix}`.
+fn blocking<'a, J>(p: &'a Process, call: Call<'a, '_>, job: J) -> Transferred<'a>
+where
+    J: for<'h> FnOnce(&'h Heap) -> io::Result<Term<'h>> + Send + 'static,
+{
+    Ok(p.run_blocking(call, || Ok(Fragment::build(|heap| answer(heap, job(heap))))))
+}
+
+/// Ends a NIF with `ok` or `{error, Posix}`.
+fn effect<'a>(
+    p: &'a Process,
+    call: Call<'a, '_>,
+    job: impl FnOnce() -> io::Result<()> + Send + 'static,
+) -> Transferred<'a> {
+    blocking(p, call, |_| job().map(|()| atom!(ok)))
+}
+
+fn answer<'h>(heap: &'h Heap, result: io::Result<Term<'h>>) -> Term<'h> {
+    result.unwrap_or_else(|error| heap.tuple(&[atom!(error), crate::io::errno::reason(error)]))
+}
+
+fn ok<'h>(heap: &'h Heap, value: Term<'h>) -> Term<'h> {
+    heap.tuple(&[atom!(ok), value])
+}
+
+fn errno(code: i32) -> io::Error {
+    io::Error::from_raw_os_error(code)
+}
+
+/// The result of a C function that fails by returning a negative number.
+fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,176 @@
+//! The operations that take a file's name.
+
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{PermissionsExt, chown, symlink};
+use std::{env, fs, io};
+
+use super::names::path;
+use super::{Transferred, answer, blocking, checked, effect, embedded, errno, info, ok};
+use crate::heap::Heap;
+use crate::heap::term::Term;
+use crate::vm::native::{OrBadarg, Outcome};
+use crate::vm::process::Process;
+
+natives! {
+    transfer "prim_file":"read_file_nif"/1 => read_file;
+    transfer "prim_file":"read_info_nif"/2 => read_info;
+    transfer "prim_file":"read_link_nif"/1 => read_link;
+    transfer "prim_file":"list_dir_nif"/1 => list_dir;
+    transfer "prim_file":"make_dir_nif"/1 => make_dir;
+    transfer "prim_file":"del_dir_nif"/1 => delete_dir;
+    transfer "prim_file":"del_file_nif"/1 => delete_file;
+    transfer "prim_file":"rename_nif"/2 => rename;
+    transfer "prim_file":"make_hard_link_nif"/2 => make_hard_link;
+    transfer "prim_file":"make_soft_link_nif"/2 => make_soft_link;
+    transfer "prim_file":"set_permissions_nif"/2 => set_permissions;
+    transfer "prim_file":"set_owner_nif"/3 => set_owner;
+    transfer "prim_file":"set_time_nif"/4 => set_time;
+    transfer "prim_file":"get_cwd_nif"/0 => get_cwd;
+    transfer "prim_file":"set_cwd_nif"/1 => set_cwd;
+    leaf "prim_file":"altname_nif"/1 => windows_only;
+    leaf "prim_file":"get_device_cwd_nif"/1 => windows_only;
+}
+
+fn windows_only<'a>(p: &'a Process, _: Term<'a>) -> Outcome<'a> {
+    Ok(answer(p, Err(errno(libc::ENOTSUP))))
+}
+
+fn raw_name(heap: &Heap, name: impl AsRef<OsStr>) -> Term<'_> {
+    heap.binary(name.as_ref().as_bytes())
+}
+
+/// Gives the code that OTP reports in place of the system's.
+fn replace(error: io::Error, system: i32, reported: i32) -> io::Error {
+    if error.raw_os_error() == Some(system) { errno(reported) } else { error }
+}
+
+fn read_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    blocking(p, nif!("read_file_nif"), move |heap| match embedded::contents(&path) {
+        Some(bytes) => Ok(ok(heap, heap.binary(&bytes))),
+        None => Ok(ok(heap, heap.binary(&fs::read(path)?))),
+    })
+}
+
+fn read_info<'a>(p: &'a Process, name: Term<'a>, follow: Term<'a>) -> Transferred<'a> {
+    let (path, follows) = (path(name)?, follow != Term::small(0));
+    blocking(p, nif!("read_info_nif"), move |heap| {
+        if let Some(bytes) = embedded::contents(&path) {
+            return Ok(info::of_embedded(heap, Some(bytes.len())));
+        }
+        match if follows { fs::metadata(&path) } else { fs::symlink_metadata(&path) } {
+            Ok(data) => Ok(info::of(heap, &data, info::access(&path))),
+            Err(error) if embedded::entries(&path).is_empty() => Err(error),
+            Err(_) => Ok(info::of_embedded(heap, None)),
+        }
+    })
+}
+
+fn read_link<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    blocking(p, nif!("read_link_nif"), |heap| Ok(ok(heap, raw_name(heap, fs::read_link(path)?))))
+}
+
+fn list_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    blocking(p, nif!("list_dir_nif"), move |heap| {
+        let mut carried = embedded::entries(&path);
+        let mut names = Vec::new();
+        match fs::read_dir(path) {
+            Ok(entries) => {
+                for entry in entries {
+                    let name = entry?.file_name();
+                    carried.remove(&name);
+                    names.push(name);
+                }
+            }
+            Err(error) if carried.is_empty() => return Err(error),
+            Err(_) => {}
+        }
+        // `prim_file` reverses them again.
+        let names = names.iter().chain(&carried).rev();
+        Ok(ok(heap, heap.list(names.map(|name| raw_name(heap, name)))))
+    })
+}
+
+fn make_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    effect(p, nif!("make_dir_nif"), || fs::create_dir(path))
+}
+
+fn delete_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    effect(p, nif!("del_dir_nif"), || {
+        fs::remove_dir(path).map_err(|it| replace(it, libc::ENOTEMPTY, libc::EEXIST))
+    })
+}
+
+fn delete_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    effect(p, nif!("del_file_nif"), || {
+        fs::remove_file(path).map_err(|it| replace(it, libc::EISDIR, libc::EPERM))
+    })
+}
+
+fn rename<'a>(p: &'a Process, from: Term<'a>, to: Term<'a>) -> Transferred<'a> {
+    let (from, to) = (path(from)?, path(to)?);
+    effect(p, nif!("rename_nif"), move || match from.as_os_str() == "/" {
+        true => Err(errno(libc::EINVAL)),
+        false => fs::rename(from, to).map_err(|it| replace(it, libc::ENOTEMPTY, libc::EEXIST)),
+    })
+}
+
+fn make_hard_link<'a>(p: &'a Process, existing: Term<'a>, new: Term<'a>) -> Transferred<'a> {
+    let (existing, new) = (path(existing)?, path(new)?);
+    effect(p, nif!("make_hard_link_nif"), || fs::hard_link(existing, new))
+}
+
+fn make_soft_link<'a>(p: &'a Process, existing: Term<'a>, new: Term<'a>) -> Transferred<'a> {
+    let (existing, new) = (path(existing)?, path(new)?);
+    effect(p, nif!("make_soft_link_nif"), || symlink(existing, new))
+}
+
+fn set_permissions<'a>(p: &'a Process, name: Term<'a>, mode: Term<'a>) -> Transferred<'a> {
+    // OTP cannot set the sticky bit.
+    let (path, mode) = (path(name)?, mode.as_int::<u32>().or_badarg()? & 0o6777);
+    effect(p, nif!("set_permissions_nif"), move || {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))
+    })
+}
+
+fn set_owner<'a>(
+    p: &'a Process,
+    name: Term<'a>,
+    user: Term<'a>,
+    group: Term<'a>,
+) -> Transferred<'a> {
+    // -1 leaves it as it is.
+    let id = |id: Term<'_>| id.as_int::<i32>().map(|id| u32::try_from(id).ok()).or_badarg();
+    let (path, user, group) = (path(name)?, id(user)?, id(group)?);
+    effect(p, nif!("set_owner_nif"), move || chown(path, user, group))
+}
+
+fn set_time<'a>(
+    p: &'a Process,
+    name: Term<'a>,
+    accessed: Term<'a>,
+    modified: Term<'a>,
+    _created: Term<'a>,
+) -> Transferred<'a> {
+    let path = CString::new(path(name)?.into_os_string().into_vec()).ok().or_badarg()?;
+    let (actime, modtime) = accessed.as_int().zip(modified.as_int()).or_badarg()?;
+    effect(p, nif!("set_time_nif"), move || {
+        // SAFETY: the path is a C string, and the times outlive the call.
+        checked(unsafe { libc::utime(path.as_ptr(), &libc::utimbuf { actime, modtime }) }).map(drop)
+    })
+}
+
+fn get_cwd(p: &Process) -> Transferred<'_> {
+    blocking(p, nif!("get_cwd_nif"), |heap| Ok(ok(heap, raw_name(heap, env::current_dir()?))))
+}
+
+fn set_cwd<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
+    let path = path(name)?;
+    effect(p, nif!("set_cwd_nif"), || env::set_current_dir(path))
+}

@@ -1,0 +1,192 @@
+//! Sending and receiving, and registered names.
+
+use crate::heap::term::Term;
+use crate::sys::clock;
+use crate::vm::native::{Error, Name, OrBadarg, Outcome};
+use crate::vm::process::{Address, Call, Need, Process, Transfer, send_message, send_to_alias};
+use crate::vm::registry;
+
+natives! {
+    leaf "erlang":"self"/0 => |p| Ok(Process::pid(p));
+    leaf "erlang":"node"/0 => |_| Ok(Term::this_node());
+    leaf "erlang":"node"/1 => node;
+    leaf "erlang":"make_ref"/0 => make_ref;
+    leaf "erlang":"!"/2 => send;
+    leaf "erlang":"send"/2 => send;
+    leaf "erlang":"send"/3 => send_with;
+    leaf "erlcast":"receive_from"/1 => receive_from;
+    leaf "erlcast":"receive_peek"/0 => receive_peek;
+    leaf "erlcast":"receive_copy"/0 => receive_copy;
+    leaf "erlcast":"receive_next"/0 => receive_next;
+    leaf "erlcast":"receive_take"/0 => receive_take;
+    transfer "erlcast":"receive_wait"/1 => receive_wait;
+    transfer "erlang":"register"/2 => register;
+    transfer "erlang":"unregister"/1 => unregister;
+    leaf "erlang":"whereis"/1 => whereis;
+    leaf "erlang":"registered"/0 => registered;
+}
+
+/// What sending a message costs, in reductions.
+const SEND_COST: usize = 4;
+
+fn node<'a>(_: &'a Process, term: Term<'a>) -> Outcome<'a> {
+    let has_node = term.as_pid().or(term.as_port()).is_some() || term.as_reference().is_some();
+    has_node.then(Term::this_node).or_badarg()
+}
+
+fn make_ref(p: &Process) -> Outcome<'_> {
+    Ok(p.reference(p.make_reference()))
+}
+
+#[inline]
+fn send<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>) -> Outcome<'a> {
+    route(p, to, message, false).map(|_| message)
+}
+
+fn send_with<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>, list: Term<'a>) -> Outcome<'a> {
+    let (mut options, mut connects, mut is_priority) = (list.items(), true, false);
+    for option in options.by_ref() {
+        match option {
+            _ if option == atom!(noconnect) => connects = false,
+            _ if option == atom!(priority) => is_priority = true,
+            _ if option == atom!(nosuspend) => {}
+            _ => return Err(Error::Cause(atom!(badopt))),
+        }
+    }
+    options.end().map_err(|_| Error::Cause(atom!(badopt)))?;
+    let is_local = route(p, to, message, is_priority)?;
+    Ok(if is_local || connects { atom!(ok) } else { atom!(noconnect) })
+}
+
+/// Sends a message, and tells whether its destination is on this node.
+#[inline]
+fn route<'a>(
+    p: &'a Process,
+    mut to: Term<'a>,
+    message: Term<'a>,
+    is_priority: bool,
+) -> Result<bool, Error<'a>> {
+    p.spend(SEND_COST);
+    if to.as_pid().is_none() {
+        if let Some(alias) = to.as_reference() {
+            send_to_alias(alias, message, is_priority);
+            if alias.owner == p.number() {
+                p.handle_signals();
+            }
+            return Ok(true);
+        } else if let Some(name) = to.as_atom() {
+            to = registry::whereis(name).or_badarg()?;
+        } else if let Some([name, node]) = to.as_array() {
+            let (name, node) = name.as_atom().zip(node.as_atom()).or_badarg()?;
+            let is_local = node.term() == Term::this_node();
+            let Some(owner) = registry::whereis(name).filter(|_| is_local) else {
+                return Ok(is_local);
+            };
+            to = owner;
+        } else {
+            to.as_port().or_badarg()?;
+        }
+    }
+    if to == p.pid() {
+        p.handle_signals();
+        p.deliver_own(message);
+    } else {
+        send_message(to, message);
+    }
+    Ok(true)
+}
+
+fn receive_from<'a>(p: &'a Process, term: Term<'a>) -> Outcome<'a> {
+    if let Some(reference) = term.as_reference().filter(|it| it.owner == p.number())
+        && term.kind() == Some(crate::heap::term::Kind::Reference)
+    {
+        p.mailbox.borrow_mut().skip_older(reference.id);
+    }
+    Ok(Term::NIL)
+}
+
+fn receive_peek(p: &Process) -> Outcome<'_> {
+    let word = p.mailbox.borrow_mut().peek(p).ok_or(Error::Recorded)?.word();
+    // SAFETY: a message stays where it is until it is taken, and then becomes part of the heap.
+    Ok(unsafe { Term::from_word(word) })
+}
+
+fn receive_copy(p: &Process) -> Outcome<'_> {
+    let copy = p.mailbox.borrow_mut().peek(p).map(crate::heap::Fragment::new);
+    Ok(p.list(copy.map(|copy| p.adopt(copy))))
+}
+
+fn receive_next(p: &Process) -> Outcome<'_> {
+    p.mailbox.borrow_mut().advance();
+    Ok(Term::NIL)
+}
+
+fn receive_take(p: &Process) -> Outcome<'_> {
+    p.mailbox.borrow_mut().take(p);
+    p.clear_timeout();
+    Ok(Term::NIL)
+}
+
+fn receive_wait<'a>(p: &'a Process, timeout: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+    let end = || {
+        p.mailbox.borrow_mut().rewind();
+        p.clear_timeout();
+    };
+    let is_infinite = timeout.word() == atom!(infinity).word();
+    let milliseconds = if is_infinite { None } else { timeout.as_int::<u32>() };
+    if milliseconds.is_none() && !is_infinite {
+        end();
+        return Err(Error::Reason(atom!(timeout_value)));
+    }
+    p.handle_signals();
+    match milliseconds {
+        Some(0) => p.mailbox.borrow_mut().expire(),
+        Some(milliseconds) => p.set_timeout(|| clock::now() + u64::from(milliseconds) * 1_000_000),
+        None => {}
+    }
+    let look_again = Transfer::Return(Term::bool(false));
+    if p.mailbox.borrow_mut().take_news() || p.life.is_exiting() {
+        Ok(look_again)
+    } else if p.mailbox.borrow().has_expired() {
+        end();
+        Ok(Transfer::Return(Term::bool(true)))
+    } else {
+        p.mailbox.borrow_mut().shrink(false);
+        Ok(p.wait(Need::Message, look_again))
+    }
+}
+
+fn register<'a>(p: &'a Process, name: Term<'a>, who: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+    let call = Call(&Name { module: "erlang", name: "register" }, &[name, who]);
+    let name = name.as_atom().filter(|name| name.term() != atom!(undefined)).or_badarg()?;
+    p.visit(Address::number_of(who).or_badarg()?, call, move |process, _| {
+        let process = process.ok_or(Error::Cause(atom!(notalive)))?;
+        if !process.life.name.get().is_nil() {
+            return Err(Error::Cause(atom!(registered_name)));
+        } else if !registry::insert(name, process.pid()) {
+            return Err(Error::Cause(atom!(none)));
+        }
+        process.life.name.set(name.term());
+        Ok(Term::bool(true))
+    })
+}
+
+fn unregister<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+    let call = Call(&Name { module: "erlang", name: "unregister" }, &[name]);
+    let name = name.as_atom().or_badarg()?;
+    let owner = registry::whereis(name).or_badarg()?;
+    p.visit(Address::number_of(owner).or_badarg()?, call, move |process, _| {
+        let process = process.filter(|it| it.life.name.get() == name.term()).or_badarg()?;
+        process.life.name.set(Term::NIL);
+        registry::remove(name);
+        Ok(Term::bool(true))
+    })
+}
+
+fn whereis<'a>(_: &'a Process, name: Term<'a>) -> Outcome<'a> {
+    Ok(registry::whereis(name.as_atom().or_badarg()?).unwrap_or(atom!(undefined)))
+}
+
+fn registered(p: &Process) -> Outcome<'_> {
+    Ok(p.list(registry::names().into_iter().map(|name| name.term())))
+}

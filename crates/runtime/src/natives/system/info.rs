@@ -1,0 +1,251 @@
+//! Facts about the runtime and what it has done, and its flags.
+
+use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use erlcast_abi::process::SLICE;
+
+use crate::heap::atom::{self, Atom};
+use crate::heap::term::Term;
+use crate::natives::processes::flags::{self, Flag};
+use crate::sys::clock;
+use crate::vm::ets::directory;
+use crate::vm::native::{Error, OrBadarg, Outcome};
+use crate::vm::process::Process;
+use crate::vm::program;
+use crate::vm::report;
+use crate::vm::scheduler::{self, table};
+
+natives! {
+    leaf "erlang":"system_info"/1 => system_info;
+    leaf "erlang":"system_flag"/2 => system_flag;
+    leaf "erlang":"statistics"/1 => statistics;
+    leaf "erlang":"memory"/0 => memory;
+}
+
+/// The release of OTP that programs are compiled against, and the version of its runtime system.
+const RELEASE: isize = 29;
+const VERSION: &str = "17.0.1";
+/// The most frames that `backtrace_depth` can ask for.
+const DEEPEST_TRACE: usize = 64;
+
+fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
+    if let Some([key, which]) = item.as_array() {
+        return match (key.atom_name(), which.atom_name()) {
+            (Some("wordsize"), Some("internal" | "external")) => Ok(p.int(size_of::<usize>())),
+            (Some("cpu_topology"), Some("defined" | "detected" | "used")) => Ok(atom!(undefined)),
+            (Some("allocator" | "allocator_sizes"), Some(_)) => Ok(Term::bool(false)),
+            _ => Err(Error::Badarg),
+        };
+    }
+    let default = |key| Flag::get(None, key).map(|flag| flag.value(p)).or_badarg();
+    Ok(match item.atom_name().or_badarg()? {
+        "otp_release" => p.string(&RELEASE.to_string()),
+        "compat_rel" => Term::small(RELEASE),
+        "version" => p.string(VERSION),
+        "system_version" => p.string(&format!(
+            "Erlang/OTP {RELEASE} [erts-{VERSION}] [erlcast-{}] [{}-bit] [smp:{}:{}]\n",
+            env!("CARGO_PKG_VERSION"),
+            usize::BITS,
+            scheduler::count(),
+            scheduler::online(),
+        )),
+        // Libraries compare this with "BEAM" to learn that they may count on OTP's behaviour.
+        "machine" => p.string("BEAM"),
+        "system_architecture" => {
+            p.string(&format!("{}-unknown-{}", std::env::consts::ARCH, std::env::consts::OS))
+        }
+        "os_type" => p.tuple(&[atom!(unix), Atom::known(std::env::consts::OS).term()]),
+        "os_version" => p.tuple(&os_version().map(|part| p.int(part))),
+        "wordsize" => p.int(size_of::<usize>()),
+        "endian" if cfg!(target_endian = "little") => atom!(little),
+        "endian" => atom!(big),
+        "emu_type" | "build_type" => atom!(opt),
+        "emu_flavor" => atom!(jit),
+        "nif_version" => p.string("2.18"),
+        "driver_version" => p.string("3.3"),
+
+        "schedulers" | "dirty_cpu_schedulers" => p.int(scheduler::count()),
+        "schedulers_online" | "dirty_cpu_schedulers_online" => p.int(scheduler::online()),
+        "scheduler_id" => p.int(scheduler::current().map_or(1, |index| index + 1)),
+        "dirty_io_schedulers" => Term::small(10),
+        "thread_pool_size" => Term::small(1),
+        "logical_processors" | "logical_processors_available" | "logical_processors_online" => {
+            p.int(scheduler::cores())
+        }
+        "context_reductions" => p.int(SLICE),
+        "multi_scheduling" if scheduler::online() > 1 => atom!(enabled),
+        "multi_scheduling" => atom!(disabled),
+        "scheduler_bind_type" => atom!(unbound),
+
+        "process_count" => p.int(table::count().saturating_sub(crate::io::ports::count())),
+        "port_count" => p.int(crate::io::ports::count()),
+        "process_limit" | "port_limit" => p.int(table::LIMIT),
+        "atom_count" => p.int(program::atom_count() + Atom::made()),
+        "atom_limit" => p.int(atom::COUNT_LIMIT),
+        "ets_count" => p.int(directory::tables().len()),
+        "ets_limit" => Term::small(8192),
+
+        "max_heap_size" | "message_queue_data" | "async_dist" => default(item)?,
+        "min_heap_size" | "min_bin_vheap_size" | "fullsweep_after" => {
+            p.tuple(&[item, default(item)?])
+        }
+        "garbage_collection" => {
+            let keys = [atom!(min_bin_vheap_size), atom!(min_heap_size), atom!(fullsweep_after)];
+            let limit = default(atom!(max_heap_size))?.as_map().and_then(|it| it.get(atom!(size)));
+            let flags = keys.into_iter().filter_map(|key| Some([key, default(key).ok()?]));
+            let pairs = [[atom!(max_heap_size), limit.or_badarg()?]].into_iter().chain(flags);
+            p.list(pairs.map(|pair| p.tuple(&pair)))
+        }
+        "heap_type" => atom!(private),
+        "system_logger" => report::logger(),
+
+        "start_time" => p.int(clock::START_TIME),
+        "end_time" => p.int(clock::END_TIME),
+        "time_warp_mode" => atom!(no_time_warp),
+        "time_offset" => atom!("final"),
+        "halt_flush_timeout" => atom!(infinity),
+        "dist_buf_busy_limit" => Term::small(1 << 20),
+        "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
+        "creation" | "trace_control_word" => Term::small(0),
+        "dynamic_trace" => atom!(none),
+        "cpu_topology" | "modified_timing_level" => atom!(undefined),
+        "smp_support" | "threads" | "kernel_poll" | "time_correction" => Term::bool(true),
+        "debug_compiled"
+        | "dynamic_trace_probes"
+        | "break_ignored"
+        | "port_parallelism"
+        | "lock_checking"
+        | "lock_counting" => Term::bool(false),
+        "alloc_util_allocators"
+        | "dist_ctrl"
+        | "multi_scheduling_blockers"
+        | "normal_multi_scheduling_blockers" => Term::NIL,
+        _ => return Err(Error::Badarg),
+    })
+}
+
+/// The first three numbers in the kernel's release.
+fn os_version() -> [u32; 3] {
+    // SAFETY: zeros are a `utsname`, and its fields stay C strings whether or not the call fails.
+    let release = unsafe {
+        let mut names: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut names);
+        CStr::from_ptr(names.release.as_ptr().cast::<c_char>()).to_string_lossy().into_owned()
+    };
+    let mut parts = release.split(|it: char| !it.is_ascii_digit());
+    [(); 3].map(|()| parts.next().and_then(|part| part.parse().ok()).unwrap_or(0))
+}
+
+fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a> {
+    let scheduler_count = || value.as_int().filter(|it| (1..=scheduler::count()).contains(it));
+    Ok(match key.atom_name().or_badarg()? {
+        "backtrace_depth" => {
+            let depth = value.as_int::<usize>().or_badarg()?.min(DEEPEST_TRACE);
+            p.int(Process::trace_depth().swap(depth, Relaxed))
+        }
+        "schedulers_online" => {
+            let before = scheduler::online();
+            scheduler::set_online(scheduler_count().or_badarg()?);
+            p.int(before)
+        }
+        "dirty_cpu_schedulers_online" => {
+            p.int(scheduler_count().map(|_| scheduler::online()).or_badarg()?)
+        }
+        "system_logger" => {
+            let is_valid = |it: &Term<'_>| {
+                it.as_pid().is_some() || matches!(it.atom_name(), Some("logger" | "undefined"))
+            };
+            report::replace_logger(value.as_immediate().filter(is_valid).or_badarg()?)
+        }
+        "max_heap_size" | "min_heap_size" | "min_bin_vheap_size" | "fullsweep_after" => {
+            let (before, flag) = Flag::get(None, key).zip(Flag::parse(key, value)).or_badarg()?;
+            flags::set_default(key.as_immediate().or_badarg()?, flag);
+            before.value(p)
+        }
+        "time_offset" if value == atom!(finalize) => atom!("final"),
+        _ => return Err(Error::Cause(atom!(badopt))),
+    })
+}
+
+fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
+    static LAST: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
+    let and_since_last = |at: usize, total: u64| {
+        p.tuple(&[p.int(total), p.int(total.saturating_sub(LAST[at].swap(total, Relaxed)))])
+    };
+    let (zero, work) = (Term::small(0), scheduler::work_done());
+    let name = item.atom_name().or_badarg()?;
+    Ok(match name {
+        "wall_clock" => and_since_last(0, clock::now() / 1_000_000),
+        "runtime" => and_since_last(1, user_milliseconds()),
+        "reductions" => and_since_last(2, work.reductions + p.spent() as u64),
+        "exact_reductions" => and_since_last(3, work.reductions + p.spent() as u64),
+        "context_switches" => p.tuple(&[p.int(work.slices), zero]),
+        "garbage_collection" => p.tuple(&[p.int(work.collections), p.int(work.freed_words), zero]),
+        "io" => {
+            let [input, output] = crate::io::stdio::traffic().map(|bytes| p.int(bytes));
+            p.tuple(&[p.tuple(&[atom!(input), input]), p.tuple(&[atom!(output), output])])
+        }
+        "scheduler_wall_time" | "scheduler_wall_time_all" | "microstate_accounting" => {
+            atom!(undefined)
+        }
+        _ => {
+            // OTP lists its dirty queues after the others: one, or with `_all` two.
+            let mut lengths = scheduler::queue_lengths();
+            lengths.resize(lengths.len() + 1 + usize::from(name.ends_with("_all")), 0);
+            let name = name.strip_suffix("_all").unwrap_or(name);
+            if name.ends_with("active_tasks") {
+                lengths[scheduler::current().unwrap_or(0)] += 1;
+            }
+            match name {
+                "run_queue_lengths" | "active_tasks" => p.list(lengths.iter().map(|&it| p.int(it))),
+                "run_queue" | "total_run_queue_lengths" | "total_active_tasks" => {
+                    p.int(lengths.iter().sum::<usize>())
+                }
+                _ => return Err(Error::Badarg),
+            }
+        }
+    })
+}
+
+fn user_milliseconds() -> u64 {
+    // SAFETY: zeros are a `rusage`, and the pointer is to a local.
+    let time = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_utime
+    };
+    time.tv_sec as u64 * 1000 + time.tv_usec as u64 / 1000
+}
+
+/// Adds up what the processes hold. One that is running elsewhere counts as empty.
+fn memory(p: &Process) -> Outcome<'_> {
+    let (mut processes, mut buffers) = (0, std::collections::BTreeMap::new());
+    let mut count = |process: &Process| {
+        processes += process.bytes();
+        buffers.extend(process.heap.buffers().into_iter().map(|[id, bytes, _]| (id, bytes)));
+    };
+    count(p);
+    let numbers = table::numbers();
+    p.spend(numbers.len());
+    numbers.into_iter().filter_map(table::try_hold).for_each(|mut held| count(held.process()));
+    let binary: usize = buffers.values().sum();
+    let atoms =
+        (program::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
+    let code = crate::heap::literal::image_bytes();
+    let ets =
+        directory::tables().iter().map(|table| table.words() * size_of::<usize>()).sum::<usize>();
+    let system = atoms + binary + code + ets + crate::heap::literal::used_bytes();
+    let pairs = [
+        (atom!(total), processes + system),
+        (atom!(processes), processes),
+        (atom!(processes_used), processes),
+        (atom!(system), system),
+        (atom!(atom), atoms),
+        (atom!(atom_used), atoms),
+        (atom!(binary), binary),
+        (atom!(code), code),
+        (atom!(ets), ets),
+    ];
+    Ok(p.list(pairs.map(|(key, bytes)| p.tuple(&[key, p.int(bytes)]))))
+}

@@ -1,0 +1,64 @@
+//! Pids, ports and references as text.
+
+use crate::heap::term::{Reference, Term};
+use crate::vm::native::{OrBadarg, Outcome};
+use crate::vm::process::Process;
+use crate::vm::scheduler::table::LAST_NUMBER;
+
+natives! {
+    leaf "erlang":"pid_to_list"/1 => pid_to_list;
+    leaf "erlang":"port_to_list"/1 => port_to_list;
+    leaf "erlang":"ref_to_list"/1 => ref_to_list;
+    leaf "erlang":"list_to_pid"/1 => list_to_pid;
+    leaf "erlang":"list_to_port"/1 => list_to_port;
+    leaf "erlang":"list_to_ref"/1 => list_to_ref;
+}
+
+fn pid_to_list<'a>(p: &'a Process, pid: Term<'a>) -> Outcome<'a> {
+    Ok(p.string(&pid_text(pid.as_pid().or_badarg()?)))
+}
+
+pub(crate) fn pid_text(number: usize) -> String {
+    format!("<0.{}.{}>", number as u32, number as u64 >> 32)
+}
+
+fn port_to_list<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {
+    Ok(p.string(&format!("#Port<0.{}>", port.as_port().or_badarg()?)))
+}
+
+fn ref_to_list<'a>(p: &'a Process, reference: Term<'a>) -> Outcome<'a> {
+    let Reference { id, owner } = reference.as_reference().or_badarg()?;
+    Ok(p.string(&format!("#Ref<0.{owner}.{}.{}>", id >> 32, id as u32)))
+}
+
+/// The numbers in `Prefix<0.A.B...>`, where the 0 stands for this node.
+fn numbers<const N: usize>(text: Term<'_>, prefix: &str) -> Option<[u64; N]> {
+    let text = text.as_string()?;
+    let fields = text.strip_prefix(prefix)?.strip_prefix("<0.")?.strip_suffix('>')?.split('.');
+    let numbers = fields.map(|field| field.parse().ok().filter(|_| !field.starts_with('+')));
+    numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+fn join(high: u64, low: u64) -> Option<u64> {
+    (high.max(low) <= u32::MAX.into()).then_some(high << 32 | low)
+}
+
+fn process_number(number: u64) -> Option<usize> {
+    number.try_into().ok().filter(|&number| number <= LAST_NUMBER)
+}
+
+fn list_to_pid<'a>(_: &'a Process, text: Term<'a>) -> Outcome<'a> {
+    let [low, high] = numbers(text, "").or_badarg()?;
+    Ok(Term::pid(join(high, low).and_then(process_number).or_badarg()?))
+}
+
+fn list_to_port<'a>(_: &'a Process, text: Term<'a>) -> Outcome<'a> {
+    let [number] = numbers(text, "#Port").or_badarg()?;
+    Ok(Term::port(process_number(number).or_badarg()?))
+}
+
+fn list_to_ref<'a>(p: &'a Process, text: Term<'a>) -> Outcome<'a> {
+    let [owner, high, low] = numbers(text, "#Ref").or_badarg()?;
+    let (id, owner) = join(high, low).zip(process_number(owner)).or_badarg()?;
+    Ok(p.reference(Reference { id, owner }))
+}

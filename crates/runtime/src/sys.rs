@@ -1,0 +1,11 @@
+//! All that touches the operating system. It knows nothing of terms or processes.
+
+pub(crate) mod clock;
+pub(crate) mod fault;
+pub(crate) mod settings;
+
+/// Locks a mutex. A panic ends the program, so nothing relies on poisoning.
+#[inline]
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

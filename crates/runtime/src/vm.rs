@@ -1,0 +1,12 @@
+//! The machine that runs code: processes, schedulers, timers and the tables that they share.
+
+#[macro_use]
+pub(crate) mod native;
+
+pub(crate) mod code;
+pub(crate) mod ets;
+pub(crate) mod process;
+pub(crate) mod program;
+pub(crate) mod registry;
+pub(crate) mod report;
+pub(crate) mod scheduler;

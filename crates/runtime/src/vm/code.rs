@@ -1,0 +1,249 @@
+//! The static data that describes generated code, as `erlcast_abi::code` lays it out.
+
+use std::ffi::c_void;
+use std::mem::offset_of;
+use std::ptr::NonNull;
+use std::sync::LazyLock;
+
+use erlcast_abi::code::{self as abi, LineEntry, Raise, descriptor, frame, origin};
+
+use crate::heap::atom::Atom;
+use crate::heap::term::Term;
+use crate::vm::program;
+
+/// The address of generated code, which only generated code can call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Code(NonNull<c_void>);
+
+// SAFETY: code is static.
+unsafe impl Send for Code {}
+// SAFETY: code is static.
+unsafe impl Sync for Code {}
+
+#[repr(C)]
+struct Fixed {
+    code: Code,
+    origins: *const Origin,
+    frame_words: u32,
+    registers: u32,
+    resumes: u32,
+    sites: u32,
+}
+
+assert_fields!(Fixed { code: descriptor::CODE, origins: descriptor::ORIGINS });
+const _: () = {
+    const fn field(index: u32) -> usize {
+        descriptor::WORDS as usize * size_of::<usize>() + index as usize * size_of::<u32>()
+    }
+    assert!(offset_of!(Fixed, frame_words) == field(descriptor::FRAME_WORDS));
+    assert!(offset_of!(Fixed, registers) == field(descriptor::REGISTERS));
+    assert!(offset_of!(Fixed, resumes) == field(descriptor::RESUMES));
+    assert!(offset_of!(Fixed, sites) == field(descriptor::SITES));
+    assert!(size_of::<Fixed>() == field(descriptor::FIELDS));
+};
+
+/// A function's descriptor. It is a pointer, since its tables lie beyond its fixed part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Descriptor(NonNull<Fixed>);
+
+// SAFETY: a descriptor is static and never changes.
+unsafe impl Send for Descriptor {}
+// SAFETY: a descriptor is static and never changes.
+unsafe impl Sync for Descriptor {}
+
+impl Descriptor {
+    /// The resume index at which a bottom frame's call has returned.
+    pub(crate) const RETURNED: u32 = 1;
+    /// The resume index at which a bottom frame's call has raised.
+    pub(crate) const RAISED: u32 = 2;
+
+    /// The descriptor of the frame under a process's first call.
+    pub(crate) fn bottom() -> Descriptor {
+        #[repr(C)]
+        struct Bottom(Fixed, [u32; 2]);
+
+        static BOTTOM: LazyLock<Descriptor> = LazyLock::new(|| {
+            let fixed = Fixed {
+                code: program::get().map_or(Code(NonNull::dangling()), |program| program.bottom),
+                origins: std::ptr::null(),
+                frame_words: frame::HEADER,
+                registers: 0,
+                resumes: size_of::<Fixed>() as u32,
+                sites: 0,
+            };
+            let bottom = Box::leak(Box::new(Bottom(fixed, [abi::Site::ABSENT; 2])));
+            Descriptor(NonNull::from(bottom).cast())
+        });
+        *BOTTOM
+    }
+
+    /// # Safety
+    /// `address` is that of a descriptor.
+    #[inline]
+    pub(crate) unsafe fn at(address: usize) -> Descriptor {
+        // SAFETY: a descriptor is not at 0.
+        Descriptor(unsafe { NonNull::new_unchecked(address as *mut Fixed) })
+    }
+
+    #[inline]
+    pub(crate) fn address(self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
+    #[inline]
+    fn fixed(self) -> &'static Fixed {
+        // SAFETY: a descriptor is static and never changes.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn code(self) -> Code {
+        self.fixed().code
+    }
+
+    #[inline]
+    pub(crate) fn frame_words(self) -> usize {
+        self.fixed().frame_words as usize
+    }
+
+    /// The number of registers that its entry reads.
+    pub(crate) fn registers(self) -> usize {
+        self.fixed().registers as usize
+    }
+
+    /// The site that names the function itself.
+    pub(crate) fn entry(self) -> Option<Site> {
+        self.site(0)
+    }
+
+    #[inline]
+    fn site(self, index: u32) -> Option<Site> {
+        // SAFETY: that many sites follow the fixed part.
+        (index < self.fixed().sites).then(|| Site(unsafe { self.0.add(1).cast().add(index as _) }))
+    }
+
+    /// The site of a call, and a bit for each term slot that is live during it.
+    ///
+    /// # Safety
+    /// `resume` is the resume index of one of this function's calls.
+    #[inline]
+    pub(crate) unsafe fn call(self, resume: u32) -> (Option<Site>, &'static [u32]) {
+        let length = descriptor::resume_row(self.fixed().frame_words) as usize;
+        // SAFETY: the table has a row for each resume index from 1.
+        unsafe {
+            let table = (self.address() + self.fixed().resumes as usize) as *const u32;
+            let row = table.add((resume as usize - 1) * length);
+            (self.site(*row), std::slice::from_raw_parts(row.add(1), length - 1))
+        }
+    }
+}
+
+#[repr(C)]
+struct Origin {
+    module: Atom,
+    name: Atom,
+    arity: usize,
+    lines: *const LineEntry,
+}
+
+assert_fields!(Origin {
+    module: origin::MODULE,
+    name: origin::NAME,
+    arity: origin::ARITY,
+    lines: origin::LINES,
+});
+
+/// A place in generated code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Site(NonNull<abi::Site>);
+
+/// What a stack trace shows of a site.
+pub(crate) struct Place {
+    pub(crate) module: Atom,
+    pub(crate) name: Atom,
+    pub(crate) arity: u8,
+    pub(crate) line: Option<(&'static str, u32)>,
+}
+
+impl Site {
+    /// # Safety
+    /// `address` is that of a site.
+    #[inline]
+    pub(crate) unsafe fn at(address: usize) -> Site {
+        // SAFETY: a site is not at 0.
+        Site(unsafe { NonNull::new_unchecked(address as *mut abi::Site) })
+    }
+
+    /// Its address, which is aligned, and so passes for a small integer.
+    #[inline]
+    pub(crate) fn disguise(self) -> Term<'static> {
+        Term::small(self.0.as_ptr() as isize >> erlcast_abi::term::SMALL_SHIFT)
+    }
+
+    #[inline]
+    fn data(self) -> &'static abi::Site {
+        // SAFETY: a site is static and never changes.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    fn descriptor(self) -> Descriptor {
+        // SAFETY: the sites follow the fixed part of their descriptor.
+        Descriptor(unsafe { self.0.sub(self.data().index as usize).cast::<Fixed>().sub(1) })
+    }
+
+    /// How to raise here, and from how many registers.
+    #[inline]
+    pub(crate) fn raise(self) -> (Raise, usize) {
+        (self.data().raise, self.data().operands.into())
+    }
+
+    /// This site and those of the calls that it was inlined through.
+    #[inline]
+    pub(crate) fn chain(self) -> impl Iterator<Item = Site> {
+        std::iter::successors(Some(self), |site| match site.data().inlined_at {
+            abi::Site::ABSENT => None,
+            index => site.descriptor().site(index),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn is_inlined(self) -> bool {
+        self.data().inlined_at != abi::Site::ABSENT
+    }
+
+    /// Whether two sites of a [chain](Site::chain) stand for the same place in the source.
+    #[inline]
+    pub(crate) fn is_copy_of(self, other: Site) -> bool {
+        let source = |site: Site| {
+            // SAFETY: a site that is not hidden indexes its descriptor's origins.
+            let origin =
+                unsafe { &*site.descriptor().fixed().origins.add(site.data().origin.into()) };
+            (origin.lines, origin.name)
+        };
+        self == other
+            || self.data().location == other.data().location && source(self) == source(other)
+    }
+
+    pub(crate) fn place(self) -> Option<Place> {
+        let abi::Site { origin, location, .. } = *self.data();
+        if origin == abi::Site::HIDDEN {
+            return None;
+        }
+        // SAFETY: a site indexes its descriptor's origins, and the line table of its origin.
+        unsafe {
+            let origin = &*self.descriptor().fixed().origins.add(origin.into());
+            let entry = (location != abi::Site::ABSENT).then(|| *origin.lines.add(location as _));
+            let line = entry.filter(|it| it.line != 0).map(|it| (program::file(it.file), it.line));
+            Some(Place {
+                module: origin.module,
+                name: origin.name,
+                arity: origin.arity as u8,
+                line,
+            })
+        }
+    }
+}

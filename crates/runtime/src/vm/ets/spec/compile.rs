@@ -1,0 +1,241 @@
+//! Compiling a match specification. The messages are those that `ets:test_ms/2` gives on OTP.
+
+use std::collections::BTreeMap;
+
+use super::functions::Function;
+use super::{Clause, Dialect, Operation, Spec, Test, variable};
+use crate::heap::term::Term;
+
+type Compiled<T> = Result<T, String>;
+
+impl<'a> Spec<'a> {
+    /// Compiles a list of clauses, which may be empty.
+    pub(crate) fn new(source: Term<'a>, dialect: Dialect) -> Compiled<Spec<'a>> {
+        let clauses = source.to_vec().map_err(|_| "Match programs are not in a list.")?;
+        let compile = |clause: Term<'a>| {
+            let parts = clause.as_array().ok_or("Match program part is not a tuple of arity 3.")?;
+            Compiler::new(dialect).clause(parts)
+        };
+        Ok(Spec { clauses: clauses.into_iter().map(compile).collect::<Compiled<_>>()? })
+    }
+}
+
+enum Task<'a> {
+    Expression(Term<'a>),
+    Emit(Operation<'a>),
+    Label(usize),
+}
+
+struct Compiler<'a> {
+    dialect: Dialect,
+    in_body: bool,
+    /// By its number, where a variable is in the order of binding.
+    variables: BTreeMap<u32, usize>,
+    operations: Vec<Operation<'a>>,
+    labels: Vec<usize>,
+    /// What is left to do, the next last.
+    tasks: Vec<Task<'a>>,
+}
+
+impl<'a> Compiler<'a> {
+    fn new(dialect: Dialect) -> Compiler<'a> {
+        let (operations, labels, tasks) = (Vec::new(), Vec::new(), Vec::new());
+        Compiler { dialect, in_body: false, variables: BTreeMap::new(), operations, labels, tasks }
+    }
+
+    fn clause(mut self, [head, guards, body]: [Term<'a>; 3]) -> Compiled<Clause<'a>> {
+        let tests = self.head(head)?;
+        for guard in guards.to_vec().map_err(|_| "Match expression is not a list.")? {
+            self.expression(guard)?;
+            self.operations.push(Operation::Require);
+        }
+        if self.dialect == Dialect::Table && body.as_cons().is_none() {
+            return Err("Body clause does not return anything.".into());
+        }
+        let guards = self.operations.len();
+        self.in_body = true;
+        let expressions = body.to_vec().map_err(|_| "Body expression is not a list.")?;
+        for (at, expression) in expressions.into_iter().enumerate() {
+            self.operations.extend((at != 0).then_some(Operation::Discard));
+            self.expression(expression)?;
+        }
+        Ok(Clause { head, body, tests, operations: self.operations, labels: self.labels, guards })
+    }
+
+    fn head(&mut self, head: Term<'a>) -> Compiled<Vec<Test<'a>>> {
+        let (mut tests, mut pending) = (Vec::new(), vec![head]);
+        if self.dialect == Dialect::Trace {
+            // It is matched against a list of arguments, and may be written as a tuple of them.
+            if let Some(arguments) = head.as_tuple() {
+                pending.clear();
+                for &argument in arguments {
+                    tests.push(Test::Cons);
+                    self.pattern(&mut vec![argument], &mut tests)?;
+                }
+                pending.push(Term::NIL);
+            } else if !head.is_list() && !super::is_wild(head) {
+                return Err("Match head is invalid in this context.".into());
+            }
+        }
+        self.pattern(&mut pending, &mut tests)?;
+        Ok(tests)
+    }
+
+    fn pattern(&mut self, pending: &mut Vec<Term<'a>>, tests: &mut Vec<Test<'a>>) -> Compiled<()> {
+        while let Some(pattern) = pending.pop() {
+            tests.push(if let Some(number) = variable(pattern) {
+                let next = self.variables.len();
+                let at = *self.variables.entry(number).or_insert(next);
+                if at == next { Test::Bind } else { Test::Variable(at) }
+            } else if pattern == atom!("_") {
+                Test::Any
+            } else if let Some(elements) = pattern.as_tuple() {
+                pending.extend(elements.iter().rev());
+                Test::Tuple(elements.len())
+            } else if let Some((head, tail)) = pattern.as_cons() {
+                pending.extend([tail, head]);
+                Test::Cons
+            } else if let Some(map) = pattern.as_map() {
+                let (keys, values): (Vec<_>, Vec<_>) = map.iter().unzip();
+                if keys.iter().any(|&key| variable(key).is_some()) {
+                    return Err("Variable found in map key.".into());
+                } else if keys.contains(&atom!("_")) {
+                    return Err("Underscore found in map key.".into());
+                }
+                pending.extend(values.into_iter().rev());
+                Test::Map(keys.into())
+            } else {
+                Test::Constant(pattern)
+            });
+        }
+        Ok(())
+    }
+
+    fn expression(&mut self, expression: Term<'a>) -> Compiled<()> {
+        self.tasks.push(Task::Expression(expression));
+        while let Some(task) = self.tasks.pop() {
+            match task {
+                Task::Expression(expression) => self.expand(expression)?,
+                Task::Emit(operation) => self.operations.push(operation),
+                Task::Label(label) => self.labels[label] = self.operations.len(),
+            }
+        }
+        Ok(())
+    }
+
+    /// Arranges for `operation` to follow its operands.
+    fn after(&mut self, operands: &[Term<'a>], operation: Operation<'a>) {
+        self.tasks.push(Task::Emit(operation));
+        self.tasks.extend(operands.iter().rev().copied().map(Task::Expression));
+    }
+
+    fn expand(&mut self, term: Term<'a>) -> Compiled<()> {
+        if let Some(number) = variable(term) {
+            let unbound = || format!("Variable ${number} is unbound.");
+            self.operations
+                .push(Operation::Variable(*self.variables.get(&number).ok_or_else(unbound)?));
+        } else if term == atom!("$_") {
+            self.operations.push(Operation::Object);
+        } else if term == atom!("$$") {
+            self.operations.extend(self.variables.values().copied().map(Operation::Variable));
+            self.operations.push(Operation::Constant(Term::NIL));
+            self.operations.extend(self.variables.values().map(|_| Operation::Cons));
+        } else if let Some((head, tail)) = term.as_cons() {
+            self.after(&[head, tail], Operation::Cons);
+        } else if let Some(map) = term.as_map() {
+            let operands: Vec<_> = map.iter().flat_map(|(key, value)| [key, value]).collect();
+            self.after(&operands, Operation::Map(map.len()));
+        } else if let Some(elements) = term.as_tuple() {
+            match *elements {
+                [only] if let Some(inner) = only.as_tuple() => {
+                    self.after(inner, Operation::Tuple(inner.len()));
+                }
+                [name, ref operands @ ..] if let Some(name) = name.atom_name() => {
+                    self.call(term, name, operands)?;
+                }
+                _ => {
+                    let hint = "(tuples are written {{ ... }})";
+                    let call = sketch(term);
+                    return Err(format!("{call} is neither a function call, nor a tuple {hint}."));
+                }
+            }
+        } else {
+            self.operations.push(Operation::Constant(term));
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: Term<'a>, name: &str, operands: &[Term<'a>]) -> Compiled<()> {
+        let misused = |how| Err(format!("Special form '{name}' called {how} in {}.", sketch(call)));
+        match (name, operands) {
+            ("const", &[constant]) => self.operations.push(Operation::Constant(constant)),
+            ("const", _) => return misused("with more than one argument"),
+            ("and" | "or" | "andalso" | "orelse", []) => return misused("without arguments"),
+            ("self", [_, ..]) => return misused("with arguments"),
+            ("and" | "or", _) => {
+                self.after(operands, Operation::All(name == "and", operands.len()))
+            }
+            ("andalso" | "orelse", [others @ .., last]) => {
+                let (label, expected) = (self.labels.len(), name == "andalso");
+                self.labels.push(0);
+                self.tasks.extend([Task::Label(label), Task::Expression(*last)]);
+                others
+                    .iter()
+                    .rev()
+                    .for_each(|&it| self.after(&[it], Operation::GoOnIf(expected, label)));
+            }
+            _ if let Some(function) = Function::find(name, operands.len()) => {
+                self.after(operands, Operation::Call(function, operands.len()));
+            }
+            _ => return self.tracing_call(name, operands),
+        }
+        Ok(())
+    }
+
+    /// Nothing is traced, so the functions that ask about a trace give what they do outside one.
+    fn tracing_call(&mut self, name: &str, operands: &[Term<'a>]) -> Compiled<()> {
+        let (arity, constant) = (operands.len(), Operation::Constant);
+        let operation = match (name, arity) {
+            ("message", 1) => Operation::Message,
+            ("return_trace", 0) => Operation::Flag(atom!(return_trace)),
+            ("exception_trace", 0) => Operation::Flag(atom!(exception_trace)),
+            ("is_seq_trace", 0) => constant(Term::bool(false)),
+            ("get_tcw", 0) | ("set_tcw", 1) => constant(Term::small(0)),
+            ("get_seq_token", 0) | ("current_stacktrace", 0..=1) => constant(Term::NIL),
+            ("caller" | "caller_line", 0) => constant(atom!(undefined)),
+            ("display" | "silent", 1)
+            | ("set_seq_token", 2)
+            | ("process_dump", 0)
+            | ("enable_trace" | "disable_trace", 1..=2)
+            | ("trace", 2..=3) => constant(Term::bool(true)),
+            _ => return Err(format!("Function {name}/{arity} does_not_exist.")),
+        };
+        if self.dialect == Dialect::Table && name.ends_with("_tcw") {
+            return Err(format!("Function {name}/{arity} cannot be called in this context."));
+        } else if self.dialect == Dialect::Table {
+            return Err(format!("Special form '{name}' used in wrong dialect."));
+        } else if !self.in_body && !matches!(name, "is_seq_trace" | "get_tcw") {
+            return Err(format!("Special form '{name}' called in guard context."));
+        }
+        match operation {
+            Operation::Message => self.after(operands, operation),
+            _ => {
+                self.tasks.push(Task::Emit(operation));
+                operands.iter().rev().for_each(|&it| self.after(&[it], Operation::Discard));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A tuple as a message shows it: its atoms and small integers, and dots for the rest.
+fn sketch(tuple: Term<'_>) -> String {
+    let element = |term: &Term<'_>| match (term.atom_name(), term.as_small()) {
+        (Some(name), _) if name.starts_with(char::is_lowercase) => name.to_owned(),
+        (Some(name), _) => format!("'{name}'"),
+        (_, Some(value)) => value.to_string(),
+        _ => "...".to_owned(),
+    };
+    let elements: Vec<_> = tuple.as_tuple().unwrap_or_default().iter().map(element).collect();
+    format!("{{{}}}", elements.join(","))
+}

@@ -1,0 +1,122 @@
+//! What a match specification says about keys, before it runs.
+
+use std::cmp::Ordering;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Clause, Operation, Spec, is_wild, variable};
+use crate::heap::term::Term;
+
+/// The keys that a specification can match.
+pub(crate) enum Keys<'a> {
+    /// Only these, which may repeat.
+    Known(Vec<Term<'a>>),
+    /// Only those that [`compare_with_pattern`] finds equal to this.
+    Like(Term<'a>),
+    Any,
+}
+
+impl<'a> Spec<'a> {
+    /// For objects whose key is at `index`.
+    pub(crate) fn keys(&self, index: usize) -> Keys<'a> {
+        if self.clauses.iter().any(|clause| is_wild(clause.head)) {
+            return Keys::Any;
+        }
+        let patterns: Vec<_> = self.clauses.iter().filter_map(|it| it.key(index)).collect();
+        match *patterns {
+            _ if patterns.iter().all(|&it| is_constant(it)) => Keys::Known(patterns),
+            [first, ..] if !is_wild(first) && patterns.iter().all(|&it| it == first) => {
+                Keys::Like(first)
+            }
+            _ => Keys::Any,
+        }
+    }
+
+    /// Whether every result is the object itself.
+    pub(crate) fn gives_objects(&self) -> bool {
+        let body = |it: &Clause<'_>| matches!(it.operations[it.guards..], [Operation::Object]);
+        self.clauses.iter().all(body)
+    }
+
+    /// Whether every result is written as a tuple with the key of its object.
+    pub(crate) fn keeps_keys(&self, index: usize) -> bool {
+        self.clauses.iter().all(|clause| clause.keeps_key(index).unwrap_or(false))
+    }
+}
+
+impl<'a> Clause<'a> {
+    fn key(&self, index: usize) -> Option<Term<'a>> {
+        self.head.as_tuple()?.get(index).copied()
+    }
+
+    fn keeps_key(&self, index: usize) -> Option<bool> {
+        let (result, rest) = self.body.as_cons()?;
+        if !rest.is_nil() || result == atom!("$_") {
+            return Some(rest.is_nil());
+        }
+        let key = self.key(index)?;
+        let at_key = |tuple: Term<'a>| tuple.as_tuple()?.get(index).copied();
+        if let Some(constant) = quoted(result) {
+            return Some(is_constant(key) && at_key(constant)? == key);
+        }
+        let mut pending = vec![(key, at_key(result.as_array::<1>()?[0])?)];
+        while let Some((pattern, expression)) = pending.pop() {
+            if let Some(constant) = quoted(expression) {
+                (is_constant(pattern) && pattern == constant).then_some(())?;
+            } else if let Some(patterns) = pattern.as_tuple() {
+                let elements = expression.as_array::<1>()?[0].as_tuple()?;
+                (patterns.len() == elements.len()).then_some(())?;
+                pending.extend(patterns.iter().copied().zip(elements.iter().copied()));
+            } else if let Some((head, tail)) = pattern.as_cons() {
+                let (first, rest) = expression.as_cons()?;
+                pending.extend([(head, first), (tail, rest)]);
+            } else {
+                let is_special = matches!(pattern.atom_name(), Some("$_" | "$$"));
+                let is_plain = variable(pattern).is_some() || (is_constant(pattern) && !is_special);
+                (is_plain && pattern == expression).then_some(())?;
+            }
+        }
+        Some(true)
+    }
+}
+
+/// The `Term` of `{const, Term}`.
+fn quoted(expression: Term<'_>) -> Option<Term<'_>> {
+    expression.as_array().and_then(|[tag, term]| (tag == atom!("const")).then_some(term))
+}
+
+/// Whether a pattern matches only itself. A map also matches larger maps.
+fn is_constant(pattern: Term<'_>) -> bool {
+    let mut pending: SmallVec<[_; 8]> = smallvec![pattern];
+    while let Some(pattern) = pending.pop() {
+        if is_wild(pattern) || pattern.is_map() {
+            return false;
+        }
+        pending.extend_from_slice(pattern.as_tuple().unwrap_or_default());
+        pending.extend(pattern.as_cons().into_iter().flat_map(|(head, tail)| [tail, head]));
+    }
+    true
+}
+
+/// Compares a pattern with a key, as far as the pattern is constant. The keys that it may match
+/// are equal to it, and are adjacent in term order.
+pub(crate) fn compare_with_pattern<'a>(pattern: Term<'a>, key: Term<'a>) -> Ordering {
+    let mut pending: SmallVec<[_; 8]> = smallvec![(pattern, key)];
+    while let Some((pattern, key)) = pending.pop() {
+        let order = if is_wild(pattern) || pattern.is_map() {
+            break;
+        } else if let (Some(patterns), Some(keys)) = (pattern.as_tuple(), key.as_tuple()) {
+            pending.extend(patterns.iter().copied().zip(keys.iter().copied()).rev());
+            patterns.len().cmp(&keys.len())
+        } else if let (Some(pattern), Some(key)) = (pattern.as_cons(), key.as_cons()) {
+            pending.extend([(pattern.1, key.1), (pattern.0, key.0)]);
+            Ordering::Equal
+        } else {
+            pattern.compare(key)
+        };
+        if order.is_ne() {
+            return order;
+        }
+    }
+    Ordering::Equal
+}

@@ -1,0 +1,102 @@
+//! The process dictionary.
+
+use std::cell::RefCell;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry as Slot;
+
+use super::Process;
+use crate::heap::term::Term;
+use crate::heap::{Root, Tracer};
+
+/// Most processes have none, and pay two words for it.
+#[derive(Default)]
+pub(super) struct Dictionary(RefCell<Option<Box<Table>>>);
+
+#[derive(Default)]
+struct Table {
+    entries: HashTable<Entry>,
+    /// The hashes of the entries that may point to young terms. They spare a minor collection
+    /// the rest of a large table.
+    young: Vec<u64>,
+    /// Whether there were too many of those to list.
+    all_young: bool,
+}
+
+struct Entry {
+    hash: u64,
+    key: Root,
+    value: Root,
+}
+
+impl Dictionary {
+    pub(super) fn trace(&self, tracer: &mut Tracer) {
+        let Some(table) = &mut *self.0.borrow_mut() else { return };
+        let only_young = tracer.is_minor() && !table.all_young;
+        let visit = |entry: &Entry| {
+            tracer.root(&entry.key);
+            tracer.root(&entry.value);
+        };
+        if only_young {
+            table.young.iter().flat_map(|&hash| table.entries.iter_hash(hash)).for_each(visit);
+        } else {
+            table.entries.iter().for_each(visit);
+        }
+        table.young.clear();
+        table.all_young = false;
+    }
+}
+
+impl Process {
+    #[inline]
+    pub(crate) fn dictionary_get(&self, key: Term<'_>) -> Option<Term<'_>> {
+        let table = self.dictionary.0.borrow();
+        let entry = table.as_ref()?.entries.find(key.hash(), |it| it.key.get(self) == key)?;
+        Some(entry.value.get(self))
+    }
+
+    /// Sets `key`, and gives the value that it had.
+    #[inline]
+    pub(crate) fn dictionary_put<'a>(&'a self, key: Term<'a>, value: Term<'a>) -> Option<Term<'a>> {
+        let (mut table, hash) = (self.dictionary.0.borrow_mut(), key.hash());
+        let table = table.get_or_insert_default();
+        if !table.all_young && (key.as_immediate().is_none() || value.as_immediate().is_none()) {
+            table.young.push(hash);
+            table.all_young = table.young.len() > table.entries.len() / 2;
+        }
+        match table.entries.entry(hash, |it| it.key.get(self) == key, |it| it.hash) {
+            Slot::Occupied(entry) => {
+                let old = entry.get().value.get(self);
+                entry.get().value.set(value);
+                Some(old)
+            }
+            Slot::Vacant(slot) => {
+                slot.insert(Entry { hash, key: Root::new(key), value: Root::new(value) });
+                None
+            }
+        }
+    }
+
+    /// Removes `key`, and gives the value that it had.
+    pub(crate) fn dictionary_erase(&self, key: Term<'_>) -> Option<Term<'_>> {
+        let mut table = self.dictionary.0.borrow_mut();
+        let entries = &mut table.as_mut()?.entries;
+        let (entry, _) =
+            entries.find_entry(key.hash(), |it| it.key.get(self) == key).ok()?.remove();
+        if entries.len() + 8 < entries.capacity() / 8 {
+            entries.shrink_to(2 * entries.len(), |it| it.hash);
+        }
+        Some(entry.value.get(self))
+    }
+
+    pub(crate) fn dictionary_clear(&self) {
+        self.dictionary.0.take();
+    }
+
+    /// The keys and values in its dictionary.
+    pub(crate) fn dictionary(&self) -> Vec<(Term<'_>, Term<'_>)> {
+        let table = self.dictionary.0.borrow();
+        let entries = table.iter().flat_map(|table| &table.entries);
+        entries.map(|entry| (entry.key.get(self), entry.value.get(self))).collect()
+    }
+}

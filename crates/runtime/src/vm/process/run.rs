@@ -1,0 +1,306 @@
+//! Running a process for a time slice.
+//!
+//! Generated code runs until it transfers to the runtime and the runtime gives it no code to go
+//! on with. By then the process has recorded what comes [`Next`], so the loop here can collect,
+//! and can hand the process back to the scheduler to go on later on any thread.
+
+use erlcast_abi::process::{SLICE, X_REGISTERS};
+
+use super::{Process, stubs, trace_state};
+use crate::heap::term::Term;
+use crate::heap::{Collection, Heap};
+use crate::sys::settings::SETTINGS;
+use crate::vm::code::{Code, Descriptor, Site};
+use crate::vm::native::Step;
+use crate::vm::program;
+use crate::vm::scheduler;
+
+/// The `x` registers of a scheduler thread.
+pub(crate) struct Registers([usize; X_REGISTERS]);
+
+impl Default for Registers {
+    fn default() -> Registers {
+        Registers([0; X_REGISTERS])
+    }
+}
+
+/// Why a process has stopped running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// It can go on at any time.
+    Yield,
+    /// A native has nothing to do until the process is woken.
+    Wait,
+    /// Its first call returned.
+    Returned,
+    /// Its first call raised [`Process::exception`].
+    Raised,
+    /// A native ended it, whatever its handlers.
+    Exited,
+    /// Its stack or heap passed a limit.
+    ResourceLimit,
+    /// A native panicked.
+    Panicked,
+}
+
+/// How a transferring native ends.
+#[must_use]
+pub(crate) enum Transfer<'a> {
+    /// It returns this to its caller.
+    Return(Term<'a>),
+    /// It has told the process what comes next.
+    Arranged,
+}
+
+/// Where a process goes on, and how many registers are live until then.
+#[derive(Clone, Copy)]
+pub(super) enum Next {
+    /// At the entry of a function.
+    Enter(Code, u16),
+    /// At the entry of a function that it was stopped in.
+    Reenter(Descriptor),
+    /// In the innermost frame, at its resume index.
+    Return(u16),
+    /// In a native.
+    Native(Step, u16),
+}
+
+impl Next {
+    /// A call of the term in the register after `arity` arguments.
+    #[inline]
+    pub(super) fn call(fun: Term<'_>, arity: usize) -> Next {
+        let live = arity as u16 + 1;
+        match fun.as_fun().and_then(|fun| fun.code(arity)) {
+            Some(code) => Next::Enter(code, live),
+            None => Next::Native(Step(stubs::bad_pending_call), live),
+        }
+    }
+
+    #[inline]
+    pub(super) fn live(self) -> usize {
+        match self {
+            Next::Enter(_, live) | Next::Return(live) | Next::Native(_, live) => live.into(),
+            Next::Reenter(descriptor) => descriptor.registers(),
+        }
+    }
+}
+
+impl Process {
+    /// Runs it for at most one time slice. Gives why it stopped, and the reductions that it spent.
+    pub(crate) fn run(&mut self, registers: &mut Registers) -> (Stop, usize) {
+        let x = registers.0.as_mut_ptr();
+        // SAFETY: at most all the registers were saved.
+        self.saved.iter().enumerate().for_each(|(at, &word)| unsafe { x.add(at).write(word) });
+        self.x.set(x);
+        // A loop head goes on after its test, so its reduction is spent here.
+        self.reductions
+            .set(SLICE as isize - isize::from(matches!(self.next.get(), Next::Return(0))));
+        self.set_aside.set(0);
+
+        let stop = self.run_slice();
+
+        self.x.set(std::ptr::null_mut());
+        self.saved.clear();
+        // SAFETY: at most all the registers are live.
+        (0..self.next.get().live()).for_each(|at| self.saved.push(unsafe { *x.add(at) }));
+        (stop, self.spent())
+    }
+
+    fn run_slice(&mut self) -> Stop {
+        let enter = program::get().expect("a program is installed").enter;
+        let stress = SETTINGS.gc_stress.map(|count| count.get().min(SLICE as usize) as isize);
+        loop {
+            let stop = self.stop.take();
+            if let Some(stop) = stop.filter(|stop| !matches!(stop, Stop::Yield | Stop::Wait)) {
+                return stop;
+            }
+            if (self.heap.wanted().is_some() || stress.is_some()) && !self.collect() {
+                return Stop::ResourceLimit;
+            }
+            let left = self.reductions.get() + self.set_aside.get();
+            if let Some(stop) = stop.or((left <= 0).then_some(Stop::Yield)) {
+                return stop;
+            }
+            self.reductions.set(stress.map_or(left, |stress| left.min(stress)));
+            self.set_aside.set(left - self.reductions.get());
+            if let Some(code) = self.proceed() {
+                // SAFETY: the registers and the resume index are those that the code expects.
+                unsafe { enter(self, code) }
+            }
+        }
+    }
+
+    /// Starts on what comes next, and gives the code for it.
+    #[inline]
+    fn proceed(&self) -> Option<Code> {
+        match self.next.get() {
+            Next::Enter(code, _) => Some(self.enter(code)),
+            Next::Reenter(descriptor) => Some(self.enter(descriptor.code())),
+            Next::Return(_) => Some(self.resume_innermost()),
+            // SAFETY: its arguments were put in the registers when it was recorded.
+            Next::Native(step, _) => unsafe { step.0(self) },
+        }
+    }
+
+    #[inline]
+    fn enter(&self, code: Code) -> Code {
+        self.resume.set(0);
+        code
+    }
+
+    #[inline]
+    fn resume_innermost(&self) -> Code {
+        self.resume.set(self.innermost().resume() as usize);
+        self.innermost().descriptor().code()
+    }
+
+    /// Does the collection that is wanted, whether or not it is running. Tells whether the heap
+    /// is then within its limit.
+    pub(crate) fn collect(&mut self) -> bool {
+        let limit = SETTINGS.heap_limit.map_or(usize::MAX, usize::from);
+        let compact = self.heap.wanted() == Some(Collection::Compact);
+        let mut was_major = self.collect_once();
+        if !was_major && self.heap.used_words() > limit {
+            self.heap.request(Collection::Major);
+            was_major = self.collect_once();
+        }
+        if was_major {
+            self.shrink_stack(compact);
+        }
+        self.heap.used_words() <= limit
+    }
+
+    fn collect_once(&mut self) -> bool {
+        let x = if self.x.get().is_null() { self.saved.as_mut_ptr() } else { self.x.get() };
+        // The roots are in the process, so the heap steps out of it for a moment.
+        let mut heap: Heap = std::mem::take(&mut self.heap);
+        let before = heap.used_words();
+        let was_major = heap.collect(self.stack_words().0, |tracer| {
+            // SAFETY: the live registers hold terms.
+            (0..self.next.get().live()).for_each(|at| unsafe { tracer.visit(x.add(at)) });
+            self.trace_stack(tracer);
+            trace_state(self, tracer);
+        });
+        scheduler::count_collection(before.saturating_sub(heap.used_words()));
+        let minors = self.life.minor_collections.get_mut();
+        *minors = if was_major { 0 } else { minors.saturating_add(1) };
+        self.heap = heap;
+        was_major
+    }
+
+    /// The reductions that it has spent in this time slice.
+    #[inline]
+    pub(crate) fn spent(&self) -> usize {
+        (SLICE as isize - self.reductions.get() - self.set_aside.get()).max(0) as usize
+    }
+
+    /// Charges a native's work to the time slice.
+    #[inline]
+    pub(crate) fn spend(&self, reductions: usize) {
+        self.reductions.set(self.reductions.get() - reductions.min(SLICE as usize) as isize);
+    }
+
+    /// Makes the next safepoint stop, if the heap wants a collection.
+    #[inline]
+    pub(crate) fn notice_heap(&self) {
+        if self.heap.wanted().is_some() {
+            self.set_aside.set(self.set_aside.get() + self.reductions.replace(0));
+        }
+    }
+
+    /// Ends the process at its next safepoint or exception, whatever its handlers.
+    #[cold]
+    pub(crate) fn abort(&self, stop: Stop) {
+        self.stop.set(Some(stop));
+        self.set_aside.set(self.set_aside.get() + self.reductions.replace(0));
+    }
+
+    /// The function at whose entry or loop head it was stopped.
+    pub(super) fn stopped_at(&self) -> Option<Site> {
+        match self.next.get() {
+            _ if !self.x.get().is_null() => None,
+            Next::Reenter(descriptor) => descriptor.entry(),
+            Next::Return(0) => self.innermost().descriptor().entry(),
+            _ => None,
+        }
+    }
+
+    /// The first `count` registers.
+    ///
+    /// # Safety
+    /// They hold terms, and are not written while the slice is in use.
+    #[inline]
+    pub(super) unsafe fn registers(&self, count: usize) -> &[Term<'_>] {
+        // SAFETY: a running process has registers.
+        unsafe { std::slice::from_raw_parts(self.x.get().cast(), count) }
+    }
+
+    /// # Safety
+    /// The first `N` registers hold terms.
+    #[inline]
+    pub(crate) unsafe fn arguments<const N: usize>(&self) -> [Term<'_>; N] {
+        // SAFETY: a running process has registers.
+        unsafe { self.x.get().cast::<[Term<'_>; N]>().read() }
+    }
+
+    #[inline]
+    fn load<'a>(&'a self, first: usize, terms: &[Term<'a>]) {
+        assert!(!self.x.get().is_null() && first + terms.len() <= X_REGISTERS);
+        for (at, term) in terms.iter().enumerate() {
+            // SAFETY: that register exists.
+            unsafe { self.x.get().add(first + at).write(term.word()) };
+        }
+    }
+
+    /// Ends a native with a tail call of `fun`, which may be any term, on at most 255 arguments.
+    #[inline]
+    pub(crate) fn call<'a>(&'a self, fun: Term<'a>, arguments: &[Term<'a>]) -> Transfer<'a> {
+        self.load(0, arguments);
+        self.load(arguments.len(), &[fun]);
+        self.next.set(Next::call(fun, arguments.len()));
+        Transfer::Arranged
+    }
+
+    /// Ends a native so that `step` goes on with `arguments`, after a collection or a turn of the
+    /// scheduler if either is due.
+    #[inline]
+    pub(crate) fn continue_with<'a>(&'a self, step: Step, arguments: &[Term<'a>]) -> Transfer<'a> {
+        self.load(0, arguments);
+        self.next.set(Next::Native(step, arguments.len() as u16));
+        Transfer::Arranged
+    }
+
+    /// Ends a native so that the scheduler gets `stop`, and `then` happens when it next runs.
+    #[inline]
+    pub(crate) fn suspend<'a>(&'a self, stop: Stop, then: Transfer<'a>) -> Transfer<'a> {
+        self.stop.set(Some(stop));
+        then
+    }
+
+    /// Does what a native asked for, at once if nothing is due.
+    #[inline]
+    pub(crate) fn follow<'a>(&'a self, transfer: Transfer<'a>) -> Option<Code> {
+        self.spend(1);
+        let may_go_on = self.may_go_on();
+        match transfer {
+            Transfer::Return(result) => {
+                self.load(0, &[result]);
+                if may_go_on {
+                    return Some(self.resume_innermost());
+                }
+                self.next.set(Next::Return(1));
+                None
+            }
+            // A step is left to the loop, so that steps do not nest on the native stack.
+            Transfer::Arranged => match self.next.get() {
+                Next::Enter(code, _) if may_go_on => Some(self.enter(code)),
+                _ => None,
+            },
+        }
+    }
+
+    #[inline]
+    fn may_go_on(&self) -> bool {
+        self.reductions.get() > 0 && self.heap.wanted().is_none() && self.stop.get().is_none()
+    }
+}

@@ -1,0 +1,177 @@
+//! The stack of explicit frames.
+//!
+//! ```text
+//! limit                      frame                                   end
+//!   | free ...               | innermost | its caller | ... | bottom |
+//! ```
+//!
+//! No frame holds an address in the stack, so the stack grows and shrinks by moving.
+
+use std::cell::UnsafeCell;
+
+use erlcast_abi::code::frame::{self, HANDLER_MASK, HANDLER_SHIFT, RESUME_MASK, WATERMARK};
+
+use super::Process;
+use crate::heap::{Block, Tracer};
+use crate::sys::settings::SETTINGS;
+use crate::vm::code::{Descriptor, Site};
+
+const FIRST_WORDS: usize = 23;
+/// A stack of at most this size is not worth shrinking, except to hibernate.
+const KEPT_WORDS: usize = 1 << 10;
+
+pub(super) struct Stack(UnsafeCell<Block>);
+
+impl Stack {
+    /// A stack, and its bottom frame.
+    pub(super) fn new() -> (Stack, *mut usize) {
+        let stack = Stack(UnsafeCell::new(Block::new(FIRST_WORDS)));
+        let bottom = stack.bottom();
+        let indices = frame::indices(Descriptor::RETURNED, Descriptor::RAISED) as usize;
+        // SAFETY: the block has room for a header.
+        unsafe { bottom.cast::<[usize; 2]>().write([Descriptor::bottom().address(), indices]) };
+        (stack, bottom)
+    }
+
+    #[inline]
+    fn block(&self) -> &Block {
+        // SAFETY: only `move_stack` replaces it, and holds no such reference meanwhile.
+        unsafe { &*self.0.get() }
+    }
+
+    pub(super) fn limit(&self) -> *mut usize {
+        self.block().start()
+    }
+
+    #[inline]
+    fn bottom(&self) -> *mut usize {
+        self.block().end().wrapping_sub(frame::HEADER as usize)
+    }
+}
+
+/// A frame that is in a call. It is valid until the stack moves.
+#[derive(Clone, Copy)]
+pub(super) struct Frame(*mut usize);
+
+impl Frame {
+    #[inline]
+    pub(super) fn descriptor(self) -> Descriptor {
+        // SAFETY: a frame starts with its descriptor.
+        unsafe { Descriptor::at(*self.0.add(frame::DESCRIPTOR as usize)) }
+    }
+
+    #[inline]
+    fn indices(self) -> u32 {
+        // SAFETY: a frame has this word.
+        unsafe { *self.0.add(frame::INDICES as usize) as u32 }
+    }
+
+    #[inline]
+    pub(super) fn resume(self) -> u32 {
+        self.indices() & RESUME_MASK
+    }
+
+    #[inline]
+    pub(super) fn handler(self) -> Option<u32> {
+        Some(self.indices() >> HANDLER_SHIFT & HANDLER_MASK).filter(|&index| index != 0)
+    }
+
+    #[inline]
+    pub(super) fn site(self) -> Option<Site> {
+        // SAFETY: a frame holds the resume index of its call.
+        unsafe { self.descriptor().call(self.resume()).0 }
+    }
+}
+
+impl Process {
+    /// The frames from the innermost to the bottom one.
+    #[inline]
+    pub(super) fn frames(&self) -> impl Iterator<Item = Frame> + use<> {
+        let (mut next, bottom) = (self.frame.get(), self.stack.bottom());
+        std::iter::from_fn(move || {
+            let frame = (next <= bottom).then_some(Frame(next))?;
+            next = next.wrapping_add(frame.descriptor().frame_words());
+            Some(frame)
+        })
+    }
+
+    #[inline]
+    pub(super) fn innermost(&self) -> Frame {
+        Frame(self.frame.get())
+    }
+
+    /// The number of frames that would catch an exception, but for the bottom one.
+    pub(crate) fn handler_count(&self) -> usize {
+        self.frames().filter(|frame| frame.handler().is_some()).count() - 1
+    }
+
+    /// Pops every frame inside `frame`.
+    #[inline]
+    pub(super) fn pop_to(&self, frame: Frame) {
+        self.frame.set(frame.0);
+    }
+
+    /// Pops every frame but the bottom one, as `erlang:hibernate/3` does.
+    pub(crate) fn discard_stack(&self) {
+        self.frame.set(self.stack.bottom());
+    }
+
+    /// The words that its frames take, and the size of its stack.
+    pub(crate) fn stack_words(&self) -> (usize, usize) {
+        let block = self.stack.block();
+        ((block.end() as usize - self.frame.get() as usize) / size_of::<usize>(), block.words())
+    }
+
+    /// Makes room for `words` more, unless that would pass the limit.
+    pub(super) fn grow_stack(&self, words: usize) -> bool {
+        let (used, size) = self.stack_words();
+        let limit = SETTINGS.stack_limit.map_or(usize::MAX, usize::from);
+        let fits = used + words <= limit;
+        if fits {
+            self.move_stack((size * 2).max(used + words).min(limit));
+        }
+        fits
+    }
+
+    /// Gives back half of a stack that is mostly unused, or with `tightly` all that is unused.
+    pub(super) fn shrink_stack(&self, tightly: bool) {
+        let (used, size) = self.stack_words();
+        if tightly {
+            self.move_stack(used);
+        } else if size > KEPT_WORDS && used < size / 8 {
+            self.move_stack(size / 2);
+        }
+    }
+
+    fn move_stack(&self, words: usize) {
+        let (block, used) = (Block::new(words), self.stack_words().0);
+        // SAFETY: the new block has room for the frames, and nothing borrows the old one.
+        unsafe {
+            let frame = block.end().sub(used);
+            frame.copy_from_nonoverlapping(self.frame.replace(frame), used);
+            self.stack_limit.set(block.start());
+            *self.stack.0.get() = block;
+        }
+    }
+
+    /// Shows the tracer the live slots, and marks the frames as pointing only to old terms.
+    pub(super) fn trace_stack(&self, tracer: &mut Tracer) {
+        for frame in self.frames() {
+            if tracer.is_minor() && frame.indices() & WATERMARK != 0 {
+                return;
+            }
+            // SAFETY: the descriptor says which slots hold terms during the frame's call.
+            unsafe {
+                *frame.0.add(frame::INDICES as usize) |= WATERMARK as usize;
+                let mut slots = frame.0.add(frame::HEADER as usize);
+                for &(mut live) in frame.descriptor().call(frame.resume()).1 {
+                    while live != 0 {
+                        tracer.visit(slots.add(live.trailing_zeros() as usize));
+                        live &= live - 1;
+                    }
+                    slots = slots.wrapping_add(u32::BITS as usize);
+                }
+            }
+        }
+    }
+}

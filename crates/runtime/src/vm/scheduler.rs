@@ -1,0 +1,409 @@
+//! The schedulers: up to one thread for each core, each with a run queue that others steal from.
+//!
+//! A process that is woken joins the queue of the thread that woke it, and waking it wakes no
+//! thread. So processes that take turns, as a client and its server do, stay on one core. Only when
+//! a round through a queue takes long enough to pay for a move does its owner call itself
+//! *overdue* and ask for help, which is also when further threads are first started. The
+//! [`watchdog`] does the same for a scheduler that is stuck in one turn.
+
+mod idle;
+pub(crate) mod pool;
+mod slot;
+mod sync;
+pub(crate) mod table;
+pub(crate) mod timers;
+mod watchdog;
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
+
+use crossbeam_deque::{Injector, Steal, Stealer, Worker};
+
+use self::idle::{Alarm, Idle, NEVER};
+use crate::io::stdio;
+use crate::natives::system::os_signals;
+use crate::sys::clock;
+use crate::sys::clock::ThreadClock;
+use crate::sys::settings::SETTINGS;
+use crate::vm::process::{Priority, Registers};
+
+const MOST_SCHEDULERS: usize = 256;
+/// What going from one process to the next costs, in reductions.
+const SWITCH_COST: usize = 20;
+/// The reductions in a round through a queue that make its owner overdue.
+const LONG_ROUND: usize = 3000;
+/// The reductions between two looks at the clock.
+const TIMER_INTERVAL: usize = 4000;
+/// A process of low priority runs at every so many of its turns.
+const LOW_TURNS: u8 = 8;
+/// How long a scheduler searches before it sleeps, in nanoseconds.
+const SEARCH_TIME: u64 = 50_000;
+
+#[derive(Default)]
+struct Shared {
+    idle: Idle,
+    /// What threads that are not schedulers have woken.
+    outside: Injector<usize>,
+    /// The processes of `max` and of `high` priority, which any scheduler runs before its own.
+    urgent: [Injector<usize>; 2],
+}
+
+static SHARED: LazyLock<Shared> = LazyLock::new(Shared::default);
+/// At least the number of processes in the shared queues, so that one load rules them out.
+static SHARED_WORK: AtomicUsize = AtomicUsize::new(0);
+static PEERS: [OnceLock<&Peer>; MOST_SCHEDULERS] = [const { OnceLock::new() }; MOST_SCHEDULERS];
+static STARTED: AtomicUsize = AtomicUsize::new(1);
+/// How many schedulers may work at once, or 0 for all.
+static ONLINE: AtomicUsize = AtomicUsize::new(0);
+
+static EVENTS: OnceLock<&dyn EventSource> = OnceLock::new();
+
+/// Events from outside, which schedulers take themselves while they search for work.
+pub(crate) trait EventSource: Sync {
+    /// Handles those that have come, without blocking.
+    fn look(&self);
+
+    /// A scheduler is falling asleep, so some other thread must watch for them.
+    fn hand_back(&self);
+}
+
+pub(crate) fn attend_to(source: &'static dyn EventSource) {
+    EVENTS.get_or_init(|| source);
+}
+
+/// What other threads see of a scheduler.
+#[repr(C, align(64))]
+struct Peer {
+    index: usize,
+    clock: ThreadClock,
+    stealer: Stealer<usize>,
+    is_overdue: AtomicBool,
+    counters: Counters,
+}
+
+/// Apart from what searchers poll, since they change at each slice.
+#[derive(Default)]
+#[repr(align(64))]
+struct Counters {
+    is_busy: AtomicBool,
+    slices: AtomicU64,
+    reductions: AtomicU64,
+    collections: AtomicU64,
+    freed_words: AtomicU64,
+}
+
+/// What all schedulers have done.
+pub(crate) struct Work {
+    pub(crate) slices: u64,
+    pub(crate) reductions: u64,
+    pub(crate) collections: u64,
+    pub(crate) freed_words: u64,
+}
+
+/// Adds to a counter that only this thread changes.
+#[inline]
+fn add(counter: &AtomicU64, amount: usize) {
+    counter.store(counter.load(Relaxed) + amount as u64, Relaxed);
+}
+
+thread_local! {
+    /// The index and the run queue of this thread, if it is a scheduler.
+    static LOCAL: Cell<Option<(usize, &'static Worker<usize>)>> = const { Cell::new(None) };
+}
+
+/// Makes this thread the first scheduler, whose work starts with what `start` spawns.
+pub(crate) fn run(start: impl FnOnce()) -> ! {
+    let scheduler = Scheduler::new(0);
+    start();
+    scheduler.run()
+}
+
+/// Puts a process in a run queue.
+#[inline]
+fn enqueue(number: usize, priority: Priority) {
+    match (LOCAL.get(), priority) {
+        (Some((_, queue)), Priority::Normal | Priority::Low) => queue.push(number),
+        (local, _) => enqueue_shared(number, priority, local.is_some()),
+    }
+}
+
+fn enqueue_shared(number: usize, priority: Priority, is_scheduler: bool) {
+    SHARED_WORK.fetch_add(1, Relaxed);
+    match priority {
+        Priority::Max => SHARED.urgent[0].push(number),
+        Priority::High => SHARED.urgent[1].push(number),
+        Priority::Normal | Priority::Low => SHARED.outside.push(number),
+    }
+    if !is_scheduler {
+        wake_sleeper();
+    }
+}
+
+/// Has a scheduler look at the shared queues and the timers, for a thread that is none.
+fn wake_sleeper() {
+    if awake() < allowed() {
+        SHARED.idle.notify();
+    }
+}
+
+/// Gets one more scheduler to look for work, if there can be one.
+#[cold]
+fn ask_for_help() {
+    if awake() >= allowed() || SHARED.idle.notify() {
+        return;
+    }
+    let next = |started| (started < allowed()).then_some(started + 1);
+    let Ok(index) = STARTED.fetch_update(Relaxed, Relaxed, next) else { return };
+    if thread(index).spawn(move || Scheduler::new(index).run()).is_err() {
+        // The host has no more threads to give, so the program makes do with those that it has.
+        STARTED.fetch_sub(1, Relaxed);
+        ONLINE.store(index.min(online()), Relaxed);
+    }
+}
+
+/// A thread for the scheduler at `index`, with stack for the largest function and a native.
+pub(crate) fn thread(index: usize) -> std::thread::Builder {
+    let stack = erlcast_abi::code::NATIVE_FRAME_LIMIT + (2 << 20);
+    std::thread::Builder::new().name(format!("scheduler {}", index + 1)).stack_size(stack)
+}
+
+/// The schedulers that are not asleep.
+pub(crate) fn awake() -> usize {
+    // Whoever reads this to decide on a wake-up must see a sleeper that has missed its work.
+    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    STARTED.load(Relaxed).saturating_sub(SHARED.idle.asleep())
+}
+
+fn peers() -> impl Iterator<Item = &'static Peer> {
+    PEERS[..STARTED.load(Relaxed)].iter().filter_map(|peer| peer.get().copied())
+}
+
+/// The number of cores that the program may use.
+pub(crate) fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// The number of schedulers, whether or not they have been started.
+pub(crate) fn count() -> usize {
+    SETTINGS.schedulers.map_or_else(cores, usize::from).min(MOST_SCHEDULERS)
+}
+
+/// How many of them may work at once.
+pub(crate) fn online() -> usize {
+    Some(ONLINE.load(Relaxed)).filter(|&online| online != 0).unwrap_or_else(count)
+}
+
+pub(crate) fn set_online(online: usize) {
+    ONLINE.store(online, Relaxed);
+}
+
+/// How many threads may be awake: those online, and one for each that is in a long turn.
+fn allowed() -> usize {
+    (online() + watchdog::excused()).min(MOST_SCHEDULERS)
+}
+
+/// Which of the [`count`] schedulers this thread is, or stands in for.
+pub(crate) fn current() -> Option<usize> {
+    LOCAL.get().map(|(index, _)| index % count())
+}
+
+/// The number of processes that wait in the queue of each scheduler.
+pub(crate) fn queue_lengths() -> Vec<usize> {
+    let mut lengths = vec![0; count()];
+    peers().for_each(|peer| lengths[peer.index % count()] += peer.stealer.len());
+    lengths[0] += SHARED_WORK.load(Relaxed);
+    lengths
+}
+
+pub(crate) fn work_done() -> Work {
+    let sum = |counter: fn(&Counters) -> &AtomicU64| {
+        peers().map(|peer| counter(&peer.counters).load(Relaxed)).sum()
+    };
+    Work {
+        slices: sum(|it| &it.slices),
+        reductions: sum(|it| &it.reductions),
+        collections: sum(|it| &it.collections),
+        freed_words: sum(|it| &it.freed_words),
+    }
+}
+
+pub(crate) fn count_collection(freed_words: usize) {
+    if let Some(peer) = LOCAL.get().and_then(|(index, _)| PEERS[index].get()) {
+        add(&peer.counters.collections, 1);
+        add(&peer.counters.freed_words, freed_words);
+    }
+}
+
+struct Scheduler {
+    queue: &'static Worker<usize>,
+    peer: &'static Peer,
+    registers: Registers,
+    /// The turns left in this round through the queue, and the reductions that it has taken.
+    round: (usize, usize),
+    since_timers: usize,
+}
+
+impl Scheduler {
+    fn new(index: usize) -> Scheduler {
+        let queue: &Worker<usize> = Box::leak(Box::new(Worker::new_fifo()));
+        let peer: &Peer = Box::leak(Box::new(Peer {
+            index,
+            clock: ThreadClock::current(),
+            stealer: queue.stealer(),
+            is_overdue: AtomicBool::new(false),
+            counters: Counters { is_busy: AtomicBool::new(true), ..Counters::default() },
+        }));
+        PEERS[index].get_or_init(|| peer);
+        LOCAL.set(Some((index, queue)));
+        Scheduler { queue, peer, registers: Registers::default(), round: (0, 0), since_timers: 0 }
+    }
+
+    fn run(mut self) -> ! {
+        loop {
+            let number = match self.since_timers >= TIMER_INTERVAL && !self.look_up() {
+                true => self.search(),
+                false => self.next().unwrap_or_else(|| self.search()),
+            };
+            self.end_turn_of_round();
+            let spent = self.give_turn(number);
+
+            add(&self.peer.counters.slices, 1);
+            add(&self.peer.counters.reductions, spent);
+            self.round.1 += spent + SWITCH_COST;
+            self.since_timers += spent + SWITCH_COST;
+        }
+    }
+
+    /// Attends to what is not in a queue, and tells whether this thread may go on working.
+    fn look_up(&mut self) -> bool {
+        self.since_timers = 0;
+        timers::fire_due();
+        os_signals::poll();
+        watchdog::start();
+        STARTED.load(Relaxed) <= online() || awake() <= allowed()
+    }
+
+    /// Runs a process for a time slice, and gives the reductions that it spent.
+    #[inline]
+    fn give_turn(&mut self, number: usize) -> usize {
+        let Some(mut held) = table::dequeue(number) else { return 0 };
+        let process = held.process();
+        process.handle_signals();
+        if process.life.priority.get() == Priority::Low
+            && !self.queue.is_empty()
+            && !process.life.count_turn(LOW_TURNS)
+        {
+            return 0;
+        }
+        let spent = process.take_turn(&mut self.registers);
+        if process.life.is_exiting() {
+            process.give_up_possessions();
+            held.close(|process, unseen| process.announce_exit(unseen));
+        }
+        spent
+    }
+
+    /// Asks for help if the processes that are left waiting have waited long.
+    #[inline]
+    fn end_turn_of_round(&mut self) {
+        let (turns, work) = self.round;
+        if work >= LONG_ROUND && (!self.queue.is_empty() || SHARED_WORK.load(Relaxed) != 0) {
+            self.set_overdue(true);
+            ask_for_help();
+            self.round = (self.queue.len(), 0);
+        } else if turns == 0 {
+            self.set_overdue(false);
+            self.round = (self.queue.len(), 0);
+        } else {
+            self.round.0 -= 1;
+        }
+    }
+
+    #[inline]
+    fn set_overdue(&self, is_overdue: bool) {
+        if self.peer.is_overdue.load(Relaxed) != is_overdue {
+            self.peer.is_overdue.store(is_overdue, Relaxed);
+        }
+    }
+
+    #[inline]
+    fn next(&self) -> Option<usize> {
+        let urgent = if SHARED_WORK.load(Relaxed) != 0 { self.take_shared() } else { None };
+        urgent.or_else(|| self.queue.pop())
+    }
+
+    /// Moves what came from outside to this queue, and gives an urgent process.
+    fn take_shared(&self) -> Option<usize> {
+        let take = |queue: &Injector<usize>| {
+            let number = settle(|| queue.steal())?;
+            SHARED_WORK.fetch_sub(1, Relaxed);
+            Some(number)
+        };
+        std::iter::from_fn(|| take(&SHARED.outside)).take(64).for_each(|it| self.queue.push(it));
+        SHARED.urgent.iter().find_map(take)
+    }
+
+    /// Waits until there is a process to run, and room for this thread to run it.
+    #[cold]
+    fn search(&mut self) -> usize {
+        self.set_overdue(false);
+        self.round = (0, 0);
+        self.peer.counters.is_busy.store(false, Relaxed);
+        SHARED.idle.start_searching();
+        let number = loop {
+            if awake() > allowed() {
+                self.hand_over();
+            } else if let Some(number) = self.look_around() {
+                break number;
+            }
+            if awake() == 1 {
+                stdio::flush_soon();
+            }
+            os_signals::listen();
+            SHARED.idle.sleep(|| {
+                EVENTS.get().inspect(|source| source.hand_back());
+                // Sleepers get here one at a time, so the last that is needed sees the work.
+                let is_needed = awake() < allowed();
+                let has_work = is_needed && SHARED_WORK.load(Relaxed) != 0;
+                let timer = if is_needed { timers::earliest() } else { NEVER };
+                (!has_work && self.queue.is_empty()).then(|| Alarm { now: clock::now(), timer })
+            });
+            watchdog::rouse();
+        };
+        SHARED.idle.stop_searching();
+        self.peer.counters.is_busy.store(true, Relaxed);
+        number
+    }
+
+    /// Leaves this thread's queue to the others.
+    fn hand_over(&self) {
+        while let Some(number) = self.queue.pop() {
+            enqueue_shared(number, Priority::Normal, true);
+        }
+    }
+
+    fn look_around(&self) -> Option<usize> {
+        let steal = |peer: &Peer| settle(|| peer.stealer.steal_batch_and_pop(self.queue));
+        let end = clock::now() + SEARCH_TIME;
+        loop {
+            timers::fire_due();
+            let events = EVENTS.get().inspect(|source| source.look());
+            let overdue = peers().filter(|peer| peer.is_overdue.load(Relaxed));
+            if let Some(number) = self.next().or_else(|| overdue.filter_map(steal).next()) {
+                return Some(number);
+            }
+            if (awake() == 1 && !pool::is_busy() && events.is_none()) || clock::now() >= end {
+                return None;
+            }
+            (0..16).for_each(|_| std::hint::spin_loop());
+        }
+    }
+}
+
+/// The result of a steal that did not collide with another.
+fn settle(steal: impl Fn() -> Steal<usize>) -> Option<usize> {
+    std::iter::repeat_with(steal).find(|it| !it.is_retry())?.success()
+}

@@ -1,0 +1,136 @@
+//! The table of processes. Pids count upwards, and a pid's low bits choose its slot.
+
+use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+
+use erlcast_abi::term::PORT_SHIFT;
+
+use super::slot::{Hold, Posted, Slot};
+use crate::vm::process::{Process, Signal};
+
+/// The most processes that can be alive at once.
+pub(crate) const LIMIT: usize = 1 << 20;
+/// The highest number of a process, which may be a port.
+pub(crate) const LAST_NUMBER: usize = usize::MAX >> PORT_SHIFT;
+
+static SLOTS: [Slot<Process, Signal>; LIMIT] = [const { Slot(AtomicPtr::new(null_mut())) }; LIMIT];
+
+/// Both change at each spawn, so they share a cache line with nothing else.
+#[repr(align(64))]
+struct Counters {
+    next: AtomicUsize,
+    alive: AtomicUsize,
+}
+
+static COUNTERS: Counters = Counters { next: AtomicUsize::new(0), alive: AtomicUsize::new(0) };
+
+/// Neighbouring pids get different cache lines of the same page.
+#[inline]
+fn slot(number: usize) -> &'static Slot<Process, Signal> {
+    &SLOTS[(number & !511 | (number & 63) << 3 | number >> 6 & 7) % LIMIT]
+}
+
+/// A process that this thread owns for now. Dropping it queues the process if it has work to do.
+pub(crate) struct Held(ManuallyDrop<Hold<'static, Process, Signal>>);
+
+impl Held {
+    #[inline]
+    fn new(hold: Hold<'static, Process, Signal>) -> Held {
+        Held(ManuallyDrop::new(hold))
+    }
+
+    #[inline]
+    pub(crate) fn process(&mut self) -> &mut Process {
+        self.0.process()
+    }
+
+    /// Removes the process, and then shows `last` what is left of it.
+    pub(super) fn close(self, last: impl FnOnce(&mut Process, Vec<Signal>)) {
+        // SAFETY: `self` is not dropped, so this is the last use of the hold.
+        let hold = unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) };
+        COUNTERS.alive.fetch_sub(1, Ordering::Relaxed);
+        hold.close(last);
+    }
+}
+
+impl Drop for Held {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this is the last use of the hold.
+        let mut hold = unsafe { ManuallyDrop::take(&mut self.0) };
+        let (number, life) = (hold.number(), &hold.process().life);
+        let (is_runnable, priority) = (life.is_runnable(), life.priority.get());
+        if hold.release(is_runnable) {
+            super::enqueue(number, priority);
+        }
+    }
+}
+
+/// Adds the process that `make` builds around its number, unless there are too many.
+#[inline]
+pub(crate) fn insert(make: impl FnOnce(usize) -> Process) -> Option<Held> {
+    if COUNTERS.alive.fetch_add(1, Ordering::Relaxed) >= LIMIT {
+        COUNTERS.alive.fetch_sub(1, Ordering::Relaxed);
+        return None;
+    }
+    loop {
+        let number = COUNTERS.next.fetch_add(1, Ordering::Relaxed) & LAST_NUMBER;
+        if let Some(vacancy) = slot(number).reserve() {
+            return Some(Held::new(vacancy.fill(number, make(number))));
+        }
+    }
+}
+
+/// Holds a process if it is alive, at rest, and has handled all its signals.
+#[inline]
+pub(crate) fn try_hold(number: usize) -> Option<Held> {
+    Some(Held::new(slot(number).try_hold()?)).filter(|held| held.0.number() == number)
+}
+
+/// Sends a process a signal, which comes back if there is no such process.
+#[inline]
+pub(crate) fn post(number: usize, signal: Signal) -> Result<(), Signal> {
+    let (mut held, signal) = match try_hold(number) {
+        Some(held) => (held, signal),
+        None => match slot(number).post(number, signal) {
+            Posted::Kept => return Ok(()),
+            Posted::Direct(hold, signal) => (Held::new(hold), signal),
+            Posted::Refused(signal) => return Err(signal),
+        },
+    };
+    let is_visit = matches!(signal, Signal::Visit(_));
+    held.process().handle(signal);
+    if is_visit {
+        held.process().collect_if_wanted();
+    }
+    Ok(())
+}
+
+#[inline]
+pub(super) fn dequeue(number: usize) -> Option<Held> {
+    slot(number).dequeue().map(Held::new)
+}
+
+/// The signals that came while a process was held, for its holder.
+#[inline]
+pub(crate) fn take_signals(number: usize) -> Option<Vec<Signal>> {
+    slot(number).has_signals().then(|| slot(number).take_signals(number))
+}
+
+/// Whether a process exists, if only to exit.
+pub(crate) fn contains(number: usize) -> bool {
+    slot(number).resident() == Some(number)
+}
+
+pub(crate) fn count() -> usize {
+    COUNTERS.alive.load(Ordering::Relaxed)
+}
+
+/// The numbers of all processes, oldest first.
+pub(crate) fn numbers() -> Vec<usize> {
+    let used = COUNTERS.next.load(Ordering::Relaxed).min(LIMIT);
+    let mut numbers: Vec<_> = (0..used).filter_map(|number| slot(number).resident()).collect();
+    numbers.sort_unstable();
+    numbers
+}
