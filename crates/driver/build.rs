@@ -29,7 +29,7 @@ fn main() {
 
     let library = out.join("runtime.a");
     if env::var_os("CARGO_FEATURE_CODEGEN").is_some() && !is_linting() {
-        build_runtime(workspace, &out.join("runtime"), &library);
+        build_runtime(workspace, &runtime_target_dir(&out), &library);
     } else {
         fs::write(&library, []).expect("cannot write to OUT_DIR");
     }
@@ -43,6 +43,13 @@ fn is_linting() -> bool {
     env::var_os("CLIPPY_ARGS").is_some()
 }
 
+/// Where to build the runtime. It is the same under every profile and feature of the compiler, so
+/// the workspace names one folder for them all.
+fn runtime_target_dir(out: &Path) -> PathBuf {
+    println!("cargo::rerun-if-env-changed=ERLCAST_RUNTIME_TARGET_DIR");
+    env::var_os("ERLCAST_RUNTIME_TARGET_DIR").map_or_else(|| out.join("runtime"), PathBuf::from)
+}
+
 fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
     let target = variable("TARGET");
     let mut cargo = Command::new(variable("CARGO"));
@@ -51,7 +58,6 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
         .args(["rustc", "--package", "erlcast-runtime", "--lib", "--crate-type", "staticlib"])
         .args(["--profile", "runtime", "--target", &target, "--target-dir"])
         .arg(target_dir)
-        .env("CARGO_INCREMENTAL", if variable("OPT_LEVEL") == "0" { "1" } else { "0" })
         // A build folder shared with the outer Cargo would be locked by it.
         .env("CARGO_BUILD_BUILD_DIR", target_dir)
         // Flags meant for the compiler, such as those for coverage, stay out of users' programs.
