@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use crate::heap::term::Term;
 use crate::io::ports;
-use crate::io::stdio::{self, Stream};
 use crate::natives::processes::inspect::quoted;
 use crate::natives::terms::identifiers::pid_text;
 use crate::sys::lock;
+use crate::sys::stdio::{self, Stream};
 use crate::vm::process::{Process, Signal};
 use crate::vm::scheduler::table;
 

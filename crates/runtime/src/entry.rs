@@ -1,4 +1,4 @@
-//! Where a program starts and ends.
+//! Where a program starts.
 
 use std::ffi::{CStr, c_char, c_int};
 
@@ -7,14 +7,11 @@ use erlcast_abi::program::FAULT_STATUS;
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::{Fun, Term};
-use crate::io::stdio;
-use crate::sys::clock;
+use crate::sys::stdio;
+use crate::sys::{clock, exit};
 use crate::vm::process::Process;
 use crate::vm::program::{self, Program};
 use crate::vm::scheduler::{self, table};
-
-/// The first process, which runs `erlcast_boot:start/1`.
-pub(crate) const ROOT: Term<'static> = Term::pid(0);
 
 /// What a program's `main` calls. It ends the program rather than return.
 ///
@@ -30,7 +27,7 @@ unsafe extern "C" fn erlcast_main(
     std::panic::set_hook(Box::new(|panic| {
         stdio::flush_last_words();
         eprintln!("erlcast: internal error: {panic}");
-        exit(FAULT_STATUS)
+        exit::now(FAULT_STATUS)
     }));
     // SAFETY: ignoring a signal affects no memory. A closed pipe is then an error of `write`.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
@@ -56,24 +53,4 @@ fn argument<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
         Ok(text) if stdio::locale_is_utf8() => heap.string(text),
         _ => heap.list(bytes.iter().map(|&byte| Term::small(byte.into()))),
     }
-}
-
-/// Writes what output is left, and ends the program.
-pub(crate) fn halt(status: i32) -> ! {
-    stdio::flush();
-    exit(status)
-}
-
-/// Ends the program at once.
-pub(crate) fn exit(status: i32) -> ! {
-    // SAFETY: it runs no destructors, so no other thread sees anything half torn down.
-    unsafe { libc::_exit(status) }
-}
-
-/// Nothing would end the program any more.
-#[cold]
-pub(crate) fn root_exited() -> ! {
-    stdio::flush();
-    eprintln!("erlcast: the process `init` has exited");
-    exit(FAULT_STATUS)
 }

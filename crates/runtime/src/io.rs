@@ -1,5 +1,4 @@
-//! What processes exchange with the world outside: ports, sockets, children and standard streams.
+//! What processes exchange with the world outside: ports, sockets and children.
 
 pub(crate) mod errno;
 pub(crate) mod ports;
-pub(crate) mod stdio;

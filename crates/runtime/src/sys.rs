@@ -1,8 +1,10 @@
 //! All that touches the operating system. It knows nothing of terms or processes.
 
 pub(crate) mod clock;
+pub(crate) mod exit;
 pub(crate) mod fault;
 pub(crate) mod settings;
+pub(crate) mod stdio;
 
 /// Locks a mutex. A panic ends the program, so nothing relies on poisoning.
 #[inline]

@@ -1,6 +1,7 @@
 //! Natives on the runtime as a whole, and on its host.
 
 pub(crate) mod environment;
+pub(crate) mod halt;
 pub(crate) mod info;
 pub(crate) mod observe;
 pub(crate) mod os_signals;

@@ -8,7 +8,7 @@ use erlcast_abi::program::FAULT_STATUS;
 #[cold]
 pub(crate) fn out_of_memory() -> ! {
     const MESSAGE: &str = "erlcast: out_of_memory\n";
-    crate::io::stdio::flush_last_words();
+    crate::sys::stdio::flush_last_words();
     // SAFETY: the pointer and length are those of a string.
     unsafe {
         libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());

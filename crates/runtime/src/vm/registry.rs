@@ -10,6 +10,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 
+/// The first process, which runs `erlcast_boot:start/1`.
+pub(crate) const ROOT: Term<'static> = Term::pid(0);
+
 type Names = RwLock<FxHashMap<Atom, Term<'static>>>;
 
 #[repr(align(64))]

@@ -2,7 +2,6 @@
 
 use std::sync::Mutex;
 
-use crate::entry;
 use crate::heap::term::Term;
 use crate::sys::clock;
 use crate::sys::lock;
@@ -27,7 +26,7 @@ pub(crate) fn error<'a>(p: &'a Process, format: &str, arguments: &[Term<'a>]) {
     if logger == atom!(undefined) {
         return;
     }
-    let to = logger.as_atom().map_or(Some(logger), registry::whereis).unwrap_or(entry::ROOT);
+    let to = logger.as_atom().map_or(Some(logger), registry::whereis).unwrap_or(registry::ROOT);
     let origin = p.map([(atom!(emulator), Term::bool(true)), (atom!(tag), atom!(error))]);
     let metadata = p.map([
         (atom!(error_logger), origin),

@@ -21,11 +21,11 @@ use std::sync::{LazyLock, OnceLock};
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
 use self::idle::{Alarm, Idle, NEVER};
-use crate::io::stdio;
 use crate::natives::system::os_signals;
 use crate::sys::clock;
 use crate::sys::clock::ThreadClock;
 use crate::sys::settings::SETTINGS;
+use crate::sys::stdio;
 use crate::vm::process::{Priority, Registers};
 
 const MOST_SCHEDULERS: usize = 256;

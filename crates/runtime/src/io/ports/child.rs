@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use super::buffers::counted;
 use super::pipe::{Pipe, Sink};
 use crate::heap::term::Term;
-use crate::io::stdio::{self, Stream};
+use crate::sys::stdio::{self, Stream};
 
 /// Where a child that keeps its standard streams finds the pipes: its input, then its output.
 const SPARE_FILES: [RawFd; 2] = [3, 4];

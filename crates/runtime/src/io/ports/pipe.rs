@@ -8,8 +8,8 @@ use super::poller::{self, Readiness};
 use super::{Driver, Port, READS_PER_TURN, Reason, Waiter, data};
 use crate::heap::term::Term;
 use crate::io::errno::reason;
-use crate::io::stdio::{self, Stream};
 use crate::natives::io::packets::{Limits, NoPacket, PacketType};
+use crate::sys::stdio::{self, Stream};
 use crate::vm::process::Process;
 
 const READ_SIZE: usize = 1 << 16;

@@ -1,18 +1,15 @@
-//! The program as a whole: its functions, and its end.
+//! The program as a whole, and its functions.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use erlcast_abi::natives;
 
-use crate::entry;
 use crate::heap::atom::Atom;
 use crate::heap::external;
 use crate::heap::term::Term;
 use crate::heap::{Heap, literal};
-use crate::io::stdio::{self, Stream};
-use crate::natives::processes::signals::each_option;
-use crate::vm::native::{Error, OrBadarg, Outcome};
+use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::program;
 
@@ -22,9 +19,6 @@ natives! {
     leaf "erlang":"module_loaded"/1 => module_loaded;
     leaf "erlang":"loaded"/0 => loaded;
     leaf "erlcast":"manifest"/0 => manifest;
-    leaf "erlang":"halt"/0 => |p| halt(p, Term::small(0), Term::NIL);
-    leaf "erlang":"halt"/1 => |p, status| halt(p, status, Term::NIL);
-    leaf "erlang":"halt"/2 => halt;
 }
 
 static MODULES: LazyLock<HashSet<Atom>> =
@@ -68,24 +62,4 @@ fn manifest(_: &Process) -> Outcome<'_> {
         external::decode(&Heap::default(), program::manifest()).map(literal::make)
     });
     MANIFEST.or_badarg()
-}
-
-fn halt<'a>(_: &'a Process, status: Term<'a>, options: Term<'a>) -> Outcome<'a> {
-    each_option(options, |option| match option.as_array()? {
-        [key, value] if key == atom!(flush) => value.as_bool().map(drop),
-        [key, value] if key == atom!(flush_timeout) => {
-            (value == atom!(infinity) || value.as_int::<u32>().is_some()).then_some(())
-        }
-        _ => None,
-    })?;
-    // What `io` has accepted counts as written, so even `{flush, false}` does not drop it.
-    if status == atom!(abort) {
-        stdio::flush();
-        std::process::abort()
-    } else if let Some(slogan) = status.as_string() {
-        stdio::write(Stream::Error, format!("{slogan}\n").as_bytes());
-        entry::halt(1)
-    }
-    let status = status.as_int::<u64>().ok_or(Error::Badarg)?;
-    entry::halt((status % 256) as i32)
 }

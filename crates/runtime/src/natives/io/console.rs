@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::heap::Fragment;
 use crate::heap::term::Term;
-use crate::io::stdio::{self, Stream};
+use crate::sys::stdio::{self, Stream};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Signal, Transfer};
 use crate::vm::scheduler::pool;

@@ -183,7 +183,7 @@ fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "context_switches" => p.tuple(&[p.int(work.slices), zero]),
         "garbage_collection" => p.tuple(&[p.int(work.collections), p.int(work.freed_words), zero]),
         "io" => {
-            let [input, output] = crate::io::stdio::traffic().map(|bytes| p.int(bytes));
+            let [input, output] = crate::sys::stdio::traffic().map(|bytes| p.int(bytes));
             p.tuple(&[p.tuple(&[atom!(input), input]), p.tuple(&[atom!(output), output])])
         }
         "scheduler_wall_time" | "scheduler_wall_time_all" | "microstate_accounting" => {

@@ -13,7 +13,6 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use crate::dump;
-use crate::entry;
 use crate::heap::Fragment;
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
@@ -132,7 +131,7 @@ fn act() {
     }
     for (name, _) in SIGNALS.iter().filter(|it| pending & 1 << it.1 != 0) {
         let name = Atom::known(name).term();
-        let to = registry::whereis(Atom::known("erl_signal_server")).unwrap_or(entry::ROOT);
+        let to = registry::whereis(Atom::known("erl_signal_server")).unwrap_or(registry::ROOT);
         Signal::Message(Fragment::build(|heap| heap.tuple(&[atom!(notify), name]))).send(to);
     }
 }

@@ -3,10 +3,10 @@
 use erlcast_abi::program::FAULT_STATUS;
 
 use super::{Process, Registers, Signal, Stop, Target};
-use crate::entry;
 use crate::heap::term::Term;
 use crate::heap::{Collection, Fragment};
 use crate::host;
+use crate::sys::exit;
 use crate::vm::registry;
 use crate::vm::report;
 
@@ -27,7 +27,7 @@ impl Process {
             Stop::Raised => self.finish(Some(self.uncaught())),
             Stop::ResourceLimit => self.finish(Some(Fragment::new(atom!(resource_limit)))),
             Stop::Panicked if host::is_hosted() => self.finish(Some(Fragment::new(atom!(panic)))),
-            Stop::Panicked => entry::halt(FAULT_STATUS),
+            Stop::Panicked => exit::after_output(FAULT_STATUS),
         }
         spent
     }
@@ -132,8 +132,9 @@ impl Process {
         self.ties.borrow().announce_exit(self.address(), reason);
         let late = self.life.take_rare().map_or(Vec::new(), |rare| rare.late);
         late.into_iter().chain(unseen).for_each(|signal| signal.bounce(self.address()));
-        if self.pid == entry::ROOT {
-            entry::root_exited();
+        if self.pid == registry::ROOT {
+            // Nothing would end the program any more.
+            exit::with_fault("the process `init` has exited");
         }
     }
 }

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use super::{Transferred, answer, blocking, checked, effect, embedded, errno, info, names, ok};
 use crate::heap::Resource;
 use crate::heap::term::Term;
-use crate::io::stdio;
 use crate::sys::lock;
+use crate::sys::stdio;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{Process, Transfer};
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use crate::heap::Heap;
 use crate::heap::term::Term;
-use crate::io::stdio::locale_is_utf8;
+use crate::sys::stdio::locale_is_utf8;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 

@@ -10,8 +10,8 @@ use std::io::{Error, ErrorKind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use crate::entry;
 use crate::sys::clock;
+use crate::sys::exit;
 use crate::sys::lock;
 use crate::vm::scheduler::pool;
 use crate::vm::scheduler::timers::{self, Action, Key};
@@ -123,10 +123,10 @@ fn write_out(mut buffer: MutexGuard<'_, Buffer>) {
             Ok(()) => {}
             Err(_) if stream == Stream::Error => {}
             // The reader has all that it wants, as `head` does.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => entry::exit(0),
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => exit::now(0),
             Err(error) => {
                 eprintln!("erlcast: cannot write to standard output: {error}");
-                entry::exit(1)
+                exit::now(1)
             }
         }
     }
