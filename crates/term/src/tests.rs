@@ -67,6 +67,18 @@ fn terms_display_as_source_text() {
 }
 
 #[test]
+fn text_is_read_with_any_spacing() {
+    let all = Term::list(ascending());
+    assert_eq!(all.to_string().parse(), Ok(all));
+    let term: Term = r#" { $a, -16#ff , [ 1 | b ], #{ k => << "a", 1 : 1 >> } } "#.parse().unwrap();
+    expect!["{97,-255,[1|b],#{k => <<97,1:1>>}}"].assert_eq(&term.to_string());
+    for text in ["", "{a", "a b", "[1,]", "X", "1 + 1", "1.0e999", "<<1:99999999999>>", "'a"] {
+        assert!(text.parse::<Term>().is_err(), "{text}");
+    }
+    assert!("[".repeat(1_000_000).parse::<Term>().is_err());
+}
+
+#[test]
 fn map_keys_are_exact_and_the_last_value_counts() {
     let keys = [float(0.0), Term::Int(2), float(-0.0), Term::Int(2)];
     let map = Term::map(keys.into_iter().zip((1..).map(Term::Int)));
@@ -143,6 +155,11 @@ proptest! {
     #[test]
     fn encoding_round_trips(term in term()) {
         prop_assert_eq!(etf::decode(&etf::encode(&term)), Ok(term));
+    }
+
+    #[test]
+    fn text_round_trips(term in term()) {
+        prop_assert_eq!(term.to_string().parse(), Ok(term));
     }
 
     #[test]

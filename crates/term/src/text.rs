@@ -1,7 +1,10 @@
 //! Terms and their parts as Erlang source text.
 
+mod read;
+
 use std::fmt::{self, Display, Formatter, Write};
 
+pub use self::read::{NotATerm, read_atom, read_term};
 use crate::{Bits, Float, Mfa, Term, with_stack};
 
 /// Displays the name of an atom, in quotes if it needs them.

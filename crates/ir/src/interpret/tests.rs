@@ -1,5 +1,5 @@
 use erlcast_abi::Word;
-use erlcast_syntax::{FileId, parse_term};
+use erlcast_term::Term;
 use expect_test::{Expect, expect};
 
 use super::{Interpreter, Stop};
@@ -10,7 +10,7 @@ use crate::{parse, verify};
 fn check(word: Word, text: &str, args: &str, expect: Expect) {
     let units: Vec<_> = text.split("\n\n").map(|it| parse(it).unwrap()).collect();
     units.iter().for_each(|unit| verify(unit).unwrap());
-    let args = parse_term(FileId(0), args).unwrap().as_list().unwrap().to_vec();
+    let args = args.parse::<Term>().unwrap().as_list().unwrap().to_vec();
     expect.assert_eq(&match Interpreter::new(&units, word, 10_000).call(&units[0].name, args) {
         Ok(result) => result.to_string(),
         Err(Stop::Raised(it)) => format!("{}:{} {}", it.class, it.reason, it.trace),

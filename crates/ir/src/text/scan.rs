@@ -2,8 +2,7 @@
 
 use std::str::FromStr;
 
-use erlcast_syntax::{FileId, parse_term};
-use erlcast_term::text::continues_name;
+use erlcast_term::text::{continues_name, read_atom, read_term};
 use erlcast_term::{Atom, Mfa, Term};
 
 use super::ParseError;
@@ -107,46 +106,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn atom(&mut self) -> Parsed<Atom> {
-        let length =
-            if self.is_at("'") { quoted_length(self.rest) } else { self.next_word().len() };
-        match parse_term(FileId(0), &self.rest[..length]) {
-            Ok(Term::Atom(name)) => {
-                self.take(length);
-                Ok(name)
-            }
-            _ => self.expected("an atom"),
-        }
+        let Some((atom, rest)) = read_atom(self.rest) else { return self.expected("an atom") };
+        self.take(self.rest.len() - rest.len());
+        Ok(atom)
     }
 
-    /// Finds where a term ends, and leaves the rest to the parser of Erlang.
     pub(super) fn term(&mut self) -> Parsed<Term> {
-        if self.keyword("fun") {
-            return Ok(Term::ExternalFun(self.function()?.into()));
-        }
-        let (mut length, mut depth) = (0, 0usize);
-        while let Some(c) = self.rest[length..].chars().next() {
-            match c {
-                '\'' | '"' => length += quoted_length(&self.rest[length..]) - 1,
-                '(' | '[' | '{' | '<' => depth += 1,
-                '>' if self.rest[..length].ends_with('=') => {}
-                ')' | ']' | '}' | '>' if depth > 0 => depth -= 1,
-                ')' | ']' | '}' | ',' | ':' | ' ' | '\n' if depth == 0 => break,
-                _ => {}
-            }
-            length += c.len_utf8();
-        }
-        let term =
-            parse_term(FileId(0), &self.rest[..length]).or_else(|_| self.expected("a term"))?;
-        self.take(length);
+        let Some((term, rest)) = read_term(self.rest) else { return self.expected("a term") };
+        self.take(self.rest.len() - rest.len());
         Ok(term)
     }
-}
-
-/// The length of the quoted text that `text` starts with.
-fn quoted_length(text: &str) -> usize {
-    let (bytes, mut at) = (text.as_bytes(), 1);
-    while at < bytes.len() && bytes[at] != bytes[0] {
-        at += 1 + usize::from(bytes[at] == b'\\');
-    }
-    bytes.len().min(at + 1)
 }
