@@ -22,6 +22,9 @@ pub use erlcast_driver as driver;
 pub use erlcast_frames as frames;
 pub use erlcast_ide as ide;
 pub use erlcast_ir as ir;
+pub use erlcast_lower as lower;
+pub use erlcast_opt as opt;
+pub use erlcast_sema as sema;
 pub use erlcast_syntax as syntax;
 pub use erlcast_term as term;
 
@@ -91,7 +94,7 @@ impl Build {
 
     /// Adds lines and commands for gdb, as `-g` does.
     pub fn debug(mut self) -> Build {
-        self.settings.marks = ir::Marks::Lines;
+        self.settings.marks = sema::Marks::Lines;
         self
     }
 
@@ -115,10 +118,10 @@ impl Build {
         let target = target.ok_or_else(|| Error::Setup("this machine is not a target".into()))?;
         let cache = self.cache.map_or_else(Cache::find, |folder| Cache::at(&folder))?;
         let mut db = Database::new(Some(Otp::find()?), Some(cache));
-        self.settings.passes = ir::Passes::all(target.word());
+        self.settings.passes = opt::Passes::all(target.word());
         let goal = Goal::Program { main: self.main };
         let mut request = Request::new(target);
-        request.codegen.debug = self.settings.marks != ir::Marks::None;
+        request.codegen.debug = self.settings.marks != sema::Marks::None;
         let start = Workspace::new(self.settings, goal).load(&mut db)?;
         (request.main, request.keep) = (start.main, self.keep);
 

@@ -14,7 +14,7 @@ fn main() {
     let workspace = crates.parent().expect("the crates lie in the workspace");
 
     let back_end = ["abi", "frames", "codegen"];
-    let front_end = ["abi", "term", "syntax", "ir", "driver"];
+    let front_end = ["abi", "term", "syntax", "sema", "ir", "lower", "opt", "driver"];
     for name in back_end.iter().chain(&front_end) {
         watch(&crates.join(name).join("src"));
     }

@@ -5,7 +5,10 @@
 mod seeds;
 
 use erlcast_abi::Word;
-use erlcast_ir::{Passes, Unit, interface, lower_function, optimise, parse, simplify, verify};
+use erlcast_ir::{Unit, parse, verify};
+use erlcast_lower::lower_function;
+use erlcast_opt::{Passes, optimise, simplify};
+use erlcast_sema::interface;
 
 libfuzzer_sys::fuzz_target!(init: seeds::plant(units), |bytes: &[u8]| {
     if let Ok(unit) = parse(&String::from_utf8_lossy(bytes))

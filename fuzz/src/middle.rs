@@ -1,7 +1,9 @@
 //! What follows once there is a syntax tree, wherever it came from.
 
-use erlcast_ir::check::{NoModules, check};
-use erlcast_ir::{Provenance, generated_unit, interface, lower_function, verify};
+use erlcast_ir::verify;
+use erlcast_lower::{Provenance, generated_unit, lower_function};
+use erlcast_sema::check::{NoModules, check};
+use erlcast_sema::interface;
 use erlcast_syntax::Diagnostic;
 use erlcast_syntax::ast::Module;
 

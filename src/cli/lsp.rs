@@ -6,7 +6,8 @@ use clap::Args;
 use erlcast::codegen::{self, Options, Output, Target};
 use erlcast::driver::{Cache, Error, Otp};
 use erlcast::ide::{self, Backend, CallFrame, Config};
-use erlcast::ir::{self, Body, Passes, Unit};
+use erlcast::ir::{self, Body, Unit};
+use erlcast::opt::Passes;
 
 use super::terminal;
 

@@ -19,7 +19,7 @@ impl Natives {
             let db = Database::new(Some(Otp::find()?), Some(Cache::find()?));
             Compiler::new(db, 0)?.missing_natives(&["erts", "kernel", "stdlib"])?
         } else {
-            erlcast::ir::native_units().filter(|name| name.module != INTERNAL).collect()
+            erlcast::lower::native_units().filter(|name| name.module != INTERNAL).collect()
         };
         names.sort();
         terminal::print(names.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes())

@@ -6,7 +6,8 @@ use std::{fs, io};
 use clap::Args;
 use erlcast::codegen::Target;
 use erlcast::driver::Error;
-use erlcast::ir::{self, Passes};
+use erlcast::ir;
+use erlcast::opt::{self, Passes};
 
 use super::{options, terminal};
 
@@ -42,7 +43,7 @@ impl Opt {
 
         let passes = Passes::all(options::target_or_host(self.target)?.word()).verified();
         let unit = match &self.passes {
-            None => ir::optimise(ir::simplify(unit, &passes), &passes, &()),
+            None => opt::optimise(opt::simplify(unit, &passes), &passes, &()),
             Some(names) => {
                 let names: Vec<_> = names.iter().map(String::as_str).collect();
                 passes.run(unit, &names, &()).map_err(|it| Error::Input(it.to_string()))?

@@ -8,7 +8,8 @@ use clap::{Args, ValueEnum, ValueHint};
 use erlcast::abi::Word;
 use erlcast::codegen::{OptLevel, Target, Transfers};
 use erlcast::driver::{Error, Goal, Keep, Request, Settings, Workspace};
-use erlcast::ir::{Marks, Passes};
+use erlcast::opt::Passes;
+use erlcast::sema::Marks;
 use erlcast::syntax::{FileId, parse_term};
 use erlcast::term::{Atom, Term};
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use erlcast::abi::Word;
 use erlcast::driver::{Cache, Compiler, Database, Otp, Settings};
-use erlcast::ir::Passes;
+use erlcast::opt::Passes;
 use expect_test::Expect;
 
 use crate::process::{Ended, erlcast, finish, shared_cache};

@@ -9,7 +9,7 @@ use erlcast::abi::Word;
 use erlcast::codegen::Target;
 use erlcast::driver::queries::{self, FunctionId};
 use erlcast::driver::{Cache, Compiler, Database, Db, Otp, Request, Settings};
-use erlcast::ir::Passes;
+use erlcast::opt::Passes;
 use erlcast::term::Mfa;
 use expect_test::{Expect, expect};
 use proptest::prelude::*;

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use erlcast_codegen::{Options, Output, Target, compile_unit, frame_form};
 use erlcast_driver::Otp;
-use erlcast_ir::{
-    Interface, Passes, interface, lower_function, optimise, resolve, simplify, verify,
-};
+use erlcast_ir::{resolve, verify};
+use erlcast_lower::lower_function;
+use erlcast_opt::{Passes, optimise, simplify};
+use erlcast_sema::{Interface, interface};
 use erlcast_syntax::ast::Function;
 use erlcast_syntax::{FileId, beam};
 use rayon::prelude::*;

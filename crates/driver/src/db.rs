@@ -5,7 +5,9 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
-use erlcast_ir::{Marks, Passes, Unit};
+use erlcast_ir::Unit;
+use erlcast_opt::Passes;
+use erlcast_sema::Marks;
 use erlcast_syntax::{FileId, MAX_FILE_SIZE};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use erlcast_abi::natives::{self, Class};
 use erlcast_driver::queries::{self, FunctionId, ModuleId};
 use erlcast_driver::{Db, File};
-use erlcast_ir::{Body, Env, Passes, Place, Resolution, SiteId, Unit};
+use erlcast_ir::{Body, SiteId, Unit};
+use erlcast_lower::Place;
+use erlcast_opt::Passes;
+use erlcast_sema::{Env, Resolution};
 use erlcast_syntax::Span;
 use erlcast_syntax::ast::{BinaryOp, Clause, Expr, ExprId, Form, Function, Item, NameArity};
 use erlcast_term::Mfa;
@@ -104,7 +107,7 @@ fn function_id<'db>(db: &'db dyn Db, file: File, function: &Function) -> Option<
 
 pub(crate) fn hints(cx: &Analysis, file: File, range: Span) -> Vec<Hint> {
     let db = &cx.db;
-    let interface = erlcast_ir::interface(&queries::parse(db, file).parse.module);
+    let interface = erlcast_sema::interface(&queries::parse(db, file).parse.module);
     let mut labels = BTreeMap::new();
     for item in items(db, file).iter().filter(|item| !item.recovered) {
         let (Form::Function(function), span) = (&item.form, item.source.form.span) else {

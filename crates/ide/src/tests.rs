@@ -13,7 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use erlcast_driver::Otp;
-use erlcast_ir::{Body, Op, Passes, Unit};
+use erlcast_ir::{Body, Op, Unit};
+use erlcast_opt::Passes;
 use erlcast_syntax::{FileId, Span};
 
 use crate::{Analysis, Backend, CallFrame, Config, Workspace};

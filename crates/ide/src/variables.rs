@@ -1,7 +1,7 @@
 //! The occurrences of a variable.
 
 use erlcast_driver::{Db, File};
-use erlcast_ir::check::resolve_variables;
+use erlcast_sema::check::resolve_variables;
 use erlcast_syntax::Span;
 use erlcast_syntax::ast::{Expr, ExprId, Form, Function, Item};
 use rustc_hash::FxHashSet;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::{BlockId, Body};
 
 /// The position of an item in its arena.
-pub(crate) fn index<T>(id: Idx<T>) -> usize {
+pub fn index<T>(id: Idx<T>) -> usize {
     id.into_raw().into_u32() as usize
 }
 

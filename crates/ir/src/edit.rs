@@ -19,17 +19,17 @@ impl Body {
     }
 
     /// An instruction without a site, whose result is a new value.
-    pub(crate) fn new_inst(&mut self, op: Op, args: &[ValueId]) -> Inst {
+    pub fn new_inst(&mut self, op: Op, args: &[ValueId]) -> Inst {
         Inst { result: self.add_value(op.result()), op, args: args.into(), site: None }
     }
 
     /// The blocks that it has now.
-    pub(crate) fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
+    pub fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
         (0..self.blocks.len() as u32).map(|it| BlockId::from_raw(it.into()))
     }
 
     /// Each parameter that a jump at the end of `block` binds, with its argument.
-    pub(crate) fn bindings(&self, block: BlockId) -> impl Iterator<Item = (ValueId, ValueId)> {
+    pub fn bindings(&self, block: BlockId) -> impl Iterator<Item = (ValueId, ValueId)> {
         let terminator = &self.blocks[block].terminator;
         let params = match terminator {
             Terminator::Jump { target, .. } => &self.blocks[*target].params[..],
@@ -66,7 +66,7 @@ impl Block {
     }
 
     /// What it calls, with the operands.
-    pub(crate) fn calls(&self) -> impl Iterator<Item = (&Callee, &[ValueId])> {
+    pub fn calls(&self) -> impl Iterator<Item = (&Callee, &[ValueId])> {
         let calls = self.all_insts().filter_map(|inst| match &inst.op {
             Op::Call(callee) => Some((callee, &inst.args[..])),
             _ => None,
@@ -77,7 +77,8 @@ impl Block {
         })
     }
 
-    pub(crate) fn callees_mut(&mut self) -> impl Iterator<Item = &mut Callee> {
+    /// What it calls, to change.
+    pub fn callees_mut(&mut self) -> impl Iterator<Item = &mut Callee> {
         let (invoked, last) = match &mut self.terminator {
             Terminator::Invoke { inst, .. } => (Some(inst), None),
             Terminator::TailCall { callee, .. } => (None, Some(callee)),
@@ -91,11 +92,12 @@ impl Block {
     }
 
     /// A block that does nothing but jump.
-    pub(crate) fn jump(target: BlockId, args: Values) -> Block {
+    pub fn jump(target: BlockId, args: Values) -> Block {
         Block { terminator: Terminator::Jump { target, args }, ..Block::default() }
     }
 
-    pub(crate) fn all_insts_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
+    /// Its instructions, with the one that it invokes, to change.
+    pub fn all_insts_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
         let invoked = match &mut self.terminator {
             Terminator::Invoke { inst, .. } => Some(inst),
             _ => None,
@@ -103,18 +105,19 @@ impl Block {
         self.insts.iter_mut().chain(invoked)
     }
 
-    pub(crate) fn uses_mut(&mut self) -> impl Iterator<Item = &mut ValueId> {
+    /// The values that it reads, to change.
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut ValueId> {
         self.insts.iter_mut().flat_map(|inst| &mut inst.args).chain(self.terminator.uses_mut())
     }
 
     /// Replaces each value that it defines.
-    pub(crate) fn map_definitions(&mut self, mut map: impl FnMut(ValueId) -> ValueId) {
+    pub fn map_definitions(&mut self, mut map: impl FnMut(ValueId) -> ValueId) {
         self.params.iter_mut().for_each(|param| *param = map(*param));
         self.all_insts_mut().for_each(|inst| inst.result = map(inst.result));
     }
 
     /// Replaces each site, and each absence of one.
-    pub(crate) fn map_sites(&mut self, mut map: impl FnMut(Option<SiteId>) -> Option<SiteId>) {
+    pub fn map_sites(&mut self, mut map: impl FnMut(Option<SiteId>) -> Option<SiteId>) {
         self.all_insts_mut().for_each(|inst| inst.site = map(inst.site));
         if let Terminator::Raise { site, .. } = &mut self.terminator {
             *site = map(*site);
@@ -122,7 +125,7 @@ impl Block {
     }
 
     /// Replaces each body that it calls or makes a fun of.
-    pub(crate) fn map_bodies(&mut self, mut map: impl FnMut(BodyId) -> BodyId) {
+    pub fn map_bodies(&mut self, mut map: impl FnMut(BodyId) -> BodyId) {
         for inst in self.all_insts_mut() {
             if let Op::Fun(body) | Op::Call(Callee::Body(body)) = &mut inst.op {
                 *body = map(*body);
@@ -152,7 +155,8 @@ impl Terminator {
         }
     }
 
-    pub(crate) fn uses_mut(&mut self) -> &mut [ValueId] {
+    /// The values that it reads, to change.
+    pub fn uses_mut(&mut self) -> &mut [ValueId] {
         match self {
             Terminator::Jump { args, .. }
             | Terminator::Branch { args, .. }
@@ -167,7 +171,7 @@ impl Terminator {
     }
 
     /// Replaces each successor, in the order of [`Terminator::successors`].
-    pub(crate) fn map_successors(&mut self, mut map: impl FnMut(BlockId) -> BlockId) {
+    pub fn map_successors(&mut self, mut map: impl FnMut(BlockId) -> BlockId) {
         let mut replace = |block: &mut BlockId| *block = map(*block);
         match self {
             Terminator::Jump { target, .. } => replace(target),

@@ -13,7 +13,7 @@ use crate::{Comparison, Op, Test, TypeTest};
 
 /// Why an operation has no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub enum Fault {
     /// It raises an error with this reason.
     Error(Term),
     /// It fails without an exception.
@@ -24,7 +24,8 @@ pub(crate) enum Fault {
     Unknown,
 }
 
-pub(crate) type Evaluated = Result<Term, Fault>;
+/// The result of an operation, or why it has none.
+pub type Evaluated = Result<Term, Fault>;
 
 fn error(reason: &str) -> Fault {
     Fault::Error(Term::atom(reason))
@@ -35,7 +36,7 @@ fn tagged_error(tag: &str, value: &Term) -> Fault {
 }
 
 /// The result of `op`. Raw operands and results are the terms for their numbers.
-pub(crate) fn operation(op: &Op, args: &[Term], word: Word) -> Evaluated {
+pub fn operation(op: &Op, args: &[Term], word: Word) -> Evaluated {
     use Term::{Bits, Float, Int, List, Map, Tuple};
     let defined = |result: Option<Term>| result.ok_or(Fault::Undefined);
     match (op, args) {
@@ -103,7 +104,7 @@ fn update_map(map: &Term, exact: &[bool], pairs: &[Term]) -> Evaluated {
 }
 
 /// Whether `test` holds.
-pub(crate) fn test(test: Test, args: &[Term], word: Word) -> bool {
+pub fn test(test: Test, args: &[Term], word: Word) -> bool {
     match test {
         Test::Is(ty) => has_type(&args[0], ty, word),
         Test::Compare(Comparison::Exact) => args[0] == args[1],

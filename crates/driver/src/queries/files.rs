@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use erlcast_ir::Interface;
+use erlcast_sema::Interface;
 use erlcast_syntax::ast::{Attribute, Form, Item, Module, NameArity};
 use erlcast_syntax::{
     Diagnostic, FileId, IncludeKind, Includes, Lexed, Options, Parse, SourceFile, Span, beam,
@@ -124,7 +124,7 @@ fn complete_script(module: &mut Module, name: Atom) {
         0
     });
     let main = NameArity { name: "main".into(), arity: 1 };
-    let interface = erlcast_ir::interface(module);
+    let interface = erlcast_sema::interface(module);
     if interface.functions.contains(&main) && !interface.exports.contains(&main) {
         module.items.insert(at + 1, item(Attribute::Export(vec![main])));
     }
@@ -159,7 +159,7 @@ pub fn syntax(db: &dyn Db, file: File) -> &Module {
 /// What the module in `file` declares.
 #[salsa::tracked]
 pub fn interface(db: &dyn Db, file: File) -> Interface {
-    erlcast_ir::interface(syntax(db, file))
+    erlcast_sema::interface(syntax(db, file))
 }
 
 /// The file that a directive in `from` calls `path`, when the module in `root` is compiled.

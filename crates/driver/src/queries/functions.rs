@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use erlcast_abi::code::Raise;
-use erlcast_ir::{
-    BodyBuilder, Callee, Callees, Dialect, Env, Interface, Lowered, Marks, Place, Provenance,
-    Record, Resolution, Unit, UnitBuilder,
-};
+use erlcast_ir::{BodyBuilder, Callee, Unit, UnitBuilder};
+use erlcast_lower::{Lowered, Place, Provenance};
+use erlcast_opt::Callees;
+use erlcast_sema::{Dialect, Env, Interface, Marks, Record, Resolution};
 use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::FxHashMap;
@@ -115,7 +115,7 @@ fn record(db: &dyn Db, file: File, name: Atom) -> Option<Record> {
 fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
     let (name, source) = (&function.name(db).module, source_of(db, function)?);
     let env = ModuleEnv { db, name, file: source.file, marks: source.marks(db) };
-    Some(erlcast_ir::lower_function(&env, function_syntax(db, function)?))
+    Some(erlcast_lower::lower_function(&env, function_syntax(db, function)?))
 }
 
 /// The part of [`function_syntax`] that each row of the function's line table stands for.
@@ -187,7 +187,7 @@ pub fn simplified<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Der
         consulted.insert(callee.module.clone());
         target(db, name, callee, is_remote)
     });
-    let unit = erlcast_ir::simplify(unit, &db.project().passes(db));
+    let unit = erlcast_opt::simplify(unit, &db.project().passes(db));
     Some(Derived { unit: Arc::new(unit), consulted })
 }
 
@@ -196,7 +196,7 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
     if let Some(unit) = db.project().units(db).get(name) {
         return Some(Unit::clone(unit));
     }
-    if let Some(unit) = erlcast_ir::native_unit(name) {
+    if let Some(unit) = erlcast_lower::native_unit(name) {
         return Some(unit);
     }
     if is_native_stub(db, function) {
@@ -207,11 +207,11 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
         let unit = lowered.unit.clone();
         return Some(match inlined(db, file).is_empty() {
             true => unit,
-            false => erlcast_ir::inline_declared(unit, |callee| declared_inline(db, file, callee)),
+            false => erlcast_opt::inline_declared(unit, |callee| declared_inline(db, file, callee)),
         });
     }
     let local = NameArity { name: name.function.clone(), arity: name.arity.into() };
-    erlcast_ir::generated_unit(interface(db, file), &provenance(db, file), &local)
+    erlcast_lower::generated_unit(interface(db, file), &provenance(db, file), &local)
 }
 
 /// The code of a function in `file`, if the module asks to inline it and nothing takes its place.
@@ -267,7 +267,7 @@ pub(crate) fn missing_natives<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Ve
     functions
         .filter(|local| !overrides(db, module).contains_key(local))
         .map(|(name, arity)| Mfa::new(module.name(db).clone(), name, arity))
-        .filter(|it| erlcast_ir::native_unit(it).is_none())
+        .filter(|it| erlcast_lower::native_unit(it).is_none())
         .filter(|it| is_native_stub(db, FunctionId::new(db, it)))
         .collect()
 }
@@ -318,7 +318,7 @@ fn target(db: &dyn Db, caller: &Mfa, callee: &Mfa, is_remote: bool) -> Option<Mf
 /// here.
 #[salsa::tracked(returns(as_ref))]
 fn inline_candidate<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
-    simplified(db, function).filter(|it| erlcast_ir::is_inline_candidate(&it.unit)).cloned()
+    simplified(db, function).filter(|it| erlcast_opt::is_inline_candidate(&it.unit)).cloned()
 }
 
 /// The program as the optimiser sees it.
@@ -347,7 +347,7 @@ pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Deri
         Some(Origin::Otp | Origin::Shipped) => db.project().passes(db).thrifty(),
         _ => db.project().passes(db),
     };
-    let mut unit = erlcast_ir::optimise(Unit::clone(unit), &passes, &callees);
+    let mut unit = erlcast_opt::optimise(Unit::clone(unit), &passes, &callees);
     let mut consulted = callees.consulted.into_inner();
     // A dynamic call whose operands turned out to be constant has become a call by name.
     let blocks = unit.bodies.values().flat_map(|body| body.blocks.values());

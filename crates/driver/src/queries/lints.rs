@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use erlcast_ir::check::{Behaviour, Deprecations, Modules, Obsolete, Subject, check};
+use erlcast_sema::check::{Behaviour, Deprecations, Modules, Obsolete, Subject, check};
 use erlcast_syntax::Diagnostic;
 use erlcast_syntax::ast::NameArity;
 use erlcast_term::Atom;

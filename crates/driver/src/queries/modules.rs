@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use erlcast_ir::Marks;
+use erlcast_sema::Marks;
 use erlcast_term::{Atom, Mfa};
 use rustc_hash::FxHashMap;
 
@@ -182,7 +182,7 @@ pub(super) fn overrides<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> BTreeMap
 /// The functions that other modules can call in `module`, each with the unit that it runs.
 #[salsa::tracked]
 pub fn exports<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> BTreeMap<(Atom, u8), Mfa> {
-    static NATIVES: LazyLock<Vec<Mfa>> = LazyLock::new(|| erlcast_ir::native_units().collect());
+    static NATIVES: LazyLock<Vec<Mfa>> = LazyLock::new(|| erlcast_lower::native_units().collect());
 
     let name = module.name(db);
     let file = source(db, module).map(|source| source.file);
@@ -219,7 +219,7 @@ pub(crate) fn export<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<
     exports(db, module).get(&local).cloned().or_else(|| {
         // The table of exports in a `.beam` file lacks the function that lists its native records.
         let source =
-            source(db, module).filter(|_| name.function == erlcast_ir::RECORDS_FUNCTION)?;
+            source(db, module).filter(|_| name.function == erlcast_sema::RECORDS_FUNCTION)?;
         outline(db, source.file).exports.contains(&local).then(|| name.clone())
     })
 }

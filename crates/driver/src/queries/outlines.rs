@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use erlcast_ir::Record;
+use erlcast_sema::Record;
 use erlcast_syntax::Diagnostic;
 use erlcast_syntax::ast::NameArity;
 use erlcast_term::Atom;

@@ -3,7 +3,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
-use erlcast_ir::{Body, Passes, Unit};
+use erlcast_ir::{Body, Unit};
+use erlcast_opt::Passes;
 use expect_test::expect;
 use lsp_server::{Connection, Message, Notification, Request};
 use serde_json::{Value, json};
