@@ -7,7 +7,6 @@
 mod key;
 #[cfg(test)]
 mod tests;
-mod wire;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -16,8 +15,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 pub(crate) use self::key::Key;
-pub(crate) use self::wire::{Wire, wire_struct};
 use crate::system::user_folder;
 use crate::{Error, private};
 
@@ -165,15 +166,15 @@ impl Cache {
         write().map_err(Error::io("write to the cache in", self.folder()))
     }
 
-    /// The record under `key`.
-    pub(crate) fn load<T: Wire>(&self, key: Key) -> Option<T> {
-        T::take(&mut self.get(key)?.as_slice())
+    /// The record under `key`. Keys cover the compiler's own sources, so a record is only ever read
+    /// by the code that wrote it, and the format needs neither versions nor names.
+    pub(crate) fn load<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        postcard::from_bytes(&self.get(key)?).ok()
     }
 
     /// Stores a record under `key`.
-    pub(crate) fn save(&self, key: Key, record: &impl Wire) -> Result<(), Error> {
-        let mut bytes = Vec::new();
-        record.put(&mut bytes);
+    pub(crate) fn save(&self, key: Key, record: &impl Serialize) -> Result<(), Error> {
+        let bytes = postcard::to_extend(record, Vec::new()).expect("a record is plain data");
         self.put(key, &bytes)
     }
 

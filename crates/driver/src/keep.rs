@@ -4,19 +4,16 @@ use std::fmt;
 use std::str::FromStr;
 
 use erlcast_term::{Atom, Mfa, Term};
-
-use crate::cache::wire_struct;
+use serde::{Deserialize, Serialize};
 
 /// Exports to keep: `MODULE` or `MODULE:FUNCTION/ARITY`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Keep {
     /// The module.
     pub module: Atom,
     /// The name and arity of one function, or `None` for every export.
     pub function: Option<(Atom, u8)>,
 }
-
-wire_struct!(Keep { module, function });
 
 impl Keep {
     /// Reads an entry of `-erlcast_keep`: `Module` or `{Module, Function, Arity}`.

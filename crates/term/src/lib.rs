@@ -107,6 +107,7 @@ impl Hash for Float {
 
 /// The name of a function.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Mfa {
     /// Its module.
     pub module: Atom,

@@ -12,14 +12,15 @@ use erlcast_codegen::References;
 use erlcast_ir::{Callee, Op, Terminator, Unit};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Context, Event};
-use crate::cache::{Key, Wire, wire_struct};
+use crate::cache::Key;
 use crate::queries::{self, Derived, FunctionId, Lines, Local, ModuleId};
 use crate::{Db, Error, embedded};
 
 /// What a function can lead to, before anything is inlined.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Uses {
     /// The units that it calls.
     pub(super) calls: BTreeSet<Mfa>,
@@ -35,32 +36,55 @@ pub(super) struct Uses {
 }
 
 /// What the object of a function is made from, and what it needs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Code {
     /// A hash of the final IR.
     pub(super) ir: Key,
     /// The number of its instructions, which is about what LLVM's time goes by.
     pub(super) size: u32,
+    #[serde(with = "StoredReferences")]
     pub(super) references: References,
 }
 
-wire_struct!(Uses { calls, natives, funs, atoms, targets, lines });
-wire_struct!(Code { ir, size, references });
-wire_struct!(References { functions, atoms, external_funs, lines });
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "References")]
+struct StoredReferences {
+    functions: BTreeSet<Mfa>,
+    atoms: BTreeSet<Atom>,
+    external_funs: BTreeSet<Mfa>,
+    lines: BTreeSet<Mfa>,
+}
 
-/// Summaries by function, each with the modules that it was derived from.
-type Table<T> = BTreeMap<Local, (Vec<(Atom, Key)>, Arc<T>)>;
+type Table<T> = BTreeMap<Local, Row<T>>;
 
-#[derive(Default)]
+/// The summary of one function.
+pub(super) struct Row<T> {
+    /// The modules that it was derived from, each with its fingerprint at the time.
+    sources: Vec<(Atom, Key)>,
+    summary: Arc<T>,
+}
+
+impl<T: Serialize> Serialize for Row<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.sources, &*self.summary).serialize(serializer)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Row<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Row<T>, D::Error> {
+        let (sources, summary) = Deserialize::deserialize(deserializer)?;
+        Ok(Row { sources, summary: Arc::new(summary) })
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tables {
     uses: Table<Uses>,
     code: Table<Code>,
 }
 
-wire_struct!(Tables { uses, code });
-
 /// One kind of summary.
-pub(super) trait Summary: Wire + Send + Sync {
+pub(super) trait Summary: Sized + Send + Sync {
     fn table(tables: &mut Tables) -> &mut Table<Self>;
 
     /// The summary of `function`, if there is such a unit, and the modules consulted for it.
@@ -237,7 +261,7 @@ impl<'a> Summaries<'a> {
 
     fn current<T: Summary>(&mut self, function: &Mfa) -> Option<Arc<T>> {
         let table = T::table(&mut self.modules.get_mut(&function.module)?.tables);
-        let (sources, summary) = table.get(&(function.function.clone(), function.arity))?;
+        let Row { sources, summary } = table.get(&(function.function.clone(), function.arity))?;
         let db = self.context.db;
         let is_same = |(module, then): &(Atom, Key)| {
             let now = self.fingerprints.entry(module.clone());
@@ -256,10 +280,13 @@ impl<'a> Summaries<'a> {
                 })?;
             let source = |it: &Atom| (it.clone(), queries::fingerprint(db, ModuleId::new(db, it)));
             listener(Event::Done(1));
-            Ok((derived.consulted.iter().map(source).collect::<Vec<_>>(), Arc::new(summary)))
+            Ok(Row {
+                sources: derived.consulted.iter().map(source).collect(),
+                summary: summary.into(),
+            })
         })?;
         self.fresh += rows.len();
-        let summaries = rows.iter().map(|(_, summary)| summary.clone()).collect();
+        let summaries = rows.iter().map(|row| row.summary.clone()).collect();
         for (function, row) in functions.iter().zip(rows) {
             let stored = self.modules.get_mut(&function.module).expect("its module was loaded");
             T::table(&mut stored.tables).insert((function.function.clone(), function.arity), row);

@@ -90,9 +90,8 @@ proptest! {
             (Mfa::new("m", name, *arity), (*number, vec![name.into()]))
         };
         let record: Record = rows.iter().map(row).collect();
-        let mut bytes = Vec::new();
-        record.put(&mut bytes);
-        prop_assert_eq!(Record::take(&mut &bytes[..bytes.len() - 1]), None);
-        prop_assert_eq!(Record::take(&mut bytes.as_slice()), Some(record));
+        let (_folder, cache) = open();
+        cache.save(Key::of(1), &record).unwrap();
+        prop_assert_eq!(cache.load(Key::of(1)), Some(record));
     }
 }

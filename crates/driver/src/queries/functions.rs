@@ -12,12 +12,13 @@ use erlcast_sema::{Dialect, Env, Interface, Marks, Record, Resolution};
 use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::files::{Kind, beam_interface, interface, kind, syntax};
 use super::modules::{
     ModuleId, Origin, Source, export, exports, is_private, overridden, overrides, source,
 };
-use crate::cache::{Key, wire_struct};
+use crate::cache::Key;
 use crate::{Db, File};
 
 pub use self::id::FunctionId;
@@ -124,7 +125,7 @@ pub fn places<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> &'db [Place] {
 }
 
 /// Where the sites of a function are.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lines {
     /// The file that a stack trace names.
     pub file: Atom,
@@ -133,8 +134,6 @@ pub struct Lines {
     /// The line for each row of the unit's line table.
     pub rows: Vec<u32>,
 }
-
-wire_struct!(Lines { file, start, rows });
 
 /// The line table of `function`: all that changes when it moves.
 #[salsa::tracked]

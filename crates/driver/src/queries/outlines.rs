@@ -8,19 +8,20 @@ use erlcast_sema::Record;
 use erlcast_syntax::Diagnostic;
 use erlcast_syntax::ast::NameArity;
 use erlcast_term::Atom;
+use serde::{Deserialize, Serialize};
 
 use super::checks::syntax_diagnostics;
 use super::files::{Kind, digest, interface, is_shipped, kind, parse};
 use super::lints::callees;
 use super::options::file_options;
 use super::transform::transformed;
-use crate::cache::{Key, wire_struct};
+use crate::cache::Key;
 use crate::{Db, File, Keep, embedded};
 
 /// The name and arity of a function whose module is understood.
 pub(crate) type Local = (Atom, u8);
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Outline {
     /// The name in `-module`.
     pub(crate) name: Atom,
@@ -36,8 +37,6 @@ pub(crate) struct Outline {
     /// The path and digest of each other file that went into its tree, or would have.
     pub(crate) sources: Vec<(Atom, Key)>,
 }
-
-wire_struct!(Outline { name, exports, private, on_load, keep, related, is_sound, sources });
 
 #[salsa::tracked]
 pub(crate) fn outline(db: &dyn Db, file: File) -> Outline {
