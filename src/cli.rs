@@ -22,7 +22,8 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
-use erlcast::driver::{Cache, Error};
+use erlcast::db::Cache;
+use erlcast::driver::Error;
 
 const MORE_HELP: &str = "\
 Examples:
@@ -87,7 +88,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Lsp(lsp) => lsp.run(),
         Command::Natives(natives) => natives.run(),
         Command::Doctor => doctor::run(),
-        Command::Clean => Cache::find().and_then(|cache| cache.clear()),
+        Command::Clean => Ok(Cache::find()?.clear()?),
         Command::Completions(completions) => completions.run(),
         Command::Man(man) => man.run(),
     }));

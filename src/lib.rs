@@ -18,20 +18,22 @@ use std::sync::Mutex;
 
 pub use erlcast_abi as abi;
 pub use erlcast_codegen as codegen;
+pub use erlcast_db as db;
 pub use erlcast_driver as driver;
 pub use erlcast_frames as frames;
 pub use erlcast_ide as ide;
 pub use erlcast_ir as ir;
 pub use erlcast_lower as lower;
 pub use erlcast_opt as opt;
+pub use erlcast_project as project;
 pub use erlcast_sema as sema;
 pub use erlcast_syntax as syntax;
 pub use erlcast_term as term;
 
 use crate::codegen::Target;
-use crate::driver::{
-    Cache, Compiler, Database, Error, Event, Goal, Keep, Otp, Request, Settings, Workspace,
-};
+use crate::db::{Cache, Database, Keep, Settings, Workspace};
+use crate::driver::{Compiler, Error, Event, Request};
+use crate::project::{Goal, Otp};
 use crate::term::{Atom, Term};
 
 /// One optimised build for this machine, with the OTP and the cache that the command would use.

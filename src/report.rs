@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use erlcast_driver::queries::{self, Kind};
-use erlcast_driver::{Db, File};
+use erlcast_db::queries::{self, Kind};
+use erlcast_db::{Db, File};
 use erlcast_syntax::{Diagnostic, Label, Span};
 use serde_json::{Value, json};
 

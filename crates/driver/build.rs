@@ -1,39 +1,35 @@
-//! Prepares what `src/embedded.rs` includes: the runtime's static library, the Erlang modules
-//! that ship with it, and hashes of the compiler's own sources for the keys of the cache.
+//! Prepares what `src/embedded.rs` includes: the runtime's static library, and hashes of the
+//! compiler's own sources for the keys of the cache.
 
-use std::fmt::Write;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+use erlcast_stamp as stamp;
 
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     let driver = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
     let crates = driver.parent().expect("the driver lies among the other crates");
     let workspace = crates.parent().expect("the crates lie in the workspace");
-
-    let back_end = ["abi", "frames", "codegen"];
-    let front_end = ["abi", "term", "syntax", "sema", "ir", "lower", "opt", "driver"];
-    for name in back_end.iter().chain(&front_end) {
-        watch(&crates.join(name).join("src"));
-    }
-    watch(&crates.join("runtime"));
+    watch(&crates.join("runtime/src"));
+    watch(&crates.join("runtime/Cargo.toml"));
     watch(&workspace.join("Cargo.toml"));
 
     // A unit's text names the natives that it calls, so their table does not affect its object.
     let is_table = |path: &Path| path.iter().any(|part| part == "natives" || part == "natives.rs");
-    constant("BACK_END", hash_sources(crates, &back_end, |path| !is_table(path)));
-    constant("FRONT_END", hash_sources(crates, &front_end, |_| true));
-    list_shipped(&crates.join("runtime/erlang"), &out.join("shipped.rs"));
+    let back_end = stamp::sources(&driver, &["abi", "frames", "codegen"], |path| !is_table(path));
+    stamp::define("BACK_END", back_end);
+    stamp::define("DRIVER", stamp::sources(&driver, &["driver"], |_| true));
 
     let library = out.join("runtime.a");
-    if env::var_os("CARGO_FEATURE_CODEGEN").is_some() && !is_linting() {
-        build_runtime(workspace, &runtime_target_dir(&out), &library);
-    } else {
+    if is_linting() {
         fs::write(&library, []).expect("cannot write to OUT_DIR");
+    } else {
+        build_runtime(workspace, &runtime_target_dir(&out), &library);
     }
-    constant("RUNTIME", hash(fs::read(&library).expect("cannot read the runtime's library")));
+    let bytes = fs::read(&library).expect("cannot read the runtime's library");
+    stamp::define("RUNTIME", stamp::hash(bytes));
 }
 
 /// Whether Clippy runs this build. Cargo gives such a build an `OUT_DIR` of its own, so what is
@@ -95,55 +91,6 @@ fn strip(from: &Path, to: &Path) -> bool {
         .args([from, to])
         .output()
         .is_ok_and(|output| output.status.success())
-}
-
-/// Writes an expression for the name and text of each Erlang file in `folder`.
-fn list_shipped(folder: &Path, to: &Path) {
-    let mut list = String::from("&[\n");
-    for path in files(folder) {
-        if path.extension().is_some_and(|it| it == "erl" || it == "hrl") {
-            let name = path.file_name().expect("a listed file has a name");
-            writeln!(list, "({name:?}, include_bytes!({path:?})),").expect("strings take any text");
-        }
-    }
-    fs::write(to, list + "]").expect("cannot write to OUT_DIR");
-}
-
-/// Hashes the code of some crates, without their tests and comment lines.
-fn hash_sources(crates: &Path, names: &[&str], wanted: impl Fn(&Path) -> bool) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for path in names.iter().flat_map(|name| files(&crates.join(name).join("src"))) {
-        let relative = path.strip_prefix(crates).expect("the file was found there");
-        let is_test = relative.iter().any(|part| part == "tests" || part == "tests.rs");
-        if !is_test && wanted(relative) {
-            let bytes = fs::read(&path).expect("cannot read a source file");
-            let text = String::from_utf8_lossy(&bytes);
-            let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-            code.for_each(|line| line.hash(&mut hasher));
-        }
-    }
-    hasher.finish()
-}
-
-/// The files in and below `folder`, sorted.
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-        .into_iter()
-        .flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] })
-        .collect()
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
-fn constant(name: &str, hash: u64) {
-    println!("cargo::rustc-env=ERLCAST_{name}_HASH={hash:016x}");
 }
 
 fn watch(path: &Path) {

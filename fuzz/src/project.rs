@@ -9,7 +9,8 @@ mod seeds;
 use std::fs;
 use std::sync::LazyLock;
 
-use erlcast_driver::{Database, Db, Goal, Settings, Workspace, queries};
+use erlcast_db::{Database, Db, Settings, Workspace, queries};
+use erlcast_project::Goal;
 use erlcast_syntax::{FileId, parse_terms};
 use erlcast_term::Term;
 use tempfile::TempDir;

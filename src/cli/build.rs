@@ -4,7 +4,8 @@ use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use erlcast::driver::{Error, Executable, HEADER, Keep, Stage, write_output};
+use erlcast::db::Keep;
+use erlcast::driver::{Error, Executable, HEADER, Stage, write_output};
 
 use super::options::{Program, Sources, one_of};
 use super::session::Session;

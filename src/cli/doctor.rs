@@ -1,7 +1,9 @@
 //! `erlcast doctor`.
 
 use erlcast::codegen::{Target, llvm_version};
-use erlcast::driver::{Cache, Error, Linker, Otp};
+use erlcast::db::Cache;
+use erlcast::driver::{Error, Linker};
+use erlcast::project::Otp;
 
 use super::terminal;
 
@@ -11,11 +13,18 @@ pub(super) fn run() -> Result<(), Error> {
     let findings = [
         ("erlcast", Ok(format!("{} on {host}", env!("CARGO_PKG_VERSION")))),
         ("LLVM", Ok(format!("{major}.{minor}.{patch}"))),
-        ("OTP", Otp::find().map(|otp| format!("{} in {}", otp.version(), otp.root().display()))),
+        (
+            "OTP",
+            Otp::find()
+                .map_err(Error::from)
+                .map(|otp| format!("{} in {}", otp.version(), otp.root().display())),
+        ),
         ("linker", Linker::find().and_then(|linker| linker.check().map(|()| linker.to_string()))),
         (
             "cache",
-            Cache::find().map(|it| format!("{} MiB in {}", it.size() >> 20, it.folder().display())),
+            Cache::find()
+                .map_err(Error::from)
+                .map(|it| format!("{} MiB in {}", it.size() >> 20, it.folder().display())),
         ),
     ];
     let mut problems = Vec::new();

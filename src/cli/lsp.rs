@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use erlcast::codegen::{self, Options, Output, Target};
-use erlcast::driver::{Cache, Error, Otp};
+use erlcast::db::Cache;
+use erlcast::driver::Error;
 use erlcast::ide::{self, Backend, CallFrame, Config};
 use erlcast::ir::{self, Body, Unit};
 use erlcast::opt::Passes;
+use erlcast::project::Otp;
 
 use super::terminal;
 
@@ -23,8 +25,8 @@ impl Lsp {
         // A panic ends one request and not the command, so it goes to the editor's log at once.
         drop(std::panic::take_hook());
         let mut config = Config::default();
-        config.otp = Otp::find().inspect_err(terminal::show_error).ok();
-        config.cache = Cache::find().inspect_err(terminal::show_error).ok();
+        config.otp = Otp::find().map_err(Error::from).inspect_err(terminal::show_error).ok();
+        config.cache = Cache::find().map_err(Error::from).inspect_err(terminal::show_error).ok();
         config.backend = Target::host().map(|target| Arc::new(Llvm(target)) as _);
         ide::serve_stdio(config)
             .map_err(|why| Error::Input(format!("cannot serve the editor: {why}")))

@@ -2,7 +2,9 @@
 
 use clap::Args;
 use erlcast::abi::natives::INTERNAL;
-use erlcast::driver::{Cache, Compiler, Database, Error, Otp};
+use erlcast::db::{Cache, Database};
+use erlcast::driver::{Compiler, Error};
+use erlcast::project::Otp;
 
 use super::terminal;
 

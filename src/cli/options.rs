@@ -7,8 +7,10 @@ use clap::error::ErrorKind;
 use clap::{Args, ValueEnum, ValueHint};
 use erlcast::abi::Word;
 use erlcast::codegen::{OptLevel, Target, Transfers};
-use erlcast::driver::{Error, Goal, Keep, Request, Settings, Workspace};
+use erlcast::db::{Keep, Settings};
+use erlcast::driver::{Error, Request};
 use erlcast::opt::Passes;
+use erlcast::project::{Goal, is_project};
 use erlcast::sema::Marks;
 use erlcast::syntax::{FileId, parse_term};
 use erlcast::term::{Atom, Term};
@@ -108,7 +110,7 @@ impl Sources {
         if !self.inputs.is_empty() {
             return self.inputs.clone();
         }
-        if !Workspace::is_project(Path::new(".")) {
+        if !is_project(Path::new(".")) {
             let message = "name a file or a folder, since the current folder is not a project\n";
             clap::Error::raw(ErrorKind::MissingRequiredArgument, message).exit();
         }

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use erlcast::driver::{Database, Event, Phase, Report};
+use erlcast::db::Database;
+use erlcast::driver::{Event, Phase, Report};
 use erlcast::report::{self, Format};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 

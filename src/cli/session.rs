@@ -1,8 +1,8 @@
 //! A compiler, set up by the command line and reporting to the terminal.
 
-use erlcast::driver::{
-    Cache, Compiler, Database, Error, Event, Executable, Goal, Otp, Request, Stage, Workspace,
-};
+use erlcast::db::{Cache, Database, Workspace};
+use erlcast::driver::{Compiler, Error, Event, Executable, Request, Stage};
+use erlcast::project::{Goal, Otp};
 use erlcast::term::Atom;
 
 use super::options::{self, MessageFormat, Program, Sources};

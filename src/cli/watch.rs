@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use erlcast::driver::{Database, Error, Workspace};
+use erlcast::db::{Database, Workspace};
+use erlcast::driver::Error;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 /// How long an editor gets to finish a save that takes several steps.

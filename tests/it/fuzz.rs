@@ -8,7 +8,7 @@ mod generate;
 
 use std::process::Command;
 
-use erlcast::driver::Otp;
+use erlcast::project::Otp;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};

@@ -147,7 +147,7 @@ fn examples_work() {
                     command erlcast "$@"
                 }}
                 {script}"#,
-                erlcast::driver::Otp::find().unwrap().root().display()
+                erlcast::project::Otp::find().unwrap().root().display()
             ));
             let said = ended.transcript();
             let is_right = ended.status == Some(0) && expected.is_none_or(|it| it == said);

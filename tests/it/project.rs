@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use erlcast::abi::Word;
-use erlcast::driver::{Cache, Compiler, Database, Otp, Settings};
+use erlcast::db::{Cache, Database, Settings};
+use erlcast::driver::Compiler;
 use erlcast::opt::Passes;
+use erlcast::project::Otp;
 use expect_test::Expect;
 
 use crate::process::{Ended, erlcast, finish, shared_cache};

@@ -7,9 +7,11 @@ use std::time::SystemTime;
 
 use erlcast::abi::Word;
 use erlcast::codegen::Target;
-use erlcast::driver::queries::{self, FunctionId};
-use erlcast::driver::{Cache, Compiler, Database, Db, Otp, Request, Settings};
+use erlcast::db::queries::{self, FunctionId};
+use erlcast::db::{Cache, Database, Db, Settings};
+use erlcast::driver::{Compiler, Request};
 use erlcast::opt::Passes;
+use erlcast::project::Otp;
 use erlcast::term::Mfa;
 use expect_test::{Expect, expect};
 use proptest::prelude::*;

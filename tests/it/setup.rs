@@ -23,7 +23,7 @@ fn wrong_otp_gets_one_message_that_says_what_to_install() {
 #[test]
 fn missing_linker_gets_one_message_that_says_what_to_install() {
     let project = Project::new(HELLO);
-    let otp = erlcast::driver::Otp::find().unwrap();
+    let otp = erlcast::project::Otp::find().unwrap();
     let mut command = project.command("build hello.erl");
     command.env("ERLCAST_OTP", otp.root()).env("PATH", project.folder());
     expect![[r#"

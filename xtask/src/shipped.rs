@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::setup;
 use crate::shell::{Result, run, sources, workspace};
 
-const FOLDERS: &[&str] = &["crates/runtime/erlang", "crates/driver/src/queries"];
+const FOLDERS: &[&str] = &["crates/runtime/erlang", "crates/db/src/queries"];
 
 pub(crate) fn lint() -> Result {
     let mut erlc = Command::new(setup::otp()?.join("bin/erlc"));

@@ -5,10 +5,10 @@ use std::error::Error;
 use std::process::ExitCode;
 
 use erlcast_codegen::{Options, Output, Target, compile_unit, frame_form};
-use erlcast_driver::Otp;
 use erlcast_ir::{resolve, verify};
 use erlcast_lower::lower_function;
 use erlcast_opt::{Passes, optimise, simplify};
+use erlcast_project::Otp;
 use erlcast_sema::{Interface, interface};
 use erlcast_syntax::ast::Function;
 use erlcast_syntax::{FileId, beam};

@@ -27,6 +27,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use erlcast_codegen::{Options, Target};
+use erlcast_db::queries::{self, ModuleId};
+use erlcast_db::{Cache, Database, Db, Keep, Key};
+use erlcast_project::Otp;
 use erlcast_term::{Atom, Mfa};
 
 pub use self::emit::Stage;
@@ -37,9 +40,7 @@ pub use self::output::write_output;
 use self::recent::Recent;
 use self::summaries::Summaries;
 use self::workers::Workers;
-use crate::cache::Key;
-use crate::queries::{self, ModuleId};
-use crate::{Cache, Database, Db, Error, Keep, Otp, embedded};
+use crate::{Error, embedded};
 
 /// A database with threads to run its queries on. Keep it to make the next build incremental.
 pub struct Compiler {

@@ -45,15 +45,16 @@ impl Error {
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
         move |source| Error::Io { action, path: path.to_owned(), source }
     }
+}
 
-    /// Why the database has no contents for `path`.
-    pub(crate) fn unreadable(path: &Path) -> Error {
-        let why = match path.metadata() {
-            // To open a pipe would be to wait for its writer.
-            Ok(it) if !it.is_file() => None,
-            _ => std::fs::File::open(path).err(),
-        };
-        Error::io("read", path)(why.unwrap_or_else(|| io::Error::other("it is not a file")))
+impl From<erlcast_project::Error> for Error {
+    fn from(error: erlcast_project::Error) -> Error {
+        use erlcast_project::Error::{Input, Io, Setup};
+        match error {
+            Input(message) => Error::Input(message),
+            Setup(message) => Error::Setup(message),
+            Io { action, path, source } => Error::Io { action, path, source },
+        }
     }
 }
 

@@ -13,8 +13,8 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use erlcast_driver::Otp;
 use erlcast_ide::{Config, Connection, serve};
+use erlcast_project::Otp;
 use lsp_server::{Message, Notification, Request};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};

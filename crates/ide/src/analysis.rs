@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::sync::Arc;
 
-use erlcast_driver::{Database, Db, File};
+use erlcast_db::{Database, Db, File};
 use erlcast_syntax::{Diagnostic, Edit, FileId, Span};
 use salsa::Cancelled;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::Span;
 
 use crate::Item;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use erlcast_abi::natives::{self, Class};
-use erlcast_driver::queries::{self, FunctionId, ModuleId};
-use erlcast_driver::{Db, File};
+use erlcast_db::queries::{self, FunctionId, ModuleId};
+use erlcast_db::{Db, File};
 use erlcast_ir::{Body, SiteId, Unit};
 use erlcast_lower::Place;
 use erlcast_opt::Passes;

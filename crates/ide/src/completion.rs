@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::{Span, TokenKind as K};
 use erlcast_term::Atom;
 use erlcast_term::text::{AtomText, starts_variable};

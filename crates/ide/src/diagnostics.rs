@@ -1,6 +1,6 @@
 //! The compiler's diagnostics, each at a place in the file that is asked about.
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_syntax::{Diagnostic, Label, Span};
 
 use crate::Analysis;

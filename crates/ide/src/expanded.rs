@@ -1,7 +1,7 @@
 //! The names in a module's tree, which has what its macros make of the text: `?BACKEND:start()` is
 //! a call of some module's function only there.
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_syntax::Span;
 use erlcast_syntax::ast::{self, Expr, ExprId, Form, Item, Nodes, RecordName, Type};
 

@@ -1,6 +1,6 @@
 //! What a call of a macro turns into.
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::ast::{ExprId, Item, Nodes};
 use erlcast_syntax::{Span, TokenKind as K, print_expr, print_form};
 use rustc_hash::FxHashSet;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::Span;
 
 use crate::lines::lines;

@@ -1,6 +1,6 @@
 //! How to colour each token.
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_syntax::{Span, TokenKind as K};
 
 use crate::index::{Kind, Role, index};

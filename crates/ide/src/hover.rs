@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::ast::Attribute;
 use erlcast_syntax::{Span, TokenKind as K, parse_text};
 use erlcast_term::Term;

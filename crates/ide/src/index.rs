@@ -8,7 +8,7 @@ mod scan;
 use std::fmt;
 use std::ops::Range;
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_term::Atom;
 use erlcast_term::text::AtomText;
 

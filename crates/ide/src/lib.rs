@@ -48,7 +48,7 @@ mod workspace;
 
 use std::ops::Range;
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_syntax::Span;
 pub use lsp_server::Connection;
 pub use salsa::Cancelled;

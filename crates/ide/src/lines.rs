@@ -1,6 +1,6 @@
 //! Between byte offsets, and the lines and UTF-16 columns that editors count in.
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 
 #[salsa::tracked]
 pub(crate) fn lines(db: &dyn Db, file: File) -> Lines {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_syntax::{Span, TokenKind as K};
 
 use crate::expanded::{item_at, items, uses};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::{Edit, Span, TokenKind as K};
 use erlcast_term::Atom;
 

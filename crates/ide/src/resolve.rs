@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_sema::check::is_auto_imported;
 use erlcast_syntax::ast::NameArity;
 use erlcast_syntax::builtins::is_builtin_type;

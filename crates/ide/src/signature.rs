@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::TokenKind as K;
 
 use crate::index::{Declaration, Kind, Name, Role, index};

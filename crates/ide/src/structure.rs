@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use erlcast_driver::{Db, File, queries};
+use erlcast_db::{Db, File, queries};
 use erlcast_syntax::{FileId, Lexed, TokenKind as K};
 use erlcast_term::Atom;
 

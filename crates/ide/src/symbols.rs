@@ -1,6 +1,6 @@
 //! The declarations of a file, and the search for one in a workspace.
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_syntax::Span;
 
 use crate::index::{Declaration, Kind, index, stem};

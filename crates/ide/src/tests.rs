@@ -12,9 +12,9 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use erlcast_driver::Otp;
 use erlcast_ir::{Body, Op, Unit};
 use erlcast_opt::Passes;
+use erlcast_project::Otp;
 use erlcast_syntax::{FileId, Span};
 
 use crate::{Analysis, Backend, CallFrame, Config, Workspace};

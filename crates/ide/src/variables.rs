@@ -1,6 +1,6 @@
 //! The occurrences of a variable.
 
-use erlcast_driver::{Db, File};
+use erlcast_db::{Db, File};
 use erlcast_sema::check::resolve_variables;
 use erlcast_syntax::Span;
 use erlcast_syntax::ast::{Expr, ExprId, Form, Function, Item};

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use erlcast_driver::{self as driver, Application, Cache, Database, Db, File, Otp, Settings};
+use erlcast_db::{Cache, Database, Db, File, Settings};
+use erlcast_project::{Application, Otp};
 use erlcast_syntax::{FileId, decode_source};
 use erlcast_term::{Atom, Term};
 
@@ -149,8 +150,8 @@ impl Workspace {
 
     fn read_projects(&mut self) {
         (self.projects, self.complaints) = Default::default();
-        for root in self.roots.iter().filter(|root| driver::Workspace::is_project(root)) {
-            match driver::Workspace::applications(&self.db, root) {
+        for root in self.roots.iter().filter(|root| erlcast_project::is_project(root)) {
+            match erlcast_project::applications(&self.db.host(), root) {
                 Ok(applications) => self.projects.extend(applications),
                 Err(error) => self.complaints.push(error.to_string()),
             }

@@ -1,4 +1,4 @@
-//! Calls from a host program into a library, as `include/erlcast.h` declares them.
+//! Calls from a host program into a library, as the driver's `erlcast.h` declares them.
 //!
 //! The schedulers have threads of their own, so that processes and timers go on between calls.
 //! The host's thread sends its call to `erlcast_host`, and waits for the answer.

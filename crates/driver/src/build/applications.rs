@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use erlcast_db::queries::{self, Kind, Origin, Source};
+use erlcast_db::{Db, File};
+use erlcast_project::Application;
+use erlcast_project::system::{entries, openable};
 use erlcast_term::{Atom, Term};
 
 use super::{Context, hints};
-use crate::queries::{self, Kind, Origin, Source};
-use crate::system::{entries, openable};
-use crate::{Application, Db, Error, File};
+use crate::Error;
 
 /// The applications that a program could have.
 pub(super) struct Applications<'a> {

@@ -1,13 +1,14 @@
 //! Showing one stage of the compilation of the inputs.
 
 use erlcast_codegen::{self as codegen, Output};
+use erlcast_db::queries::{self, FunctionId, Kind};
+use erlcast_db::{Db, File};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
 use super::objects::{explain, verified};
 use super::{Context, Request, sources};
-use crate::queries::{self, FunctionId, Kind};
-use crate::{Db, Error, File};
+use crate::Error;
 
 /// A form that the inputs take on their way to machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

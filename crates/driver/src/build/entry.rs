@@ -1,10 +1,9 @@
 //! The unit between the runtime and the user's `main`.
 
 use erlcast_abi::code::Raise;
+use erlcast_db::queries::ENTRY;
 use erlcast_ir::{BodyBuilder, Callee, Op, Unit, UnitBuilder};
 use erlcast_term::{Mfa, Term};
-
-use crate::queries::ENTRY;
 
 /// A function of the program's arguments that calls each of `on_load`, and then `main`.
 pub(super) fn entry<'a>(main: &Mfa, on_load: impl IntoIterator<Item = &'a Mfa>) -> Unit {

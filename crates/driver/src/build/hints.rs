@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
+use erlcast_db::Keep;
 use erlcast_term::{Atom, Mfa};
-
-use crate::Keep;
 
 /// A fact about some of OTP. A module's name may end in `*`, and functions are written as for
 /// `--keep`.

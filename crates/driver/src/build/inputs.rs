@@ -1,13 +1,13 @@
 //! The user's modules: whether they are sound, and where their program starts.
 
+use erlcast_db::queries::{self, FunctionId, ModuleId};
+use erlcast_db::{Db, File, Key};
 use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Mfa};
 use rustc_hash::FxHashMap;
 
 use super::{Context, Counted, Event, Request, library};
-use crate::cache::Key;
-use crate::queries::{self, FunctionId, ModuleId};
-use crate::{Db, Error, File};
+use crate::Error;
 
 impl Context<'_> {
     /// The files of the inputs, each once.
@@ -16,7 +16,7 @@ impl Context<'_> {
         for path in self.db.project().inputs(self.db) {
             let file = self.db.file(path);
             if file.contents(self.db).is_none() {
-                return Err(Error::unreadable(path));
+                return Err(erlcast_project::Error::unreadable(path).into());
             }
             if !files.contains(&file) {
                 files.push(file);

@@ -15,7 +15,7 @@ use super::recent::Object;
 use crate::Error;
 
 /// The C header for a library.
-pub const HEADER: &str = include_str!("../../../runtime/include/erlcast.h");
+pub const HEADER: &str = include_str!("../../include/erlcast.h");
 
 /// What a library runs in the place of the user's `main`.
 pub(super) static MAIN: LazyLock<Mfa> = LazyLock::new(|| Mfa::new("erlcast_host", "main", 1));

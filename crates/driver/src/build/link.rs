@@ -6,8 +6,9 @@ use std::process::Command;
 use std::time::SystemTime;
 use std::{fmt, fs};
 
+use erlcast_project::system::{entries, programs};
+
 use super::recent::Object;
-use crate::system::{entries, programs};
 use crate::{Error, embedded};
 
 /// A position-dependent executable needs no relocations, and each shared library that is left out

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use erlcast_abi::natives;
 use erlcast_codegen::{self as codegen, Options, Output, Program, Sources};
+use erlcast_db::queries::{self, ENTRY, FunctionId};
+use erlcast_db::{Database, Db, Key};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
@@ -12,9 +14,7 @@ use super::program::Plan;
 use super::recent::Object;
 use super::workers::Task;
 use super::{Context, Counted, Event};
-use crate::cache::Key;
-use crate::queries::{self, ENTRY, FunctionId};
-use crate::{Database, Db, Error, embedded};
+use crate::{Error, embedded};
 
 /// What LLVM needs for an empty unit, in the time for one instruction.
 const OVERHEAD: u64 = 10;
@@ -94,7 +94,8 @@ pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Cou
             let object = cache.get(job.key).map(Ok).unwrap_or_else(|| {
                 fresh.fetch_add(1, Ordering::Relaxed);
                 let object = compile(db, job, options)?;
-                cache.put(job.key, &object).map(|()| object)
+                cache.put(job.key, &object)?;
+                Ok::<_, Error>(object)
             })?;
             listener(Event::Done(job.weight));
             Ok(Some(Object::from(object)))

@@ -5,8 +5,11 @@ use std::io::Read;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::system::openable;
-use crate::{Database, Db, Error, private};
+use erlcast_db::{Database, Db};
+use erlcast_project::private;
+use erlcast_project::system::openable;
+
+use crate::Error;
 
 /// The endings of the files that people write, and that an executable is never meant to replace.
 const SOURCES: [&str; 6] = ["erl", "hrl", "xrl", "yrl", "escript", "config"];

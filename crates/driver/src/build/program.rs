@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use erlcast_abi::code::LineEntry;
 use erlcast_codegen::{Export, Program, Sources};
+use erlcast_db::queries::{self, ENTRY, FunctionId};
 use erlcast_ir::Unit;
 use erlcast_term::{Atom, Mfa, Term, etf};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +15,6 @@ use super::entry::entry;
 use super::reach::Reach;
 use super::summaries::{Code, Summaries, Uses};
 use crate::Error;
-use crate::queries::{self, ENTRY, FunctionId};
 
 pub(super) struct Plan {
     /// Every unit, the entry among them.

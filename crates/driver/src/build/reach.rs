@@ -14,6 +14,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use erlcast_db::Keep;
+use erlcast_db::queries::{self, ENTRY, FunctionId, Local, ModuleId, Origin, Source};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,8 +23,7 @@ use super::applications::{Applications, listed};
 use super::hints::{self, Access};
 use super::summaries::{Summaries, Uses};
 use super::{Context, Request, library};
-use crate::queries::{self, ENTRY, FunctionId, Local, ModuleId, Origin, Source};
-use crate::{Error, Keep};
+use crate::Error;
 
 /// The module that the runtime starts, and that calls [`ENTRY`].
 const BOOT: &str = "erlcast_boot:start/1";

@@ -1,13 +1,13 @@
 //! What can be checked only once it is known which modules a program has.
 
+use erlcast_db::Key;
+use erlcast_db::queries::{self, Kind, Origin};
 use erlcast_term::{Atom, Mfa};
 
 use super::Context;
 use super::reach::Reach;
 use super::summaries::{Summaries, Uses};
 use crate::Error;
-use crate::cache::Key;
-use crate::queries::{self, Kind, Origin};
 
 /// Fails if a source of a dependency has errors, or if a module needs a NIF.
 pub(super) fn check(

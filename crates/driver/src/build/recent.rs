@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use erlcast_db::Key;
 use rustc_hash::FxHashMap;
 
 use super::summaries::Tables;
-use crate::cache::Key;
 
 /// The bytes of an object file.
 pub(super) type Object = Arc<[u8]>;

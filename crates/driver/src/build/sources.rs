@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use erlcast_codegen::{self as codegen, Source, Sources};
+use erlcast_db::Db;
+use erlcast_db::queries::{self, ENTRY, FunctionId, Kind, Lines, ModuleId, Origin};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
 use super::program::Plan;
 use super::summaries::{Summaries, Uses};
-use crate::queries::{self, ENTRY, FunctionId, Kind, Lines, ModuleId, Origin};
-use crate::{Db, Error};
+use crate::Error;
 
 /// The sources of all that `plan` compiles or has inlined.
 pub(super) fn of_plan(

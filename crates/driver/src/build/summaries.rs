@@ -9,15 +9,15 @@ use std::sync::Arc;
 
 use erlcast_abi::natives::INTERNAL;
 use erlcast_codegen::References;
+use erlcast_db::queries::{self, Derived, FunctionId, Lines, Local, ModuleId};
+use erlcast_db::{Db, Key};
 use erlcast_ir::{Callee, Op, Terminator, Unit};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Context, Event};
-use crate::cache::Key;
-use crate::queries::{self, Derived, FunctionId, Lines, Local, ModuleId};
-use crate::{Db, Error, embedded};
+use crate::{Error, embedded};
 
 /// What a function can lead to, before anything is inlined.
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use erlcast_db::{Database, File};
 use erlcast_term::{Atom, Mfa};
 use rayon::prelude::*;
 
-use crate::{Database, Error, File};
+use crate::Error;
 
 /// LLVM recurses along a function's blocks. Pages that are never touched cost nothing.
 const STACK_SIZE: usize = 64 << 20;

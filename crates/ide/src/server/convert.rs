@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use erlcast_driver::Db;
+use erlcast_db::Db;
 use erlcast_syntax::{Diagnostic, Edit, FileId, Span};
 use lsp_types as lsp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};

@@ -69,7 +69,7 @@ proptest! {
 /// The index reads tokens and the compiler a tree, so OTP's sources can show where they differ.
 #[test]
 fn index_has_each_name_that_the_tree_has() {
-    use erlcast_driver::Db;
+    use erlcast_db::Db;
 
     let it = fixture("f() -> ok.");
     let db = &it.analysis.db;

@@ -1,4 +1,4 @@
-//! The terms of a host, each of which is a fragment in a box. `include/erlcast.h` has the
+//! The terms of a host, each of which is a fragment in a box. The driver's `erlcast.h` has the
 //! contract of each function: a pointer with a size points to that many items, unless it is 0.
 
 use std::ffi::{CStr, c_char};

@@ -1,0 +1,35 @@
+//! The compiler's passes as memoised queries, each named for its result.
+//!
+//! ```text
+//! by file       text ─ tokens ─ parse ─ syntax ─ interface ─ outline
+//!                                         └─ diagnostics
+//! by module     source, exports
+//! by function   function_syntax ─ lowered ─ simplified ─ inline_candidate ─ optimised ─ object
+//!                                    └─ lines
+//! ```
+//!
+//! From `function_syntax` on nothing holds a position, and a function sees its module and its
+//! callees only through narrow queries. So an edit reruns the later ones only for the functions
+//! that it changed and those that inlined them.
+
+mod checks;
+mod files;
+mod functions;
+mod lints;
+mod modules;
+mod options;
+mod outlines;
+mod transform;
+
+pub use self::checks::{diagnostics, syntax_diagnostics};
+pub(crate) use self::files::limit_trees;
+pub use self::files::{Kind, Parsed, header, interface, kind, parse, syntax, text, tokens};
+pub use self::functions::{
+    Derived, FunctionId, Lines, function_syntax, lines, missing_natives, optimised, places,
+    simplified,
+};
+pub use self::modules::{
+    ENTRY, ModuleId, Origin, Source, export, exports, fingerprint, module_name, overridden, source,
+};
+pub use self::options::owners;
+pub use self::outlines::{Local, Outline, file_fingerprint, outline};

@@ -1,0 +1,363 @@
+//! From the syntax of one function to its final IR.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use erlcast_abi::code::Raise;
+use erlcast_ir::{BodyBuilder, Callee, Unit, UnitBuilder};
+use erlcast_lower::{Lowered, Place, Provenance};
+use erlcast_opt::Callees;
+use erlcast_sema::{Dialect, Env, Interface, Marks, Record, Resolution};
+use erlcast_syntax::ast::{Expr, Form, Function, Item, NameArity};
+use erlcast_term::{Atom, Mfa, Term};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::files::{Kind, beam_interface, interface, kind, syntax};
+use super::modules::{
+    ModuleId, Origin, Source, export, exports, is_private, overridden, overrides, source,
+};
+use crate::cache::Key;
+use crate::{Db, File};
+
+pub use self::id::FunctionId;
+
+#[expect(missing_docs, reason = "salsa does not document the methods that it generates")]
+mod id {
+    /// The name of a function, which need not exist.
+    #[salsa::interned(debug, revisions = usize::MAX)]
+    pub struct FunctionId<'db> {
+        pub name: erlcast_term::Mfa,
+    }
+}
+
+fn source_of<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Source> {
+    source(db, ModuleId::new(db, &function.name(db).module))
+}
+
+/// The place of each function among the items of the file's tree.
+#[salsa::tracked]
+fn function_places(db: &dyn Db, file: File) -> FxHashMap<(Atom, u32), usize> {
+    let items = syntax(db, file).items.iter().enumerate().rev();
+    let place = |(at, item): (usize, &Item)| match &item.form {
+        Form::Function(function) => Some(((function.name.clone(), function.arity), at)),
+        _ => None,
+    };
+    items.filter_map(place).collect()
+}
+
+fn item<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<&'db Item> {
+    let (name, file) = (function.name(db), source_of(db, function)?.file);
+    let at = function_places(db, file).get(&(name.function.clone(), name.arity.into()))?;
+    Some(&syntax(db, file).items[*at])
+}
+
+/// The clauses of `function`. They stay equal through any edit elsewhere in its file.
+#[salsa::tracked(returns(as_deref))]
+pub fn function_syntax<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Arc<Function>> {
+    match &item(db, function)?.form {
+        Form::Function(function) => Some(function.clone()),
+        _ => None,
+    }
+}
+
+/// A module as lowering sees it, with a firewall query for each question.
+struct ModuleEnv<'db> {
+    db: &'db dyn Db,
+    name: &'db Atom,
+    file: File,
+    marks: Marks,
+}
+
+impl Env for ModuleEnv<'_> {
+    fn module(&self) -> Atom {
+        self.name.clone()
+    }
+
+    fn resolve(&self, function: &NameArity) -> Resolution {
+        resolution(self.db, self.file, function.clone())
+    }
+
+    fn record(&self, name: &Atom) -> Option<Record> {
+        record(self.db, self.file, name.clone())
+    }
+
+    fn dialect(&self) -> Dialect {
+        dialect(self.db, self.file)
+    }
+
+    fn marks(&self) -> Marks {
+        self.marks
+    }
+}
+
+#[salsa::tracked(returns(copy))]
+fn dialect(db: &dyn Db, file: File) -> Dialect {
+    interface(db, file).dialect()
+}
+
+#[salsa::tracked]
+fn inlined(db: &dyn Db, file: File) -> BTreeSet<NameArity> {
+    interface(db, file).inlined.clone()
+}
+
+#[salsa::tracked(returns(clone))]
+fn resolution(db: &dyn Db, file: File, function: NameArity) -> Resolution {
+    interface(db, file).resolve(&function)
+}
+
+#[salsa::tracked(returns(clone))]
+fn record(db: &dyn Db, file: File, name: Atom) -> Option<Record> {
+    interface(db, file).record(&name)
+}
+
+#[salsa::tracked]
+fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
+    let (name, source) = (&function.name(db).module, source_of(db, function)?);
+    let env = ModuleEnv { db, name, file: source.file, marks: source.marks(db) };
+    Some(erlcast_lower::lower_function(&env, function_syntax(db, function)?))
+}
+
+/// The part of [`function_syntax`] that each row of the function's line table stands for.
+pub fn places<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> &'db [Place] {
+    lowered(db, function).as_ref().map_or(&[], |lowered| &lowered.locations)
+}
+
+/// Where the sites of a function are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lines {
+    /// The file that a stack trace names.
+    pub file: Atom,
+    /// The line on which it starts, or 0 if its lines are not shown.
+    pub start: u32,
+    /// The line for each row of the unit's line table.
+    pub rows: Vec<u32>,
+}
+
+/// The line table of `function`: all that changes when it moves.
+#[salsa::tracked]
+pub fn lines<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Lines {
+    let (Some(lowered), Some(item)) = (lowered(db, function), item(db, function)) else {
+        return Lines::default();
+    };
+    let is_shown = shows_lines(db, function);
+    let line = |place: &Place| if is_shown { place.position(&item.source).line } else { 0 };
+    Lines {
+        file: item.source.file_name.clone(),
+        start: if is_shown { item.source.form.line } else { 0 },
+        rows: lowered.locations.iter().map(line).collect(),
+    }
+}
+
+/// OTP has no lines for what is in C, which an override often stands for, nor for the modules of
+/// erts.
+fn shows_lines<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
+    let Some(Source { file, origin }) = source_of(db, function) else { return false };
+    let application = file.path(db).ancestors().nth(2).and_then(|it| it.file_name()?.to_str());
+    let is_built_in = match origin {
+        Origin::Otp => application.is_some_and(|it| it.split('-').next() == Some("erts")),
+        Origin::Shipped => overridden(&function.name(db).module).is_some(),
+        Origin::Input | Origin::Library => false,
+    };
+    !is_built_in && !dialect(db, file).hides_lines
+}
+
+/// A unit, and what it was derived from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Derived {
+    /// The unit.
+    pub unit: Arc<Unit>,
+    /// The modules that, if they change, may change it.
+    pub consulted: BTreeSet<Atom>,
+}
+
+/// The unit of `function` with its calls resolved, after the passes that look at no other unit.
+#[salsa::tracked(returns(as_ref))]
+pub fn simplified<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
+    let name = function.name(db);
+    let mut unit = unresolved(db, function)?;
+    let mut consulted = BTreeSet::from([name.module.clone()]);
+    if let Some(module) = overridden(&name.module) {
+        consulted.insert(module.clone());
+        rename_override(db, &mut unit, module);
+    }
+    let unit = erlcast_ir::resolve(unit, |callee, is_remote| {
+        consulted.insert(callee.module.clone());
+        target(db, name, callee, is_remote)
+    });
+    let unit = erlcast_opt::simplify(unit, &db.project().passes(db));
+    Some(Derived { unit: Arc::new(unit), consulted })
+}
+
+fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
+    let name = function.name(db);
+    if let Some(unit) = db.project().units(db).get(name) {
+        return Some(Unit::clone(unit));
+    }
+    if let Some(unit) = erlcast_lower::native_unit(name) {
+        return Some(unit);
+    }
+    if is_native_stub(db, function) {
+        return Some(missing_native(name));
+    }
+    let file = source_of(db, function)?.file;
+    if let Some(lowered) = lowered(db, function) {
+        let unit = lowered.unit.clone();
+        return Some(match inlined(db, file).is_empty() {
+            true => unit,
+            false => erlcast_opt::inline_declared(unit, |callee| declared_inline(db, file, callee)),
+        });
+    }
+    let local = NameArity { name: name.function.clone(), arity: name.arity.into() };
+    erlcast_lower::generated_unit(interface(db, file), &provenance(db, file), &local)
+}
+
+/// The code of a function in `file`, if the module asks to inline it and nothing takes its place.
+fn declared_inline<'db>(db: &'db dyn Db, file: File, name: &Mfa) -> Option<&'db Unit> {
+    inlined(db, file).get(&NameArity { name: name.function.clone(), arity: name.arity.into() })?;
+    let (function, local) = (FunctionId::new(db, name), (name.function.clone(), name.arity));
+    let is_replaced = overrides(db, ModuleId::new(db, &name.module)).contains_key(&local)
+        || is_native_stub(db, function);
+    lowered(db, function).as_ref().filter(|_| !is_replaced).map(|it| &it.unit)
+}
+
+/// What `module_info` tells besides the interface. The digest is of names alone, since one
+/// of the code would compile `module_info` again on every edit.
+fn provenance(db: &dyn Db, file: File) -> Provenance {
+    let compile = match kind(db, file) {
+        Kind::Beam => {
+            let info = beam_interface(db, file).as_ref().and_then(|it| it.compile_info.as_list());
+            info.unwrap_or_default().to_vec()
+        }
+        Kind::Source | Kind::Script => [
+            ("version", Term::string(concat!("erlcast-", env!("CARGO_PKG_VERSION")))),
+            ("options", Term::Nil),
+            ("source", Term::string(&file.path(db).to_string_lossy())),
+        ]
+        .map(|(key, value)| Term::tuple([Term::atom(key), value]))
+        .into(),
+    };
+    let Interface { name, functions, exports, attributes, .. } = interface(db, file);
+    Provenance { compile, md5: Key::of((name, functions, exports, attributes)).bytes() }
+}
+
+/// Whether `function` is one of OTP's that only stands for code in C.
+fn is_native_stub<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
+    let is_otp = source_of(db, function).is_some_and(|source| source.origin == Origin::Otp);
+    let Some(syntax) = is_otp.then(|| function_syntax(db, function)).flatten() else {
+        return false;
+    };
+    let [clause] = &*syntax.clauses else { return false };
+    let &[only] = &*clause.body else { return false };
+    let Expr::Call { callee, .. } = syntax.nodes[only] else { return false };
+    let callee = match syntax.nodes[callee] {
+        Expr::Remote { function, .. } => function,
+        _ => callee,
+    };
+    syntax.nodes[callee].as_atom().is_some_and(|it| it == "nif_error" || it == "nif_stub_error")
+}
+
+/// The stubs in `module` that neither a native nor an override takes the place of.
+pub fn missing_natives<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Vec<Mfa> {
+    let Some(source) = source(db, module) else { return Vec::new() };
+    let functions = interface(db, source.file).functions.iter().filter_map(super::outlines::local);
+    functions
+        .filter(|local| !overrides(db, module).contains_key(local))
+        .map(|(name, arity)| Mfa::new(module.name(db).clone(), name, arity))
+        .filter(|it| erlcast_lower::native_unit(it).is_none())
+        .filter(|it| is_native_stub(db, FunctionId::new(db, it)))
+        .collect()
+}
+
+/// A unit that raises `{missing_native, "m:f/1"}`.
+fn missing_native(name: &Mfa) -> Unit {
+    let mut body = BodyBuilder::function(name.clone());
+    let reason = Term::tuple([Term::atom("missing_native"), Term::string(&name.to_string())]);
+    let (reason, site) = (body.constant(reason), body.site(None));
+    body.raise(Raise::Error, &[reason], Some(site), None);
+    let mut unit = UnitBuilder::new(name.clone());
+    unit.define(Unit::MAIN, body.finish());
+    unit.finish()
+}
+
+/// Makes a stack trace show an override as the function of `module` that it stands for.
+fn rename_override(db: &dyn Db, unit: &mut Unit, module: &Atom) {
+    let local = (unit.name.function.clone(), unit.name.arity);
+    if overrides(db, ModuleId::new(db, module)).get(&local) == Some(&unit.name) {
+        let sites = unit.bodies.values_mut().flat_map(|body| body.sites.values_mut());
+        for site in sites.filter(|site| site.function == unit.name) {
+            site.function.module = module.clone();
+        }
+    }
+}
+
+/// The unit that `caller` reaches by the name `callee`.
+fn target(db: &dyn Db, caller: &Mfa, callee: &Mfa, is_remote: bool) -> Option<Mfa> {
+    let is_insider = overridden(&caller.module) == Some(&callee.module);
+    if is_remote && !is_insider {
+        return export(db, FunctionId::new(db, callee)).clone();
+    }
+    let (module, local) =
+        (ModuleId::new(db, &callee.module), (callee.function.clone(), callee.arity));
+    match overrides(db, module).get(&local) {
+        Some(unit) if unit.module != caller.module => Some(unit.clone()),
+        _ if !is_remote || is_private(db, module, &local) => Some(callee.clone()),
+        // An override that calls the function it replaces gets the original, if there is one.
+        Some(unit) => {
+            let has_original = function_syntax(db, FunctionId::new(db, callee)).is_some();
+            Some(if has_original { callee.clone() } else { unit.clone() })
+        }
+        None => exports(db, module).get(&local).cloned(),
+    }
+}
+
+/// The simplified unit of `function` if callers may inline it. An edit to a larger function stops
+/// here.
+#[salsa::tracked(returns(as_ref))]
+fn inline_candidate<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
+    simplified(db, function).filter(|it| erlcast_opt::is_inline_candidate(&it.unit)).cloned()
+}
+
+/// The program as the optimiser sees it.
+struct Candidates<'db> {
+    db: &'db dyn Db,
+    consulted: RefCell<BTreeSet<Atom>>,
+}
+
+impl Callees for Candidates<'_> {
+    fn candidate(&self, name: &Mfa) -> Option<Arc<Unit>> {
+        self.consulted.borrow_mut().insert(name.module.clone());
+        let candidate = inline_candidate(self.db, FunctionId::new(self.db, name))?;
+        self.consulted.borrow_mut().extend(candidate.consulted.iter().cloned());
+        Some(candidate.unit.clone())
+    }
+}
+
+/// The unit that code is generated from for `function`.
+#[salsa::tracked(returns(as_ref))]
+pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
+    let Derived { unit, consulted } = simplified(db, function)?;
+    let callees = Candidates { db, consulted: RefCell::new(consulted.clone()) };
+    // Every program has much of OTP to compile, and spends its time in little of it.
+    let origin = source(db, ModuleId::new(db, &function.name(db).module)).map(|it| it.origin);
+    let passes = match origin {
+        Some(Origin::Otp | Origin::Shipped) => db.project().passes(db).thrifty(),
+        _ => db.project().passes(db),
+    };
+    let mut unit = erlcast_opt::optimise(Unit::clone(unit), &passes, &callees);
+    let mut consulted = callees.consulted.into_inner();
+    // A dynamic call whose operands turned out to be constant has become a call by name.
+    let blocks = unit.bodies.values().flat_map(|body| body.blocks.values());
+    if blocks.flat_map(|it| it.callees()).any(|it| matches!(it, Callee::Remote(_))) {
+        unit = erlcast_ir::resolve(unit, |callee, is_remote| {
+            consulted.insert(callee.module.clone());
+            if is_remote {
+                export(db, FunctionId::new(db, callee)).clone()
+            } else {
+                Some(callee.clone())
+            }
+        });
+    }
+    Some(Derived { unit: Arc::new(unit), consulted })
+}

@@ -1,0 +1,120 @@
+//! What a build must know of every module that it touches, kept on disk so that an unchanged file
+//! is never parsed for it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use erlcast_sema::Record;
+use erlcast_syntax::Diagnostic;
+use erlcast_syntax::ast::NameArity;
+use erlcast_term::Atom;
+use serde::{Deserialize, Serialize};
+
+use super::checks::syntax_diagnostics;
+use super::files::{Kind, digest, interface, is_shipped, kind, parse};
+use super::lints::callees;
+use super::options::file_options;
+use super::transform::transformed;
+use crate::cache::Key;
+use crate::{Db, File, Keep, embedded};
+
+/// The name and arity of a function whose module is understood.
+pub type Local = (Atom, u8);
+
+/// What a module declares, and what its tree was made from.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outline {
+    /// The name in `-module`.
+    pub name: Atom,
+    /// The functions that are exported.
+    pub exports: BTreeSet<Local>,
+    /// The functions that are not exported.
+    pub private: BTreeSet<Local>,
+    /// The function in `-on_load`.
+    pub on_load: Option<Atom>,
+    /// The entries of `-erlcast_keep`.
+    pub keep: Vec<Keep>,
+    /// The other modules that checking this one reads.
+    pub related: BTreeSet<Atom>,
+    /// Whether its tree was made without an error.
+    pub is_sound: bool,
+    /// The path and digest of each other file that went into its tree, or would have.
+    pub sources: Vec<(Atom, Key)>,
+}
+
+/// The outline of the module in `file`, from the disk if it is there.
+#[salsa::tracked]
+pub fn outline(db: &dyn Db, file: File) -> Outline {
+    let key = Key::of(("outline", identity(db, file)));
+    let is_current = |outline: &Outline| {
+        outline.sources.iter().all(|(path, then)| digest(db, db.file(Path::new(path))) == *then)
+    };
+    if let Some(outline) = db.cache().and_then(|cache| cache.load(key)).filter(is_current) {
+        return outline;
+    }
+
+    let (sources, is_repeatable) = match kind(db, file) {
+        Kind::Beam => (Vec::new(), true),
+        Kind::Source | Kind::Script => {
+            let parsed = parse(db, file);
+            let sources = [&parsed.headers[..], &transformed(db, file).sources].concat();
+            let has_names = sources.iter().all(|it| it.path(db).to_str().is_some());
+            (sources, has_names && !parsed.reads_environment)
+        }
+    };
+    let interface = interface(db, file);
+    let behaviours =
+        interface.attributes.iter().filter(|it| it.0 == "behaviour" || it.0 == "behavior");
+    let behaviours =
+        behaviours.filter_map(|it| it.1.as_list()).flatten().filter_map(|it| it.as_atom());
+    let owners = interface.records.values().filter_map(|record| match record {
+        Record::Imported(module) => Some(module),
+        _ => None,
+    });
+    let source = |it: &File| (it.path(db).to_string_lossy().into(), digest(db, *it));
+    let outline = Outline {
+        name: interface.name.clone(),
+        exports: interface.exports.iter().filter_map(local).collect(),
+        private: interface.functions.difference(&interface.exports).filter_map(local).collect(),
+        on_load: interface.on_load.clone(),
+        keep: interface.keep.iter().filter_map(Keep::from_term).collect(),
+        related: behaviours.chain(owners).cloned().chain(callees(db, file)).collect(),
+        is_sound: !syntax_diagnostics(db, file).iter().any(Diagnostic::is_error),
+        sources: sources.iter().map(source).collect(),
+    };
+    if let Some(cache) = db.cache().filter(|_| is_repeatable && outline.is_sound) {
+        // A query cannot fail. If the cache cannot be written, the build's next write says so.
+        _ = cache.save(key, &outline);
+    }
+    outline
+}
+
+/// A hash of all that the tree of `file` depends on.
+pub fn file_fingerprint(db: &dyn Db, file: File) -> Key {
+    match kind(db, file) {
+        Kind::Beam => identity(db, file),
+        Kind::Source | Kind::Script => Key::of((identity(db, file), &outline(db, file).sources)),
+    }
+}
+
+/// The same, but for the other files that its text leads to.
+fn identity(db: &dyn Db, file: File) -> Key {
+    let project = db.project();
+    let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file))
+        .then(|| (file_options(db, file), project.code_path(db), inputs(db)));
+    let otp = db.otp().map(|otp| (otp.root(), otp.version()));
+    Key::of((embedded::FRONT_END, otp, file.path(db), digest(db, file), settings))
+}
+
+/// A hash of the inputs and applications, among which parse transforms and headers are looked for.
+#[salsa::tracked(returns(copy))]
+fn inputs(db: &dyn Db) -> Key {
+    let applications = db.project().applications(db).iter();
+    let applications: Vec<_> = applications.map(|it| (&it.name, &it.folder, &it.modules)).collect();
+    Key::of((db.project().inputs(db), applications))
+}
+
+pub(super) fn local(function: &NameArity) -> Option<Local> {
+    Some((function.name.clone(), function.arity.try_into().ok()?))
+}

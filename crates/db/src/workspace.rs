@@ -1,0 +1,114 @@
+//! Filling a database from project folders.
+//!
+//! What yecc and leex generate, and the module that a service or a run of tests starts in, exist
+//! only as overlays of the database.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use erlcast_project::{self as project, Error, Goal, Host, Listings, Otp, Sources, Start};
+
+use crate::queries::{self, ModuleId};
+use crate::{Database, Db, Key, Settings};
+
+/// Settings whose inputs may be folders, and what has been read of those.
+///
+/// ```
+/// use erlcast_db::{Database, Db, Settings, Workspace};
+/// use erlcast_project::Goal;
+///
+/// let folder = tempfile::tempdir()?;
+/// std::fs::write(folder.path().join("shapes.erl"), "-module(shapes).")?;
+/// let mut settings = Settings::default();
+/// settings.inputs.push(folder.path().into());
+///
+/// let mut db = Database::new(None, None);
+/// Workspace::new(settings, Goal::Program { main: None }).load(&mut db)?;
+/// assert_eq!(*db.project().inputs(&db), [folder.path().join("shapes.erl")]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Workspace {
+    settings: Settings,
+    goal: Goal,
+    listings: Listings,
+    /// The overlays that the last load made.
+    generated: Vec<PathBuf>,
+}
+
+impl Workspace {
+    /// A workspace of which nothing has been read yet.
+    pub fn new(settings: Settings, goal: Goal) -> Workspace {
+        Workspace { settings, goal, listings: Listings::default(), generated: Vec::new() }
+    }
+
+    /// Reads the folders, and configures `db` with their modules. Call it again after a change.
+    pub fn load(&mut self, db: &mut Database) -> Result<Start, Error> {
+        self.listings = Listings::default();
+        let Settings { inputs, code_path, .. } = &self.settings;
+        let sources = Sources { inputs, code_path };
+        let contents = project::read(&db.host(), sources, &self.goal, &mut self.listings)?;
+
+        let generated = contents.generated;
+        for stale in self.generated.drain(..).filter(|path| !generated.contains_key(path)) {
+            db.set_overlay(&stale, None);
+        }
+        for (path, text) in generated {
+            db.set_overlay(&path, Some(text.into()));
+            self.generated.push(path);
+        }
+        let mut settings = self.settings.clone();
+        settings.inputs = contents.inputs;
+        settings.applications.extend(contents.applications);
+        db.configure(settings);
+        if let Some(main) = contents.gleam_main
+            && !queries::exports(db, ModuleId::new(db, &main)).contains_key(&("main".into(), 0))
+        {
+            return Err(Error::Input(format!(
+                "`{main}` has no public function `main`: name another module with `--main`"
+            )));
+        }
+        Ok(contents.start)
+    }
+
+    /// The folders that the last load looked into, whether or not it succeeded.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.listings.folders()
+    }
+
+    /// Whether a module or a folder has since come to one of those, or gone.
+    pub fn is_stale(&self) -> bool {
+        self.listings.are_stale()
+    }
+}
+
+impl Database {
+    /// Its files and its cache, for reading a project. What is read is then [watched](Self::watched).
+    pub fn host(&self) -> impl Host {
+        DatabaseHost(self)
+    }
+}
+
+struct DatabaseHost<'db>(&'db dyn Db);
+
+impl Host for DatabaseHost<'_> {
+    fn otp(&self) -> Option<&Otp> {
+        self.0.otp()
+    }
+
+    fn read(&self, path: &Path) -> Option<Arc<[u8]>> {
+        self.0.file(path).contents(self.0).map(Arc::from)
+    }
+
+    fn recall(&self, key: &[&[u8]]) -> Option<Vec<u8>> {
+        self.0.cache()?.get(Key::of(("answer", key)))
+    }
+
+    fn remember(&self, key: &[&[u8]], answer: &[u8]) -> Result<(), Error> {
+        self.0.cache().map_or(Ok(()), |cache| cache.put(Key::of(("answer", key)), answer))
+    }
+
+    fn poll(&self) {
+        self.0.unwind_if_revision_cancelled();
+    }
+}

@@ -1,0 +1,102 @@
+//! From inputs that may be folders to the modules and applications of a program.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use erlcast_term::Atom;
+
+use crate::entry::Entry;
+use crate::layout::Layout;
+use crate::reader::{Listings, Reader};
+use crate::{Application, Error, Host};
+
+/// Reads the folders among `sources`. Each that it looks into is noted in `listings`, also if it
+/// fails.
+pub fn read(
+    host: &dyn Host,
+    sources: Sources,
+    goal: &Goal,
+    listings: &mut Listings,
+) -> Result<Contents, Error> {
+    let mut reader = Reader::new(host, listings);
+    let mut layout = Layout::read(&mut reader, sources, *goal == Goal::Tests)?;
+    let entry = Entry::choose(&reader, &layout, sources, goal)?;
+    let start = entry.install(&mut reader, &mut layout);
+    let gleam_main = match entry {
+        Entry::Gleam { main, .. } => Some(main),
+        _ => None,
+    };
+    let Layout { inputs, applications, .. } = layout;
+    Ok(Contents { inputs, applications, generated: reader.into_generated(), start, gleam_main })
+}
+
+/// The applications of the project in `folder`, its dependencies included, for a caller that makes
+/// no program of them. The modules that yecc and leex would generate are not among theirs.
+pub fn applications(host: &dyn Host, folder: &Path) -> Result<Vec<Application>, Error> {
+    let sources = Sources { inputs: &[folder.to_owned()], code_path: &[] };
+    let mut listings = Listings::default();
+    let mut reader = Reader::new(host, &mut listings);
+    let mut applications = Layout::read(&mut reader, sources, false)?.applications;
+    let generated = reader.into_generated();
+    for application in &mut applications {
+        application.modules.retain(|path| !generated.contains_key(path));
+    }
+    Ok(applications)
+}
+
+/// What the user has named.
+#[derive(Clone, Copy, Debug)]
+pub struct Sources<'a> {
+    /// Modules and folders.
+    pub inputs: &'a [PathBuf],
+    /// Folders of `.beam` files, as with `erl -pa`.
+    pub code_path: &'a [PathBuf],
+}
+
+/// What a program is made of.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Contents {
+    /// The user's modules.
+    pub inputs: Vec<PathBuf>,
+    /// The user's applications, and those that they depend on outside OTP.
+    pub applications: Vec<Application>,
+    /// The text of modules that are not on disk: what yecc and leex generate, and the module that a
+    /// service or a run of tests starts in.
+    pub generated: BTreeMap<PathBuf, Vec<u8>>,
+    /// Where it starts.
+    pub start: Start,
+    /// The module whose `main/0` a Gleam program calls.
+    pub gleam_main: Option<Atom>,
+}
+
+/// What is to be made of a project.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Goal {
+    /// A program that ends when its `main` returns.
+    Program {
+        /// The module to start in, if not the one that the inputs suggest.
+        main: Option<Atom>,
+    },
+    /// A program that starts an application, and runs until it is stopped.
+    Service {
+        /// The application.
+        application: Atom,
+        /// A `sys.config` to build in.
+        config: Option<PathBuf>,
+    },
+    /// A program that runs the EUnit tests of the inputs, with rebar3's `test` profile. Its
+    /// arguments are `-v`, and texts of which a test's `module:function` must contain one.
+    Tests,
+}
+
+/// What a project says of its program.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Start {
+    /// The module to start in, unless the inputs decide that.
+    pub main: Option<Atom>,
+    /// What to call the executable, if not after that module.
+    pub name: Option<Atom>,
+}

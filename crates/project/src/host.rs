@@ -1,0 +1,46 @@
+//! What reading a project asks of its caller.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::{Error, Otp};
+
+/// Where files come from, and where the answers of OTP's VM are kept.
+pub trait Host {
+    /// The installed OTP. Without it, a project that needs a script or a grammar cannot be read.
+    fn otp(&self) -> Option<&Otp>;
+
+    /// The bytes of a file, if it can be read.
+    fn read(&self, path: &Path) -> Option<Arc<[u8]>>;
+
+    /// What was last [remembered](Host::remember) under `key`, if the host still has it.
+    fn recall(&self, _key: &[&[u8]]) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Keeps an answer, so that a later build need start no VM for it.
+    fn remember(&self, _key: &[&[u8]], _answer: &[u8]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Called often while a VM runs. Unwinding from it ends the VM.
+    fn poll(&self) {}
+}
+
+/// The files as they are on disk, and no cache.
+#[derive(Debug, Default)]
+pub struct Disk {
+    /// The installed OTP.
+    pub otp: Option<Otp>,
+}
+
+impl Host for Disk {
+    fn otp(&self) -> Option<&Otp> {
+        self.otp.as_ref()
+    }
+
+    fn read(&self, path: &Path) -> Option<Arc<[u8]>> {
+        // A device or a pipe might never end.
+        path.is_file().then(|| std::fs::read(path).ok().map(Arc::from))?
+    }
+}

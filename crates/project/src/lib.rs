@@ -1,0 +1,42 @@
+//! What erlcast compiles: the installed OTP, and rebar3, erlang.mk and Gleam projects.
+//!
+//! This crate reads folders and configuration, and runs on OTP's own VM the steps of a build that
+//! are Erlang programs. It knows nothing of IR or of queries: files come from a [`Host`]. Nothing is
+//! fetched, and nothing is written into a project.
+//!
+//! ```
+//! use erlcast_project::{Disk, Goal, Listings, Sources, read};
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("shapes.erl"), "-module(shapes).")?;
+//! let sources = Sources { inputs: &[folder.path().into()], code_path: &[] };
+//! let goal = Goal::Program { main: None };
+//! let contents = read(&Disk::default(), sources, &goal, &mut Listings::default())?;
+//! assert_eq!(contents.inputs, [folder.path().join("shapes.erl")]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod application;
+mod config;
+mod contents;
+mod entry;
+mod error;
+mod host;
+mod layout;
+mod makefile;
+mod otp;
+pub mod private;
+mod reader;
+pub mod system;
+#[cfg(test)]
+mod tests;
+mod tools;
+pub mod vm;
+
+pub use application::Application;
+pub use contents::{Contents, Goal, Sources, Start, applications, read};
+pub use error::Error;
+pub use host::{Disk, Host};
+pub use layout::is_project;
+pub use otp::Otp;
+pub use reader::Listings;

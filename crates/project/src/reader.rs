@@ -1,0 +1,122 @@
+//! Reading a project's folders and term files, in a way that lets a watcher see what was read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use erlcast_syntax::{Diagnostic, FileId, decode_source, parse_terms};
+use erlcast_term::{Atom, Term};
+
+use crate::system::{entries, openable};
+use crate::{Error, Host};
+
+/// The endings of the files that a listing is made for.
+const EXTENSIONS: [&str; 7] = ["erl", "yrl", "xrl", "beam", "app", "src", "script"];
+
+pub(crate) struct Reader<'a> {
+    pub(crate) host: &'a dyn Host,
+    listings: &'a mut Listings,
+    generated: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+/// What each folder held when it was looked into.
+#[derive(Debug, Default)]
+pub struct Listings(BTreeMap<PathBuf, Listing>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Listing {
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(host: &'a dyn Host, listings: &'a mut Listings) -> Reader<'a> {
+        Reader { host, listings, generated: BTreeMap::new() }
+    }
+
+    pub(crate) fn list(&mut self, folder: &Path) -> Listing {
+        self.listings.0.entry(folder.to_owned()).or_insert_with(|| Listing::of(folder)).clone()
+    }
+
+    /// `folder` and all below it, each once however they are linked.
+    pub(crate) fn tree(&mut self, folder: &Path) -> Vec<PathBuf> {
+        let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut pending = vec![folder.to_owned()];
+        while let Some(folder) = pending.pop() {
+            let below = self.list(&folder).folders;
+            if openable(&folder).canonicalize().is_ok_and(|real| seen.insert(real)) {
+                pending.extend(below.into_iter().rev());
+                found.push(folder);
+            }
+        }
+        found
+    }
+
+    pub(crate) fn bytes(&self, path: &Path) -> Option<Arc<[u8]>> {
+        self.host.read(path)
+    }
+
+    /// The terms in a file, if there is one.
+    pub(crate) fn consult(&self, path: &Path) -> Result<Option<Vec<Term>>, Error> {
+        let Some(bytes) = self.bytes(path) else { return Ok(None) };
+        let text = decode_source(FileId(0), &bytes).map_err(|it| malformed(path, "", &it))?;
+        parse_terms(FileId(0), &text).map(Some).map_err(|it| malformed(path, &text, &it))
+    }
+
+    /// Makes `path` appear to hold `text`.
+    pub(crate) fn generate(&mut self, path: PathBuf, text: Vec<u8>) {
+        self.generated.insert(path, text);
+    }
+
+    pub(crate) fn into_generated(self) -> BTreeMap<PathBuf, Vec<u8>> {
+        self.generated
+    }
+}
+
+impl Listings {
+    /// The folders that were looked into.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(|folder| openable(folder))
+    }
+
+    /// Whether a module or a folder has since come to one of them, or gone.
+    pub fn are_stale(&self) -> bool {
+        self.0.iter().any(|(folder, then)| Listing::of(folder) != *then)
+    }
+}
+
+impl Listing {
+    fn of(folder: &Path) -> Listing {
+        // Editors keep their locks and backups under hidden names.
+        let names = entries(folder).into_iter().filter(|it| !it.starts_with('.'));
+        let (folders, mut files): (Vec<_>, Vec<_>) =
+            names.map(|name| folder.join(name)).partition(|path| path.is_dir());
+        files.retain(|file| EXTENSIONS.contains(&extension(file)));
+        Listing { files, folders }
+    }
+}
+
+pub(crate) fn extension(path: &Path) -> &str {
+    path.extension().and_then(|it| it.to_str()).unwrap_or_default()
+}
+
+pub(crate) fn stem(path: &Path) -> Atom {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+/// The last part of the real path of a folder.
+pub(crate) fn folder_name(folder: &Path) -> Atom {
+    let real = openable(folder).canonicalize().unwrap_or_else(|_| folder.to_owned());
+    folder.file_name().or(real.file_name()).unwrap_or_default().to_string_lossy().into()
+}
+
+fn malformed(path: &Path, text: &str, diagnostic: &Diagnostic) -> Error {
+    let line = diagnostic.location.map_or_else(
+        || {
+            let before = text.bytes().take(diagnostic.primary.span.start as usize);
+            before.filter(|&byte| byte == b'\n').count() + 1
+        },
+        |(line, _)| line as usize,
+    );
+    Error::Input(format!("{}:{line}: {}", path.display(), diagnostic.title))
+}
