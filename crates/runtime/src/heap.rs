@@ -17,6 +17,7 @@ mod binary;
 mod block;
 mod build;
 mod collect;
+mod condemned;
 mod copy;
 pub(crate) mod external;
 mod fill;
@@ -36,7 +37,6 @@ use std::ptr::null_mut;
 pub(crate) use self::block::Block;
 use self::block::Chunks;
 pub(crate) use self::build::ListBuilder;
-pub(crate) use self::collect::Tracer;
 pub(crate) use self::fill::Filler;
 pub(crate) use self::fragment::Fragment;
 use self::shared::Handles;
@@ -163,6 +163,10 @@ impl Heap {
         self.old_used + self.young_words()
     }
 
+    pub(crate) fn has_young_terms(&self) -> bool {
+        self.young_words() != 0
+    }
+
     fn young_words(&self) -> usize {
         let free = (self.limit.get() as usize - self.top.get() as usize) / size_of::<usize>();
         self.nursery.words() + self.overflow.get() - free
@@ -193,6 +197,28 @@ impl Drop for Heap {
             self.young_handles.release();
             self.old_handles.release();
         }
+    }
+}
+
+/// What a heap's owner shows its roots to: the collector, or a search that moves nothing.
+pub(crate) trait Tracer {
+    /// Whether the roots point to no young term after it.
+    const IS_COLLECTOR: bool = false;
+
+    /// Whether a root which is known to be old can be skipped.
+    #[inline]
+    fn is_minor(&self) -> bool {
+        false
+    }
+
+    /// # Safety
+    /// `place` holds a literal or a term of the heap that is being traced, and may be written.
+    unsafe fn visit(&mut self, place: *mut usize);
+
+    #[inline]
+    fn root(&mut self, root: &Root) {
+        // SAFETY: a root holds a term of this heap.
+        unsafe { self.visit(root.0.as_ptr()) }
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod native;
 
 pub(crate) mod code;
 pub(crate) mod ets;
+pub(crate) mod literals;
 pub(crate) mod process;
 pub(crate) mod program;
 pub(crate) mod registry;

@@ -7,6 +7,7 @@ use std::ptr::{NonNull, null_mut};
 use erlcast_abi::bits::SLACK;
 
 use crate::sys::fault::out_of_memory;
+use crate::sys::memory::{self, HUGE_PAGE};
 
 /// `words` words, and the slack that a bitstring at their end needs.
 #[inline]
@@ -37,19 +38,11 @@ impl Block {
         let start = unsafe { NonNull::new_unchecked(alloc(layout(words)).cast()) };
         let block = Block { start, words };
         if words * size_of::<usize>() >= 2 * HUGE_PAGE {
-            block.prefer_huge_pages();
+            // A large block is new from the kernel, and faulting it in by small pages costs as much
+            // as collecting into it.
+            memory::prefer_huge_pages(block.start() as usize..block.end() as usize);
         }
         block
-    }
-
-    /// A large block is new from the kernel, and faulting it in by small pages costs as much as
-    /// collecting into it.
-    #[cold]
-    fn prefer_huge_pages(&self) {
-        let start = (self.start() as usize).next_multiple_of(HUGE_PAGE);
-        let bytes = (self.end() as usize - start) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range is the block's own, and the advice changes no contents.
-        unsafe { libc::madvise(start as *mut _, bytes, libc::MADV_HUGEPAGE) };
     }
 
     #[inline]
@@ -84,7 +77,6 @@ impl Drop for Block {
     }
 }
 
-const HUGE_PAGE: usize = 2 << 20;
 const POISON: usize = 0xde1;
 
 /// The start of a block that can join a list without an allocation.

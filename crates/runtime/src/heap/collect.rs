@@ -14,13 +14,13 @@ use erlcast_abi::term::{BOXED, CONS, NONE};
 use super::copy::copy_words;
 use super::literal::{Area, Literals};
 use super::shared::Handles;
-use super::{Block, Collection, Heap, Root};
+use super::{Block, Collection, Heap, Tracer};
 use crate::heap::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
 use crate::sys::settings::SETTINGS;
 
 /// Moves what the roots point to.
 #[derive(Clone, Copy)]
-pub(crate) struct Tracer {
+pub(crate) struct Collector {
     top: *mut usize,
     /// Where most pointers point, and all of it moves.
     likely: Area,
@@ -35,7 +35,7 @@ impl Heap {
     ///
     /// `roots` shows the tracer each root once, and may be called more than once. `stack` is the
     /// number of words that it visits for a major collection.
-    pub(crate) fn collect(&mut self, stack: usize, mut roots: impl FnMut(&mut Tracer)) -> bool {
+    pub(crate) fn collect(&mut self, stack: usize, mut roots: impl FnMut(&mut Collector)) -> bool {
         let wanted = self.wanted.take().unwrap_or(Collection::Minor);
         let (young, nursery, old_used) = (self.young_words(), self.nursery.words(), self.old_used);
         let is_major = wanted > Collection::Minor
@@ -69,11 +69,11 @@ impl Heap {
         is_major
     }
 
-    fn minor(&mut self, roots: &mut impl FnMut(&mut Tracer)) {
+    fn minor(&mut self, roots: &mut impl FnMut(&mut Collector)) {
         let start = self.old.start().wrapping_add(self.old_used);
         let (likely, kept) = (area(&self.nursery), area(&self.old));
         let mut tracer =
-            Tracer { top: start, likely, kept, literals: Literals::get(), is_minor: true };
+            Collector { top: start, likely, kept, literals: Literals::all(), is_minor: true };
         // SAFETY: the old block has room for all that is young. The remembered list is no root,
         // so it stays whole, and its items are the addresses of terms.
         unsafe {
@@ -86,10 +86,11 @@ impl Heap {
         }
     }
 
-    fn major(&mut self, capacity: usize, roots: &mut impl FnMut(&mut Tracer)) {
+    fn major(&mut self, capacity: usize, roots: &mut impl FnMut(&mut Collector)) {
         let (mut block, survivors) = (Block::new(capacity), Handles::default());
         let (top, likely, kept) = (block.start(), area(&self.old), area(&block));
-        let mut tracer = Tracer { top, likely, kept, literals: Literals::get(), is_minor: false };
+        let mut tracer =
+            Collector { top, likely, kept, literals: Literals::all(), is_minor: false };
         roots(&mut tracer);
         // SAFETY: the new block has room for all that is live, and nothing is freed yet.
         unsafe {
@@ -115,23 +116,16 @@ fn discard(mut block: Block) {
     }
 }
 
-impl Tracer {
-    /// Whether old terms stay, so that a root which is known to be old can be skipped.
+impl Tracer for Collector {
+    const IS_COLLECTOR: bool = true;
+
     #[inline]
-    pub(crate) fn is_minor(&self) -> bool {
+    fn is_minor(&self) -> bool {
         self.is_minor
     }
 
-    #[inline]
-    pub(crate) fn root(&mut self, root: &Root) {
-        // SAFETY: a root holds a term of this heap.
-        unsafe { self.visit(root.0.as_ptr()) }
-    }
-
-    /// # Safety
-    /// `place` holds a literal or a term of the heap that is being collected.
     #[inline(always)]
-    pub(crate) unsafe fn visit(&mut self, place: *mut usize) {
+    unsafe fn visit(&mut self, place: *mut usize) {
         // SAFETY: as the caller promises.
         unsafe {
             let word = *place;
@@ -140,7 +134,9 @@ impl Tracer {
             }
         }
     }
+}
 
+impl Collector {
     #[inline(always)]
     fn moves(&self, word: usize) -> bool {
         self.likely.contains(word) || !(self.kept.contains(word) || self.literals.contains(word))

@@ -1,13 +1,16 @@
 //! Copying a term out of one heap, as a send does. Literals stay where they are, and sharing is
 //! lost, as in OTP.
 
+mod sharing;
+
 use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OWNER};
-use erlcast_abi::term::{BOXED, CONS, header};
+use erlcast_abi::term::{BOXED, CONS, PRIMARY_MASK, header};
 use smallvec::SmallVec;
 
+pub(super) use self::sharing::with_sharing;
 use super::Heap;
 use super::binary::inline_words;
-use super::literal::Literals;
+use super::literal::{Condemned, Literals};
 use super::shared::{Handle, Handles};
 use crate::heap::term::{
     Bits, Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer,
@@ -17,19 +20,81 @@ impl Heap {
     /// A copy of a term from anywhere.
     #[inline]
     pub(crate) fn import<'a>(&'a self, term: Term<'_>) -> Term<'a> {
-        term.as_immediate().unwrap_or_else(|| {
-            // SAFETY: the room has the term's size, and is in the young generation.
-            unsafe {
-                let (word, weight) = copy(term, self.allocate(size(term)), &self.young_handles);
-                self.count_shared(weight);
-                Term::from_word(word)
-            }
-        })
+        term.as_immediate().unwrap_or_else(|| self.import_but_for(term, Uncopied::permanent()))
     }
 
-    /// The words that a copy of `term` takes.
+    /// A copy of a term from anywhere, which may point into pools of literals.
+    ///
+    /// # Safety
+    /// This is the heap of a process.
+    #[inline]
+    pub(crate) unsafe fn import_message<'a>(&'a self, term: Term<'_>) -> Term<'a> {
+        term.as_immediate().unwrap_or_else(|| self.import_but_for(term, Uncopied::in_process()))
+    }
+
+    #[inline]
+    fn import_but_for<'a>(&'a self, term: Term<'_>, uncopied: Uncopied) -> Term<'a> {
+        let room = self.allocate(size(term, uncopied));
+        // SAFETY: the room has the term's size, and is in the young generation.
+        unsafe {
+            let (word, weight) = copy(term, uncopied, room, &self.young_handles);
+            self.count_shared(weight);
+            Term::from_word(word)
+        }
+    }
+
+    /// The words that a copy of `term` in another process takes.
     pub(crate) fn copy_size(term: Term<'_>) -> usize {
-        size(term)
+        size(term, Uncopied::in_process())
+    }
+}
+
+/// The literals that a copy goes on pointing to.
+#[derive(Clone, Copy)]
+pub(super) struct Uncopied {
+    literals: Literals,
+    except: Condemned,
+}
+
+impl Uncopied {
+    /// For a copy that may outlive any pool.
+    #[inline]
+    pub(super) fn permanent() -> Uncopied {
+        Uncopied { literals: Literals::permanent(), except: Condemned::NONE }
+    }
+
+    /// For a copy that belongs to a process, where a sweep will find it.
+    #[inline]
+    pub(super) fn in_process() -> Uncopied {
+        Uncopied { literals: Literals::all(), except: Condemned::now() }
+    }
+
+    #[inline(always)]
+    fn contains(&self, word: usize) -> bool {
+        self.literals.contains(word) && !self.except.contains(word)
+    }
+}
+
+/// What a copy knows of the objects that it reaches more than once.
+trait Sharing {
+    fn is_shared(&self, word: usize) -> bool;
+
+    /// The copy that `word` has already. If it has none, `copy` is about to be it.
+    fn earlier_copy(&mut self, word: usize, copy: usize) -> Option<usize>;
+}
+
+/// Copies an object each time that it is reached.
+struct NoSharing;
+
+impl Sharing for NoSharing {
+    #[inline(always)]
+    fn is_shared(&self, _: usize) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn earlier_copy(&mut self, _: usize, _: usize) -> Option<usize> {
+        None
     }
 }
 
@@ -39,11 +104,19 @@ fn short_slice(term: Term<'_>) -> Option<Bits<'_>> {
     term.as_bits().filter(|bits| bits.len() <= INLINE_LIMIT as usize * 8)
 }
 
-pub(super) fn size(term: Term<'_>) -> usize {
-    let literals = Literals::get();
-    let is_copied = |term: &Term<'_>| is_pointer(term.word()) && !literals.contains(term.word());
+/// The words that [`copy`] needs.
+pub(super) fn size(term: Term<'_>, uncopied: Uncopied) -> usize {
+    measure(term, uncopied, |_| true)
+}
+
+/// The words of the copied objects that `is_new` holds for. It is asked once for each pointer.
+#[inline(always)]
+fn measure(term: Term<'_>, uncopied: Uncopied, mut is_new: impl FnMut(usize) -> bool) -> usize {
+    let mut is_copied = |term: &Term<'_>| {
+        is_pointer(term.word()) && !uncopied.contains(term.word()) && is_new(term.word())
+    };
     let mut pending = SmallVec::<[Term<'_>; 16]>::new();
-    let (mut next, mut words) = (Some(term).filter(is_copied), 0_usize);
+    let (mut next, mut words) = (Some(term).filter(&mut is_copied), 0_usize);
     while let Some(mut term) = next.take().or_else(|| pending.pop()) {
         while let Some((head, tail)) = term.as_cons() {
             words += 2;
@@ -68,7 +141,7 @@ pub(super) fn size(term: Term<'_>) -> usize {
         } else if kind == Kind::Slice {
             match short_slice(term) {
                 Some(bits) => words = words - 1 - term.payload().len() + inline_words(bits.len()),
-                None => next = term.as_bits().map(Bits::owner).filter(is_copied),
+                None => next = term.as_bits().map(Bits::owner).filter(&mut is_copied),
             }
         }
     }
@@ -79,52 +152,73 @@ pub(super) fn size(term: Term<'_>) -> usize {
 ///
 /// # Safety
 /// `room` has [`size`] free words, which outlive their handles' places in `handles`.
-pub(super) unsafe fn copy(term: Term<'_>, room: *mut usize, handles: &Handles) -> (usize, usize) {
-    let mut copier = Copier { top: room, literals: Literals::get() };
-    // SAFETY: as in Cheney's algorithm, what lies between `scan` and the top is a shallow copy.
-    unsafe {
-        let (root, mut scan, mut weight) = (copier.shallow(term.word()), room, 0);
-        while scan < copier.top {
-            let word = *scan;
-            if !is_header(word) {
-                // A tail that leads to the next cell is one that `shallow` has set.
-                if word != scan.add(1) as usize + CONS as usize {
-                    *scan = copier.shallow(word);
-                }
-            } else if header_kind(word) > Kind::Record {
-                match header_kind(word) {
-                    // The owner of a long slice is a buffer or a literal, whose bytes stay put.
-                    Kind::Slice => {
-                        let owner = scan.add(SLICE_OWNER as usize);
-                        *owner = copier.shallow(*owner);
-                    }
-                    Kind::Buffer | Kind::Resource => weight += handles.push_copy(scan),
-                    _ => {}
-                }
-                scan = scan.add(header_words(word));
-            }
-            scan = scan.add(1);
-        }
-        (root, weight)
-    }
+pub(super) unsafe fn copy(
+    term: Term<'_>,
+    uncopied: Uncopied,
+    room: *mut usize,
+    handles: &Handles,
+) -> (usize, usize) {
+    let mut copier = Copier { top: room, uncopied, sharing: NoSharing };
+    // SAFETY: as the caller promises.
+    unsafe { (copier.shallow(term.word()), copier.finish(room, handles)) }
 }
 
-struct Copier {
+struct Copier<S> {
     top: *mut usize,
-    literals: Literals,
+    uncopied: Uncopied,
+    sharing: S,
 }
 
-impl Copier {
+impl<S: Sharing> Copier<S> {
+    /// Copies all that the shallow copies from `scan` on point to, as in Cheney's algorithm. Gives
+    /// the weight of their handles.
+    ///
+    /// # Safety
+    /// There is room for that, which outlives the handles' places in `handles`.
+    #[inline(always)]
+    unsafe fn finish(&mut self, mut scan: *mut usize, handles: &Handles) -> usize {
+        let mut weight = 0;
+        // SAFETY: what lies between `scan` and the top is a sequence of shallow copies.
+        unsafe {
+            while scan < self.top {
+                let word = *scan;
+                if !is_header(word) {
+                    // A tail that leads to the next cell is one that `shallow` has set.
+                    if word != scan.add(1) as usize + CONS as usize {
+                        *scan = self.shallow(word);
+                    }
+                } else if header_kind(word) > Kind::Record {
+                    match header_kind(word) {
+                        // The owner of a long slice is a buffer or static, so its bytes stay put.
+                        Kind::Slice => {
+                            let owner = scan.add(SLICE_OWNER as usize);
+                            *owner = self.shallow(*owner);
+                        }
+                        Kind::Buffer | Kind::Resource => weight += handles.push_copy(scan),
+                        _ => {}
+                    }
+                    scan = scan.add(header_words(word));
+                }
+                scan = scan.add(1);
+            }
+        }
+        weight
+    }
+
     /// Copies an object, or all the cells of a list, so that those stay in one piece.
     ///
     /// # Safety
     /// `word` is a term, and there is room for its copy.
     #[inline(always)]
     unsafe fn shallow(&mut self, word: usize) -> usize {
-        if !is_pointer(word) || self.literals.contains(word) {
+        if !is_pointer(word) || self.uncopied.contains(word) {
             return word;
         }
         let target = self.top;
+        let tag = word & PRIMARY_MASK as usize;
+        if let Some(copy) = self.sharing.earlier_copy(word, target as usize + tag) {
+            return copy;
+        }
         // SAFETY: the tag and the header say what lies there.
         unsafe {
             if word & CONS as usize != 0 {
@@ -133,7 +227,10 @@ impl Copier {
                     let (cell, head): (*mut [usize; 2], _);
                     [head, rest] = *((rest - CONS as usize) as *const [usize; 2]);
                     (cell, self.top) = (self.top.cast(), self.top.add(2));
-                    if !is_cell(rest) || self.literals.contains(rest) {
+                    if !is_cell(rest)
+                        || self.uncopied.contains(rest)
+                        || self.sharing.is_shared(rest)
+                    {
                         *cell = [head, rest];
                         return target as usize + CONS as usize;
                     }

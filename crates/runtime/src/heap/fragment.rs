@@ -4,8 +4,10 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use super::block::Link;
+use super::condemned::Search;
+use super::copy::Uncopied;
 use super::shared::Handles;
-use super::{Collection, Heap, copy, sizing};
+use super::{Collection, Heap, Tracer, copy, sizing};
 use crate::heap::term::Term;
 
 /// A term with just the memory that it needs, in at most one allocation.
@@ -23,15 +25,46 @@ unsafe impl Sync for Fragment {}
 impl Fragment {
     #[inline]
     pub(crate) fn new(term: Term<'_>) -> Fragment {
+        Fragment::copy(term, Uncopied::permanent)
+    }
+
+    /// A fragment that may point into pools of literals.
+    ///
+    /// # Safety
+    /// It goes straight to the inbox or the mailbox of a process, and from there only to its heap.
+    #[inline]
+    pub(crate) unsafe fn message(term: Term<'_>) -> Fragment {
+        Fragment::copy(term, Uncopied::in_process)
+    }
+
+    #[inline]
+    fn copy(term: Term<'_>, uncopied: impl FnOnce() -> Uncopied) -> Fragment {
         let mut fragment =
             Fragment { word: term.word(), memory: None, handles: Handles::default() };
-        let words = if term.as_immediate().is_some() { 0 } else { copy::size(term) };
+        if term.as_immediate().is_some() {
+            return fragment;
+        }
+        let uncopied = uncopied();
+        let words = copy::size(term, uncopied);
         if words != 0 {
-            let memory = *fragment.memory.insert(Link::new(words));
+            let room = Link::room(*fragment.memory.insert(Link::new(words)));
             // SAFETY: the memory has the term's size, and is freed after the handles.
-            fragment.word = unsafe { copy::copy(term, Link::room(memory), &fragment.handles).0 };
+            fragment.word = unsafe { copy::copy(term, uncopied, room, &fragment.handles).0 };
         }
         fragment
+    }
+
+    /// Whether it is a message that points into a condemned pool.
+    pub(crate) fn points_to_condemned(&self) -> bool {
+        let (mut search, mut word) = (Search::new(), self.word);
+        // SAFETY: the word is a term, the memory holds cells and objects, and neither is written.
+        unsafe {
+            search.visit(&mut word);
+            if let Some(memory) = self.memory {
+                search.scan(Link::room(memory), self.words());
+            }
+        }
+        search.has_found()
     }
 
     /// The fragment for a term that `build` makes, for code that has no process.

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::shared::{Buffer, Handle};
-use super::{Collection, Fragment, Heap, Resource, Root, literal};
+use super::{Collection, Fragment, Heap, Resource, Root, Tracer, literal};
 use crate::heap::term::strategy::{Tree, config, tree};
 use crate::heap::term::{Kind, Reference, Term};
 
@@ -136,7 +136,7 @@ impl<'t> World<'t> {
             let buffer = owner.and_then(|owner| Handle::of(owner, Kind::Buffer)?.buffer());
             let is_new = |buffer: &_| self.buffers.iter().all(|(seen, _)| seen != buffer);
             // A literal keeps its buffers for good.
-            let is_literal = owner.is_some_and(|it| literal::Literals::get().contains(it.word()));
+            let is_literal = owner.is_some_and(|it| literal::Literals::all().contains(it.word()));
             let watched =
                 buffer.filter(is_new).filter(|_| !is_literal).zip(owner.map(Fragment::new));
             let root = Root::new(term);

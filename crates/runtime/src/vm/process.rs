@@ -3,6 +3,7 @@
 //! One thread at a time owns a process. Natives see it through a shared reference, which is what
 //! their terms borrow, and only the collector needs it exclusively.
 
+mod collect;
 mod dictionary;
 mod exception;
 mod exit;
@@ -37,7 +38,7 @@ use self::ties::Watches;
 pub(crate) use self::ties::{Address, Target, Ties, Unalias, Watch, Wording};
 pub(crate) use self::trace::Top;
 use crate::heap::term::Term;
-use crate::heap::{Heap, Root, Tracer};
+use crate::heap::{Heap, Root};
 
 /// Generated code reads and writes the fields up to the start of the heap.
 #[repr(C)]
@@ -61,7 +62,7 @@ pub(crate) struct Process {
     next: Cell<Next>,
     stop: Cell<Option<Stop>>,
     /// The live registers, while no thread runs it.
-    saved: SmallVec<[usize; 2]>,
+    saved: SmallVec<[Root; 2]>,
 
     pub(crate) life: Life,
     pub(crate) mailbox: RefCell<Mailbox>,
@@ -97,7 +98,8 @@ impl Process {
         let terms = || arguments.iter().copied().chain([fun]);
         let heap =
             Heap::with_room(Process::FIRST_WORDS + terms().map(Heap::copy_size).sum::<usize>());
-        let saved = terms().map(|term| heap.import(term).word()).collect();
+        // SAFETY: it is about to be the heap of this process.
+        let saved = terms().map(|term| Root::new(unsafe { heap.import_message(term) })).collect();
         let (stack, frame) = Stack::new();
         Process {
             x: Cell::new(std::ptr::null_mut()),
@@ -133,13 +135,6 @@ impl Process {
     pub(crate) fn pid(&self) -> Term<'static> {
         self.pid
     }
-}
-
-/// Shows the tracer what the process holds besides its stack and registers.
-fn trace_state(process: &Process, tracer: &mut Tracer) {
-    [&process.class, &process.reason, &process.trace].into_iter().for_each(|it| tracer.root(it));
-    process.dictionary.trace(tracer);
-    process.mailbox.borrow().trace(tracer);
 }
 
 /// So that a native can write `process.cons(head, tail)`.

@@ -232,7 +232,7 @@ fn memory(p: &Process) -> Outcome<'_> {
     let binary: usize = buffers.values().sum();
     let atoms =
         (program::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
-    let code = crate::heap::literal::image_bytes();
+    let code = crate::sys::memory::image_bytes();
     let ets =
         directory::tables().iter().map(|table| table.words() * size_of::<usize>()).sum::<usize>();
     let system = atoms + binary + code + ets + crate::heap::literal::used_bytes();

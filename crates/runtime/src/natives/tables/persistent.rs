@@ -1,19 +1,21 @@
 //! `persistent_term`.
 //!
-//! Keys and values are literals, so reading one copies nothing and takes no lock, and replacing one
-//! disturbs no process. In return their memory is never reused.
+//! Each entry is a pool of literals, so reading one copies nothing and takes no lock. An entry that
+//! is replaced or erased is freed once the processes that use it have their own copies.
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use crate::heap::literal;
 use crate::heap::term::Term;
+use crate::natives::terms::lists::CELLS_PER_REDUCTION;
+use crate::sys::lock;
+use crate::vm::literals::{self, LiteralPool};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
 natives! {
-    leaf "persistent_term":"get"/1 => |_, key| get(key).or_badarg();
-    leaf "persistent_term":"get"/2 => |_, key, default| Ok(get(key).unwrap_or(default));
+    leaf "persistent_term":"get"/1 => |p, key| get(p, key).or_badarg();
+    leaf "persistent_term":"get"/2 => |p, key, default| Ok(get(p, key).unwrap_or(default));
     leaf "persistent_term":"get"/0 => all;
     leaf "persistent_term":"put"/2 => |p, key, value| put(p, key, value, true);
     leaf "persistent_term":"put_new"/2 => |p, key, value| put(p, key, value, false);
@@ -21,107 +23,134 @@ natives! {
     leaf "persistent_term":"info"/0 => info;
 }
 
-/// A hash table with linear probing, at most half full. A larger one takes its place, and it
-/// stays for the readers that may still be in it.
-struct Table(Box<[Slot]>);
+const LEAST_SLOTS: usize = 32;
+/// A slot that no key has had, at which a search ends.
+const VACANT: usize = 0;
+const ERASED: usize = Term::NIL.word();
 
-/// 0, the literal `{Key, Value}`, or `{Key}` for a key that was erased.
-#[derive(Default)]
-struct Slot(AtomicUsize);
+/// A hash table with linear probing, at most half full. Each slot is [`VACANT`], [`ERASED`] or the
+/// literal `{Key, Value}`.
+struct Table(Box<[AtomicUsize]>);
 
+/// What writers share.
+struct Store {
+    table: Option<Arc<Table>>,
+    /// The owner of what each slot points to.
+    pools: Vec<Option<LiteralPool>>,
+    /// The number of slots that are not vacant.
+    used: usize,
+}
+
+static STORE: Mutex<Store> = Mutex::new(Store { table: None, pools: Vec::new(), used: 0 });
+/// The store's table, for readers.
 static TABLE: AtomicPtr<Table> = AtomicPtr::new(std::ptr::null_mut());
-/// The number of slots in use. Writers hold its lock.
-static USED: Mutex<usize> = Mutex::new(0);
 
-impl Slot {
-    #[inline]
-    fn get(&self) -> Option<Term<'static>> {
-        let word = self.0.load(Ordering::Acquire);
-        // SAFETY: only `set` writes here, and what it writes lasts for good.
-        (word != 0).then(|| unsafe { Term::from_word(word) })
-    }
-
-    fn set(&self, entry: Term<'static>) {
-        self.0.store(entry.word(), Ordering::Release);
-    }
+/// Where a key is, or would go.
+struct Found<'a> {
+    at: usize,
+    value: Option<Term<'a>>,
 }
 
 impl Table {
+    /// The table, which stays with all its entries until `_reader` comes to a safepoint.
     #[inline]
-    fn current() -> Option<&'static Table> {
-        // SAFETY: a table is never freed.
+    fn current(_reader: &Process) -> Option<&Table> {
+        // SAFETY: a table that is replaced goes to `drop_later`.
         unsafe { TABLE.load(Ordering::Acquire).as_ref() }
     }
 
-    /// The slot that has `key` or would get it, and the elements of its entry.
     #[inline]
-    fn find(&self, key: Term<'_>) -> (&Slot, &'static [Term<'static>]) {
-        let mut at = key.hash() as usize;
+    fn find(&self, key: Term<'_>) -> Found<'_> {
+        let (mut next, mut first_erased) = (key.hash() as usize, None);
         loop {
-            let slot = &self.0[at & (self.0.len() - 1)];
-            match slot.get().and_then(Term::as_tuple) {
-                Some(entry) if entry[0] != key => at = at.wrapping_add(1),
-                entry => return (slot, entry.unwrap_or_default()),
+            let at = next & (self.0.len() - 1);
+            let word = self.0[at].load(Ordering::Acquire);
+            if word == VACANT {
+                return Found { at: first_erased.unwrap_or(at), value: None };
             }
+            // SAFETY: a pool is dropped only after it has left the table.
+            match unsafe { Term::from_word(word) }.as_array() {
+                Some([other, value]) if other == key => return Found { at, value: Some(value) },
+                Some(_) => {}
+                None => first_erased = first_erased.or(Some(at)),
+            }
+            next = at + 1;
         }
     }
 
-    /// A table with room for one more key.
-    fn with_room(used: &mut usize) -> &'static Table {
-        if let Some(table) = Table::current().filter(|table| *used < table.0.len() / 2) {
-            return table;
-        }
-        *used = pairs().count();
-        let size = (4 * *used).next_power_of_two().max(32);
-        let table = Box::leak(Box::new(Table((0..size).map(|_| Slot::default()).collect())));
-        for entry in pairs() {
-            entry.as_array().into_iter().for_each(|[key, _]| table.find(key).0.set(entry));
-        }
-        TABLE.store(table, Ordering::Release);
-        table
+    /// Puts the entry that `pool` holds in a slot, and tells whether that was vacant.
+    fn set(&self, at: usize, pool: &LiteralPool) -> bool {
+        self.0[at].swap(pool.terms()[0].word(), Ordering::Release) == VACANT
     }
 }
 
-fn write_lock() -> MutexGuard<'static, usize> {
-    USED.lock().unwrap_or_else(PoisonError::into_inner)
+impl Store {
+    fn pools(&self) -> impl Iterator<Item = &LiteralPool> {
+        self.pools.iter().flatten()
+    }
+
+    /// Sees that the table has room for one more key.
+    fn make_room(&mut self) {
+        if self.used < self.pools.len() / 2 {
+            return;
+        }
+        self.used = self.pools().count();
+        let size = (4 * self.used).next_power_of_two().max(LEAST_SLOTS);
+        let table = Arc::new(Table((0..size).map(|_| AtomicUsize::new(VACANT)).collect()));
+        let pools = std::mem::replace(&mut self.pools, (0..size).map(|_| None).collect());
+        for pool in pools.into_iter().flatten() {
+            let [key, _] = pool.terms()[0].as_array().expect("an entry is a pair");
+            let at = table.find(key).at;
+            table.set(at, &pool);
+            self.pools[at] = Some(pool);
+        }
+        TABLE.store(Arc::as_ptr(&table).cast_mut(), Ordering::Release);
+        if let Some(old) = self.table.replace(table) {
+            let bytes = size_of_val(&*old.0);
+            literals::drop_later(old, bytes);
+        }
+    }
 }
 
 #[inline]
-fn get<'a>(key: Term<'_>) -> Option<Term<'a>> {
-    Table::current()?.find(key).1.get(1).copied()
-}
-
-fn pairs() -> impl Iterator<Item = Term<'static>> {
-    let entries = Table::current().into_iter().flat_map(|table| &table.0).filter_map(Slot::get);
-    entries.filter(|entry| entry.as_array::<2>().is_some())
+fn get<'a>(p: &'a Process, key: Term<'_>) -> Option<Term<'a>> {
+    Table::current(p)?.find(key).value
 }
 
 fn put<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>, may_replace: bool) -> Outcome<'a> {
-    let mut used = write_lock();
-    let (slot, entry) = Table::with_room(&mut used).find(key);
-    match entry.get(1) {
-        Some(&old) if old == value => return Ok(atom!(ok)),
+    let mut store = lock(&STORE);
+    store.make_room();
+    let table = Table::current(p).expect("there is a table with room");
+    let found = table.find(key);
+    match found.value {
+        Some(old) if old == value => return Ok(atom!(ok)),
         Some(_) if !may_replace => return Err(Error::Badarg),
-        _ => *used += usize::from(entry.is_empty()),
+        _ => {}
     }
-    slot.set(literal::make(p.tuple(&[entry.first().copied().unwrap_or(key), value])));
+    let pool = LiteralPool::new(&[p.tuple(&[key, value])]);
+    p.spend(pool.bytes() / size_of::<[usize; 2]>() / CELLS_PER_REDUCTION);
+    store.used += usize::from(table.set(found.at, &pool));
+    store.pools[found.at] = Some(pool);
     Ok(atom!(ok))
 }
 
 fn erase<'a>(p: &'a Process, key: Term<'a>) -> Outcome<'a> {
-    let _lock = write_lock();
-    let Some((slot, &[key, _])) = Table::current().map(|table| table.find(key)) else {
-        return Ok(Term::bool(false));
-    };
-    slot.set(literal::make(p.tuple(&[key])));
+    let mut store = lock(&STORE);
+    let Some(table) = Table::current(p) else { return Ok(Term::bool(false)) };
+    let Found { at, value: Some(_) } = table.find(key) else { return Ok(Term::bool(false)) };
+    table.0[at].store(ERASED, Ordering::Release);
+    store.pools[at] = None;
     Ok(Term::bool(true))
 }
 
 fn info(p: &Process) -> Outcome<'_> {
-    let (count, memory) = (p.int(pairs().count()), p.int(literal::used_bytes()));
-    Ok(p.map([(atom!(count), count), (atom!(memory), memory)]))
+    let store = lock(&STORE);
+    let memory: usize = store.pools().map(|pool| pool.bytes()).sum();
+    Ok(p.map([(atom!(count), p.int(store.pools().count())), (atom!(memory), p.int(memory))]))
 }
 
 fn all(p: &Process) -> Outcome<'_> {
-    Ok(pairs().fold(Term::NIL, |list, pair| p.cons(pair, list)))
+    // SAFETY: a process may keep the terms of a pool that has not been dropped.
+    let entry = |pool: &LiteralPool| unsafe { Term::from_word(pool.terms()[0].word()) };
+    Ok(p.list(lock(&STORE).pools().map(entry)))
 }

@@ -30,7 +30,7 @@ struct Entry {
 }
 
 impl Dictionary {
-    pub(super) fn trace(&self, tracer: &mut Tracer) {
+    pub(super) fn trace<T: Tracer>(&self, tracer: &mut T) {
         let Some(table) = &mut *self.0.borrow_mut() else { return };
         let only_young = tracer.is_minor() && !table.all_young;
         let visit = |entry: &Entry| {
@@ -42,8 +42,10 @@ impl Dictionary {
         } else {
             table.entries.iter().for_each(visit);
         }
-        table.young.clear();
-        table.all_young = false;
+        if T::IS_COLLECTOR {
+            table.young.clear();
+            table.all_young = false;
+        }
     }
 }
 

@@ -32,14 +32,6 @@ impl Process {
         spent
     }
 
-    /// Does the collection that a visitor has asked for or made necessary.
-    #[inline]
-    pub(crate) fn collect_if_wanted(&mut self) {
-        if self.heap.wanted().is_some() && !self.life.is_exiting() {
-            self.collect();
-        }
-    }
-
     /// Ends it with `reason`, whatever its handlers.
     pub(crate) fn exit(&self, reason: Fragment) {
         self.life.begin_exit(Some(reason));

@@ -7,6 +7,7 @@ use super::small_map::SmallMap;
 use super::{Address, Process, Reply, Signal, Stop, Transfer};
 use crate::heap::Fragment;
 use crate::heap::term::{Reference, Term};
+use crate::vm::literals::Ticket;
 use crate::vm::scheduler::timers::{self, Action, Key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +73,8 @@ pub(crate) struct Rare {
     pub(super) exit_hooks: Vec<fn(&Process)>,
     /// The signals that came after it began to exit.
     pub(super) late: Vec<Signal>,
+    /// The sweep of literals that waits for its next collection.
+    pub(super) ticket: Option<Ticket>,
 }
 
 /// The flag `max_heap_size`.
@@ -180,6 +183,11 @@ impl Life {
 
     pub(crate) fn rare_mut(&self) -> RefMut<'_, Rare> {
         RefMut::map(self.rare.borrow_mut(), |rare| &mut **rare.get_or_insert_default())
+    }
+
+    #[inline]
+    pub(super) fn take_ticket(&mut self) -> Option<Ticket> {
+        self.rare.get_mut().as_mut()?.ticket.take()
     }
 
     #[inline]

@@ -170,7 +170,23 @@ impl Mailbox {
         self.entries.capacity() * size_of::<Entry>() + words.sum::<usize>() * size_of::<usize>()
     }
 
-    pub(super) fn trace(&self, tracer: &mut Tracer) {
+    /// Moves the messages that point into condemned pools to `heap`, and tells how many words it
+    /// had to read.
+    pub(super) fn adopt_condemned(&mut self, heap: &Heap) -> usize {
+        let mut words = 0;
+        for (at, entry) in self.entries.iter_mut().enumerate() {
+            let Message::Apart(fragment) = &mut entry.message else { continue };
+            words += size_of::<Entry>() / size_of::<usize>() + fragment.words();
+            if fragment.points_to_condemned() {
+                let fragment = std::mem::replace(fragment, Fragment::new(Term::NIL));
+                entry.message = Message::InHeap(Root::new(heap.adopt(fragment)));
+                self.heap_end = self.heap_end.max(at + 1);
+            }
+        }
+        words
+    }
+
+    pub(super) fn trace(&self, tracer: &mut impl Tracer) {
         for entry in self.entries.range(..self.heap_end) {
             if let Message::InHeap(root) = &entry.message {
                 tracer.root(root);

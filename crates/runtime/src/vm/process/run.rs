@@ -6,14 +6,13 @@
 
 use erlcast_abi::process::{SLICE, X_REGISTERS};
 
-use super::{Process, stubs, trace_state};
+use super::{Process, stubs};
+use crate::heap::Root;
 use crate::heap::term::Term;
-use crate::heap::{Collection, Heap};
 use crate::sys::settings::SETTINGS;
 use crate::vm::code::{Code, Descriptor, Site};
 use crate::vm::native::Step;
 use crate::vm::program;
-use crate::vm::scheduler;
 
 /// The `x` registers of a scheduler thread.
 pub(crate) struct Registers([usize; X_REGISTERS]);
@@ -89,8 +88,10 @@ impl Process {
     /// Runs it for at most one time slice. Gives why it stopped, and the reductions that it spent.
     pub(crate) fn run(&mut self, registers: &mut Registers) -> (Stop, usize) {
         let x = registers.0.as_mut_ptr();
-        // SAFETY: at most all the registers were saved.
-        self.saved.iter().enumerate().for_each(|(at, &word)| unsafe { x.add(at).write(word) });
+        for (at, register) in self.saved.iter().enumerate() {
+            // SAFETY: at most all the registers were saved.
+            unsafe { x.add(at).write(register.get(&self.heap).word()) };
+        }
         self.x.set(x);
         // A loop head goes on after its test, so its reduction is spent here.
         self.reductions
@@ -101,8 +102,10 @@ impl Process {
 
         self.x.set(std::ptr::null_mut());
         self.saved.clear();
-        // SAFETY: at most all the registers are live.
-        (0..self.next.get().live()).for_each(|at| self.saved.push(unsafe { *x.add(at) }));
+        for at in 0..self.next.get().live() {
+            // SAFETY: the live registers hold its own terms.
+            self.saved.push(unsafe { Root::new(Term::from_word(*x.add(at))) });
+        }
         (stop, self.spent())
     }
 
@@ -152,40 +155,6 @@ impl Process {
     fn resume_innermost(&self) -> Code {
         self.resume.set(self.innermost().resume() as usize);
         self.innermost().descriptor().code()
-    }
-
-    /// Does the collection that is wanted, whether or not it is running. Tells whether the heap
-    /// is then within its limit.
-    pub(crate) fn collect(&mut self) -> bool {
-        let limit = SETTINGS.heap_limit.map_or(usize::MAX, usize::from);
-        let compact = self.heap.wanted() == Some(Collection::Compact);
-        let mut was_major = self.collect_once();
-        if !was_major && self.heap.used_words() > limit {
-            self.heap.request(Collection::Major);
-            was_major = self.collect_once();
-        }
-        if was_major {
-            self.shrink_stack(compact);
-        }
-        self.heap.used_words() <= limit
-    }
-
-    fn collect_once(&mut self) -> bool {
-        let x = if self.x.get().is_null() { self.saved.as_mut_ptr() } else { self.x.get() };
-        // The roots are in the process, so the heap steps out of it for a moment.
-        let mut heap: Heap = std::mem::take(&mut self.heap);
-        let before = heap.used_words();
-        let was_major = heap.collect(self.stack_words().0, |tracer| {
-            // SAFETY: the live registers hold terms.
-            (0..self.next.get().live()).for_each(|at| unsafe { tracer.visit(x.add(at)) });
-            self.trace_stack(tracer);
-            trace_state(self, tracer);
-        });
-        scheduler::count_collection(before.saturating_sub(heap.used_words()));
-        let minors = self.life.minor_collections.get_mut();
-        *minors = if was_major { 0 } else { minors.saturating_add(1) };
-        self.heap = heap;
-        was_major
     }
 
     /// The reductions that it has spent in this time slice.

@@ -82,7 +82,7 @@ impl Signal {
 pub(crate) fn send_message(to: Term<'_>, message: Term<'_>) {
     match Address::number_of(to).and_then(table::try_hold) {
         Some(mut held) => held.process().deliver(message),
-        None => Signal::Message(Fragment::new(message)).send(to),
+        None => Signal::Message(in_flight(message)).send(to),
     }
 }
 
@@ -91,13 +91,20 @@ pub(crate) fn send_message(to: Term<'_>, message: Term<'_>) {
 pub(crate) fn send_to_alias(alias: Reference, message: Term<'_>, is_priority: bool) {
     match table::try_hold(alias.owner) {
         Some(mut held) => match held.process().use_alias(alias.id) {
-            Some(true) if is_priority => held.process().deliver_urgently(Fragment::new(message)),
+            Some(true) if is_priority => held.process().deliver_urgently(in_flight(message)),
             Some(_) => held.process().deliver(message),
             None => {}
         },
-        None => Signal::ToAlias { id: alias.id, message: Fragment::new(message), is_priority }
+        None => Signal::ToAlias { id: alias.id, message: in_flight(message), is_priority }
             .send(Term::pid(alias.owner)),
     }
+}
+
+/// A copy for a mailbox, which shares persistent terms and the like with the sender.
+#[inline]
+fn in_flight(message: Term<'_>) -> Fragment {
+    // SAFETY: all callers are here, and put it straight in an inbox or a mailbox.
+    unsafe { Fragment::message(message) }
 }
 
 impl Process {
@@ -151,9 +158,10 @@ impl Process {
     #[inline]
     pub(crate) fn deliver(&self, message: Term<'_>) {
         if self.has_room_for_message() {
-            self.push(Message::InHeap(Root::new(self.import(message))));
+            // SAFETY: this is a process.
+            self.push(Message::InHeap(Root::new(unsafe { self.import_message(message) })));
         } else {
-            self.push(Message::Apart(Fragment::new(message)));
+            self.push(Message::Apart(in_flight(message)));
         }
     }
 
@@ -163,7 +171,7 @@ impl Process {
         if self.mailbox.borrow().is_short() {
             self.push(Message::InHeap(Root::new(message)));
         } else {
-            self.push(Message::Apart(Fragment::new(message)));
+            self.push(Message::Apart(in_flight(message)));
         }
     }
 

@@ -154,15 +154,17 @@ impl Process {
         }
     }
 
-    /// Shows the tracer the live slots, and marks the frames as pointing only to old terms.
-    pub(super) fn trace_stack(&self, tracer: &mut Tracer) {
+    /// Shows the tracer the live slots. A collector marks the frames as pointing only to old terms.
+    pub(super) fn trace_stack<T: Tracer>(&self, tracer: &mut T) {
         for frame in self.frames() {
             if tracer.is_minor() && frame.indices() & WATERMARK != 0 {
                 return;
             }
             // SAFETY: the descriptor says which slots hold terms during the frame's call.
             unsafe {
-                *frame.0.add(frame::INDICES as usize) |= WATERMARK as usize;
+                if T::IS_COLLECTOR {
+                    *frame.0.add(frame::INDICES as usize) |= WATERMARK as usize;
+                }
                 let mut slots = frame.0.add(frame::HEADER as usize);
                 for &(mut live) in frame.descriptor().call(frame.resume()).1 {
                     while live != 0 {

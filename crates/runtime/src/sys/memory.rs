@@ -1,0 +1,55 @@
+//! The address space: the executable's image, and pages that do not come from the allocator.
+
+use std::ops::Range;
+
+unsafe extern "C" {
+    /// The linker puts these two around the executable's image.
+    static __executable_start: u8;
+    static _end: u8;
+    /// And this after the part of it that is in the file.
+    static _edata: u8;
+}
+
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+/// The addresses of the executable's code and static data.
+#[inline]
+pub(crate) fn image() -> Range<usize> {
+    &raw const __executable_start as usize..&raw const _end as usize
+}
+
+/// The size of the executable's image, without what starts as zeros.
+pub(crate) fn image_bytes() -> usize {
+    &raw const _edata as usize - image().start
+}
+
+pub(crate) fn page_bytes() -> usize {
+    // SAFETY: it only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// The address of `bytes` zeros that stay mapped for good. A page costs nothing until it is touched.
+pub(crate) fn reserve(bytes: usize) -> Option<usize> {
+    let protection = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: a new anonymous mapping affects no other memory.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, protection, flags, -1, 0) };
+    (start != libc::MAP_FAILED).then_some(start as usize)
+}
+
+/// Gives whole pages back to the system. They read as zeros afterwards.
+///
+/// # Safety
+/// The pages came from [`reserve`], and nothing needs what they hold.
+pub(crate) unsafe fn discard(pages: Range<usize>) {
+    // SAFETY: as the caller promises.
+    unsafe { libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) };
+}
+
+/// Asks for huge pages wherever `range` has room for one.
+pub(crate) fn prefer_huge_pages(range: Range<usize>) {
+    let start = range.start.next_multiple_of(HUGE_PAGE);
+    let bytes = range.end.saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(start as *mut _, bytes, libc::MADV_HUGEPAGE) };
+}
