@@ -89,8 +89,24 @@ pub enum Kind {
     Reference = 12,
     /// A reference that keeps something of the runtime's alive.
     Resource = 13,
-    /// Kept for the pids, ports and references of other nodes.
+    /// A pid, port or reference of another node, or of another creation of this one: see
+    /// [`foreign`].
     External = 14,
+}
+
+/// The words of a [`Kind::External`]: its sort, the name of its node, and then 32-bit numbers. Those
+/// are its creation, the count of its digits, and the digits, least significant first.
+pub mod foreign {
+    /// The index of the word with its sort.
+    pub const SORT: u32 = 1;
+    /// The index of the word with its node.
+    pub const NODE: u32 = 2;
+    /// The sort of a pid.
+    pub const PID: u64 = 0;
+    /// The sort of a port.
+    pub const PORT: u64 = 1;
+    /// The sort of a reference.
+    pub const REFERENCE: u64 = 2;
 }
 
 /// The most keys that a flat map has. A map with more is a hash map, and no other.

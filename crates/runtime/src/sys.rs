@@ -4,6 +4,7 @@ pub(crate) mod clock;
 pub(crate) mod exit;
 pub(crate) mod fault;
 pub(crate) mod memory;
+pub(crate) mod random;
 pub(crate) mod settings;
 pub(crate) mod stdio;
 

@@ -70,10 +70,32 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
                 let record = self.fun_record(term, Odds::Even, other);
                 llvm.eq(llvm.load(record, llvm.bytes(fun::ARITY)), u32::from(arity))
             }
-            TypeTest::Pid => llvm.has_bits(term, SECONDARY_MASK, term::PID),
-            TypeTest::Port => llvm.has_bits(term, term::PORT_MASK, term::PORT),
-            TypeTest::Reference => pair(header(), Kind::Reference),
+            TypeTest::Pid => {
+                llvm.divert(llvm.has_bits(term, SECONDARY_MASK, term::PID), Odds::Even, then);
+                self.is_foreign(term, header(), term::foreign::PID, other)
+            }
+            TypeTest::Port => {
+                llvm.divert(llvm.has_bits(term, term::PORT_MASK, term::PORT), Odds::Even, then);
+                self.is_foreign(term, header(), term::foreign::PORT, other)
+            }
+            TypeTest::Reference => {
+                let header = header();
+                llvm.divert(pair(header, Kind::Reference), Odds::Even, then);
+                self.is_foreign(term, header, term::foreign::REFERENCE, other)
+            }
         }
+    }
+
+    /// Gives whether an identifier of another node is of `sort`. Any other term goes to `other`.
+    fn is_foreign(
+        &self,
+        term: Int<'ctx>,
+        header: Int<'ctx>,
+        sort: u64,
+        other: Label<'ctx>,
+    ) -> Int<'ctx> {
+        self.llvm.require(self.is_kind(header, Kind::External), Odds::Even, other);
+        self.llvm.eq(self.word_of(term, term::foreign::SORT), sort)
     }
 
     pub(super) fn is_small(&self, term: Int<'ctx>) -> Int<'ctx> {

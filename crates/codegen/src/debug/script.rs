@@ -65,7 +65,8 @@ fn layouts(llvm: &Llvm<'_>) -> String {
     constants!("Tag", term: PRIMARY_MASK SMALL SMALL_SHIFT CONS BOXED SECONDARY_MASK ATOM PID
         PID_SHIFT PORT_MASK PORT PORT_SHIFT NIL NONE KIND_MASK KIND_SHIFT SIZE_SHIFT);
     constants!("Kind", Kind: Tuple Fun FlatMap HashMap HashNode Record Slice InlineBits BigPositive
-        BigNegative Float Reference Resource);
+        BigNegative Float Reference Resource External);
+    constants!("Foreign", term::foreign: SORT NODE PID PORT);
     constants!("Atom", atom: LENGTH NAME);
     constants!("Bits", bits: SIZE INLINE_BYTES SLICE_ADDRESS SLICE_OFFSET);
     constants!("Fun", fun: ARITY MODULE NAME EXTERNAL);

@@ -50,6 +50,17 @@ def atom_text(term):
     return name if is_plain else quoted(name, "'")
 
 
+def foreign_text(address):
+    count = address + (Foreign.NODE + 1) * WORD + 4
+    digits = [number(count + 4 + 4 * at, 4) for at in range(min(number(count, 4), 5))]
+    node, sort = atom_text(word(address, Foreign.NODE)), word(address, Foreign.SORT)
+    if sort == Foreign.PID:
+        return "<%s.%d.%d>" % (node, *digits)
+    if sort == Foreign.PORT:
+        return "#Port<%s.%d>" % (node, digits[1] << 32 | digits[0])
+    return "#Ref<%s>" % ".".join([node, *map(str, reversed(digits))])
+
+
 def small(term):
     if term & Tag.PRIMARY_MASK != Tag.SMALL:
         return None
@@ -173,6 +184,8 @@ class Writer:
         if it.kind == Kind.Reference:
             low, high, owner = struct.unpack("<III", it.payload()[:12])
             return "#Ref<0.%d.%d.%d>" % (owner, high, low)
+        if it.kind == Kind.External:
+            return foreign_text(it.address)
         return "#Ref<resource>" if it.kind == Kind.Resource else "<no term at %#x>" % it.address
 
     def pairs(self, pairs, sign):

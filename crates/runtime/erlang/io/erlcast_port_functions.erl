@@ -139,14 +139,14 @@ port_call(Port, Operation, Data) ->
     ?FAIL(badarg, [Port, Operation, Data]).
 
 -spec port_info(port() | atom()) -> [tuple()] | undefined.
-port_info(Port) when is_port(Port); is_atom(Port) ->
+port_info(Port) when is_port(Port), node(Port) =:= node(); is_atom(Port) ->
     Items = [registered_name, name, links, id, connected, input, output, os_pid],
     maybe [_ | _] = Info ?= info(resolve(Port), Items), [Pair || {_, _} = Pair <- Info] end;
 port_info(Port) ->
     ?FAIL(badarg, [Port]).
 
 -spec port_info(port() | atom(), atom()) -> tuple() | [] | undefined.
-port_info(Port, Item) when is_port(Port); is_atom(Port) ->
+port_info(Port, Item) when is_port(Port), node(Port) =:= node(); is_atom(Port) ->
     Items = [connected, id, input, links, locking, memory, monitored_by, monitors, name, os_pid,
              output, parallelism, queue_size, registered_name],
     lists:member(Item, Items) orelse ?FAIL(badarg, [Port, Item]),
@@ -171,5 +171,5 @@ item(Port, Item, _) -> erlcast:port_info(Port, Item).
 resolve(Name) when is_atom(Name) -> whereis(Name);
 resolve(Port) -> Port.
 
-call(Port, Request) when is_port(Port) -> erlcast_port:call(Port, Request);
+call(Port, Request) when is_port(Port), node(Port) =:= node() -> erlcast_port:call(Port, Request);
 call(_, _) -> {ended, noproc}.

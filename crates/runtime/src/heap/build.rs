@@ -6,7 +6,7 @@ use erlcast_abi::term::{BOXED, CONS, header};
 
 use super::Heap;
 use super::copy::copy_words;
-use crate::heap::term::{Kind, Reference, Term};
+use crate::heap::term::{Identifier, Kind, Reference, Term};
 
 impl Heap {
     #[inline]
@@ -120,6 +120,12 @@ impl Heap {
     pub(crate) fn reference(&self, reference: Reference) -> Term<'_> {
         // SAFETY: that is the payload of a reference.
         unsafe { self.boxed_value(Kind::Reference, reference) }
+    }
+
+    /// The term for an identifier that no pid, port or reference of this node can stand for.
+    pub(crate) fn foreign(&self, identifier: Identifier) -> Term<'_> {
+        // SAFETY: that is the payload of this kind. Its one term is an atom, which never moves.
+        unsafe { self.boxed_value(Kind::External, identifier) }
     }
 
     /// The term for any of Rust's integers that fits in an `i128`.

@@ -16,8 +16,6 @@ use crate::heap::{Heap, Resource, literal};
 
 /// The byte that an encoded term starts with.
 pub(crate) const VERSION: u8 = 131;
-/// The name of this node.
-const NODE: &str = "nonode@nohost";
 
 pub(crate) mod tag {
     pub(crate) const RECORD: u8 = 67;
@@ -31,6 +29,7 @@ pub(crate) mod tag {
     pub(crate) const INTEGER: u8 = 98;
     pub(crate) const FLOAT_TEXT: u8 = 99;
     pub(crate) const LATIN1_ATOM: u8 = 100;
+    pub(crate) const SHORT_REFERENCE: u8 = 101;
     pub(crate) const OLD_PORT: u8 = 102;
     pub(crate) const OLD_PID: u8 = 103;
     pub(crate) const SMALL_TUPLE: u8 = 104;
@@ -54,8 +53,6 @@ pub(crate) mod tag {
 
 /// The size of a float as text.
 const FLOAT_TEXT_BYTES: usize = 31;
-/// The number of bits of a reference's id in the first of its words.
-const FIRST_WORD_BITS: u32 = 18;
 
 /// # Safety
 /// `cell` is a static word, and `bytes` has `length` bytes.

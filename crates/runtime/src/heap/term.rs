@@ -2,6 +2,7 @@
 
 mod bits;
 mod equal;
+mod foreign;
 mod fun;
 mod hash;
 mod iodata;
@@ -22,6 +23,7 @@ pub(crate) use erlcast_abi::term::Kind;
 use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 
 pub(crate) use self::bits::{BitWriter, Bits, copy_short};
+pub(crate) use self::foreign::{Identifier, Sort};
 pub(crate) use self::fun::Fun;
 pub(crate) use self::iodata::Piece;
 pub(crate) use self::list::Improper;
@@ -53,6 +55,8 @@ pub(crate) enum View<'a> {
     Fun(Fun<'a>),
     Port(usize),
     Pid(usize),
+    /// A pid, port or reference of another node or creation.
+    Foreign(&'a Identifier),
     Tuple(&'a [Term<'a>]),
     /// A native record, with its definition.
     Record(Term<'a>, &'a [Term<'a>]),
@@ -139,7 +143,8 @@ impl<'a> Term<'a> {
             Kind::BigNegative => View::Big { negative: true, magnitude: self.payload() },
             Kind::Float => View::Float(self.float_value()),
             Kind::Reference | Kind::Resource => View::Reference(Reference::of(self, kind)),
-            Kind::HashNode | Kind::Buffer | Kind::External => unreachable!("{kind:?} is no term"),
+            Kind::External => View::Foreign(Identifier::of(self)),
+            Kind::HashNode | Kind::Buffer => unreachable!("{kind:?} is no term"),
         }
     }
 

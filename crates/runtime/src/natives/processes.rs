@@ -2,6 +2,7 @@
 
 pub(crate) mod dictionary;
 pub(crate) mod flags;
+pub(crate) mod foreign;
 pub(crate) mod inspect;
 pub(crate) mod messages;
 pub(crate) mod signals;

@@ -1,13 +1,15 @@
 //! Decoding. No count in the input reserves memory, so its size bounds what it can cost.
 
+use std::sync::Weak;
+
 use erlcast_abi::term::TUPLE_LIMIT;
 use smallvec::SmallVec;
 
-use super::{FIRST_WORD_BITS, FLOAT_TEXT_BYTES, NODE, VERSION, encoded, tag};
+use super::{FLOAT_TEXT_BYTES, VERSION, encoded, tag};
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::integer;
-use crate::heap::term::{Fun, Kind, Map, Pairs, Record, Reference, Term};
+use crate::heap::term::{Fun, Identifier, Kind, Map, Pairs, Record, Reference, Sort, Term};
 use crate::vm::program;
 
 /// The term in `bytes`, which start with the version and are not compressed.
@@ -100,8 +102,12 @@ impl Shape {
             }
             Shape::Fun { arity, digest } => {
                 let (&[module, index, uniq, pid], captured) = parts.split_first_chunk()?;
-                let (module, ..) =
-                    (module.as_atom()?, index.as_small()?, uniq.as_small()?, pid.as_pid()?);
+                let (module, ..) = (
+                    module.as_atom()?,
+                    index.as_small()?,
+                    uniq.as_small()?,
+                    pid.is_pid().then_some(())?,
+                );
                 let known = encoded().funs.get(&(digest, captured.len())).copied();
                 Some(match known {
                     Some(record) => heap.object_from(Kind::Fun, &[&[record], captured], |_| {}),
@@ -183,6 +189,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             tag @ (tag::REFERENCE | tag::OLD_REFERENCE) => {
                 self.reference(tag == tag::OLD_REFERENCE)?
             }
+            tag::SHORT_REFERENCE => self.short_reference()?,
             tag => self.atom_after(tag)?.term(),
         };
         Some(Item::Term(term))
@@ -251,52 +258,73 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Some(Fun::external(self.heap, module, name, arity).term())
     }
 
-    /// Passes the name of this node. No term stands for a pid, port or reference of another.
-    fn node(&mut self) -> Option<()> {
-        let name = match self.byte()? {
-            tag::SMALL_ATOM | tag::SMALL_LATIN1_ATOM => self.counted::<1>()?,
-            tag::ATOM | tag::LATIN1_ATOM => self.counted::<2>()?,
-            _ => return None,
-        };
-        (name == NODE.as_bytes()).then_some(())
+    fn node(&mut self) -> Option<Atom> {
+        // This node's name need not be an atom yet, which `safe` must not mind.
+        Term::this_node();
+        self.atom()
     }
 
-    fn creation(&mut self, is_old: bool) -> Option<()> {
-        self.bytes(if is_old { 1 } else { 4 })?.iter().all(|&byte| byte == 0).then_some(())
+    fn word(&mut self) -> Option<u32> {
+        self.array().map(u32::from_be_bytes)
+    }
+
+    /// The older tags have a creation of two bits, in a byte.
+    fn creation(&mut self, is_old: bool) -> Option<u32> {
+        if is_old { self.byte().filter(|&byte| byte < 4).map(u32::from) } else { self.word() }
     }
 
     fn pid(&mut self, is_old: bool) -> Option<Term<'a>> {
-        self.node()?;
-        let number = u64::from_be_bytes(self.array()?).rotate_left(32).try_into().ok()?;
-        self.creation(is_old)?;
+        let (node, digits) = (self.node()?, [self.word()?, self.word()?]);
+        let pid = Identifier::new(Sort::Pid, node, self.creation(is_old)?, &digits);
+        if !pid.is_of_this_creation() {
+            return Some(self.heap.foreign(pid));
+        }
+        let number = pid.number().try_into().ok()?;
         Some(Term::pid(number)).filter(|pid| pid.as_pid() == Some(number))
     }
 
     fn port(&mut self, tag: u8) -> Option<Term<'a>> {
-        self.node()?;
-        let number = match tag {
-            tag::PORT => u64::from_be_bytes(self.array()?).try_into().ok()?,
-            _ => self.count::<4>()?,
-        };
-        self.creation(tag == tag::OLD_PORT)?;
+        let node = self.node()?;
+        let high = if tag == tag::PORT { self.word()? } else { 0 };
+        let digits = [self.word()?, high];
+        let port = Identifier::new(Sort::Port, node, self.creation(tag == tag::OLD_PORT)?, &digits);
+        if !port.is_of_this_creation() {
+            return Some(self.heap.foreign(port));
+        }
+        let number = port.number().try_into().ok()?;
         Some(Term::port(number)).filter(|port| port.as_port() == Some(number))
     }
 
     fn reference(&mut self, is_old: bool) -> Option<Term<'a>> {
-        let (count, mut words) = (self.count::<2>()?, [0_u64; 5]);
-        self.node()?;
-        self.creation(is_old)?;
-        for word in words.get_mut(..count).filter(|words| !words.is_empty())? {
-            *word = self.count::<4>()? as u64;
+        let (count, node, creation) = (self.count::<2>()?, self.node()?, self.creation(is_old)?);
+        let mut digits = [0; Identifier::MOST_DIGITS];
+        let digits = digits.get_mut(..count)?;
+        for digit in digits.iter_mut() {
+            *digit = self.word()?;
         }
-        let [first, low, high, owner_low, owner_high] = words;
-        let rest = (high << 32 | low).checked_mul(1 << FIRST_WORD_BITS)?;
-        let id = (first < 1 << FIRST_WORD_BITS).then_some(rest | first)?;
-        let owner = (owner_high << 32 | owner_low).try_into().ok()?;
-        let resource = encoded().resources.get(&id).and_then(|it| it.upgrade());
-        Some(match resource.filter(|_| owner == 0) {
-            Some(resource) => self.heap.resource(resource),
-            None => self.heap.reference(Reference { id, owner }),
-        })
+        self.reference_from(Identifier::new(Sort::Reference, node, creation, digits), is_old)
+    }
+
+    fn short_reference(&mut self) -> Option<Term<'a>> {
+        let (node, digit, creation) = (self.node()?, self.word()?, self.creation(true)?);
+        self.reference_from(Identifier::new(Sort::Reference, node, creation, &[digit]), true)
+    }
+
+    fn reference_from(&self, identifier: Identifier, is_old: bool) -> Option<Term<'a>> {
+        let is_here = identifier.is_of_this_creation();
+        if (is_old || is_here) && !Reference::is_first_digit(*identifier.digits().first()?) {
+            return None;
+        }
+        // One that OTP made under this node's name has more bits than ours hold.
+        let Some(reference) = identifier.as_local_reference().filter(|_| is_here) else {
+            return Some(self.heap.foreign(identifier));
+        };
+        if reference.owner == 0
+            && let Some(resource) =
+                encoded().resources.get(&{ reference.id }).and_then(Weak::upgrade)
+        {
+            return Some(self.heap.resource(resource));
+        }
+        Some(self.heap.reference(reference))
     }
 }

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::{FIRST_WORD_BITS, FLOAT_TEXT_BYTES, NODE, encoded, tag};
+use super::{FLOAT_TEXT_BYTES, encoded, tag};
 use crate::heap::Resource;
-use crate::heap::term::{Bits, Fun, Kind, Reference, Term, View};
+use crate::heap::term::{Bits, Fun, Identifier, Kind, Sort, Term, View};
 
 /// Choices between forms.
 #[derive(Clone, Copy)]
@@ -139,16 +139,14 @@ impl<'a> Encoder<'a, '_> {
                 self.stack.extend([record.values, record.fields].map(Pending::Row));
             }
             View::Fun(fun) => self.fun(fun)?,
-            View::Pid(number) => self.pid(number as u64),
-            View::Port(number) => {
-                self.out.push(tag::PORT);
-                self.atom(NODE);
-                self.bytes(&(number as u64).to_be_bytes());
-                self.word(0);
+            View::Pid(_) | View::Port(_) | View::Foreign(_) => {
+                self.identifier(term.as_identifier()?);
             }
-            View::Reference(reference) => {
-                Resource::shared(term).inspect(|it| encoded().note_resource(it));
-                self.reference(reference);
+            View::Reference(_) => {
+                if let Some(resource) = Resource::shared(term) {
+                    encoded().note_resource(&resource);
+                }
+                self.identifier(term.as_identifier()?);
             }
         }
         Some(())
@@ -238,23 +236,26 @@ impl<'a> Encoder<'a, '_> {
         self.atom(fun.module().name());
         self.small(fun.index() as isize)?;
         self.small(fun.uniq() as isize)?;
-        self.pid(0);
+        self.identifier(Term::pid(0).as_identifier()?);
         Some(())
     }
 
-    fn pid(&mut self, number: u64) {
-        self.out.push(tag::PID);
-        self.atom(NODE);
-        [number as u32, (number >> 32) as u32, 0].into_iter().for_each(|word| self.word(word));
-    }
-
-    fn reference(&mut self, Reference { id, owner }: Reference) {
-        let (rest, owner) = (id >> FIRST_WORD_BITS, owner as u64);
-        let words = [id % (1 << FIRST_WORD_BITS), rest, rest >> 32, owner, owner >> 32];
-        let words = &words[..if owner == 0 { 3 } else { 5 }];
-        self.bytes(&[tag::REFERENCE, 0, words.len() as u8]);
-        self.atom(NODE);
-        self.word(0);
-        words.iter().for_each(|&word| self.word(word as u32));
+    fn identifier(&mut self, identifier: Identifier) {
+        let digits = identifier.digits();
+        match identifier.sort {
+            Sort::Pid => self.out.push(tag::PID),
+            Sort::Port => self.out.push(tag::PORT),
+            Sort::Reference => self.bytes(&[tag::REFERENCE, 0, digits.len() as u8]),
+        }
+        self.atom(identifier.node.name());
+        let words = match identifier.sort {
+            Sort::Pid => [digits[0], digits[1], identifier.creation],
+            Sort::Port => [digits[1], digits[0], identifier.creation],
+            Sort::Reference => {
+                self.word(identifier.creation);
+                return digits.iter().for_each(|&digit| self.word(digit));
+            }
+        };
+        words.into_iter().for_each(|word| self.word(word));
     }
 }

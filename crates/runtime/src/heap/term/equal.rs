@@ -67,6 +67,7 @@ fn parts<'a>(a: Term<'a>, b: Term<'a>) -> Option<(&'a [Term<'a>], &'a [Term<'a>]
         kind if kind <= Kind::Record => return same_header.then(|| (a.fields(), b.fields())),
         Kind::Slice | Kind::InlineBits => a.as_bits() == b.as_bits(),
         Kind::Reference | Kind::Resource => a.as_reference() == b.as_reference(),
+        Kind::External => a.as_foreign() == b.as_foreign(),
         _ => same_header && a.payload() == b.payload(),
     };
     equal.then_some((&[], &[]))

@@ -24,6 +24,7 @@ mod tag {
     pub(super) const NEGATIVE: u64 = 15;
     pub(super) const POSITIVE: u64 = 16;
     pub(super) const REFERENCE: u64 = 17;
+    pub(super) const FOREIGN: u64 = 18;
     pub(super) const FLOAT: u64 = 21;
 }
 
@@ -201,6 +202,10 @@ impl State {
             View::Big { negative, magnitude } => self.integer(negative, magnitude),
             View::Float(value) => self.both(tag::FLOAT, value.to_bits()),
             View::Reference(reference) => self.both(tag::REFERENCE, reference.id),
+            View::Foreign(foreign) => {
+                self.both(tag::FOREIGN, foreign.node.name_hash().into());
+                foreign.significance().into_iter().for_each(|digit| self.left(digit.into()));
+            }
             View::Fun(fun) => {
                 let (module, name) = (fun.module().name_hash(), fun.name().name_hash());
                 self.both(tag::FUN, u64::from(module) << 32 | u64::from(name));

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use super::bits::compare_bytes;
-use super::{Bits, Kind, Map, Term, View};
+use super::{Bits, Kind, Map, Sort, Term, View};
 
 impl<'a> Term<'a> {
     /// Compares as `<` and `==` do, so `1` equals `1.0`.
@@ -156,7 +156,16 @@ fn compare_outsides<'a>(a: Term<'a>, b: Term<'a>, exact: bool, stack: &mut Stack
             Ordering::Equal
         }
         (View::Map, View::Map) => compare_maps(Map::of(a), Map::of(b), exact, stack),
-        (a, b) => rank(a).cmp(&rank(b)),
+        (left, right) => rank(left).cmp(&rank(right)).then_with(|| compare_identifiers(a, b)),
+    }
+}
+
+/// Compares two identifiers of one sort, of which at least one is foreign.
+#[cold]
+fn compare_identifiers(a: Term<'_>, b: Term<'_>) -> Ordering {
+    match (a.as_identifier(), b.as_identifier()) {
+        (Some(a), Some(b)) => a.compare(&b),
+        _ => Ordering::Equal,
     }
 }
 
@@ -168,6 +177,11 @@ fn rank(view: View<'_>) -> u8 {
         View::Fun(_) => 3,
         View::Port(_) => 4,
         View::Pid(_) => 5,
+        View::Foreign(foreign) => match foreign.sort {
+            Sort::Reference => 2,
+            Sort::Port => 4,
+            Sort::Pid => 5,
+        },
         View::Tuple(_) => 6,
         View::Record(..) => 7,
         View::Map => 8,

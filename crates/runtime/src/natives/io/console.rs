@@ -23,7 +23,7 @@ natives! {
     leaf "erlcast":"stdio_read"/0 => read;
     leaf "erlcast":"stdio_terminal"/1 => terminal;
     leaf "io":"printable_range"/0 => |_| Ok(atom!(latin1));
-    leaf "net_kernel":"dflag_unicode_io"/1 => |_, pid| Term::as_pid(pid).map(|_| Term::bool(true)).or_badarg();
+    leaf "net_kernel":"dflag_unicode_io"/1 => crate::natives::processes::foreign::takes_unicode;
 }
 
 struct Device {

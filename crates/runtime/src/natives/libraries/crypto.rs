@@ -92,7 +92,7 @@ fn power<'a>(p: &'a Process, numbers: [Term<'a>; 3]) -> Outcome<'a> {
 
 /// Tells whether the host had entropy.
 fn random_fill(bytes: &mut [u8]) -> bool {
-    getrandom::fill(bytes).is_ok()
+    crate::sys::random::fill(bytes).is_ok()
 }
 
 /// `false` if the host has no entropy.

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::heap::term::{Fun, Term};
+use crate::heap::term::{Fun, Sort, Term};
 use crate::heap::{Collection, Heap};
 use crate::sys::lock;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
@@ -207,7 +207,10 @@ fn set_group_leader<'a>(
     pid: Term<'a>,
 ) -> Result<Transfer<'a>, Error<'a>> {
     let call = Call(&Name { module: "erlang", name: "group_leader" }, &[leader, pid]);
-    let leader = Term::pid(leader.as_pid().or_badarg()?);
+    let leader = super::foreign::group_leader(leader).or_badarg()?;
+    if pid.as_foreign_of(Sort::Pid).is_some_and(|other| !other.names_this_node()) {
+        return Ok(Transfer::Return(Term::bool(true)));
+    }
     p.visit(pid.as_pid().or_badarg()?, call, move |process, _| {
         process.or_badarg()?.life.group_leader.set(leader);
         Ok(Term::bool(true))

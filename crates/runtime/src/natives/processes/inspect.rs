@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
-use crate::heap::term::{Fun, Kind, Term, View};
+use crate::heap::term::{Fun, Kind, Sort, Term, View};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -90,6 +90,11 @@ fn term_type(term: Term<'_>) -> Term<'static> {
         View::Fun(_) => atom!("fun"),
         View::Port(_) => atom!(port),
         View::Pid(_) => atom!(pid),
+        View::Foreign(foreign) => match foreign.sort {
+            Sort::Pid => atom!(external_pid),
+            Sort::Port => atom!(external_port),
+            Sort::Reference => atom!(external_reference),
+        },
         View::Tuple(_) => atom!(tuple),
         View::Record(..) => atom!(record),
         View::Map if term.kind() == Some(Kind::FlatMap) => atom!(flatmap),

@@ -1,5 +1,6 @@
 //! Sending and receiving, and registered names.
 
+use super::foreign;
 use crate::heap::term::Term;
 use crate::sys::clock;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
@@ -30,6 +31,9 @@ natives! {
 const SEND_COST: usize = 4;
 
 fn node<'a>(_: &'a Process, term: Term<'a>) -> Outcome<'a> {
+    if let Some(foreign) = term.as_foreign() {
+        return Ok(foreign.node.term());
+    }
     let has_node = term.as_pid().or(term.as_port()).is_some() || term.as_reference().is_some();
     has_node.then(Term::this_node).or_badarg()
 }
@@ -83,8 +87,8 @@ fn route<'a>(
                 return Ok(is_local);
             };
             to = owner;
-        } else {
-            to.as_port().or_badarg()?;
+        } else if to.as_port().is_none() {
+            return foreign::send(p, to, message);
         }
     }
     if to == p.pid() {
@@ -97,7 +101,7 @@ fn route<'a>(
 }
 
 fn receive_from<'a>(p: &'a Process, term: Term<'a>) -> Outcome<'a> {
-    if let Some(reference) = term.as_reference().filter(|it| it.owner == p.number())
+    if let Some(reference) = term.as_reference().filter(|it| it.was_made_by(p.number()))
         && term.kind() == Some(crate::heap::term::Kind::Reference)
     {
         p.mailbox.borrow_mut().skip_older(reference.id);

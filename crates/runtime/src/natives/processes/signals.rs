@@ -1,7 +1,8 @@
 //! Links, monitors, aliases and exit signals.
 
+use super::foreign;
 use crate::heap::Fragment;
-use crate::heap::term::{Reference, Term};
+use crate::heap::term::{Reference, Sort, Term};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{
     Address, Exit, Process, Signal, Target, Transfer, Unalias, Watch, Wording,
@@ -43,7 +44,8 @@ pub(crate) fn has_priority(options: Term<'_>) -> Result<bool, Error<'static>> {
 }
 
 fn link<'a>(p: &'a Process, other: Term<'a>, options: Term<'a>) -> Outcome<'a> {
-    let (is_priority, other) = (has_priority(options)?, Address::new(other).or_badarg()?);
+    let is_priority = has_priority(options)?;
+    let Some(other) = Address::new(other) else { return foreign::link(p, other, is_priority) };
     let is_new = other != p.address() && p.ties.borrow_mut().link(other, is_priority);
     if is_new && Signal::Link(p.address()).try_send(other.term()).is_err() {
         p.ties.borrow_mut().sever(other);
@@ -58,7 +60,7 @@ fn link<'a>(p: &'a Process, other: Term<'a>, options: Term<'a>) -> Outcome<'a> {
 }
 
 fn unlink<'a>(p: &'a Process, other: Term<'a>) -> Outcome<'a> {
-    let other = Address::new(other).or_badarg()?;
+    let Some(other) = Address::new(other) else { return foreign::unlink(other) };
     // A request to link that it knows of, but has not handled, must not outlive this.
     p.handle_signals();
     let number = p.ties.borrow_mut().unlink(other);
@@ -108,8 +110,12 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
     }
 
     let is_of_kind = |it: &Term<'_>| if is_port { it.as_port() } else { it.as_pid() }.is_some();
+    let mut absence = atom!(noproc);
     let target = if is_of_kind(&item) {
         Address::new(item)
+    } else if let Some(other) = item.as_foreign_of(if is_port { Sort::Port } else { Sort::Pid }) {
+        absence = foreign::absence(other)?;
+        None
     } else {
         let [name, node] = item.as_array().unwrap_or([item, Term::this_node()]);
         let name = name.as_atom().filter(|_| node == Term::this_node()).or_badarg()?;
@@ -133,7 +139,7 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
         p.watches.borrow_mut().insert(reference.id, watch);
     } else {
         p.handle_signals();
-        p.deliver_down(reference.id, &watch, is_port, item, atom!(noproc));
+        p.deliver_down(reference.id, &watch, is_port, item, absence);
         if watch.alias == Some(Unalias::Explicit) {
             p.watches.borrow_mut().insert(reference.id, watch);
         }
@@ -148,6 +154,9 @@ fn demonitor<'a>(p: &'a Process, monitor: Term<'a>, options: Term<'a>) -> Outcom
         informs |= option == atom!(info);
         (option == atom!(flush) || option == atom!(info)).then_some(())
     })?;
+    if monitor.is_bygone(Sort::Reference) {
+        return Ok(Term::bool(!informs));
+    }
     let reference = monitor.as_reference().or_badarg()?;
     let watch = p.watches.borrow_mut().end_monitor(reference.id);
     match watch.as_ref().and_then(|watch| watch.target) {
@@ -161,7 +170,7 @@ fn demonitor<'a>(p: &'a Process, monitor: Term<'a>, options: Term<'a>) -> Outcom
 /// Removes the first `{_, Monitor, _, _, _}` from the mailbox.
 fn flush_down(p: &Process, monitor: Reference) {
     let mut mailbox = p.mailbox.borrow_mut();
-    if monitor.owner == p.number() {
+    if monitor.was_made_by(p.number()) {
         mailbox.skip_older(monitor.id);
     }
     while let Some(message) = mailbox.peek(p) {
@@ -192,6 +201,9 @@ fn alias<'a>(p: &'a Process, options: Term<'a>) -> Outcome<'a> {
 }
 
 fn unalias<'a>(p: &'a Process, alias: Term<'a>) -> Outcome<'a> {
+    if alias.as_foreign_of(Sort::Reference).is_some() {
+        return Ok(Term::bool(false));
+    }
     let id = alias.as_reference().or_badarg()?.id;
     let mut watches = p.watches.borrow_mut();
     let Some(watch) = watches.get_mut(id) else { return Ok(Term::bool(false)) };
@@ -223,6 +235,10 @@ fn exit_signal<'a>(
     options: Term<'a>,
 ) -> Result<Transfer<'a>, Error<'a>> {
     let (is_priority, alias) = (has_priority(options)?, to.as_reference());
+    if let Some(other) = to.as_foreign() {
+        foreign::absence(other)?;
+        return Ok(Transfer::Return(Term::bool(true)));
+    }
     let to = alias.map(|it| Address::of_process(it.owner)).or(Address::new(to)).or_badarg()?;
     let (from, reason, alias) = (p.address(), Fragment::new(reason), alias.map(|it| it.id));
     Signal::Exit(Box::new(Exit { from, reason, alias, is_priority })).send(to.term());

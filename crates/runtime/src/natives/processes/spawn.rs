@@ -179,5 +179,5 @@ fn spawn_request<'a>(
 
 /// A local request is answered at once, so none is ever outstanding.
 fn spawn_request_abandon<'a>(_: &'a Process, request: Term<'a>) -> Outcome<'a> {
-    request.as_reference().map(|_| Term::bool(false)).or_badarg()
+    request.is_reference().then(|| Term::bool(false)).or_badarg()
 }

@@ -88,7 +88,10 @@ fn access<'a>(p: &'a Process, timer: Term<'a>, options: Term<'a>, cancels: bool)
         Some(())
     });
     parsed.map_err(|_| Error::Badarg)?;
-    let deadline = timers::find(timer.as_reference().or_badarg()?, cancels);
+    if !timer.is_reference() {
+        return Err(Error::Badarg);
+    }
+    let deadline = timer.as_reference().and_then(|timer| timers::find(timer, cancels));
     if !informs {
         return Ok(atom!(ok));
     }

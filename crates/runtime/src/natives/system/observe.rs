@@ -1,7 +1,7 @@
 //! Looking at other processes, collecting them and suspending them.
 
 use crate::heap::atom::Atom;
-use crate::heap::term::Term;
+use crate::heap::term::{Sort, Term};
 use crate::heap::{Collection, Fragment, Heap};
 use crate::natives::processes::flags::Flag;
 use crate::natives::processes::signals::each_option;
@@ -16,7 +16,7 @@ natives! {
     leaf "erts_internal":"processes_next"/1 => processes_next;
     transfer "erlang":"is_process_alive"/1 => is_process_alive;
     transfer "erlang":"process_info"/1 => summary;
-    transfer "erlang":"process_info"/2 => |p, pid, items| info(p, Term::as_pid(pid), pid, items);
+    transfer "erlang":"process_info"/2 => |p, pid, items| info(p, process_number(pid), pid, items);
     transfer "erlcast":"port_info"/2 => |p, port, items| info(p, Term::as_port(port), port, items);
     transfer "erts_internal":"garbage_collect"/1 => collect_self;
     leaf "erts_internal":"request_system_task"/3 => request_task;
@@ -63,15 +63,20 @@ fn processes_next<'a>(p: &'a Process, batch: Term<'a>) -> Outcome<'a> {
     }
 }
 
+/// The number of a pid of this node. One of an earlier creation gets a number that no process has.
+fn process_number(pid: Term<'_>) -> Option<usize> {
+    if pid.is_bygone(Sort::Pid) { Some(table::LAST_NUMBER + 1) } else { pid.as_pid() }
+}
+
 fn is_process_alive<'a>(p: &'a Process, pid: Term<'a>) -> Transferred<'a> {
     let call = Call(&Name { module: "erlang", name: "is_process_alive" }, &[pid]);
-    p.visit(pid.as_pid().or_badarg()?, call, |process, _| Ok(Term::bool(process.is_some())))
+    p.visit(process_number(pid).or_badarg()?, call, |process, _| Ok(Term::bool(process.is_some())))
 }
 
 fn summary<'a>(p: &'a Process, pid: Term<'a>) -> Transferred<'a> {
     let call = Call(&Name { module: "erlang", name: "process_info" }, &[pid]);
     let asker = p.pid();
-    p.visit(pid.as_pid().or_badarg()?, call, move |process, heap| {
+    p.visit(process_number(pid).or_badarg()?, call, move |process, heap| {
         let Some(process) = process else { return Ok(atom!(undefined)) };
         let name = (!process.life.name.get().is_nil()).then_some(&"registered_name");
         let items = name.into_iter().chain(SUMMARY).map(|it| Atom::known(it).term());
@@ -275,7 +280,8 @@ fn collect_self<'a>(p: &'a Process, kind: Term<'a>) -> Transferred<'a> {
 /// Has another process collected, and then sends `{garbage_collect, Id, WasAlive}`. No process
 /// ever has old code, which is the other thing that can be asked.
 fn request_task<'a>(p: &'a Process, pid: Term<'a>, _: Term<'a>, task: Term<'a>) -> Outcome<'a> {
-    let [name, id, argument] = task.as_array().filter(|_| pid.as_pid().is_some()).or_badarg()?;
+    let [name, id, argument] = task.as_array().or_badarg()?;
+    let pid = Term::pid(process_number(pid).or_badarg()?);
     let kind = match name.atom_name() {
         Some("garbage_collect") => Some(collection(argument).or_badarg()?),
         Some("check_process_code") => None,

@@ -1,6 +1,6 @@
 //! Pids, ports and references as text.
 
-use crate::heap::term::{Reference, Term};
+use crate::heap::term::{Identifier, Reference, Sort, Term};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::scheduler::table::LAST_NUMBER;
@@ -15,6 +15,9 @@ natives! {
 }
 
 fn pid_to_list<'a>(p: &'a Process, pid: Term<'a>) -> Outcome<'a> {
+    if let Some(foreign) = pid.as_foreign_of(Sort::Pid) {
+        return Ok(p.string(&foreign_text(foreign)));
+    }
     Ok(p.string(&pid_text(pid.as_pid().or_badarg()?)))
 }
 
@@ -23,12 +26,32 @@ pub(crate) fn pid_text(number: usize) -> String {
 }
 
 fn port_to_list<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {
+    if let Some(foreign) = port.as_foreign_of(Sort::Port) {
+        return Ok(p.string(&foreign_text(foreign)));
+    }
     Ok(p.string(&format!("#Port<0.{}>", port.as_port().or_badarg()?)))
 }
 
 fn ref_to_list<'a>(p: &'a Process, reference: Term<'a>) -> Outcome<'a> {
+    if let Some(foreign) = reference.as_foreign_of(Sort::Reference) {
+        return Ok(p.string(&foreign_text(foreign)));
+    }
     let Reference { id, owner } = reference.as_reference().or_badarg()?;
     Ok(p.string(&format!("#Ref<0.{owner}.{}.{}>", id >> 32, id as u32)))
+}
+
+fn foreign_text(foreign: &Identifier) -> String {
+    // OTP shows where the node's name is in its table of atoms, which says as little.
+    let node = if foreign.names_this_node() { 0 } else { 1 + foreign.node.name_hash() % (1 << 20) };
+    let digits = foreign.digits();
+    match foreign.sort {
+        Sort::Pid => format!("<{node}.{}.{}>", digits[0], digits[1]),
+        Sort::Port => format!("#Port<{node}.{}>", foreign.number()),
+        Sort::Reference => {
+            let digits: String = digits.iter().rev().map(|digit| format!(".{digit}")).collect();
+            format!("#Ref<{node}{digits}>")
+        }
+    }
 }
 
 /// The numbers in `Prefix<0.A.B...>`, where the 0 stands for this node.

@@ -34,10 +34,10 @@ natives! {
     leaf "erlang":"is_list"/1 => |_, a| test(Term::is_list(a));
     leaf "erlang":"is_map"/1 => |_, a| test(Term::is_map(a));
     leaf "erlang":"is_number"/1 => |_, a| test(Term::is_integer(a) || a.as_float().is_some());
-    leaf "erlang":"is_pid"/1 => |_, a| test(Term::as_pid(a).is_some());
-    leaf "erlang":"is_port"/1 => |_, a| test(Term::as_port(a).is_some());
+    leaf "erlang":"is_pid"/1 => |_, a| test(Term::is_pid(a));
+    leaf "erlang":"is_port"/1 => |_, a| test(Term::is_port(a));
     leaf "erlang":"is_record"/1 => |_, a| test(Term::kind(a) == Some(Kind::Record));
-    leaf "erlang":"is_reference"/1 => |_, a| test(Term::as_reference(a).is_some());
+    leaf "erlang":"is_reference"/1 => |_, a| test(Term::is_reference(a));
     leaf "erlang":"is_tuple"/1 => |_, a| test(Term::as_tuple(a).is_some());
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use crate::heap::atom::Atom;
-use crate::heap::term::{Bits, Term, View};
+use crate::heap::term::{Bits, Sort, Term, View};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -157,9 +157,17 @@ impl Hasher {
             View::Atom(atom) => self.add(3, atom_hash(atom), 0),
             View::Nil if self.hash == 0 => self.hash = 3_468_870_702,
             View::Nil => self.add(2, 2, 0),
-            View::Reference(reference) => self.add(7, reference.id as u32, 0),
+            View::Reference(reference) => self.add(7, reference.hashed_part(), 0),
             View::Pid(number) => self.add(5, number as u32, 0),
             View::Port(number) => self.add(6, number as u32, (number as u64 >> 32) as u32),
+            View::Foreign(foreign) => {
+                let number = foreign.number();
+                match foreign.sort {
+                    Sort::Reference => self.add(7, number as u32, 0),
+                    Sort::Pid => self.add(5, number as u32, 0),
+                    Sort::Port => self.add(6, number as u32, (number >> 32) as u32),
+                }
+            }
             View::Bits(bits) => self.bits(bits),
             View::Cons(..) => {
                 let rest = self.string(term);
@@ -345,7 +353,11 @@ fn phash(term: Term<'_>) -> u32 {
             View::Float(value) => hash.step(6, float_halves(value).0 ^ float_halves(value).1),
             View::Pid(number) => hash.number(&[number as u32], 5, 6),
             View::Port(number) => hash.number(&[number as u32], 9, 10),
-            View::Reference(reference) => hash.number(&[reference.id as u32], 9, 10),
+            View::Reference(reference) => hash.number(&[reference.hashed_part()], 9, 10),
+            View::Foreign(foreign) => match foreign.sort {
+                Sort::Pid => hash.number(&[foreign.number() as u32], 5, 6),
+                Sort::Port | Sort::Reference => hash.number(&[foreign.number() as u32], 9, 10),
+            },
             View::Bits(bits) => hash.bits(bits),
             View::Map => hash.step(13, PRIMES[13].wrapping_add(phash2(term))),
             View::Fun(fun) if fun.is_external() => {

@@ -224,8 +224,13 @@ impl Process {
 
     /// Acts on an exit signal that it may trap.
     pub(crate) fn take_exit(&self, from: Address, reason: Fragment, is_priority: bool) {
+        self.take_exit_of(from.term(), reason, is_priority);
+    }
+
+    /// The same, from a pid or a port of any node.
+    pub(crate) fn take_exit_of(&self, from: Term<'_>, reason: Fragment, is_priority: bool) {
         if self.life.traps_exits.get() {
-            self.deliver_tuple([atom!("EXIT"), from.term(), reason.term()], is_priority);
+            self.deliver_tuple([atom!("EXIT"), from, reason.term()], is_priority);
         } else if reason.term() != atom!(normal) {
             self.exit(reason);
         }
