@@ -50,12 +50,3 @@ fn answer<'h>(heap: &'h Heap, result: io::Result<Term<'h>>) -> Term<'h> {
 fn ok<'h>(heap: &'h Heap, value: Term<'h>) -> Term<'h> {
     heap.tuple(&[atom!(ok), value])
 }
-
-fn errno(code: i32) -> io::Error {
-    io::Error::from_raw_os_error(code)
-}
-
-/// The result of a C function that fails by returning a negative number.
-fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}

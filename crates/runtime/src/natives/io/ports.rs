@@ -12,7 +12,7 @@ use crate::io::errno::reason;
 use crate::io::ports::child::{self, Wiring};
 use crate::io::ports::pipe::{Framing, Pipe};
 use crate::io::ports::{self, Reason, tagged};
-use crate::natives::system::environment::VARIABLES;
+use crate::sys::environment::VARIABLES;
 use crate::sys::lock;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;

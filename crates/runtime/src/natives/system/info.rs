@@ -1,6 +1,5 @@
 //! Facts about the runtime and what it has done, and its flags.
 
-use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use erlcast_abi::process::SLICE;
@@ -8,7 +7,7 @@ use erlcast_abi::process::SLICE;
 use crate::heap::atom::{self, Atom};
 use crate::heap::term::Term;
 use crate::natives::processes::flags::{self, Flag};
-use crate::sys::clock;
+use crate::sys::{clock, facts};
 use crate::vm::ets::directory;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
@@ -52,11 +51,9 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         )),
         // Libraries compare this with "BEAM" to learn that they may count on OTP's behaviour.
         "machine" => p.string("BEAM"),
-        "system_architecture" => {
-            p.string(&format!("{}-unknown-{}", std::env::consts::ARCH, std::env::consts::OS))
-        }
-        "os_type" => p.tuple(&[atom!(unix), Atom::known(std::env::consts::OS).term()]),
-        "os_version" => p.tuple(&os_version().map(|part| p.int(part))),
+        "system_architecture" => p.string(&format!("{}-unknown-{}", facts::ARCH, facts::OS)),
+        "os_type" => p.tuple(&[atom!(unix), Atom::known(facts::OS).term()]),
+        "os_version" => p.tuple(&facts::os_version().map(|part| p.int(part))),
         "wordsize" => p.int(size_of::<usize>()),
         "endian" if cfg!(target_endian = "little") => atom!(little),
         "endian" => atom!(big),
@@ -125,18 +122,6 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
     })
 }
 
-/// The first three numbers in the kernel's release.
-fn os_version() -> [u32; 3] {
-    // SAFETY: zeros are a `utsname`, and its fields stay C strings whether or not the call fails.
-    let release = unsafe {
-        let mut names: libc::utsname = std::mem::zeroed();
-        libc::uname(&mut names);
-        CStr::from_ptr(names.release.as_ptr().cast::<c_char>()).to_string_lossy().into_owned()
-    };
-    let mut parts = release.split(|it: char| !it.is_ascii_digit());
-    [(); 3].map(|()| parts.next().and_then(|part| part.parse().ok()).unwrap_or(0))
-}
-
 fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a> {
     let scheduler_count = || value.as_int().filter(|it| (1..=scheduler::count()).contains(it));
     Ok(match key.atom_name().or_badarg()? {
@@ -177,7 +162,7 @@ fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
     let name = item.atom_name().or_badarg()?;
     Ok(match name {
         "wall_clock" => and_since_last(0, clock::now() / 1_000_000),
-        "runtime" => and_since_last(1, user_milliseconds()),
+        "runtime" => and_since_last(1, facts::user_milliseconds()),
         "reductions" => and_since_last(2, work.reductions + p.spent() as u64),
         "exact_reductions" => and_since_last(3, work.reductions + p.spent() as u64),
         "context_switches" => p.tuple(&[p.int(work.slices), zero]),
@@ -206,16 +191,6 @@ fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
             }
         }
     })
-}
-
-fn user_milliseconds() -> u64 {
-    // SAFETY: zeros are a `rusage`, and the pointer is to a local.
-    let time = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage.ru_utime
-    };
-    time.tv_sec as u64 * 1000 + time.tv_usec as u64 / 1000
 }
 
 /// Adds up what the processes hold. One that is running elsewhere counts as empty.

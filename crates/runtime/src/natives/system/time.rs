@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use crate::heap::term::Term;
 use crate::natives::processes::signals::each_option;
-use crate::sys::clock;
+use crate::sys::{clock, zone};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -137,35 +137,17 @@ fn local_now(p: &Process) -> Outcome<'_> {
     date_time(p, to_local(seconds_now())?)
 }
 
-unsafe extern "C" {
-    /// Has the C library read the time zone again, which `localtime_r` need not do.
-    safe fn tzset();
-}
-
 /// What the clock on the wall shows at a time, both as seconds since 1970.
 fn to_local(seconds: i64) -> Result<i64, Error<'static>> {
-    let time = libc::time_t::try_from(i128::from(seconds)).ok().or_badarg()?;
-    tzset();
-    // SAFETY: zeros are a `tm`, and both pointers are to locals.
-    let local = unsafe {
-        let mut local: libc::tm = std::mem::zeroed();
-        (!libc::localtime_r(&time, &mut local).is_null()).then_some(local)
-    };
-    Ok(seconds + i64::from(local.or_badarg()?.tm_gmtoff as i32))
+    Ok(seconds + zone::offset_at(seconds).or_badarg()?)
 }
 
 fn to_universal<'a>(p: &'a Process, local: Term<'a>, is_summer: Term<'a>) -> Outcome<'a> {
-    let [year, month, day, hour, minute, second] = civil(seconds_of(local)?).map(|it| it as i32);
-    let is_summer = match is_summer.as_bool() {
-        Some(is_summer) => is_summer.into(),
-        None => (is_summer == atom!(undefined)).then_some(-1).or_badarg()?,
-    };
-    // SAFETY: zeros are a `tm`.
-    let mut time: libc::tm = unsafe { std::mem::zeroed() };
-    (time.tm_year, time.tm_mon, time.tm_mday) = (year - 1900, month - 1, day);
-    (time.tm_hour, time.tm_min, time.tm_sec, time.tm_isdst) = (hour, minute, second, is_summer);
-    // SAFETY: the pointer is to a local.
-    date_time(p, i128::from(unsafe { libc::mktime(&mut time) }) as i64)
+    let fields = civil(seconds_of(local)?).map(|field| field as i32);
+    if is_summer.as_bool().is_none() && is_summer != atom!(undefined) {
+        return Err(Error::Badarg);
+    }
+    date_time(p, zone::to_universal(fields, is_summer.as_bool()))
 }
 
 #[cfg(test)]

@@ -3,8 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Seek, Write};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -37,28 +35,4 @@ pub(super) fn entries(folder: &Path) -> BTreeSet<OsString> {
     let below = after.map_while(|(path, _)| path.strip_prefix(folder).ok());
     let names = below.filter_map(|path| path.iter().next()).filter(|_| folder.is_absolute());
     names.map(Into::into).collect()
-}
-
-/// An open file without a name that holds `bytes`.
-pub(super) fn open(bytes: &[u8]) -> io::Result<File> {
-    let mut file = anonymous()?;
-    file.write_all(bytes)?;
-    file.rewind()?;
-    Ok(file)
-}
-
-#[cfg(target_os = "linux")]
-fn anonymous() -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    let made = unsafe { libc::memfd_create(c"embedded".as_ptr(), libc::MFD_CLOEXEC) };
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    super::checked(made).map(|it| unsafe { std::os::fd::FromRawFd::from_raw_fd(it) })
-}
-
-#[cfg(not(target_os = "linux"))]
-fn anonymous() -> io::Result<File> {
-    let name = format!("erlcast-{}-{:?}", std::process::id(), std::thread::current().id());
-    let path = std::env::temp_dir().join(name);
-    let file = File::create_new(&path)?;
-    std::fs::remove_file(path).map(|()| file)
 }

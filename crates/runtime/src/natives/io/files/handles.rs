@@ -1,17 +1,15 @@
 //! Open files. One that is not closed is closed when the last reference to it goes.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::io::{self, SeekFrom};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::{Transferred, answer, blocking, checked, effect, embedded, errno, info, names, ok};
+use super::{Transferred, answer, blocking, effect, embedded, info, names, ok};
 use crate::heap::Resource;
 use crate::heap::term::Term;
+use crate::sys::files::{Advice, File, FileKind, Modes, invalid};
 use crate::sys::lock;
 use crate::sys::stdio;
 use crate::vm::native::{Error, OrBadarg, Outcome};
@@ -62,11 +60,8 @@ impl Open {
     }
 
     fn write(&self, bytes: &[u8], at: Option<u64>) -> io::Result<()> {
-        let (mut file, start) = (self.in_turn(), Instant::now());
-        match at {
-            Some(at) => file.write_all_at(bytes, at)?,
-            None => file.write_all(bytes)?,
-        }
+        let (file, start) = (self.in_turn(), Instant::now());
+        file.write(bytes, at)?;
         self.is_quick.store(!self.is_stream && start.elapsed() < QUICK, Ordering::Relaxed);
         Ok(())
     }
@@ -80,17 +75,14 @@ impl Open {
 
     /// Adds to `bytes` until it has `size` of them or the file ends. The first is the one `at`.
     fn fill(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) -> io::Result<()> {
-        let mut file = self.in_turn();
+        let file = self.in_turn();
         while bytes.len() < size {
             // A size is often only an upper bound, so memory follows what there is.
             let done = bytes.len();
             let more = (size - done).min(done.max(MOST_INLINE));
             bytes.try_reserve_exact(more)?;
             bytes.resize(done + more, 0);
-            let result = match at {
-                Some(at) => file.read_at(&mut bytes[done..], at + done as u64),
-                None => file.read(&mut bytes[done..]),
-            };
+            let result = file.read(&mut bytes[done..], at.map(|at| at + done as u64));
             bytes.truncate(done + result.as_ref().unwrap_or(&0));
             match result {
                 Ok(0) => break,
@@ -102,78 +94,33 @@ impl Open {
     }
 
     /// Fills the empty `bytes` as far as is possible without waiting, and tells whether that was all.
-    #[cfg(target_os = "linux")]
     fn fill_from_cache(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) -> bool {
-        let Some(at) = at.map_or(Some(-1), |at| libc::off_t::try_from(at).ok()) else {
-            return false;
-        };
         if self.is_stream || size > MOST_INLINE {
             return false;
         }
-        bytes.reserve_exact(size);
-        let room = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: size };
-        // SAFETY: the vector has that much room.
-        let count = unsafe { libc::preadv2(self.file.as_raw_fd(), &room, 1, at, libc::RWF_NOWAIT) };
-        // SAFETY: so many bytes were written to it.
-        unsafe { bytes.set_len(count.max(0) as usize) };
+        self.file.read_cached(bytes, at, size);
         bytes.len() == size
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn fill_from_cache(&self, _: &mut Vec<u8>, _: Option<u64>, _: usize) -> bool {
-        false
     }
 }
 
 /// The file behind a reference, or the error for one that is closed.
 fn opened(handle: Term<'_>) -> Result<io::Result<Arc<Open>>, Error<'static>> {
     let handle = handle.as_resource::<Handle>().or_badarg()?;
-    Ok(lock(handle).clone().ok_or(errno(libc::EINVAL)))
+    Ok(lock(handle).clone().ok_or(invalid()))
 }
 
 /// An offset or a size. Any number passes for one, and the wrong ones give `einval`.
 fn offset(term: Term<'_>) -> Result<io::Result<u64>, Error<'static>> {
     (term.is_integer() || term.as_float().is_some()).then_some(()).or_badarg()?;
-    Ok(term.as_int::<i64>().and_then(|it| it.try_into().ok()).ok_or(errno(libc::EINVAL)))
+    Ok(term.as_int::<i64>().and_then(|it| it.try_into().ok()).ok_or(invalid()))
 }
 
-#[derive(Default)]
-struct Modes {
-    read: bool,
-    write: bool,
-    append: bool,
-    exclusive: bool,
-    sync: bool,
-    directory: bool,
-    any_type: bool,
-}
-
-impl Modes {
-    fn open(&self, path: &Path) -> io::Result<Open> {
-        let writes = self.write || self.append || self.exclusive;
-        if let Some(bytes) = embedded::contents(path).filter(|_| !writes) {
-            return Ok(Open::new(embedded::open(&bytes)?, false));
-        }
-        let flags = [
-            (writes, libc::O_CREAT),
-            (writes && !self.read && !self.append, libc::O_TRUNC),
-            (self.append, libc::O_APPEND),
-            (self.exclusive, libc::O_EXCL),
-            (self.sync, libc::O_SYNC),
-        ];
-        let flags = flags.iter().filter(|it| it.0).fold(0, |all, it| all | it.1);
-        let mut options = OpenOptions::new();
-        match self.directory {
-            true => options.read(true).custom_flags(libc::O_DIRECTORY),
-            false => options.read(self.read || !writes).write(writes).custom_flags(flags),
-        };
-        let file = options.open(path)?;
-        let data = file.metadata()?;
-        if data.is_dir() && !self.directory && !self.any_type {
-            return Err(errno(libc::EISDIR));
-        }
-        Ok(Open::new(file, !data.is_file() || path.starts_with("/dev")))
+fn open_path(path: &Path, modes: &Modes) -> io::Result<Open> {
+    if let Some(bytes) = embedded::contents(path).filter(|_| !modes.writes()) {
+        return Ok(Open::new(File::in_memory(&bytes)?, false));
     }
+    let (file, info) = File::open(path, modes)?;
+    Ok(Open::new(file, info.kind != FileKind::Regular || path.starts_with("/dev")))
 }
 
 fn open<'a>(p: &'a Process, name: Term<'a>, list: Term<'a>) -> Transferred<'a> {
@@ -192,22 +139,18 @@ fn open<'a>(p: &'a Process, name: Term<'a>, list: Term<'a>) -> Transferred<'a> {
     }
     let id = p.make_reference().id;
     blocking(p, nif!("open_nif"), move |heap| {
-        let value = Box::new(Handle::new(Some(Arc::new(modes.open(&path)?))));
+        let value = Box::new(Handle::new(Some(Arc::new(open_path(&path, &modes)?))));
         Ok(ok(heap, heap.resource(Arc::new(Resource { id, bytes: HANDLE_BYTES, value }))))
     })
 }
 
 fn adopt<'a>(p: &'a Process, descriptor: Term<'a>) -> Outcome<'a> {
-    let descriptor = descriptor.as_int().or_badarg()?;
-    // SAFETY: duplicating a descriptor touches no memory, and fails if there is none.
-    let copy = checked(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) });
-    // SAFETY: the copy is new, so nothing else owns it.
-    let open = copy.map(|it| Open::new(unsafe { File::from_raw_fd(it) }, true));
+    let open = File::duplicate(descriptor.as_int().or_badarg()?).map(|file| Open::new(file, true));
     Ok(reference(p, open))
 }
 
 fn in_memory<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a> {
-    let file = embedded::open(&data.as_iodata().or_badarg()?);
+    let file = File::in_memory(&data.as_iodata().or_badarg()?);
     Ok(reference(p, file.map(|file| Open::new(file, false))))
 }
 
@@ -216,14 +159,13 @@ fn reference(p: &Process, open: io::Result<Open>) -> Term<'_> {
 }
 
 fn descriptor<'a>(p: &'a Process, handle: Term<'a>) -> Outcome<'a> {
-    Ok(answer(p, opened(handle)?.map(|open| p.binary(&open.file.as_raw_fd().to_ne_bytes()))))
+    Ok(answer(p, opened(handle)?.map(|open| p.binary(&open.file.descriptor().to_ne_bytes()))))
 }
 
 fn close<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
     let open = lock(handle.as_resource::<Handle>().or_badarg()?).take();
-    effect(p, nif!("close_nif"), || match Arc::into_inner(open.ok_or(errno(libc::EINVAL))?) {
-        // SAFETY: the descriptor is ours. Dropping the file would hide an error.
-        Some(open) => checked(unsafe { libc::close(open.file.into_raw_fd()) }).map(drop),
+    effect(p, nif!("close_nif"), || match Arc::into_inner(open.ok_or(invalid())?) {
+        Some(open) => open.file.close(),
         None => Ok(()),
     })
 }
@@ -231,12 +173,12 @@ fn close<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
 fn seek<'a>(p: &'a Process, handle: Term<'a>, mark: Term<'a>, by: Term<'a>) -> Outcome<'a> {
     let (open, by) = (opened(handle)?, by.as_int::<i64>().or_badarg()?);
     let to = match mark.atom_name() {
-        Some("bof") => by.try_into().map(SeekFrom::Start).map_err(|_| errno(libc::EINVAL)),
+        Some("bof") => by.try_into().map(SeekFrom::Start).map_err(|_| invalid()),
         Some("cur") => Ok(SeekFrom::Current(by)),
         Some("eof") => Ok(SeekFrom::End(by)),
         _ => return Err(Error::Badarg),
     };
-    Ok(answer(p, open.and_then(|open| (&open.file).seek(to?)).map(|at| ok(p, p.int(at)))))
+    Ok(answer(p, open.and_then(|open| open.file.seek(to?)).map(|at| ok(p, p.int(at)))))
 }
 
 fn read<'a>(
@@ -274,7 +216,7 @@ fn read_indirect<'a>(
 ) -> Transferred<'a> {
     let (open, at, most) = (opened(handle)?, offset(at)?, offset(most)?);
     blocking(p, nif!("ipread_s32bu_p32bu_nif"), move |heap| {
-        let (open, most) = (open?, i32::try_from(most?).map_err(|_| errno(libc::EINVAL))?);
+        let (open, most) = (open?, i32::try_from(most?).map_err(|_| invalid())?);
         let (mut header, mut bytes) = (Vec::new(), Vec::new());
         open.fill(&mut header, Some(at?), 8)?;
         let (&[size, at], _) = header.as_chunks() else { return Ok(atom!(eof)) };
@@ -309,25 +251,12 @@ fn write<'a>(
 
 fn sync<'a>(p: &'a Process, handle: Term<'a>, data_only: Term<'a>) -> Transferred<'a> {
     let (open, is_whole) = (opened(handle)?, data_only == Term::small(0));
-    effect(p, nif!("sync_nif"), move || match is_whole {
-        true => open?.file.sync_all(),
-        false => open?.file.sync_data(),
-    })
+    effect(p, nif!("sync_nif"), move || open?.file.sync(is_whole))
 }
 
 fn truncate<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
     let open = opened(handle)?;
-    effect(p, nif!("truncate_nif"), || {
-        let mut file = &open?.file;
-        let here = file.stream_position()?;
-        file.set_len(here)
-    })
-}
-
-/// A stretch of an open file, as C takes it.
-fn stretch(at: io::Result<u64>, length: io::Result<u64>) -> io::Result<[libc::off_t; 2]> {
-    let convert = |it: u64| it.try_into().map_err(|_| errno(libc::EFBIG));
-    Ok([convert(at?)?, convert(length?)?])
+    effect(p, nif!("truncate_nif"), || open?.file.truncate())
 }
 
 fn allocate<'a>(
@@ -336,15 +265,8 @@ fn allocate<'a>(
     at: Term<'a>,
     length: Term<'a>,
 ) -> Transferred<'a> {
-    let (open, stretch) = (opened(handle)?, stretch(offset(at)?, offset(length)?));
-    effect(p, nif!("allocate_nif"), || {
-        let (open, [at, length]) = (open?, stretch?);
-        // SAFETY: the file is open, and no memory is involved.
-        match unsafe { libc::posix_fallocate(open.file.as_raw_fd(), at, length) } {
-            0 => Ok(()),
-            code => Err(errno(code)),
-        }
-    })
+    let (open, at, length) = (opened(handle)?, offset(at)?, offset(length)?);
+    effect(p, nif!("allocate_nif"), || open?.file.allocate(at?, length?))
 }
 
 fn advise<'a>(
@@ -354,28 +276,20 @@ fn advise<'a>(
     length: Term<'a>,
     advice: Term<'a>,
 ) -> Transferred<'a> {
-    let (open, stretch) = (opened(handle)?, stretch(offset(at)?, offset(length)?));
+    let (open, at, length) = (opened(handle)?, offset(at)?, offset(length)?);
     let advice = match advice.atom_name() {
-        Some("normal") => Ok(libc::POSIX_FADV_NORMAL),
-        Some("sequential") => Ok(libc::POSIX_FADV_SEQUENTIAL),
-        Some("random") => Ok(libc::POSIX_FADV_RANDOM),
-        Some("will_need") => Ok(libc::POSIX_FADV_WILLNEED),
-        Some("dont_need") => Ok(libc::POSIX_FADV_DONTNEED),
-        Some("no_reuse") => Ok(libc::POSIX_FADV_NOREUSE),
-        _ => Err(errno(libc::EINVAL)),
+        Some("normal") => Ok(Advice::Normal),
+        Some("sequential") => Ok(Advice::Sequential),
+        Some("random") => Ok(Advice::Random),
+        Some("will_need") => Ok(Advice::WillNeed),
+        Some("dont_need") => Ok(Advice::DontNeed),
+        Some("no_reuse") => Ok(Advice::NoReuse),
+        _ => Err(invalid()),
     };
-    effect(p, nif!("advise_nif"), || {
-        let (open, [at, length]) = (open?, stretch?);
-        // SAFETY: the file is open, and no memory is involved. Advice that is not taken is no error.
-        unsafe { libc::posix_fadvise(open.file.as_raw_fd(), at, length, advice?) };
-        Ok(())
-    })
+    effect(p, nif!("advise_nif"), || open?.file.advise(at?, length?, advice?))
 }
 
 fn read_info<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
     let open = opened(handle)?;
-    blocking(p, nif!("read_handle_info_nif"), |heap| {
-        let data = open?.file.metadata()?;
-        Ok(info::of(heap, &data, [0o400, 0o200].map(|bit| data.mode() & bit != 0)))
-    })
+    blocking(p, nif!("read_handle_info_nif"), |heap| Ok(info::of(heap, &open?.file.info()?)))
 }

@@ -1,12 +1,11 @@
 //! Between Erlang's names and the bytes that the operating system takes. They are UTF-8 if the
 //! locale is, and otherwise Latin-1.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use crate::heap::Heap;
 use crate::heap::term::Term;
+use crate::sys::files;
 use crate::sys::stdio::locale_is_utf8;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
@@ -39,7 +38,7 @@ pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
 /// The path in a binary that `internal_name2native/1` made.
 pub(super) fn path(native: Term<'_>) -> Result<PathBuf, Error<'static>> {
     let bytes = native.as_bytes().or_badarg()?;
-    Ok(OsString::from_vec(bytes.strip_suffix(&[0]).unwrap_or(&bytes).to_vec()).into())
+    Ok(files::path(bytes.strip_suffix(&[0]).unwrap_or(&bytes).to_vec()))
 }
 
 fn to_native<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {

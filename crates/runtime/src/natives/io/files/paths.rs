@@ -1,14 +1,12 @@
 //! The operations that take a file's name.
 
-use std::ffi::{CString, OsStr};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{PermissionsExt, chown, symlink};
-use std::{env, fs, io};
+use std::ffi::OsStr;
 
 use super::names::path;
-use super::{Transferred, answer, blocking, checked, effect, embedded, errno, info, ok};
+use super::{Transferred, answer, blocking, effect, embedded, info, ok};
 use crate::heap::Heap;
 use crate::heap::term::Term;
+use crate::sys::files;
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -33,23 +31,18 @@ natives! {
 }
 
 fn windows_only<'a>(p: &'a Process, _: Term<'a>) -> Outcome<'a> {
-    Ok(answer(p, Err(errno(libc::ENOTSUP))))
+    Ok(answer(p, Err(files::unsupported())))
 }
 
 fn raw_name(heap: &Heap, name: impl AsRef<OsStr>) -> Term<'_> {
-    heap.binary(name.as_ref().as_bytes())
-}
-
-/// Gives the code that OTP reports in place of the system's.
-fn replace(error: io::Error, system: i32, reported: i32) -> io::Error {
-    if error.raw_os_error() == Some(system) { errno(reported) } else { error }
+    heap.binary(name.as_ref().as_encoded_bytes())
 }
 
 fn read_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
     blocking(p, nif!("read_file_nif"), move |heap| match embedded::contents(&path) {
         Some(bytes) => Ok(ok(heap, heap.binary(&bytes))),
-        None => Ok(ok(heap, heap.binary(&fs::read(path)?))),
+        None => Ok(ok(heap, heap.binary(&files::read(&path)?))),
     })
 }
 
@@ -59,8 +52,8 @@ fn read_info<'a>(p: &'a Process, name: Term<'a>, follow: Term<'a>) -> Transferre
         if let Some(bytes) = embedded::contents(&path) {
             return Ok(info::of_embedded(heap, Some(bytes.len())));
         }
-        match if follows { fs::metadata(&path) } else { fs::symlink_metadata(&path) } {
-            Ok(data) => Ok(info::of(heap, &data, info::access(&path))),
+        match files::info(&path, follows) {
+            Ok(found) => Ok(info::of(heap, &found)),
             Err(error) if embedded::entries(&path).is_empty() => Err(error),
             Err(_) => Ok(info::of_embedded(heap, None)),
         }
@@ -69,24 +62,21 @@ fn read_info<'a>(p: &'a Process, name: Term<'a>, follow: Term<'a>) -> Transferre
 
 fn read_link<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    blocking(p, nif!("read_link_nif"), |heap| Ok(ok(heap, raw_name(heap, fs::read_link(path)?))))
+    blocking(p, nif!("read_link_nif"), move |heap| {
+        Ok(ok(heap, raw_name(heap, files::read_link(&path)?)))
+    })
 }
 
 fn list_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
     blocking(p, nif!("list_dir_nif"), move |heap| {
         let mut carried = embedded::entries(&path);
-        let mut names = Vec::new();
-        match fs::read_dir(path) {
-            Ok(entries) => {
-                for entry in entries {
-                    let name = entry?.file_name();
-                    carried.remove(&name);
-                    names.push(name);
-                }
-            }
+        let names = match files::list_dir(&path) {
             Err(error) if carried.is_empty() => return Err(error),
-            Err(_) => {}
+            names => names.unwrap_or_default(),
+        };
+        for name in &names {
+            carried.remove(name);
         }
         // `prim_file` reverses them again.
         let names = names.iter().chain(&carried).rev();
@@ -96,47 +86,38 @@ fn list_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
 
 fn make_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("make_dir_nif"), || fs::create_dir(path))
+    effect(p, nif!("make_dir_nif"), move || files::make_dir(&path))
 }
 
 fn delete_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("del_dir_nif"), || {
-        fs::remove_dir(path).map_err(|it| replace(it, libc::ENOTEMPTY, libc::EEXIST))
-    })
+    effect(p, nif!("del_dir_nif"), move || files::delete_dir(&path))
 }
 
 fn delete_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("del_file_nif"), || {
-        fs::remove_file(path).map_err(|it| replace(it, libc::EISDIR, libc::EPERM))
-    })
+    effect(p, nif!("del_file_nif"), move || files::delete_file(&path))
 }
 
 fn rename<'a>(p: &'a Process, from: Term<'a>, to: Term<'a>) -> Transferred<'a> {
     let (from, to) = (path(from)?, path(to)?);
-    effect(p, nif!("rename_nif"), move || match from.as_os_str() == "/" {
-        true => Err(errno(libc::EINVAL)),
-        false => fs::rename(from, to).map_err(|it| replace(it, libc::ENOTEMPTY, libc::EEXIST)),
-    })
+    effect(p, nif!("rename_nif"), move || files::rename(&from, &to))
 }
 
 fn make_hard_link<'a>(p: &'a Process, existing: Term<'a>, new: Term<'a>) -> Transferred<'a> {
     let (existing, new) = (path(existing)?, path(new)?);
-    effect(p, nif!("make_hard_link_nif"), || fs::hard_link(existing, new))
+    effect(p, nif!("make_hard_link_nif"), move || files::make_hard_link(&existing, &new))
 }
 
 fn make_soft_link<'a>(p: &'a Process, existing: Term<'a>, new: Term<'a>) -> Transferred<'a> {
     let (existing, new) = (path(existing)?, path(new)?);
-    effect(p, nif!("make_soft_link_nif"), || symlink(existing, new))
+    effect(p, nif!("make_soft_link_nif"), move || files::make_soft_link(&existing, &new))
 }
 
 fn set_permissions<'a>(p: &'a Process, name: Term<'a>, mode: Term<'a>) -> Transferred<'a> {
     // OTP cannot set the sticky bit.
     let (path, mode) = (path(name)?, mode.as_int::<u32>().or_badarg()? & 0o6777);
-    effect(p, nif!("set_permissions_nif"), move || {
-        fs::set_permissions(path, fs::Permissions::from_mode(mode))
-    })
+    effect(p, nif!("set_permissions_nif"), move || files::set_permissions(&path, mode))
 }
 
 fn set_owner<'a>(
@@ -148,7 +129,7 @@ fn set_owner<'a>(
     // -1 leaves it as it is.
     let id = |id: Term<'_>| id.as_int::<i32>().map(|id| u32::try_from(id).ok()).or_badarg();
     let (path, user, group) = (path(name)?, id(user)?, id(group)?);
-    effect(p, nif!("set_owner_nif"), move || chown(path, user, group))
+    effect(p, nif!("set_owner_nif"), move || files::set_owner(&path, user, group))
 }
 
 fn set_time<'a>(
@@ -158,19 +139,16 @@ fn set_time<'a>(
     modified: Term<'a>,
     _created: Term<'a>,
 ) -> Transferred<'a> {
-    let path = CString::new(path(name)?.into_os_string().into_vec()).ok().or_badarg()?;
-    let (actime, modtime) = accessed.as_int().zip(modified.as_int()).or_badarg()?;
-    effect(p, nif!("set_time_nif"), move || {
-        // SAFETY: the path is a C string, and the times outlive the call.
-        checked(unsafe { libc::utime(path.as_ptr(), &libc::utimbuf { actime, modtime }) }).map(drop)
-    })
+    let path = path(name)?;
+    let (accessed, modified) = accessed.as_int().zip(modified.as_int()).or_badarg()?;
+    effect(p, nif!("set_time_nif"), move || files::set_times(&path, accessed, modified))
 }
 
 fn get_cwd(p: &Process) -> Transferred<'_> {
-    blocking(p, nif!("get_cwd_nif"), |heap| Ok(ok(heap, raw_name(heap, env::current_dir()?))))
+    blocking(p, nif!("get_cwd_nif"), |heap| Ok(ok(heap, raw_name(heap, files::working_dir()?))))
 }
 
 fn set_cwd<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("set_cwd_nif"), || env::set_current_dir(path))
+    effect(p, nif!("set_cwd_nif"), move || files::set_working_dir(&path))
 }

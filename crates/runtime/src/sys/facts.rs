@@ -1,0 +1,31 @@
+//! Facts about the host, and about this program as one of its processes.
+
+pub(crate) use std::env::consts::{ARCH, OS};
+use std::ffi::{CStr, c_char};
+
+pub(crate) fn process_id() -> u32 {
+    std::process::id()
+}
+
+/// The first three numbers in the kernel's release.
+pub(crate) fn os_version() -> [u32; 3] {
+    // SAFETY: zeros are a `utsname`, and its fields stay C strings whether or not the call fails.
+    let release = unsafe {
+        let mut names: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut names);
+        CStr::from_ptr(names.release.as_ptr().cast::<c_char>()).to_string_lossy().into_owned()
+    };
+    let mut parts = release.split(|it: char| !it.is_ascii_digit());
+    [(); 3].map(|()| parts.next().and_then(|part| part.parse().ok()).unwrap_or(0))
+}
+
+/// The processor time that the program has spent outside the kernel.
+pub(crate) fn user_milliseconds() -> u64 {
+    // SAFETY: zeros are a `rusage`, and the pointer is to a local.
+    let time = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_utime
+    };
+    time.tv_sec as u64 * 1000 + time.tv_usec as u64 / 1000
+}

@@ -1,0 +1,183 @@
+//! Open files.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use super::{Info, checked, errno};
+
+/// An open file. Where a method takes `at`, `None` means the file's own position, which it moves.
+pub(crate) struct File(fs::File);
+
+/// How to open a file, in the words of `file:open/2`.
+#[derive(Default)]
+pub(crate) struct Modes {
+    pub(crate) read: bool,
+    pub(crate) write: bool,
+    pub(crate) append: bool,
+    pub(crate) exclusive: bool,
+    pub(crate) sync: bool,
+    pub(crate) directory: bool,
+    pub(crate) any_type: bool,
+}
+
+impl Modes {
+    pub(crate) fn writes(&self) -> bool {
+        self.write || self.append || self.exclusive
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Advice {
+    Normal,
+    Sequential,
+    Random,
+    WillNeed,
+    DontNeed,
+    NoReuse,
+}
+
+impl File {
+    /// Opens a file, and gives what it found it to be.
+    pub(crate) fn open(path: &Path, modes: &Modes) -> io::Result<(File, Info)> {
+        let writes = modes.writes();
+        let flags = [
+            (writes, libc::O_CREAT),
+            (writes && !modes.read && !modes.append, libc::O_TRUNC),
+            (modes.append, libc::O_APPEND),
+            (modes.exclusive, libc::O_EXCL),
+            (modes.sync, libc::O_SYNC),
+        ];
+        let flags = flags.iter().filter(|(is_set, _)| *is_set).fold(0, |all, (_, flag)| all | flag);
+        let mut options = OpenOptions::new();
+        if modes.directory {
+            options.read(true).custom_flags(libc::O_DIRECTORY);
+        } else {
+            options.read(modes.read || !writes).write(writes).custom_flags(flags);
+        }
+        let file = options.open(path)?;
+        let data = file.metadata()?;
+        if data.is_dir() && !modes.directory && !modes.any_type {
+            return Err(errno(libc::EISDIR));
+        }
+        Ok((File(file), Info::new(&data)))
+    }
+
+    /// A copy of a descriptor that something else owns.
+    pub(crate) fn duplicate(descriptor: i32) -> io::Result<File> {
+        // SAFETY: duplicating a descriptor touches no memory, and fails if there is none.
+        let copy = checked(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) })?;
+        // SAFETY: the copy is new, so nothing else owns it.
+        Ok(File(unsafe { fs::File::from_raw_fd(copy) }))
+    }
+
+    /// A file without a name that holds `bytes`.
+    pub(crate) fn in_memory(bytes: &[u8]) -> io::Result<File> {
+        let mut file = anonymous()?;
+        file.write_all(bytes)?;
+        file.rewind()?;
+        Ok(File(file))
+    }
+
+    pub(crate) fn descriptor(&self) -> i32 {
+        self.0.as_raw_fd()
+    }
+
+    /// Unlike dropping it, this reports an error.
+    pub(crate) fn close(self) -> io::Result<()> {
+        // SAFETY: the descriptor is ours.
+        checked(unsafe { libc::close(self.0.into_raw_fd()) }).map(drop)
+    }
+
+    pub(crate) fn info(&self) -> io::Result<Info> {
+        Ok(Info::new(&self.0.metadata()?))
+    }
+
+    pub(crate) fn seek(&self, to: SeekFrom) -> io::Result<u64> {
+        (&self.0).seek(to)
+    }
+
+    /// Reads once, and gives the number of bytes, which is 0 at the end.
+    pub(crate) fn read(&self, room: &mut [u8], at: Option<u64>) -> io::Result<usize> {
+        match at {
+            Some(at) => self.0.read_at(room, at),
+            None => (&self.0).read(room),
+        }
+    }
+
+    /// Fills the empty `bytes` with what it can of `size` without waiting.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn read_cached(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) {
+        let Some(at) = at.map_or(Some(-1), |at| libc::off_t::try_from(at).ok()) else { return };
+        bytes.reserve_exact(size);
+        let room = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: size };
+        // SAFETY: the vector has that much room.
+        let count = unsafe { libc::preadv2(self.descriptor(), &room, 1, at, libc::RWF_NOWAIT) };
+        // SAFETY: so many bytes were written to it.
+        unsafe { bytes.set_len(count.max(0) as usize) };
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) fn read_cached(&self, _: &mut Vec<u8>, _: Option<u64>, _: usize) {}
+
+    pub(crate) fn write(&self, bytes: &[u8], at: Option<u64>) -> io::Result<()> {
+        match at {
+            Some(at) => self.0.write_all_at(bytes, at),
+            None => (&self.0).write_all(bytes),
+        }
+    }
+
+    pub(crate) fn sync(&self, is_whole: bool) -> io::Result<()> {
+        if is_whole { self.0.sync_all() } else { self.0.sync_data() }
+    }
+
+    /// Cuts it off at its position.
+    pub(crate) fn truncate(&self) -> io::Result<()> {
+        self.0.set_len((&self.0).stream_position()?)
+    }
+
+    pub(crate) fn allocate(&self, at: u64, length: u64) -> io::Result<()> {
+        // SAFETY: the file is open, and no memory is involved.
+        match unsafe { libc::posix_fallocate(self.descriptor(), offset(at)?, offset(length)?) } {
+            0 => Ok(()),
+            code => Err(errno(code)),
+        }
+    }
+
+    /// Advice that is not taken is no error.
+    pub(crate) fn advise(&self, at: u64, length: u64, advice: Advice) -> io::Result<()> {
+        let advice = match advice {
+            Advice::Normal => libc::POSIX_FADV_NORMAL,
+            Advice::Sequential => libc::POSIX_FADV_SEQUENTIAL,
+            Advice::Random => libc::POSIX_FADV_RANDOM,
+            Advice::WillNeed => libc::POSIX_FADV_WILLNEED,
+            Advice::DontNeed => libc::POSIX_FADV_DONTNEED,
+            Advice::NoReuse => libc::POSIX_FADV_NOREUSE,
+        };
+        // SAFETY: the file is open, and no memory is involved.
+        unsafe { libc::posix_fadvise(self.descriptor(), offset(at)?, offset(length)?, advice) };
+        Ok(())
+    }
+}
+
+fn offset(bytes: u64) -> io::Result<libc::off_t> {
+    bytes.try_into().map_err(|_| errno(libc::EFBIG))
+}
+
+#[cfg(target_os = "linux")]
+fn anonymous() -> io::Result<fs::File> {
+    // SAFETY: the name is a C string.
+    let made = checked(unsafe { libc::memfd_create(c"embedded".as_ptr(), libc::MFD_CLOEXEC) })?;
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Ok(unsafe { fs::File::from_raw_fd(made) })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn anonymous() -> io::Result<fs::File> {
+    let name = format!("erlcast-{}-{:?}", std::process::id(), std::thread::current().id());
+    let path = std::env::temp_dir().join(name);
+    let file = fs::File::create_new(&path)?;
+    fs::remove_file(path).map(|()| file)
+}
