@@ -89,7 +89,7 @@ impl Identifier {
     /// The digits, most significant first.
     pub(super) fn significance(&self) -> [u32; Identifier::MOST_DIGITS] {
         let [first, second, third, fourth, fifth, _] = self.digits;
-        if self.is_of_this_creation() {
+        if self.sort == Sort::Reference && self.is_of_this_creation() {
             // The last two are a reference's owner, which must count least, as in `Reference`.
             return [third, second, first, fifth, fourth];
         }

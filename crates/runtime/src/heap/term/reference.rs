@@ -24,7 +24,7 @@ const BATCH: u64 = 1 << 10;
 /// The number of bits of an id in the first digit of the external format.
 const FIRST_DIGIT_BITS: u32 = 18;
 /// No run starts below this id, and none of version 0.1, which always started at 1024, got as far.
-const LEAST_START: u64 = 1 << 56;
+const LEAST_START: u64 = 1 << 50;
 
 /// The first id of this run. It is random, so that the references which two runs store differ.
 static START: LazyLock<u64> = LazyLock::new(|| LEAST_START + (random::seed() >> 1) / BATCH * BATCH);

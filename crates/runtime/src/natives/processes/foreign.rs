@@ -24,7 +24,8 @@ pub(crate) fn absence(foreign: &Identifier) -> Result<Term<'static>, Error<'stat
 pub(super) fn send(p: &Process, to: Term<'_>, message: Term<'_>) -> Result<bool, Error<'static>> {
     let foreign = to.as_foreign().or_badarg()?;
     absence(foreign)?;
-    if foreign.names_this_node() && !foreign.is_of_this_creation() {
+    // The functions on ports send messages of their own, which are not worth a report.
+    if foreign.names_this_node() && !foreign.is_of_this_creation() && foreign.sort != Sort::Port {
         let format = "Discarding message ~0tp from ~p to ~p in an old incarnation (~p) of this \
             node (~p)~n~n";
         let creations = [foreign.creation, Identifier::THIS_CREATION].map(|number| p.int(number));
