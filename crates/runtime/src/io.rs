@@ -1,4 +1,5 @@
 //! What processes exchange with the world outside: ports, sockets and children.
 
 pub(crate) mod errno;
+pub(crate) mod packets;
 pub(crate) mod ports;

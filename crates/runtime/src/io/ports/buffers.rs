@@ -126,7 +126,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::{Input, Output};
-    use crate::natives::io::packets::{Limits, PacketType};
+    use crate::io::packets::{Limits, PacketType};
 
     proptest! {
         #![proptest_config(ProptestConfig {

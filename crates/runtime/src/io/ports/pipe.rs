@@ -8,7 +8,7 @@ use super::poller::{self, Readiness};
 use super::{Driver, Port, READS_PER_TURN, Reason, Waiter, data};
 use crate::heap::term::Term;
 use crate::io::errno::reason;
-use crate::natives::io::packets::{Limits, NoPacket, PacketType};
+use crate::io::packets::{Limits, NoPacket, PacketType};
 use crate::sys::stdio::{self, Stream};
 use crate::vm::process::Process;
 

@@ -10,9 +10,9 @@ use super::{Socket, address};
 use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
+use crate::io::packets::PacketType;
 use crate::io::ports::buffers::counted;
 use crate::io::ports::{Port, Reason};
-use crate::natives::io::packets::PacketType;
 
 /// The most that `recbuf` makes the buffer of a datagram socket grow to.
 const DATAGRAM_BUFFER: usize = 1 << 16;

@@ -6,8 +6,8 @@ use super::{Answer, Socket, State};
 use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
+use crate::io::packets::{Limits, NoPacket, PacketType};
 use crate::io::ports::{MESSAGE_WORDS, Port, READS_PER_TURN, Reason, data, poller, tagged};
-use crate::natives::io::packets::{Limits, NoPacket, PacketType};
 use crate::vm::process::{Process, send_message};
 
 /// The most bytes that `recv` can be asked for.

@@ -6,8 +6,8 @@ use std::net::Shutdown;
 use super::receive::Active;
 use super::{Answer, Socket};
 use crate::io::errno::reason;
+use crate::io::packets::PacketType;
 use crate::io::ports::{Port, Reason, Waiter};
-use crate::natives::io::packets::PacketType;
 use crate::vm::process::Process;
 
 impl Socket {
