@@ -25,4 +25,5 @@ mod rebuilds;
 mod running;
 mod services;
 mod setup;
+mod streams;
 mod targets;

@@ -12,7 +12,7 @@ use crate::io::ports;
 use crate::natives::processes::inspect::quoted;
 use crate::natives::terms::identifiers::pid_text;
 use crate::sys::lock;
-use crate::sys::stdio::{self, Stream};
+use crate::sys::stdio;
 use crate::vm::process::{Process, Signal};
 use crate::vm::scheduler::table;
 
@@ -28,14 +28,9 @@ pub(crate) fn processes() {
     let _dumping = lock(&ONE_AT_A_TIME);
     let mut numbers = table::numbers();
     numbers.retain(|&number| !ports::exists(number));
-    write(&format!("erlcast: dump of {} processes\n", numbers.len()));
-    numbers.chunks(BATCH).for_each(|batch| write(&describe(batch)));
-    write("erlcast: end of the dump\n");
-}
-
-fn write(text: &str) {
-    stdio::write(Stream::Error, text.as_bytes());
-    stdio::flush();
+    stdio::complain(&format!("erlcast: dump of {} processes\n", numbers.len()));
+    numbers.chunks(BATCH).for_each(|batch| stdio::complain(&describe(batch)));
+    stdio::complain("erlcast: end of the dump\n");
 }
 
 /// The text for those of these processes that have not exited.

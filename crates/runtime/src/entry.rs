@@ -4,14 +4,17 @@ use std::ffi::{CStr, c_char, c_int};
 
 use erlcast_abi::program::FAULT_STATUS;
 
+use crate::dump;
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::{Fun, Term};
+use crate::natives::system::os_signals;
+use crate::sys::signals::{self, Arrival};
 use crate::sys::stdio;
 use crate::sys::{clock, exit};
 use crate::vm::process::Process;
 use crate::vm::program::{self, Program};
-use crate::vm::scheduler::{self, table};
+use crate::vm::scheduler::{self, pool, table};
 
 /// What a program's `main` calls. It ends the program rather than return.
 ///
@@ -29,9 +32,7 @@ unsafe extern "C" fn erlcast_main(
         eprintln!("erlcast: internal error: {panic}");
         exit::now(FAULT_STATUS)
     }));
-    // SAFETY: ignoring a signal affects no memory. A closed pipe is then an error of `write`.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    crate::natives::system::os_signals::install_defaults();
+    signals::install_defaults();
     // SAFETY: as the caller promises.
     boot((1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) }))
 }
@@ -39,6 +40,11 @@ unsafe extern "C" fn erlcast_main(
 /// Makes this thread the first scheduler, and starts the first process on it.
 pub(crate) fn boot<'a>(arguments: impl Iterator<Item = &'a CStr>) -> ! {
     clock::now();
+    stdio::open_missing();
+    signals::deliver_to(|arrival| match arrival {
+        Arrival::Signal(name) => os_signals::notify(name),
+        Arrival::DumpRequest => pool::run(dump::processes),
+    });
     scheduler::run(|| {
         let heap = Heap::default();
         let arguments = heap.list(arguments.map(|it| argument(&heap, it.to_bytes())));

@@ -12,6 +12,9 @@ family! {
     // `port_facts(Port)` is a map of most of `port_info/1`, or `undefined`.
     Leaf "erlcast": "port_open"/5, "port_write"/2, "port_congestion"/2, "port_set_owner"/2,
         "port_facts"/1;
+    // A port's process calls `port_catch_up()` when its mailbox is empty, and `port_leave()` before
+    // it exits. If it ends without that it has been killed, and its queue is dropped.
+    Leaf "erlcast": "port_catch_up"/0, "port_leave"/0;
 
     // `socket_open(Server, ProtocolOrFile, Family, Type)`. Unless the last argument of
     // `socket_accept` or `socket_receive` is `true`, even a result that is ready comes as a message.

@@ -17,7 +17,8 @@ family! {
     Transfer "erlang": "process_flag"/3, "group_leader"/2, "yield"/0, "hibernate"/0, "hibernate"/3;
 
     Leaf "erlang": "function_exported"/3, "is_builtin"/3, "module_loaded"/1, "loaded"/0,
-        "halt"/0, "halt"/1, "halt"/2, "system_info"/1, "system_flag"/2, "statistics"/1, "memory"/0;
+        "system_info"/1, "system_flag"/2, "statistics"/1, "memory"/0;
+    Transfer "erlang": "halt"/0, "halt"/1, "halt"/2;
     // `manifest()` is the map in which the build describes itself.
     Leaf "erlcast": "manifest"/0;
 
@@ -43,10 +44,11 @@ family! {
     Pure "erts_internal": "time_unit"/0, "perf_counter_unit"/0;
 
     // The standard streams, each named by its file descriptor. `stdio_serve(File, Pid)` records a
-    // stream's io server, and `stdio_served_by(Pid)` gives the stream or `none`.
-    // `stdio_write(File, Encoding, Chars)` gives `ok` or `error`. `stdio_read()` has `{stdin, Data}`
-    // sent, with a binary or `eof`. `stdio_terminal(File)` gives `{Columns, Rows}` or `false`.
-    Leaf "erlcast": "stdio_serve"/2, "stdio_served_by"/1, "stdio_encoding"/1, "stdio_encoding"/2,
+    // stream's io server, and `stdio_bypass(Pid)` gives its stream while it is idle, or else `none`.
+    // `stdio_write(File, Encoding, Chars)` gives `ok`, `error` for what is no text, or
+    // `{error, Reason}`. `stdio_read()` has `{stdin, Data}` sent, with a binary or `eof`.
+    // `stdio_terminal(File)` gives `{Columns, Rows}` or `false`.
+    Leaf "erlcast": "stdio_serve"/2, "stdio_bypass"/1, "stdio_encoding"/1, "stdio_encoding"/2,
         "stdio_read"/0, "stdio_terminal"/1;
     Transfer "erlcast": "stdio_write"/3;
     Leaf "io": "printable_range"/0;

@@ -16,32 +16,44 @@ call(Port, Request) ->
 -spec serve() -> no_return().
 serve() ->
     receive
-        {?MODULE, Tag, Request} -> Tag ! {Tag, answer(Request)};
-        Message -> obey(Message, owner())
+        Message -> handle(Message)
+    after 0 ->
+        erlcast:port_catch_up(),
+        receive Message -> handle(Message) end
     end,
     serve().
+
+handle({?MODULE, Tag, Request}) -> Tag ! {Tag, answer(Request)};
+handle(Message) -> obey(Message, owner()).
 
 answer({command, Data}) -> erlcast:port_write(self(), Data);
 answer({connect, Owner}) -> erlcast:port_set_owner(self(), Owner) andalso link(Owner);
 answer(facts) -> erlcast:port_facts(self());
-answer(close) -> exit(normal).
+answer(close) -> leave(normal).
 
 obey(_, none) ->
     ok;
 obey({'EXIT', From, normal}, Owner) when From =/= Owner ->
     ok;
+obey({'EXIT', _, kill}, _) ->
+    exit(killed);
 obey({'EXIT', _, Reason}, _) ->
-    exit(Reason);
+    leave(Reason);
 obey({Owner, {command, Data}}, Owner) ->
     erlcast:port_write(self(), Data) orelse owner() =:= none orelse exit(Owner, badsig);
 obey({Owner, close}, Owner) ->
     Owner ! {self(), closed},
-    exit(normal);
+    leave(normal);
 obey({Owner, {connect, Heir}}, Owner) when is_pid(Heir) ->
     erlcast:port_set_owner(self(), Heir),
     Owner ! {self(), connected};
 obey(_, Owner) ->
     exit(Owner, badsig).
+
+%% The driver goes on until it has written its queue.
+leave(Reason) ->
+    erlcast:port_leave(),
+    exit(Reason).
 
 %% There is none once the driver has closed, and its signal to exit is on the way.
 owner() ->

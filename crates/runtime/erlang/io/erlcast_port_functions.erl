@@ -46,9 +46,13 @@ setting({cd, Folder}, Settings) ->
     Settings#settings{folder = bytes(Folder)};
 setting({parallelism, Flag}, Settings) when is_boolean(Flag) ->
     Settings;
-setting({Key, Limits}, Settings) when Key =:= busy_limits_port orelse Key =:= busy_limits_msgq,
-                                      Limits =:= disabled orelse tuple_size(Limits) =:= 2 ->
-    Settings;
+setting({Key, Limits} = Flag, #settings{flags = Flags} = Settings)
+  when Key =:= busy_limits_port; Key =:= busy_limits_msgq ->
+    case Limits of
+        disabled -> ok;
+        {Low, High} when is_integer(Low), Low > 0, is_integer(High), High > 0 -> ok
+    end,
+    Settings#settings{flags = [Flag | Flags]};
 setting(use_stdio, #settings{flags = Flags} = Settings) ->
     Settings#settings{flags = [Flag || Flag <- Flags, Flag =/= nouse_stdio]};
 setting(Flag, #settings{flags = Flags} = Settings) ->

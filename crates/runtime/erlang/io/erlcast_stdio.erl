@@ -13,7 +13,9 @@
                  binary = false :: boolean(),
                  %% Bytes that have been read but not asked for.
                  input = <<>> :: binary(),
-                 at_end = false :: boolean()}).
+                 at_end = false :: boolean(),
+                 %% The requests to read that came during a read, the latest first.
+                 deferred = [] :: [tuple()]}).
 
 -spec start(atom(), ?STDOUT | ?STDERR) -> pid().
 start(Name, File) ->
@@ -23,7 +25,7 @@ start(Name, File) ->
     Server.
 
 %% Carries out a request for output in the calling process, if it is an ordinary and valid one.
--spec try_write(?STDOUT | ?STDERR, term()) -> ok | error.
+-spec try_write(?STDOUT | ?STDERR, term()) -> ok | error | {error, atom()}.
 try_write(File, {put_chars, Encoding, Chars}) when Encoding =:= unicode; Encoding =:= latin1 ->
     erlcast:stdio_write(File, Encoding, Chars);
 try_write(File, {put_chars, unicode, io_lib, Function, [Format, Arguments]})
@@ -36,19 +38,23 @@ try_write(File, {put_chars, unicode, io_lib, Function, [Format, Arguments]})
 try_write(_, _) ->
     error.
 
-serve(Server) ->
+serve(#server{deferred = []} = Server) ->
     receive
-        {io_request, From, Tag, Request} when is_pid(From) ->
-            {Reply, Changed} = request(Request, Server),
-            From ! {io_reply, Tag, Reply},
-            serve(Changed);
-        _ ->
-            serve(Server)
-    end.
+        {io_request, From, _, _} = Message when is_pid(From) -> serve(answer(Message, Server));
+        _ -> serve(Server)
+    end;
+serve(#server{deferred = Deferred} = Server) ->
+    serve(lists:foldr(fun answer/2, Server#server{deferred = []}, Deferred)).
+
+answer({io_request, From, Tag, Request}, Server) ->
+    {Reply, Changed} = request(Request, Server),
+    From ! {io_reply, Tag, Reply},
+    Changed.
 
 request({put_chars, Encoding, Chars} = Request, #server{file = File} = Server) ->
     case try_write(File, Request) of
         ok -> {ok, Server};
+        {error, Reason} -> failed(Reason, Server);
         error when File =:= ?STDERR -> {{error, put_chars}, Server};
         error -> {{error, {put_chars, Encoding, Chars}}, Server}
     end;
@@ -57,6 +63,7 @@ request({put_chars, Encoding, Module, Function, Arguments}, #server{file = File}
         Chars ->
             case try_write(File, {put_chars, Encoding, Chars}) of
                 ok -> {ok, Server};
+                {error, Reason} -> failed(Reason, Server);
                 error -> {{error, Function}, Server}
             end
     catch
@@ -88,7 +95,13 @@ request({get_line, Encoding, Prompt}, Server) ->
     prompt(Prompt),
     {Line, Rest} = line(Server),
     {deliver(without_return(Line), Encoding, Server), Rest};
-request({get_chars, Encoding, Prompt, Count}, Server) when is_integer(Count), Count >= 0 ->
+request({get_chars, Encoding, Prompt, 0}, Server) ->
+    prompt(Prompt),
+    case await_any(Server) of
+        #server{input = <<>>} = Ended -> {eof, Ended};
+        Filled -> {deliver(<<>>, Encoding, Server), Filled}
+    end;
+request({get_chars, Encoding, Prompt, Count}, Server) when is_integer(Count), Count > 0 ->
     prompt(Prompt),
     {Chars, Rest} = chars(Count, [], Server),
     {deliver(Chars, Encoding, Server), Rest};
@@ -104,6 +117,14 @@ request({get_password, _}, Server) ->
     {{error, enotsup}, Server};
 request(_, Server) ->
     {{error, request}, Server}.
+
+%% As on OTP, `user` ends with its stream, so that output raises `terminated` from then on.
+failed(Reason, #server{file = ?STDERR} = Server) ->
+    {{error, Reason}, Server};
+failed(Reason, _) ->
+    Complaint = ["erlcast: cannot write to standard output: ", atom_to_list(Reason), "\n"],
+    _ = erlcast:stdio_write(?STDERR, latin1, Complaint),
+    exit(normal).
 
 produce(io_lib, format, [Format, Arguments]) -> io_lib:format(Format, Arguments);
 produce(io_lib, write, [Term]) -> io_lib:write(Term);
@@ -154,7 +175,7 @@ set_options(_, _, _) ->
 %%% Input
 
 prompt(Empty) when Empty =:= ''; Empty =:= "" -> ok;
-prompt(Prompt) -> erlcast:stdio_write(?STDOUT, unicode, io_lib:format_prompt(Prompt, encoding())).
+prompt(Prompt) -> erlcast:stdio_write(?STDOUT, unicode, io_lib:format_prompt(Prompt, unicode)).
 
 %% The bytes up to and including the next newline, or `eof`.
 line(Server) -> line(<<>>, Server).
@@ -259,6 +280,9 @@ deliver(Bytes, Wanted, #server{binary = Binary} = Server) ->
             deliver(Bytes, Wanted, Server)
     end.
 
+await_any(#server{input = <<>>, at_end = false} = Server) -> read(Server);
+await_any(Server) -> Server.
+
 read(Server) ->
     erlcast:stdio_read(),
     await_input(Server).
@@ -271,9 +295,14 @@ await_input(#server{input = Input} = Server) ->
             Server#server{input = Bytes};
         {stdin, Bytes} ->
             Server#server{input = <<Input/binary, Bytes/binary>>};
-        {io_request, From, Tag, Request}
-          when is_pid(From), Request =:= getopts orelse element(1, Request) =:= put_chars
-                             orelse element(1, Request) =:= get_geometry ->
-            From ! {io_reply, Tag, element(1, request(Request, Server))},
-            await_input(Server)
+        {io_request, From, _, Request} = Message when is_pid(From) ->
+            case reads(Request) of
+                true -> await_input(Server#server{deferred = [Message | Server#server.deferred]});
+                false -> await_input(answer(Message, Server))
+            end
     end.
+
+reads({requests, [Request | Rest]}) -> reads(Request) orelse reads({requests, Rest});
+reads(Request) when element(1, Request) =:= get_line; element(1, Request) =:= get_chars;
+                    element(1, Request) =:= get_until -> true;
+reads(_) -> false.

@@ -4,12 +4,15 @@
 //! part in links, monitors and names as any process does, and `erlcast_port:serve/0` gives meaning
 //! to its messages. The other is a [`Driver`] behind a lock, which any thread may work: a process
 //! reads and writes for itself, and whoever takes an event from the [`poller`] does what had to
-//! wait. When either half ends, so does the other, though a driver first writes what it has queued.
+//! wait. When either half ends, so does the other, though a driver first writes what it has queued,
+//! unless the process was killed.
 //!
 //! Messages are sent with the lock held, which keeps them in order.
 
-mod buffers;
-pub(crate) mod child;
+pub(crate) mod ending;
+pub(crate) mod flow;
+mod input;
+pub(crate) mod output;
 pub(crate) mod pipe;
 mod poller;
 pub(crate) mod socket;
@@ -19,10 +22,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use self::poller::Readiness;
+use self::flow::Flow;
+use self::output::Outgoing;
 use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Heap};
 use crate::sys::lock;
+use crate::sys::poller::Readiness;
 use crate::vm::process::{Address, Process, Signal, send_message};
 use crate::vm::scheduler::table;
 
@@ -41,12 +46,12 @@ pub(crate) trait Driver: Any + Send {
     fn ready(&mut self, port: &mut Port, readiness: Readiness);
 
     /// Takes the data of `port_command/2`. A failure closes the port.
-    fn command(&mut self, port: &mut Port, bytes: &[u8]) -> Result<(), Reason>;
+    fn command(&mut self, port: &mut Port, data: Outgoing<'_>) -> Result<(), Reason>;
 
     /// The bytes that it has yet to write.
     fn queued(&self) -> usize;
 
-    /// Stops reading, and answers whoever waits.
+    /// Stops delivering, and answers whoever waits.
     fn close(&mut self, port: &Port);
 }
 
@@ -61,6 +66,9 @@ pub(crate) struct Port {
     pub(crate) os_pid: Option<u32>,
     pub(crate) bytes_in: u64,
     pub(crate) bytes_out: u64,
+    pub(crate) flow: Flow,
+    /// Whether its process is about to end of its own accord.
+    pub(crate) is_leaving: bool,
     stage: Stage,
     has_process: bool,
 }
@@ -70,6 +78,8 @@ enum Stage {
     Open,
     /// Until the work at hand is done.
     Closing(Reason),
+    /// The same, and its queue is to be dropped.
+    Killed,
     Closed,
 }
 
@@ -84,7 +94,7 @@ struct Finished;
 impl Driver for Finished {
     fn ready(&mut self, _: &mut Port, _: Readiness) {}
 
-    fn command(&mut self, _: &mut Port, _: &[u8]) -> Result<(), Reason> {
+    fn command(&mut self, _: &mut Port, _: Outgoing<'_>) -> Result<(), Reason> {
         Err(atom!(closed))
     }
 
@@ -114,7 +124,11 @@ pub(crate) fn open(
     process.at_exit(|process| {
         enter(process.number(), |port, _| {
             port.has_process = false;
-            port.close(atom!(normal));
+            if port.is_leaving {
+                port.close(atom!(normal));
+            } else if port.is_open() {
+                port.stage = Stage::Killed;
+            }
         });
     });
     process.ties.borrow_mut().link(Address::new(owner).expect("an owner is a process"), false);
@@ -127,6 +141,8 @@ pub(crate) fn open(
         os_pid: None,
         bytes_in: 0,
         bytes_out: 0,
+        flow: Flow::default(),
+        is_leaving: false,
         stage: Stage::Open,
         has_process: true,
     };
@@ -152,12 +168,25 @@ pub(crate) fn with_driver<D: Driver, T>(
     with(id, |port, driver| Some(work(port, (driver as &mut dyn Any).downcast_mut()?)))?
 }
 
+/// Works on a port, open or not, if its driver is a `D`.
+fn enter_driver<D: Driver>(number: usize, work: impl FnOnce(&mut Port, &mut D)) {
+    enter(number, |port, driver| {
+        if let Some(driver) = (driver as &mut dyn Any).downcast_mut() {
+            work(port, driver);
+        }
+    });
+}
+
 fn enter<T>(number: usize, work: impl FnOnce(&mut Port, &mut dyn Driver) -> T) -> Option<T> {
     let shard = &PORTS[number % SHARDS];
     let entry = lock(shard).get(&number)?.clone();
     let Entry { port, driver } = &mut *lock(&entry);
     let result = work(port, &mut **driver);
-    if let Stage::Closing(reason) = port.stage {
+    if port.stage == Stage::Killed {
+        port.stage = Stage::Closed;
+        driver.close(port);
+        *driver = Box::new(Finished);
+    } else if let Stage::Closing(reason) = port.stage {
         port.stage = Stage::Closed;
         driver.close(port);
         let exit = move |process: Option<&Process>| {
@@ -165,6 +194,7 @@ fn enter<T>(number: usize, work: impl FnOnce(&mut Port, &mut dyn Driver) -> T) -
         };
         Signal::Visit(Box::new(exit)).send(port.id);
     }
+    flow::update(port, &**driver);
     if port.stage == Stage::Closed && driver.queued() == 0 {
         *driver = Box::new(Finished);
         if !port.has_process {
@@ -185,13 +215,28 @@ pub(crate) fn count() -> usize {
 
 /// The open ports, oldest first.
 pub(crate) fn all() -> Vec<Term<'static>> {
+    numbers().into_iter().filter_map(|number| with(Term::port(number), |port, _| port.id)).collect()
+}
+
+/// The numbers of the ports that are open or still writing, oldest first.
+fn numbers() -> Vec<usize> {
     let mut numbers = Vec::new();
-    PORTS.iter().for_each(|shard| numbers.extend(lock(shard).keys().copied()));
+    for shard in &PORTS {
+        numbers.extend(lock(shard).keys());
+    }
     numbers.sort_unstable();
-    numbers.into_iter().filter_map(|number| with(Term::port(number), |port, _| port.id)).collect()
+    numbers
 }
 
 impl Port {
+    pub(crate) fn number(&self) -> usize {
+        self.id.as_port().unwrap_or_default()
+    }
+
+    fn address(&self) -> Address {
+        Address::new(self.id).expect("a port has one")
+    }
+
     fn is_open(&self) -> bool {
         self.stage == Stage::Open
     }

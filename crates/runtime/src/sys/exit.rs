@@ -4,9 +4,14 @@ use erlcast_abi::program::FAULT_STATUS;
 
 use super::stdio;
 
-/// Writes what output is left, and ends the program.
+/// Writes what output is left, and ends the program. If output is lost that the program takes for
+/// written, it does not end in success.
 pub(crate) fn after_output(status: i32) -> ! {
     stdio::flush();
+    if let Some(error) = stdio::unknown_loss() {
+        stdio::complain(&format!("erlcast: cannot write to standard output: {error}\n"));
+        now(status.max(1));
+    }
     now(status)
 }
 
@@ -16,10 +21,15 @@ pub(crate) fn now(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
+/// Writes what output is left, and ends the program with SIGABRT.
+pub(crate) fn abort() -> ! {
+    stdio::flush();
+    std::process::abort()
+}
+
 /// Ends the program because it cannot go on, and says why.
 #[cold]
 pub(crate) fn with_fault(message: &str) -> ! {
-    stdio::flush();
-    eprintln!("erlcast: {message}");
-    now(FAULT_STATUS)
+    stdio::complain(&format!("erlcast: {message}\n"));
+    after_output(FAULT_STATUS)
 }

@@ -21,10 +21,10 @@ use std::sync::{LazyLock, OnceLock};
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
 use self::idle::{Alarm, Idle, NEVER};
-use crate::natives::system::os_signals;
 use crate::sys::clock;
 use crate::sys::clock::ThreadClock;
 use crate::sys::settings::SETTINGS;
+use crate::sys::signals;
 use crate::sys::stdio;
 use crate::vm::process::{Priority, Registers};
 
@@ -56,6 +56,7 @@ static PEERS: [OnceLock<&Peer>; MOST_SCHEDULERS] = [const { OnceLock::new() }; M
 static STARTED: AtomicUsize = AtomicUsize::new(1);
 /// How many schedulers may work at once, or 0 for all.
 static ONLINE: AtomicUsize = AtomicUsize::new(0);
+static IS_HALTING: AtomicBool = AtomicBool::new(false);
 
 static EVENTS: OnceLock<&dyn EventSource> = OnceLock::new();
 
@@ -117,6 +118,11 @@ pub(crate) fn run(start: impl FnOnce()) -> ! {
     let scheduler = Scheduler::new(0);
     start();
     scheduler.run()
+}
+
+/// Gives no further turn to any process but those of ports. Tells whether that is news.
+pub(crate) fn run_only_ports() -> bool {
+    !IS_HALTING.swap(true, Relaxed)
 }
 
 /// Puts a process in a run queue.
@@ -281,7 +287,8 @@ impl Scheduler {
     fn look_up(&mut self) -> bool {
         self.since_timers = 0;
         timers::fire_due();
-        os_signals::poll();
+        signals::poll();
+        stdio::push_if_due();
         watchdog::start();
         STARTED.load(Relaxed) <= online() || awake() <= allowed()
     }
@@ -291,6 +298,11 @@ impl Scheduler {
     fn give_turn(&mut self, number: usize) -> usize {
         let Some(mut held) = table::dequeue(number) else { return 0 };
         let process = held.process();
+        if IS_HALTING.load(Relaxed) && process.pid().as_port().is_none() {
+            // It stays held, so it is never queued again.
+            std::mem::forget(held);
+            return 0;
+        }
         process.handle_signals();
         if process.life.priority.get() == Priority::Low
             && !self.queue.is_empty()
@@ -359,10 +371,8 @@ impl Scheduler {
             } else if let Some(number) = self.look_around() {
                 break number;
             }
-            if awake() == 1 {
-                stdio::flush_soon();
-            }
-            os_signals::listen();
+            stdio::push_if_buffered();
+            signals::listen();
             SHARED.idle.sleep(|| {
                 EVENTS.get().inspect(|source| source.hand_back());
                 // Sleepers get here one at a time, so the last that is needed sees the work.

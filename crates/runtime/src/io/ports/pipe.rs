@@ -1,20 +1,21 @@
-//! The driver of `open_port/2`: a pipe in each direction.
+//! The driver of `open_port/2`: a pipe in each direction to a child, or files that are open already.
 
-use std::io::{self, PipeReader, PipeWriter};
-use std::os::fd::AsRawFd;
+use std::io;
+use std::sync::Arc;
 
-use super::buffers::{Input, Output, counted};
-use super::poller::{self, Readiness};
-use super::{Driver, Port, READS_PER_TURN, Reason, Waiter, data};
+use super::input::Input;
+use super::output::{Outgoing, Output};
+use super::{Driver, Port, READS_PER_TURN, Reason, data, poller};
 use crate::heap::term::Term;
 use crate::io::errno::reason;
 use crate::io::packets::{Limits, NoPacket, PacketType};
+use crate::sys::child::{self, Child, Program, Wiring};
+use crate::sys::descriptor::Descriptor;
+use crate::sys::outlet::Outlet;
+use crate::sys::poller::Readiness;
 use crate::sys::stdio::{self, Stream};
-use crate::vm::process::Process;
 
 const READ_SIZE: usize = 1 << 16;
-/// The size of the queue at which the port is busy, until it has all been written.
-const BUSY_SIZE: usize = 1 << 13;
 
 /// How bytes become messages.
 #[derive(Clone, Copy, Default)]
@@ -29,53 +30,79 @@ pub(crate) enum Framing {
 
 /// Where output goes.
 #[derive(Default)]
-pub(crate) enum Sink {
+enum Sink {
     #[default]
     Nowhere,
-    Pipe(PipeWriter),
+    Child(Descriptor),
     /// Among the rest of the program's output.
     Standard(Stream),
+    /// Another file that was open already.
+    Borrowed(Arc<Outlet>),
 }
 
 #[derive(Default)]
 pub(crate) struct Pipe {
-    pub(crate) source: Option<PipeReader>,
-    pub(crate) sink: Sink,
     pub(crate) framing: Framing,
     pub(crate) is_binary: bool,
     /// Whether the end of the input is a message, rather than the end of the port.
     pub(crate) reports_eof: bool,
     pub(crate) reports_status: bool,
+    source: Option<Descriptor>,
+    sink: Sink,
+    /// Until the port has started.
+    child: Option<Child>,
     has_input_ended: bool,
     status: Option<i32>,
     input: Input,
+    /// What a child has not taken yet.
     output: Output,
-    writers: Vec<Waiter>,
+    /// The bytes of this port's that wait in an outlet.
+    backlog: usize,
 }
 
 impl Pipe {
-    pub(crate) fn start(&self, port: &Port) -> io::Result<()> {
-        let sink = if let Sink::Pipe(sink) = &self.sink { Some(sink.as_raw_fd()) } else { None };
-        for file in self.source.iter().map(AsRawFd::as_raw_fd).chain(sink) {
-            // SAFETY: setting a flag of a file affects no memory.
-            counted(unsafe { libc::fcntl(file, libc::F_SETFL, libc::O_NONBLOCK) })?;
-            poller::watch(port, &file)?;
+    /// Joins it to a new child.
+    pub(crate) fn spawn(&mut self, program: Program, wiring: Wiring) -> io::Result<()> {
+        // What the child writes to the streams that it shares comes after what was written here.
+        stdio::push();
+        let started = child::start(program, wiring)?;
+        self.child = Some(started.child);
+        self.source = started.reader;
+        self.sink = started.writer.map_or(Sink::Nowhere, Sink::Child);
+        Ok(())
+    }
+
+    /// Joins it to the open files with these numbers.
+    pub(crate) fn borrow(&mut self, input: i32, output: i32, wiring: Wiring) -> io::Result<()> {
+        if wiring.writes {
+            self.sink = match Stream::of(output) {
+                Some(stream) => Sink::Standard(stream),
+                None => Sink::Borrowed(Outlet::new(Descriptor::duplicate(output)?, 0)),
+            };
+        }
+        if wiring.reads {
+            self.source = Some(Descriptor::duplicate(input)?.relay()?);
         }
         Ok(())
     }
 
-    /// If it is busy, the reference that `p` can wait for.
-    pub(crate) fn congestion<'a>(&mut self, p: &'a Process) -> Option<Term<'a>> {
-        let (waiter, reference) = self.is_busy().then(|| Waiter::new(p))?;
-        self.writers.push(waiter);
-        Some(reference)
+    pub(crate) fn start(&mut self, port: &mut Port) -> io::Result<()> {
+        if let Some(child) = self.child.take() {
+            port.os_pid = Some(child.id());
+            let id = port.id;
+            child.when_ended(move |status| {
+                super::with_driver(id, |port, pipe: &mut Pipe| pipe.child_exited(port, status));
+            })?;
+        }
+        let sink = if let Sink::Child(sink) = &self.sink { Some(sink) } else { None };
+        for file in self.source.iter().chain(sink) {
+            file.set_nonblocking()?;
+            poller::watch(port, file)?;
+        }
+        Ok(())
     }
 
-    pub(crate) fn is_busy(&self) -> bool {
-        self.output.len() >= BUSY_SIZE
-    }
-
-    pub(super) fn child_exited(&mut self, port: &mut Port, status: i32) {
+    fn child_exited(&mut self, port: &mut Port, status: i32) {
         self.status = Some(status);
         if self.has_input_ended && self.reports_status {
             self.finish(port);
@@ -85,6 +112,10 @@ impl Pipe {
     fn read(&mut self, port: &mut Port) -> io::Result<()> {
         for _ in 0..READS_PER_TURN {
             let Some(source) = &self.source else { return Ok(()) };
+            if !port.is_open() {
+                self.input.drain(port, source);
+                return Ok(());
+            }
             match self.input.fill(source, READ_SIZE)? {
                 None => return Ok(()),
                 Some(0) => {
@@ -149,8 +180,25 @@ impl Pipe {
         }
     }
 
-    fn release_writers(&mut self, port: &Port) {
-        self.writers.drain(..).for_each(|writer| writer.finish(port, Ok(())));
+    /// Hands `data` to a file that others may write to as well.
+    fn share(&mut self, port: &Port, data: &Outgoing<'_>) -> io::Result<()> {
+        let backlog = match &self.sink {
+            Sink::Standard(stream) => stdio::write(*stream, &data.to_bytes())?,
+            Sink::Borrowed(outlet) => outlet.write(&data.to_bytes())?,
+            Sink::Nowhere | Sink::Child(_) => unreachable!("those are not shared"),
+        };
+        let Some(backlog) = backlog else { return Ok(()) };
+        let (number, size) = (port.number(), data.len());
+        self.backlog += size;
+        backlog.then(move |result| {
+            super::enter_driver(number, |port, pipe: &mut Pipe| {
+                pipe.backlog -= size;
+                if let Err(error) = result {
+                    port.close(reason(error));
+                }
+            });
+        });
+        Ok(())
     }
 }
 
@@ -173,44 +221,38 @@ impl Driver for Pipe {
         {
             port.close(reason(error));
         }
-        if let Sink::Pipe(sink) = &self.sink
+        if let Sink::Child(sink) = &self.sink
             && let Err(error) = self.output.flush(sink)
         {
             self.output = Output::default();
             port.close(reason(error));
         }
-        if self.output.is_empty() {
-            self.release_writers(port);
-        }
     }
 
-    fn command(&mut self, port: &mut Port, bytes: &[u8]) -> Result<(), Reason> {
-        let header = if let Framing::Packet(header) = self.framing { header } else { 0 };
-        if header != 0 && bytes.len() as u64 >> (8 * header) != 0 {
-            return Err(atom!(einval));
+    fn command(&mut self, port: &mut Port, mut data: Outgoing<'_>) -> Result<(), Reason> {
+        if let Framing::Packet(header) = self.framing {
+            if data.len() as u64 >> (8 * header) != 0 {
+                return Err(atom!(einval));
+            }
+            data.add_header(header);
         }
-        port.bytes_out += (header + bytes.len()) as u64;
+        port.bytes_out += data.len() as u64;
         match &self.sink {
             Sink::Nowhere => Err(atom!(ebadf)),
-            Sink::Pipe(sink) => self.output.send(sink, header, bytes).map_err(reason),
-            &Sink::Standard(stream) => {
-                let mut packet = Vec::new();
-                self.output.send(&mut packet, header, bytes).map_err(reason)?;
-                if stdio::write(stream, &packet) {
-                    stdio::flush();
-                }
-                Ok(())
-            }
+            Sink::Child(sink) => self.output.send(sink, &data).map_err(reason),
+            Sink::Standard(_) | Sink::Borrowed(_) => self.share(port, &data).map_err(reason),
         }
     }
 
     fn queued(&self) -> usize {
-        self.output.len()
+        self.output.len() + self.backlog
     }
 
-    fn close(&mut self, port: &Port) {
-        self.source = None;
-        self.release_writers(port);
+    fn close(&mut self, _: &Port) {
+        // A child with more to read would die of SIGPIPE if its output had no reader.
+        if self.output.is_empty() {
+            self.source = None;
+        }
     }
 }
 

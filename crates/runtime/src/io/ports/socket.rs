@@ -10,18 +10,18 @@ mod receive;
 mod send;
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind};
-
-use socket2::{Domain, SockAddr};
 
 use self::options::Options;
 use self::receive::Active;
-use super::buffers::{Input, Output, attempt};
-use super::poller::{self, Readiness};
-use super::{Driver, MESSAGE_WORDS, Port, Reason, Waiter, tagged};
+use super::input::Input;
+use super::output::{Outgoing, Output};
+use super::{Driver, MESSAGE_WORDS, Port, Reason, Waiter, poller, tagged};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::io::errno::reason;
+use crate::sys::poller::Readiness;
+use crate::sys::socket::options::Key;
+use crate::sys::socket::{Address, Family, Socket as File};
 use crate::vm::process::Process;
 use crate::vm::scheduler::pool;
 
@@ -38,8 +38,8 @@ enum State {
 
 pub(crate) struct Socket {
     /// Nothing once the connection has been lost, which a passive socket outlives.
-    file: Option<socket2::Socket>,
-    pub(crate) family: Domain,
+    file: Option<File>,
+    pub(crate) family: Family,
     pub(crate) is_stream: bool,
     /// The fun that its process runs, for the sockets that it accepts.
     server: Fragment,
@@ -91,21 +91,15 @@ impl Socket {
     pub(crate) fn open(
         server: Term<'_>,
         owner: Term<'static>,
-        file: socket2::Socket,
-        family: Domain,
+        file: File,
+        family: Family,
         is_stream: bool,
     ) -> Answer<'static> {
-        let state = if file.peer_addr().is_ok() { State::Connected } else { State::Unconnected };
+        let state = if file.peer_address().is_ok() { State::Connected } else { State::Unconnected };
         Socket::new(server, file, family, is_stream, state).start(server, owner)
     }
 
-    fn new(
-        server: Term<'_>,
-        file: socket2::Socket,
-        family: Domain,
-        is_stream: bool,
-        state: State,
-    ) -> Socket {
+    fn new(server: Term<'_>, file: File, family: Family, is_stream: bool, state: State) -> Socket {
         Socket {
             file: Some(file),
             family,
@@ -130,7 +124,6 @@ impl Socket {
     }
 
     fn start(self, server: Term<'_>, owner: Term<'static>) -> Answer<'static> {
-        self.file()?.set_nonblocking(true).map_err(reason)?;
         let name: &[u8] = if self.is_stream { b"tcp_inet" } else { b"udp_inet" };
         // A stream that is not yet connected would be reported as one that has ended.
         let is_live = !self.is_stream || self.state == State::Connected;
@@ -143,18 +136,18 @@ impl Socket {
     }
 
     fn watch(&self, port: &Port) -> Result<(), Reason> {
-        poller::watch(port, self.file()?).map_err(reason)
+        poller::watch(port, self.file()?.descriptor()).map_err(reason)
     }
 
-    pub(crate) fn file(&self) -> Result<&socket2::Socket, Reason> {
+    pub(crate) fn file(&self) -> Result<&File, Reason> {
         self.file.as_ref().ok_or(atom!(ebadf))
     }
 
-    pub(crate) fn peer(&self) -> Result<SockAddr, Reason> {
-        self.connection()?.peer_addr().map_err(reason)
+    pub(crate) fn peer(&self) -> Result<Address, Reason> {
+        self.connection()?.peer_address().map_err(reason)
     }
 
-    fn connection(&self) -> Result<&socket2::Socket, Reason> {
+    fn connection(&self) -> Result<&File, Reason> {
         self.file.as_ref().filter(|_| self.state == State::Connected).ok_or(atom!(enotconn))
     }
 
@@ -171,7 +164,7 @@ impl Socket {
         &mut self,
         p: &'a Process,
         port: &mut Port,
-        to: &SockAddr,
+        to: &Address,
     ) -> Answer<'a> {
         match self.state {
             _ if !self.is_stream => {}
@@ -179,14 +172,13 @@ impl Socket {
             State::Connected => return Err(atom!(eisconn)),
             State::Listening | State::Connecting => return Err(atom!(einval)),
         }
-        self.state = match self.file()?.connect(to) {
-            Ok(()) => State::Connected,
-            Err(error) if error.raw_os_error() == Some(libc::EINPROGRESS) => State::Connecting,
-            Err(error) => return Err(reason(error)),
-        };
-        if self.is_stream {
-            self.watch(port)?;
+        self.file()?.connect(to).map_err(reason)?;
+        if !self.is_stream {
+            self.state = State::Connected;
+            return Ok(atom!(ok));
         }
+        self.state = State::Connecting;
+        self.watch(port)?;
         // Over loopback, the handshake is often complete by now.
         match self.check_connection() {
             Some(result) => result.map(|()| atom!(ok)),
@@ -196,11 +188,7 @@ impl Socket {
 
     /// How connecting has ended, if it has.
     fn check_connection(&mut self) -> Option<Result<(), Reason>> {
-        let file = self.file.as_ref()?;
-        let result = match file.peer_addr() {
-            Ok(_) => Ok(()),
-            Err(_) => Err(reason(file.take_error().unwrap_or_else(Some)?)),
-        };
+        let result = self.file.as_ref()?.connection_result()?.map_err(reason);
         self.state = if result.is_ok() { State::Connected } else { State::Unconnected };
         Some(result)
     }
@@ -221,16 +209,12 @@ impl Socket {
     }
 
     fn try_accept(&self, owner: Term<'static>) -> Option<Answer<'static>> {
-        let listener = self.file.as_ref()?;
-        let accept = || match listener.accept() {
-            // The client has given up, and the next one may be waiting.
-            Err(error) if error.kind() == ErrorKind::ConnectionAborted => {
-                Err(io::Error::from(ErrorKind::Interrupted))
+        let accepted = self.file.as_ref()?.accept().transpose()?.map_err(reason);
+        Some(accepted.and_then(|file| {
+            // The system passes on the listener's other options itself.
+            if let Some(priority) = self.options.priority {
+                file.set_number(Key::PRIORITY, priority).map_err(reason)?;
             }
-            other => other,
-        };
-        let accepted = attempt(accept).transpose()?.map_err(reason);
-        Some(accepted.and_then(|(file, _)| {
             let server = self.server.term();
             let mut socket = Socket::new(server, file, self.family, true, State::Connected);
             socket.options = self.options;
@@ -287,6 +271,16 @@ impl Socket {
         self.dismiss(port, why);
     }
 
+    /// For a socket that is closed. To close its file with input unread would reset the connection,
+    /// and lose the end of the queue.
+    fn drain_input(&mut self, port: &Port) {
+        if let Some(file) = &self.file
+            && !self.output.is_empty()
+        {
+            self.input.drain(port, file.descriptor());
+        }
+    }
+
     fn dismiss(&mut self, port: &Port, why: Reason) {
         let waiters = self.readers.drain(..).chain(self.writers.drain(..));
         waiters.for_each(|(waiter, _)| waiter.finish(port, Err(why)));
@@ -337,11 +331,15 @@ impl Driver for Socket {
         if readiness.can_write {
             self.flush(port);
         }
-        self.deliver(port);
+        if port.is_open() {
+            self.deliver(port);
+        } else {
+            self.drain_input(port);
+        }
     }
 
-    fn command(&mut self, port: &mut Port, bytes: &[u8]) -> Result<(), Reason> {
-        let result = self.write(port, bytes, true);
+    fn command(&mut self, port: &mut Port, data: Outgoing<'_>) -> Result<(), Reason> {
+        let result = self.write(port, data, true);
         port.tell(|heap| [atom!(inet_reply), port.id, super::status(heap, result)]);
         Ok(())
     }
@@ -356,6 +354,7 @@ impl Driver for Socket {
         if self.options.linger == Some(0) {
             self.output = Output::default();
         }
+        self.drain_input(port);
     }
 }
 

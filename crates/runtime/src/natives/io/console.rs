@@ -3,20 +3,24 @@
 //! A stream is named by its file descriptor. Its server and its encoding are kept here, so that
 //! any process can write what it would otherwise ask the server to.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
 use crate::heap::Fragment;
 use crate::heap::term::Term;
+use crate::io::errno::reason;
+use crate::io::ports::status;
+use crate::sys::lock;
 use crate::sys::stdio::{self, Stream};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Signal, Transfer};
-use crate::vm::scheduler::pool;
+use crate::vm::scheduler::{pool, table};
 
 natives! {
     leaf "erlcast":"stdio_serve"/2 => serve;
-    leaf "erlcast":"stdio_served_by"/1 => served_by;
+    leaf "erlcast":"stdio_bypass"/1 => bypass;
     leaf "erlcast":"stdio_encoding"/1 => encoding;
     leaf "erlcast":"stdio_encoding"/2 => set_encoding;
     transfer "erlcast":"stdio_write"/3 => write;
@@ -31,10 +35,17 @@ struct Device {
     server: AtomicUsize,
     /// Whether its encoding is not the locale's.
     is_switched: AtomicBool,
+    /// Held while a writer looks at the server, which another would otherwise find busy.
+    looking: Mutex<()>,
 }
 
-static DEVICES: [Device; 2] =
-    [const { Device { server: AtomicUsize::new(0), is_switched: AtomicBool::new(false) } }; 2];
+static DEVICES: [Device; 2] = [const {
+    Device {
+        server: AtomicUsize::new(0),
+        is_switched: AtomicBool::new(false),
+        looking: Mutex::new(()),
+    }
+}; 2];
 
 impl Device {
     fn is_unicode(&self) -> bool {
@@ -55,9 +66,16 @@ fn serve<'a>(_: &'a Process, file: Term<'a>, server: Term<'a>) -> Outcome<'a> {
     Ok(atom!(ok))
 }
 
-fn served_by<'a>(_: &'a Process, server: Term<'a>) -> Outcome<'a> {
-    let at = DEVICES.iter().position(|device| device.server.load(Relaxed) == server.word());
-    Ok(at.map_or(atom!(none), |at| Term::small(at as isize + 1)))
+/// The stream of `server`, if it is one of the two and has no request that a write could overtake.
+fn bypass<'a>(_: &'a Process, server: Term<'a>) -> Outcome<'a> {
+    for (file, device) in (1..).zip(&DEVICES) {
+        if device.server.load(Relaxed) == server.word() {
+            let _looking = lock(&device.looking);
+            let is_idle = server.as_pid().is_some_and(table::is_idle);
+            return Ok(if is_idle { Term::small(file) } else { atom!(none) });
+        }
+    }
+    Ok(atom!(none))
 }
 
 fn encoding<'a>(_: &'a Process, file: Term<'a>) -> Outcome<'a> {
@@ -70,7 +88,8 @@ fn set_encoding<'a>(_: &'a Process, file: Term<'a>, encoding: Term<'a>) -> Outco
     Ok(atom!(ok))
 }
 
-/// Gives `ok`, or writes nothing and gives `error` if `data` is not text in `encoding`.
+/// Gives `ok`, or `{error, Reason}` once the stream has failed. If `data` is not text in `encoding`,
+/// it writes nothing and gives `error`.
 fn write<'a>(
     p: &'a Process,
     file: Term<'a>,
@@ -88,13 +107,16 @@ fn write<'a>(
         return Ok(Transfer::Return(atom!(error)));
     }
     p.spend(text.bytes.len() / 16);
-    if !stdio::write(stream, &text.bytes) {
-        return Ok(Transfer::Return(atom!(ok)));
-    }
-    Ok(p.run_blocking(Call(&Name { module: "erlcast", name: "stdio_write" }, &[]), || {
-        stdio::flush();
-        Ok(Fragment::new(atom!(ok)))
-    }))
+    let backlog = match stdio::write(stream, &text.bytes) {
+        Ok(Some(backlog)) => backlog,
+        result => return Ok(Transfer::Return(status(p, result.map(drop).map_err(reason)))),
+    };
+    let call = Call(&Name { module: "erlcast", name: "stdio_write" }, &[]);
+    let (caller, transfer) = p.await_reply(call);
+    backlog.then(|result| {
+        caller.reply(Ok(Fragment::build(|heap| status(heap, result.map_err(reason)))));
+    });
+    Ok(transfer)
 }
 
 struct Transcoder {
@@ -164,9 +186,9 @@ impl Transcoder {
 /// Has `{stdin, Binary}` sent to the caller, or `{stdin, eof}` when there is no more to read.
 fn read(p: &Process) -> Outcome<'_> {
     let reader = p.pid();
+    // A prompt must be out before its answer is awaited.
+    stdio::push_if_buffered();
     pool::run(move || {
-        // A prompt must be out before its answer is awaited.
-        stdio::flush();
         let bytes = stdio::read().unwrap_or_default();
         let message = Fragment::build(|heap| {
             let data = if bytes.is_empty() { atom!(eof) } else { heap.binary(&bytes) };

@@ -1,17 +1,16 @@
 //! What `erlcast_port` needs to open a port and to serve it.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
+use std::collections::BTreeMap;
+use std::ffi::CString;
 
 use crate::heap::Fragment;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
-use crate::io::ports::child::{self, Wiring};
+use crate::io::ports::flow::BusyLimits;
+use crate::io::ports::output::Outgoing;
 use crate::io::ports::pipe::{Framing, Pipe};
-use crate::io::ports::{self, Reason, tagged};
+use crate::io::ports::{self, Driver, Port, Reason, tagged};
+use crate::sys::child::{Program, Wiring};
 use crate::sys::environment::VARIABLES;
 use crate::sys::lock;
 use crate::vm::native::{Error, OrBadarg, Outcome};
@@ -24,6 +23,8 @@ natives! {
     leaf "erlcast":"port_open"/5 => open;
     leaf "erlcast":"port_write"/2 => write;
     leaf "erlcast":"port_congestion"/2 => congestion;
+    leaf "erlcast":"port_catch_up"/0 => catch_up;
+    leaf "erlcast":"port_leave"/0 => leave;
     leaf "erlcast":"port_set_owner"/2 => set_owner;
     leaf "erlcast":"port_facts"/1 => facts;
 }
@@ -66,89 +67,99 @@ fn open<'a>(
         Some([_, size]) => Framing::Packet(size.as_int().or_badarg()?),
         None => Framing::Stream,
     };
-    let child = match *far_end.as_tuple().or_badarg()? {
+    let queue_limits = busy_limits(flags, atom!(busy_limits_port)).unwrap_or_default();
+    // Without a limit on the queue, OTP has none on the mailbox unless one is asked for.
+    let is_unlimited = queue_limits.high == BusyLimits::NONE.high;
+    let mailbox_default = if is_unlimited { BusyLimits::NONE } else { BusyLimits::default() };
+    let mailbox_limits = busy_limits(flags, atom!(busy_limits_msgq)).unwrap_or(mailbox_default);
+    let name = name.as_bytes().or_badarg()?.into_owned();
+
+    let joined = match *far_end.as_tuple().or_badarg()? {
         [input, output] => {
-            let files = [input.as_int().or_badarg()?, output.as_int().or_badarg()?];
-            child::borrow(files, wiring, &mut pipe).map(|()| None)
+            pipe.borrow(input.as_int().or_badarg()?, output.as_int().or_badarg()?, wiring)
         }
-        [program, arguments, environment, folder] => {
+        [path, arguments, environment, folder] => {
             p.spend(SPAWN_COST);
             pipe.reports_status = has(atom!(exit_status));
-            child::spawn(command(program, arguments, environment, folder)?, wiring, &mut pipe)
-                .map(Some)
+            pipe.spawn(program(path, arguments, environment, folder).or_badarg()?, wiring)
         }
         _ => return Err(Error::Badarg),
     };
-    let name = name.as_bytes().or_badarg()?.into_owned();
-    let opened = child.map_err(reason).and_then(|child| {
+    let start = |port: &mut Port, pipe: &mut Pipe| -> Result<(), Reason> {
+        port.flow.queue_limits = queue_limits;
+        port.flow.mailbox_limits = mailbox_limits;
+        pipe.start(port).map_err(reason).inspect_err(|_| port.close(atom!(normal)))
+    };
+    let opened = joined.map_err(reason).and_then(|()| {
         let id = ports::open(server, p.pid(), name, pipe)?;
-        let start = |port: &mut ports::Port, pipe: &mut Pipe| -> Result<(), Reason> {
-            port.os_pid = child.as_ref().map(std::process::Child::id);
-            let reaped = child.map_or(Ok(()), |child| child::reap(child, id));
-            reaped
-                .and_then(|()| pipe.start(port))
-                .map_err(reason)
-                .inspect_err(|_| port.close(atom!(normal)))
-        };
         ports::with_driver(id, start).transpose().map(|_| id)
     });
     Ok(tagged(p, opened))
 }
 
-/// `arguments` start with the name that the program sees as its own.
-fn command(
-    program: Term<'_>,
+/// The first `{Key, {Low, High}}` or `{Key, disabled}` among `flags`.
+fn busy_limits(flags: Term<'_>, key: Term<'_>) -> Option<BusyLimits> {
+    let [_, value] = flags.items().filter_map(Term::as_array).find(|&[name, _]| name == key)?;
+    let Some([low, high]) = value.as_array() else { return Some(BusyLimits::NONE) };
+    let high: usize = high.as_int()?;
+    Some(BusyLimits { high, low: high.min(low.as_int()?) })
+}
+
+/// `changes` has `{Name, Value}` or `{Name, false}` for each variable that is not as it is here.
+fn program(
+    path: Term<'_>,
     arguments: Term<'_>,
-    environment: Term<'_>,
+    changes: Term<'_>,
     folder: Term<'_>,
-) -> Result<Command, Error<'static>> {
-    let text = |term: Term<'_>| term.as_bytes().map(|it| OsString::from_vec(it.into_owned()));
-    let folder = text(folder);
-    if let Some(folder) = folder.as_deref().filter(|folder| !Path::new(folder).is_dir()) {
-        return Ok(complaint(folder));
-    }
-    // A bare name is a file in the working folder, and not one to search the path for.
-    let mut command = Command::new(Path::new(".").join(text(program).or_badarg()?));
-    let (name, arguments) = arguments.as_cons().or_badarg()?;
-    command.arg0(text(name).or_badarg()?);
-    for argument in arguments.items() {
-        command.arg(text(argument).or_badarg()?);
-    }
-    command.env_clear().envs(lock(&VARIABLES).iter());
-    for variable in environment.items() {
-        let [name, value] = variable.as_array().or_badarg()?;
-        match (text(name).or_badarg()?, text(value)) {
-            (name, Some(value)) => command.env(name, value),
-            (name, None) => command.env_remove(name),
+) -> Option<Program> {
+    let text = |term: Term<'_>| CString::new(term.as_bytes()?).ok();
+    let mut variables: BTreeMap<_, _> = lock(&VARIABLES)
+        .iter()
+        .map(|(name, value)| (name.as_encoded_bytes().to_vec(), value.as_encoded_bytes().to_vec()))
+        .collect();
+    for change in changes.items() {
+        let [name, value] = change.as_array()?;
+        let name = name.as_bytes()?.into_owned();
+        match value.as_bytes() {
+            Some(value) => variables.insert(name, value.into_owned()),
+            None => variables.remove(&name),
         };
     }
-    if let Some(folder) = folder {
-        command.current_dir(folder);
-    }
-    Ok(command)
+    let assignment = |(name, value)| CString::new([name, value].join(&b'=')).ok();
+    Some(Program {
+        path: text(path)?,
+        arguments: arguments.items().map(text).collect::<Option<_>>()?,
+        environment: variables.into_iter().filter_map(assignment).collect(),
+        folder: text(folder).filter(|folder| !folder.is_empty()),
+    })
 }
 
-/// In OTP, a missing folder is not an error of `open_port/2`: the child says so, and ends with 2.
-fn complaint(folder: &OsStr) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", r#"echo "spawn: Could not cd to $0" >&2; exit 2"#]).arg(folder);
-    command
-}
-
-fn write<'a>(_: &'a Process, port: Term<'a>, data: Term<'a>) -> Outcome<'a> {
-    let Some(bytes) = data.as_iodata() else { return Ok(Term::bool(false)) };
-    let write = |port: &mut ports::Port, driver: &mut dyn ports::Driver| {
-        driver.command(port, &bytes).unwrap_or_else(|why| port.close(why));
+fn write<'a>(p: &'a Process, port: Term<'a>, data: Term<'a>) -> Outcome<'a> {
+    let Some(data) = Outgoing::new(p, data) else { return Ok(Term::bool(false)) };
+    let write = |port: &mut Port, driver: &mut dyn Driver| {
+        if let Err(why) = driver.command(port, data) {
+            port.close(why);
+        }
     };
     Ok(Term::bool(ports::with(port, write).is_some()))
 }
 
 fn congestion<'a>(p: &'a Process, port: Term<'a>, waits: Term<'a>) -> Outcome<'a> {
-    let check = |_: &mut ports::Port, pipe: &mut Pipe| match waits.as_bool() {
-        Some(true) => pipe.congestion(p),
-        _ => Some(Term::bool(pipe.is_busy())),
-    };
-    Ok(ports::with_driver(port, check).flatten().unwrap_or(Term::bool(false)))
+    let answer = ports::with(port, |port, _| match port.flow.is_busy() {
+        true if waits == atom!(true) => port.flow.wait(p),
+        is_busy => Term::bool(is_busy),
+    });
+    Ok(answer.unwrap_or(Term::bool(false)))
+}
+
+fn catch_up(p: &Process) -> Outcome<'_> {
+    ports::with(p.pid(), |port, _| port.flow.catch_up());
+    Ok(atom!(ok))
+}
+
+fn leave(p: &Process) -> Outcome<'_> {
+    ports::with(p.pid(), |port, _| port.is_leaving = true);
+    Ok(atom!(ok))
 }
 
 fn set_owner<'a>(_: &'a Process, port: Term<'a>, owner: Term<'a>) -> Outcome<'a> {
@@ -160,7 +171,7 @@ fn facts<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {
     let facts = ports::with(port, |port, driver| {
         p.map([
             (atom!(name), ports::data(p, &port.name, false)),
-            (atom!(id), p.int(port.id.as_port().unwrap_or_default())),
+            (atom!(id), p.int(port.number())),
             (atom!(connected), port.owner),
             (atom!(input), p.int(port.bytes_in)),
             (atom!(output), p.int(port.bytes_out)),

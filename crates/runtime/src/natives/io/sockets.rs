@@ -1,14 +1,11 @@
 //! What `prim_inet` needs. Each native gives `{error, Reason}` rather than fail.
 
-use std::net::Shutdown;
-use std::os::fd::AsRawFd;
-
-use socket2::{Domain, Protocol, SockAddr, Type};
-
 use crate::heap::term::Term;
 use crate::io::errno::reason;
+use crate::io::ports::output::Outgoing;
 use crate::io::ports::socket::{Answer, Socket, address, options};
-use crate::io::ports::{self, Port, Reason, child, tagged};
+use crate::io::ports::{self, Port, Reason, tagged};
+use crate::sys::socket::{Address, Family, Shutdown, Socket as File};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -58,9 +55,9 @@ fn done<'a>(result: Result<(), Reason>) -> Answer<'a> {
     result.map(|()| atom!(ok))
 }
 
-fn address_for(socket: &Socket, term: Term<'_>) -> Result<SockAddr, Reason> {
+fn address_for(socket: &Socket, term: Term<'_>) -> Result<Address, Reason> {
     let address = valid(address::parse(term, socket.family))?;
-    if address.domain() == socket.family { Ok(address) } else { Err(atom!(eafnosupport)) }
+    if address.family() == socket.family { Ok(address) } else { Err(atom!(eafnosupport)) }
 }
 
 /// `source` is a protocol, or the descriptor of a socket that is open already.
@@ -73,19 +70,16 @@ fn open<'a>(
 ) -> Outcome<'a> {
     p.spend(CALL_COST);
     let family = match family.atom_name().or_badarg()? {
-        "inet6" => Domain::IPV6,
-        "local" => Domain::UNIX,
-        _ => Domain::IPV4,
+        "inet6" => Family::Ipv6,
+        "local" => Family::Local,
+        _ => Family::Ipv4,
     };
     let is_stream = ty == atom!(stream);
-    let ty = if is_stream { Type::STREAM } else { Type::DGRAM };
     let file = match (source.as_int(), source.atom_name()) {
-        (Some(file), _) => child::duplicate(file)
-            .map(socket2::Socket::from)
-            .and_then(|file| file.local_addr().map(|_| file)),
-        (_, Some("tcp" | "udp")) => socket2::Socket::new(family, ty, None),
-        #[cfg(target_os = "linux")]
-        (_, Some("mptcp")) => socket2::Socket::new(family, ty, Some(Protocol::MPTCP)),
+        (Some(number), _) => File::duplicate(number),
+        (_, Some("tcp" | "udp")) if is_stream => File::stream(family),
+        (_, Some("tcp" | "udp")) => File::datagram(family),
+        (_, Some("mptcp")) => File::multipath(family),
         _ => return Ok(tagged(p, Err(atom!(eprotonosupport)))),
     };
     let open = |file| Socket::open(server, p.pid(), file, family, is_stream);
@@ -95,8 +89,8 @@ fn open<'a>(
 fn bind<'a>(p: &'a Process, socket: Term<'a>, to: Term<'a>) -> Outcome<'a> {
     on(p, socket, atom!(einval), |_, socket| {
         socket.file()?.bind(&address_for(socket, to)?).map_err(reason)?;
-        let bound = socket.file()?.local_addr().map_err(reason)?;
-        Ok(tagged(p, Ok(p.int(bound.as_socket().map_or(0, |it| it.port())))))
+        let bound = socket.file()?.local_address().map_err(reason)?;
+        Ok(tagged(p, Ok(p.int(if let Address::Ip(bound) = bound { bound.port() } else { 0 }))))
     })
 }
 
@@ -130,10 +124,10 @@ fn put_back<'a>(p: &'a Process, socket: Term<'a>, data: Term<'a>) -> Outcome<'a>
 }
 
 fn send<'a>(p: &'a Process, socket: Term<'a>, data: Term<'a>, is_framed: Term<'a>) -> Outcome<'a> {
-    let bytes = data.as_iodata();
-    p.spend(bytes.as_ref().map_or(0, |bytes| bytes.len() / BYTES_PER_REDUCTION));
+    let data = Outgoing::new(p, data);
+    p.spend(data.as_ref().map_or(0, |data| data.len() / BYTES_PER_REDUCTION));
     on(p, socket, atom!(closed), |port, socket| {
-        socket.send(p, port, &valid(bytes)?, valid(is_framed.as_bool())?)
+        socket.send(p, port, valid(data)?, valid(is_framed.as_bool())?)
     })
 }
 
@@ -146,7 +140,7 @@ fn send_to<'a>(
 ) -> Outcome<'a> {
     on(p, socket, atom!(einval), |port, socket| {
         let (to, ancillary) = (address_for(socket, to)?, valid(ancillary.to_vec().ok())?);
-        done(socket.send_datagram(port, Some(&to), &ancillary, &valid(data.as_iodata())?))
+        done(socket.send_datagram(port, Some(&to), &ancillary, &valid(Outgoing::new(p, data))?))
     })
 }
 
@@ -203,14 +197,14 @@ fn statistics<'a>(p: &'a Process, socket: Term<'a>, names: Term<'a>) -> Outcome<
 fn describe<'a>(p: &'a Process, socket: Term<'a>, what: Term<'a>) -> Outcome<'a> {
     on(p, socket, atom!(einval), |_, socket| {
         let fact = match valid(what.atom_name())? {
-            "name" => address::term(p, &socket.file()?.local_addr().map_err(reason)?),
+            "name" => address::term(p, &socket.file()?.local_address().map_err(reason)?),
             "peer" => address::term(p, &socket.peer()?),
-            "fd" => p.int(socket.file()?.as_raw_fd()),
+            "fd" => p.int(socket.file()?.descriptor().number()),
             "status" => p.list(socket.status()),
             _ => {
                 let family = match socket.family {
-                    Domain::IPV4 => atom!(inet),
-                    Domain::IPV6 => atom!(inet6),
+                    Family::Ipv4 => atom!(inet),
+                    Family::Ipv6 => atom!(inet6),
                     _ => atom!(undefined),
                 };
                 p.tuple(&[family, if socket.is_stream { atom!(stream) } else { atom!(dgram) }])

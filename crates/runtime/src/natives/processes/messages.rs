@@ -2,6 +2,7 @@
 
 use super::foreign;
 use crate::heap::term::Term;
+use crate::io::ports::flow;
 use crate::sys::clock;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Address, Call, Need, Process, Transfer, send_message, send_to_alias};
@@ -49,15 +50,19 @@ fn send<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>) -> Outcome<'a> {
 
 fn send_with<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>, list: Term<'a>) -> Outcome<'a> {
     let (mut options, mut connects, mut is_priority) = (list.items(), true, false);
+    let mut suspends = true;
     for option in options.by_ref() {
         match option {
             _ if option == atom!(noconnect) => connects = false,
             _ if option == atom!(priority) => is_priority = true,
-            _ if option == atom!(nosuspend) => {}
+            _ if option == atom!(nosuspend) => suspends = false,
             _ => return Err(Error::Cause(atom!(badopt))),
         }
     }
     options.end().map_err(|_| Error::Cause(atom!(badopt)))?;
+    if !suspends && flow::would_suspend(to, message) {
+        return Ok(atom!(nosuspend));
+    }
     let is_local = route(p, to, message, is_priority)?;
     Ok(if is_local || connects { atom!(ok) } else { atom!(noconnect) })
 }
@@ -89,6 +94,9 @@ fn route<'a>(
             to = owner;
         } else if to.as_port().is_none() {
             return foreign::send(p, to, message);
+        }
+        if to.as_port().is_some() {
+            flow::before_sending(p, to, message);
         }
     }
     if to == p.pid() {

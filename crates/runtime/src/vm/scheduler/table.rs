@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use erlcast_abi::term::PORT_SHIFT;
 
 use super::slot::{Hold, Posted, Slot};
-use crate::vm::process::{Process, Signal};
+use crate::vm::process::{Need, Process, Signal};
 
 /// The most processes that can be alive at once.
 pub(crate) const LIMIT: usize = 1 << 20;
@@ -121,6 +121,14 @@ pub(crate) fn take_signals(number: usize) -> Option<Vec<Signal>> {
 /// Whether a process exists, if only to exit.
 pub(crate) fn contains(number: usize) -> bool {
     slot(number).resident() == Some(number)
+}
+
+/// Whether a process waits in a `receive`, and has seen all that it was sent.
+pub(crate) fn is_idle(number: usize) -> bool {
+    try_hold(number).is_some_and(|mut held| {
+        let life = &held.process().life;
+        life.need.get() == Need::Message && !life.is_exiting()
+    })
 }
 
 pub(crate) fn count() -> usize {

@@ -19,7 +19,6 @@ pub(crate) enum Action {
     Send(Term<'static>, Fragment),
     /// Has the process that set it look at the timeout of its `receive`.
     Wake,
-    Call(fn()),
 }
 
 /// A timer's place in the order of firing. Only those that send have a reference's `id`.
@@ -56,9 +55,7 @@ fn shard(owner: usize) -> &'static Mutex<Timers> {
 
 /// Sets a timer, in the place of the one that the same owner has at `replaced`.
 pub(crate) fn set(key: Key, action: Action, replaced: Option<u64>) {
-    if !matches!(action, Action::Call(_)) {
-        super::watchdog::start();
-    }
+    super::watchdog::start();
     let mut timers = lock(shard(key.owner));
     if let Some(deadline) = replaced {
         timers.remove(Key { deadline, ..key });
@@ -128,7 +125,6 @@ fn fire() {
                 to.into_iter().zip([message]).for_each(|(to, it)| Signal::Message(it).send(to));
             }
             Action::Wake => Signal::Timeout(key.deadline).send(Term::pid(key.owner)),
-            Action::Call(function) => function(),
         }
     }
     drop(firing);
@@ -159,7 +155,6 @@ impl Action {
         match self {
             Action::Send(to, _) => to.as_pid().is_none_or(table::contains),
             Action::Wake => table::contains(key.owner),
-            Action::Call(_) => true,
         }
     }
 }

@@ -12,8 +12,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::{Peer, SHARED_WORK, ask_for_help, awake, peers, timers};
-use crate::natives::system::os_signals;
-use crate::sys::clock;
+use crate::sys::{clock, signals, stdio};
 
 const INTERVAL: Duration = Duration::from_millis(4);
 /// How long a scheduler computes in one turn, once it is overdue, before it is excused.
@@ -53,7 +52,8 @@ fn watch() {
     let mut sightings: Vec<Sighting> = Vec::new();
     loop {
         thread::sleep(INTERVAL);
-        os_signals::poll();
+        signals::poll();
+        stdio::push_if_due();
 
         let (mut excused, mut is_any_stuck, mut is_work_stuck) = (0, false, false);
         for peer in peers() {

@@ -1,31 +1,28 @@
 //! Addresses as terms.
 
-use std::ffi::OsStr;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
-use std::os::unix::ffi::OsStrExt;
-
-use socket2::{Domain, SockAddr};
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
 
 use crate::heap::Heap;
 use crate::heap::term::Term;
+use crate::sys::socket::{Address, Family};
 
 /// The address in `{local, Path}`, `{Host, Port}` or `{Host, Port, FlowInfo, ScopeId}`.
-pub(crate) fn parse(term: Term<'_>, family: Domain) -> Option<SockAddr> {
+pub(crate) fn parse(term: Term<'_>, family: Family) -> Option<Address> {
     let (&[host, port], rest) = term.as_tuple()?.split_first_chunk()?;
-    let ip = match (host.atom_name(), family == Domain::IPV6) {
-        (Some("local"), _) => return SockAddr::unix(OsStr::from_bytes(&port.as_bytes()?)).ok(),
+    let ip = match (host.atom_name(), family == Family::Ipv6) {
+        (Some("local"), _) => return Some(Address::Local(port.as_bytes()?.into_owned())),
         (Some("any"), false) => Ipv4Addr::UNSPECIFIED.into(),
         (Some("any"), true) => Ipv6Addr::UNSPECIFIED.into(),
         (Some("loopback"), false) => Ipv4Addr::LOCALHOST.into(),
         (Some("loopback"), true) => Ipv6Addr::LOCALHOST.into(),
         _ => parse_ip(host)?,
     };
-    Some(match (ip, rest) {
+    Some(Address::Ip(match (ip, rest) {
         (IpAddr::V6(ip), [flow, scope]) => {
             SocketAddrV6::new(ip, port.as_int()?, flow.as_int()?, scope.as_int()?).into()
         }
-        _ => SocketAddr::new(ip, port.as_int()?).into(),
-    })
+        _ => SocketAddr::new(ip, port.as_int()?),
+    }))
 }
 
 pub(crate) fn parse_ip(term: Term<'_>) -> Option<IpAddr> {
@@ -49,20 +46,15 @@ pub(crate) fn ip_term(heap: &Heap, ip: IpAddr) -> Term<'_> {
 }
 
 /// `{Ip, Port}` or `{local, Path}`.
-pub(crate) fn term<'a>(heap: &'a Heap, address: &SockAddr) -> Term<'a> {
+pub(crate) fn term<'a>(heap: &'a Heap, address: &Address) -> Term<'a> {
     let (host, port) = parts(heap, address);
     port.map_or(host, |port| heap.tuple(&[host, heap.int(port)]))
 }
 
-/// An IP address and its port, or `{local, Path}`. An abstract path starts with a zero.
-pub(crate) fn parts<'a>(heap: &'a Heap, address: &SockAddr) -> (Term<'a>, Option<u16>) {
-    if let Some(address) = address.as_socket() {
-        return (ip_term(heap, address.ip()), Some(address.port()));
+/// An IP address and its port, or `{local, Path}`.
+pub(crate) fn parts<'a>(heap: &'a Heap, address: &Address) -> (Term<'a>, Option<u16>) {
+    match address {
+        Address::Ip(address) => (ip_term(heap, address.ip()), Some(address.port())),
+        Address::Local(path) => (heap.tuple(&[atom!(local), heap.binary(path)]), None),
     }
-    let path = match (address.as_pathname(), address.as_abstract_namespace()) {
-        (Some(path), _) => heap.binary(path.as_os_str().as_bytes()),
-        (_, Some(name)) => heap.binary(&[&[0], name].concat()),
-        _ => heap.binary(&[]),
-    };
-    (heap.tuple(&[atom!(local), path]), None)
 }

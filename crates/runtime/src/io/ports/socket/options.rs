@@ -1,9 +1,7 @@
 //! The options of a socket: those that the driver keeps, and those that the system does.
 
-use std::ffi::c_int;
+use core::net::{IpAddr, Ipv4Addr};
 use std::io;
-use std::net::{IpAddr, Ipv4Addr};
-use std::os::fd::AsRawFd;
 
 use super::receive::Active;
 use super::{Socket, address};
@@ -11,8 +9,9 @@ use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
 use crate::io::packets::PacketType;
-use crate::io::ports::buffers::counted;
 use crate::io::ports::{Port, Reason};
+use crate::sys::socket::Socket as File;
+use crate::sys::socket::options::{Key, Linger, Membership};
 
 /// The most that `recbuf` makes the buffer of a datagram socket grow to.
 const DATAGRAM_BUFFER: usize = 1 << 16;
@@ -40,8 +39,10 @@ pub(super) struct Options {
     pub(super) send_timeout: Option<u32>,
     pub(super) send_timeout_close: bool,
     /// In seconds.
-    pub(super) linger: Option<c_int>,
-    /// The options without effect, which are only read back.
+    pub(super) linger: Option<i32>,
+    /// What the system has, if it has been set.
+    pub(super) priority: Option<i32>,
+    /// The options that only tune OTP's driver, and so change no result. They are read back.
     inert_flags: [bool; 4],
     inert_sizes: [usize; 3],
 }
@@ -65,6 +66,7 @@ impl Default for Options {
             send_timeout: None,
             send_timeout_close: false,
             linger: None,
+            priority: None,
             inert_flags: [false; 4],
             inert_sizes: [8192, 4096, 5],
         }
@@ -72,8 +74,11 @@ impl Default for Options {
 }
 
 type Field<T> = fn(&mut Options) -> &mut T;
-/// The level and the number of one of the system's options.
-type Key = (c_int, c_int);
+
+const HIGH: Field<usize> = |options| &mut options.high_watermark;
+const LOW: Field<usize> = |options| &mut options.low_watermark;
+const HIGH_MSGQ: Field<usize> = |options| &mut options.inert_sizes[0];
+const LOW_MSGQ: Field<usize> = |options| &mut options.inert_sizes[1];
 
 /// The options that are all read and written alike.
 enum Plain {
@@ -85,7 +90,6 @@ enum Plain {
 
 fn plain(name: &str) -> Option<Plain> {
     use Plain::{Flag, Size, SystemFlag, SystemNumber};
-    use libc::{IPPROTO_IP as IP, IPPROTO_IPV6 as IPV6, IPPROTO_TCP as TCP, SOL_SOCKET as SOCKET};
     Some(match name {
         "read_ahead" => Flag(|it| &mut it.read_ahead),
         "exit_on_close" => Flag(|it| &mut it.exit_on_close),
@@ -98,39 +102,12 @@ fn plain(name: &str) -> Option<Plain> {
         "packet_size" => Size(|it| &mut it.packet_size),
         "header" => Size(|it| &mut it.header),
         "buffer" => Size(|it| &mut it.buffer),
-        "high_watermark" => Size(|it| &mut it.high_watermark),
-        "low_watermark" => Size(|it| &mut it.low_watermark),
-        "high_msgq_watermark" => Size(|it| &mut it.inert_sizes[0]),
-        "low_msgq_watermark" => Size(|it| &mut it.inert_sizes[1]),
+        "high_watermark" => Size(HIGH),
+        "low_watermark" => Size(LOW),
+        "high_msgq_watermark" => Size(HIGH_MSGQ),
+        "low_msgq_watermark" => Size(LOW_MSGQ),
         "read_packets" => Size(|it| &mut it.inert_sizes[2]),
-        "reuseaddr" => SystemFlag((SOCKET, libc::SO_REUSEADDR)),
-        "reuseport" | "reuseport_lb" => SystemFlag((SOCKET, libc::SO_REUSEPORT)),
-        "keepalive" => SystemFlag((SOCKET, libc::SO_KEEPALIVE)),
-        "dontroute" => SystemFlag((SOCKET, libc::SO_DONTROUTE)),
-        "broadcast" => SystemFlag((SOCKET, libc::SO_BROADCAST)),
-        "sndbuf" => SystemNumber((SOCKET, libc::SO_SNDBUF)),
-        "recbuf" => SystemNumber((SOCKET, libc::SO_RCVBUF)),
-        "tos" => SystemNumber((IP, libc::IP_TOS)),
-        "ttl" => SystemNumber((IP, libc::IP_TTL)),
-        "recvtos" => SystemFlag((IP, libc::IP_RECVTOS)),
-        "recvttl" => SystemFlag((IP, libc::IP_RECVTTL)),
-        "multicast_ttl" => SystemNumber((IP, libc::IP_MULTICAST_TTL)),
-        "multicast_loop" => SystemFlag((IP, libc::IP_MULTICAST_LOOP)),
-        "tclass" => SystemNumber((IPV6, libc::IPV6_TCLASS)),
-        "recvtclass" => SystemFlag((IPV6, libc::IPV6_RECVTCLASS)),
-        "ipv6_v6only" => SystemFlag((IPV6, libc::IPV6_V6ONLY)),
-        "nodelay" => SystemFlag((TCP, libc::TCP_NODELAY)),
-        "keepcnt" => SystemNumber((TCP, libc::TCP_KEEPCNT)),
-        "keepintvl" => SystemNumber((TCP, libc::TCP_KEEPINTVL)),
-        #[cfg(target_os = "linux")]
-        "keepidle" => SystemNumber((TCP, libc::TCP_KEEPIDLE)),
-        #[cfg(target_os = "linux")]
-        "user_timeout" => SystemNumber((TCP, libc::TCP_USER_TIMEOUT)),
-        #[cfg(target_os = "linux")]
-        "nopush" => SystemFlag((TCP, libc::TCP_CORK)),
-        #[cfg(target_os = "linux")]
-        "priority" => SystemNumber((SOCKET, libc::SO_PRIORITY)),
-        _ => return None,
+        _ => Key::of_flag(name).map(SystemFlag).or(Key::of_number(name).map(SystemNumber))?,
     })
 }
 
@@ -144,17 +121,21 @@ fn own(change: impl FnOnce(&mut Socket) + 'static) -> Change {
     })
 }
 
-fn system(change: impl FnOnce(&socket2::Socket) -> io::Result<()> + 'static) -> Change {
+fn system(change: impl FnOnce(&File) -> io::Result<()> + 'static) -> Change {
     Box::new(|socket, _| change(socket.file.as_ref().ok_or(atom!(einval))?).map_err(reason))
 }
 
-/// One that the protocol lacks is passed over, as `nodelay` is on a local socket.
-fn system_number(key: Key, value: c_int) -> Change {
-    system(move |file| match set_raw(file, key, &value.to_ne_bytes()) {
-        Err(it) if matches!(it.raw_os_error(), Some(libc::ENOPROTOOPT | libc::EOPNOTSUPP)) => {
-            Ok(())
-        }
-        other => other,
+fn system_number(key: Key, value: i32) -> Change {
+    system(move |file| file.set_number(key, value))
+}
+
+/// Sets one of two limits, and moves the other if it would be on the wrong side.
+fn watermark(own_field: Field<usize>, other: Field<usize>, is_high: bool, size: u32) -> Change {
+    own(move |socket| {
+        let size = size as usize;
+        *own_field(&mut socket.options) = size;
+        let other = other(&mut socket.options);
+        *other = if is_high { size.min(*other) } else { size.max(*other) };
     })
 }
 
@@ -187,42 +168,59 @@ pub(crate) fn parse(option: Term<'_>) -> Option<Change> {
             own(move |socket| (socket.options.packet, socket.is_in_http_headers) = (packet, false))
         }
         "buffer" => {
-            let size = value.as_int::<c_int>()?.max(1) as usize;
+            let size = value.as_int::<i32>()?.max(1) as usize;
             own(move |it| (it.options.buffer, it.options.is_buffer_chosen) = (size, true))
         }
         "recbuf" => {
-            let size: c_int = value.as_int()?;
+            let size: i32 = value.as_int()?;
             Box::new(move |socket, port| {
                 let most = if socket.is_stream { usize::MAX } else { DATAGRAM_BUFFER };
                 let options = &mut socket.options;
                 if !options.is_buffer_chosen {
                     options.buffer = options.buffer.max((size.max(0) as usize).min(most));
                 }
-                system_number((libc::SOL_SOCKET, libc::SO_RCVBUF), size)(socket, port)
+                system_number(Key::RECEIVE_BUFFER, size)(socket, port)
+            })
+        }
+        "high_watermark" => watermark(HIGH, LOW, true, value.as_int()?),
+        "low_watermark" => watermark(LOW, HIGH, false, value.as_int()?),
+        "high_msgq_watermark" => watermark(HIGH_MSGQ, LOW_MSGQ, true, value.as_int()?),
+        "low_msgq_watermark" => watermark(LOW_MSGQ, HIGH_MSGQ, false, value.as_int()?),
+        "priority" => {
+            let priority = value.as_int()?;
+            Box::new(move |socket, port| {
+                system_number(Key::PRIORITY, priority)(socket, port)?;
+                socket.options.priority = Some(priority);
+                Ok(())
             })
         }
         "linger" => {
-            let [is_on, time] = value.as_array()?;
-            let (is_on, time): (_, c_int) = (is_on.as_bool()?, time.as_int()?);
-            let value = [c_int::from(is_on).to_ne_bytes(), time.to_ne_bytes()].concat();
+            let [is_on, seconds] = value.as_array()?;
+            let linger = Linger { is_on: is_on.as_bool()?, seconds: seconds.as_int()? };
             Box::new(move |socket, port| {
-                socket.options.linger = is_on.then_some(time);
-                system(move |file| set_raw(file, LINGER, &value))(socket, port)
+                socket.options.linger = linger.is_on.then_some(linger.seconds);
+                system(move |file| file.set_linger(linger))(socket, port)
             })
         }
         "raw" => parse_raw(value.as_tuple()?)?,
         "multicast_if" => match value.as_int() {
-            Some(index) => system(move |file| file.set_multicast_if_v6(index)),
+            Some(index) => system(move |file| file.set_multicast_index(index)),
             None => {
                 let interface = ipv4(value)?;
-                system(move |file| file.set_multicast_if_v4(&interface))
+                system(move |file| file.set_multicast_address(interface))
             }
         },
-        "add_membership" | "drop_membership" => membership(value, name == "add_membership")?,
-        #[cfg(target_os = "linux")]
+        "add_membership" => {
+            let membership = membership(value)?;
+            system(move |file| file.join(membership))
+        }
+        "drop_membership" => {
+            let membership = membership(value)?;
+            system(move |file| file.leave(membership))
+        }
         "bind_to_device" => {
             let device = value.as_bytes()?.into_owned();
-            system(move |file| file.bind_device(Some(&device)))
+            system(move |file| file.set_device(&device))
         }
         _ => match plain(name)? {
             Plain::Flag(field) => assign(field, value.as_bool()?),
@@ -233,16 +231,18 @@ pub(crate) fn parse(option: Term<'_>) -> Option<Change> {
     })
 }
 
-const LINGER: Key = (libc::SOL_SOCKET, libc::SO_LINGER);
-
 fn assign<T: 'static>(field: Field<T>, value: T) -> Change {
     own(move |socket| *field(&mut socket.options) = value)
 }
 
 fn parse_raw(parts: &[Term<'_>]) -> Option<Change> {
     let [level, number, value] = parts else { return None };
-    let (key, value) = ((level.as_int()?, number.as_int()?), value.as_bytes()?.into_owned());
-    Some(system(move |file| set_raw(file, key, &value)))
+    let (key, value) = (raw_key(*level, *number)?, value.as_bytes()?.into_owned());
+    Some(system(move |file| file.set_raw(key, &value)))
+}
+
+fn raw_key(level: Term<'_>, number: Term<'_>) -> Option<Key> {
+    Some(Key { level: level.as_int()?, number: number.as_int()? })
 }
 
 fn ipv4(term: Term<'_>) -> Option<Ipv4Addr> {
@@ -252,26 +252,15 @@ fn ipv4(term: Term<'_>) -> Option<Ipv4Addr> {
     }
 }
 
-fn membership(value: Term<'_>, joins: bool) -> Option<Change> {
+fn membership(value: Term<'_>) -> Option<Membership> {
     let (&[group, interface], index) = value.as_tuple()?.split_first_chunk()?;
     Some(match address::parse_ip(group)? {
         IpAddr::V4(group) => {
-            let interface = match index.first().map_or(Some(0), |it| it.as_int())? {
-                0 => socket2::InterfaceIndexOrAddress::Address(ipv4(interface)?),
-                index => socket2::InterfaceIndexOrAddress::Index(index),
-            };
-            system(move |file| match joins {
-                true => file.join_multicast_v4_n(&group, &interface),
-                false => file.leave_multicast_v4_n(&group, &interface),
-            })
+            let index = index.first().map_or(Some(0), |index| index.as_int())?;
+            let address = if index == 0 { ipv4(interface)? } else { Ipv4Addr::UNSPECIFIED };
+            Membership::V4 { group, index, address }
         }
-        IpAddr::V6(group) => {
-            let index = interface.as_int()?;
-            system(move |file| match joins {
-                true => file.join_multicast_v6(&group, index),
-                false => file.leave_multicast_v6(&group, index),
-            })
-        }
+        IpAddr::V6(group) => Membership::V6 { group, index: interface.as_int()? },
     })
 }
 
@@ -293,16 +282,11 @@ impl Socket {
         name: Term<'a>,
     ) -> Result<Option<Term<'a>>, Reason> {
         let file = self.file.as_ref().ok_or(atom!(einval));
-        let numbers = |key| -> Result<Option<[c_int; 2]>, Reason> {
-            let mut bytes = [[0; size_of::<c_int>()]; 2];
-            let size = get_raw(file?, key, bytes.as_flattened_mut());
-            Ok(size.ok().map(|_| bytes.map(c_int::from_ne_bytes)))
-        };
         if let Some([raw, level, number, room]) = name.as_array().filter(|it| it[0] == atom!(raw)) {
-            let key = level.as_int().zip(number.as_int()).ok_or(atom!(einval))?;
+            let key = raw_key(level, number).ok_or(atom!(einval))?;
             let zeros = room.as_int().filter(|&size| size <= LONGEST_VALUE).map(|it| vec![0; it]);
             let mut bytes = zeros.or(room.as_bytes().map(Vec::from)).ok_or(atom!(einval))?;
-            let size = get_raw(file?, key, &mut bytes).ok();
+            let size = file?.raw(key, &mut bytes).ok();
             return Ok(size.map(|it| heap.tuple(&[raw, level, number, heap.binary(&bytes[..it])])));
         }
         let options = &mut self.options;
@@ -325,18 +309,20 @@ impl Socket {
             "deliver" => Some(if options.delivers_as_port { atom!(port) } else { atom!(term) }),
             "packet" => Some(packet_name(options.packet)),
             "send_timeout" => Some(options.send_timeout.map_or(atom!(infinity), |it| heap.int(it))),
-            "linger" => numbers(LINGER)?
-                .map(|[is_on, time]| heap.tuple(&[Term::bool(is_on != 0), heap.int(time)])),
+            "linger" => file?.linger().ok().map(|Linger { is_on, seconds }| {
+                heap.tuple(&[Term::bool(is_on), heap.int(seconds)])
+            }),
             "multicast_if" => {
-                file?.multicast_if_v4().ok().map(|it| address::ip_term(heap, it.into()))
+                file?.multicast_address().ok().map(|ip| address::ip_term(heap, ip.into()))
             }
-            #[cfg(target_os = "linux")]
-            "bind_to_device" => file?.device().ok().map(|it| heap.binary(&it.unwrap_or_default())),
+            "bind_to_device" => file?.device().ok().map(|name| heap.binary(&name)),
             other => match plain(other).ok_or(atom!(einval))? {
                 Plain::Flag(field) => Some(Term::bool(*field(options))),
                 Plain::Size(field) => Some(heap.int(*field(options))),
-                Plain::SystemFlag(key) => numbers(key)?.map(|[value, _]| Term::bool(value != 0)),
-                Plain::SystemNumber(key) => numbers(key)?.map(|[value, _]| heap.int(value)),
+                Plain::SystemFlag(key) => {
+                    file?.number(key).ok().map(|value| Term::bool(value != 0))
+                }
+                Plain::SystemNumber(key) => file?.number(key).ok().map(|value| heap.int(value)),
             },
         };
         Ok(value.map(|value| heap.tuple(&[name, value])))
@@ -359,18 +345,4 @@ fn packet_name(packet: PacketType) -> Term<'static> {
         PacketType::Http { header: true, binary: false } => atom!(httph),
         PacketType::Http { header: true, binary: true } => atom!(httph_bin),
     }
-}
-
-fn set_raw(file: &socket2::Socket, (level, number): Key, value: &[u8]) -> io::Result<()> {
-    let (start, size) = (value.as_ptr().cast(), value.len() as libc::socklen_t);
-    // SAFETY: the value has that size.
-    counted(unsafe { libc::setsockopt(file.as_raw_fd(), level, number, start, size) }).map(drop)
-}
-
-/// Gives the size of the value.
-fn get_raw(file: &socket2::Socket, (level, number): Key, room: &mut [u8]) -> io::Result<usize> {
-    let (start, mut size) = (room.as_mut_ptr().cast(), room.len() as libc::socklen_t);
-    // SAFETY: there is room for that size.
-    counted(unsafe { libc::getsockopt(file.as_raw_fd(), level, number, start, &raw mut size) })?;
-    Ok(room.len().min(size as usize))
 }

@@ -1,6 +1,6 @@
 //! From a socket to a process: packets, the active modes, and the end of the input.
 
-use std::io;
+use std::io::{self, ErrorKind};
 
 use super::{Answer, Socket, State};
 use crate::heap::Heap;
@@ -118,10 +118,8 @@ impl Socket {
                     self.input_failed(port, why);
                     return;
                 }
-                (None, Err(why)) => {
-                    port.tell(|_| [atom!(udp_error), port.id, why]);
-                    self.count_message(port);
-                }
+                // An error does not count against `once` or a number.
+                (None, Err(why)) => port.tell(|_| [atom!(udp_error), port.id, why]),
             }
         }
     }
@@ -166,7 +164,7 @@ impl Socket {
             };
             let Some(file) = self.file.as_ref().filter(|_| self.may_read) else { return Ok(None) };
             if *reads == 0 {
-                poller::again(port, file);
+                poller::again(port, file.descriptor());
                 return Ok(None);
             }
             *reads -= 1;
@@ -179,7 +177,7 @@ impl Socket {
                 PacketType::Raw => lack.unwrap_or(self.options.buffer),
                 _ => lack.unwrap_or(1),
             };
-            match self.input.fill(file, most) {
+            match self.input.fill(file.descriptor(), most) {
                 Ok(None) => self.may_read = false,
                 Ok(Some(0)) => return Err(atom!(closed)),
                 // A short read has exhausted the file, which saves the read that would say so.
@@ -209,9 +207,13 @@ impl Socket {
         }
         let limits = Limits {
             packet_size: options.packet_size,
-            line_length: options.buffer.max(options.packet_size),
+            line_length: options.buffer,
             line_delimiter: options.line_delimiter,
         };
+        if self.options.packet == PacketType::Line {
+            // A line is cut at `buffer`, so what lies beyond does not count against `packet_size`.
+            return PacketType::Line.size(&bytes[..bytes.len().min(options.buffer)], limits);
+        }
         self.packet_type().size(bytes, limits)
     }
 
@@ -248,13 +250,10 @@ impl Socket {
 
     /// How an error of a connection is reported.
     pub(super) fn loss(&self, error: io::Error) -> Reason {
-        match error.raw_os_error() {
-            Some(libc::ECONNRESET | libc::EPIPE) if self.options.show_econnreset => {
-                atom!(econnreset)
-            }
-            Some(libc::ECONNRESET | libc::EPIPE) => atom!(closed),
-            _ => reason(error),
+        if !matches!(error.kind(), ErrorKind::ConnectionReset | ErrorKind::BrokenPipe) {
+            return reason(error);
         }
+        if self.options.show_econnreset { atom!(econnreset) } else { atom!(closed) }
     }
 
     /// Acts on the end of the input, and gives back why it ended.

@@ -1,13 +1,14 @@
 //! From a process to a connection: the queue, back-pressure and shutting down.
 
 use std::io;
-use std::net::Shutdown;
 
 use super::receive::Active;
 use super::{Answer, Socket};
 use crate::io::errno::reason;
 use crate::io::packets::PacketType;
+use crate::io::ports::output::Outgoing;
 use crate::io::ports::{Port, Reason, Waiter};
+use crate::sys::socket::Shutdown;
 use crate::vm::process::Process;
 
 impl Socket {
@@ -17,11 +18,11 @@ impl Socket {
         &mut self,
         p: &'a Process,
         port: &mut Port,
-        bytes: &[u8],
+        data: Outgoing<'_>,
         is_framed: bool,
     ) -> Answer<'a> {
         let was_empty = self.output.is_empty();
-        self.write(port, bytes, is_framed)?;
+        self.write(port, data, is_framed)?;
         if was_empty || self.output.len() < self.options.high_watermark {
             return Ok(atom!(ok));
         }
@@ -34,25 +35,24 @@ impl Socket {
     pub(super) fn write(
         &mut self,
         port: &mut Port,
-        bytes: &[u8],
+        mut data: Outgoing<'_>,
         is_framed: bool,
     ) -> Result<(), Reason> {
         if !self.is_stream {
-            return self.send_datagram(port, None, &[], bytes);
+            return self.send_datagram(port, None, &[], &data);
         }
         self.unreported[1].take().map_or(Ok(()), Err)?;
         self.connection()?;
-        let header = match self.options.packet {
-            PacketType::Counted(header) if is_framed => header,
-            _ => 0,
-        };
+        if is_framed && let PacketType::Counted(header) = self.options.packet {
+            data.add_header(header);
+        }
         let Some(file) = self.file.as_ref().filter(|_| !self.shuts_down) else {
             return Err(atom!(closed));
         };
-        let result = self.output.send(file, header, bytes);
+        let result = self.output.send(file, &data);
         result.map_err(|error| self.output_failed(port, error))?;
-        self.sent.count(header + bytes.len());
-        port.bytes_out += (header + bytes.len()) as u64;
+        self.sent.count(data.len());
+        port.bytes_out += data.len() as u64;
         Ok(())
     }
 
@@ -61,7 +61,7 @@ impl Socket {
         let Some(file) = self.file.as_ref().filter(|_| !self.output.is_empty()) else { return };
         let mut result = self.output.flush(file);
         if self.shuts_down && self.output.is_empty() {
-            result = file.shutdown(Shutdown::Write);
+            result = file.shut_down(Shutdown::Write);
         }
         if let Err(error) = result {
             let is_unheard = self.writers.is_empty();
@@ -95,9 +95,8 @@ impl Socket {
 
     /// The writing half is shut down after what is queued.
     pub(crate) fn shut_down(&mut self, how: Shutdown) -> Result<(), Reason> {
-        self.unreported[1].take().map_or(Ok(()), Err)?;
         if self.output.is_empty() || how == Shutdown::Read {
-            return self.connection()?.shutdown(how).map_err(reason);
+            return self.connection()?.shut_down(how).map_err(reason);
         }
         self.shuts_down = true;
         if how == Shutdown::Both { self.shut_down(Shutdown::Read) } else { Ok(()) }

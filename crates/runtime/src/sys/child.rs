@@ -1,0 +1,97 @@
+//! Child programs.
+//!
+//! A child leads a session of its own, has the default action for every signal, and has no open
+//! file but its three streams and its pipes. As in OTP, one that cannot be executed, or cannot
+//! enter its folder, exists all the same, and ends with the error's code as its status.
+
+mod exec;
+mod spawner;
+
+use std::ffi::CString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use self::exec::Plan;
+use super::descriptor::Descriptor;
+use super::errno::{attempt, counted};
+
+/// The status of a child that somebody else has waited for, as the host of a library may.
+const UNKNOWN_STATUS: i32 = 255;
+
+/// What to run.
+pub(crate) struct Program {
+    /// It is not searched for. If it is relative, it is so to `folder`.
+    pub(crate) path: CString,
+    /// They start with the name that the program sees as its own.
+    pub(crate) arguments: Vec<CString>,
+    /// Each is `NAME=value`.
+    pub(crate) environment: Vec<CString>,
+    pub(crate) folder: Option<CString>,
+}
+
+/// Which of a child's streams are pipes to this program.
+#[derive(Clone, Copy)]
+pub(crate) struct Wiring {
+    /// Whether this program reads what the child writes.
+    pub(crate) reads: bool,
+    pub(crate) writes: bool,
+    /// Whether the child has the pipes as 0 and 1, or as 3 and 4.
+    pub(crate) uses_stdio: bool,
+    pub(crate) merges_stderr: bool,
+}
+
+/// A program that has started, and this program's ends of its pipes.
+pub(crate) struct Started {
+    pub(crate) child: Child,
+    pub(crate) reader: Option<Descriptor>,
+    pub(crate) writer: Option<Descriptor>,
+}
+
+/// A child that nobody has waited for.
+pub(crate) struct Child(libc::pid_t);
+
+pub(crate) fn start(program: Program, wiring: Wiring) -> io::Result<Started> {
+    // OTP makes this one check beforehand, and makes it in the current folder.
+    // SAFETY: the path is a C string.
+    counted(unsafe { libc::access(program.path.as_ptr(), libc::X_OK) })?;
+    let (input, writer) = wiring.writes.then(Descriptor::pipe).transpose()?.unzip();
+    let (reader, output) = wiring.reads.then(Descriptor::pipe).transpose()?.unzip();
+    let (input_number, output_number) = if wiring.uses_stdio { (0, 1) } else { (3, 4) };
+
+    let (mut files, mut targets) = (Vec::new(), Vec::new());
+    let mut connect = |file: &Descriptor, target| {
+        files.push(file.number());
+        targets.push(target);
+    };
+    if let Some(input) = &input {
+        connect(input, input_number);
+    }
+    if let Some(output) = &output {
+        connect(output, output_number);
+        if wiring.merges_stderr {
+            connect(output, libc::STDERR_FILENO);
+        }
+    }
+    let child = Child(spawner::spawn(Plan { program, targets }, &files)?);
+    Ok(Started { child, reader, writer })
+}
+
+impl Child {
+    pub(crate) fn id(&self) -> u32 {
+        self.0 as u32
+    }
+
+    /// Has a thread call `tell` with its status, which after a signal is 128 more than its number.
+    pub(crate) fn when_ended(self, tell: impl FnOnce(i32) + Send + 'static) -> io::Result<()> {
+        super::background("child", move || tell(self.wait().unwrap_or(UNKNOWN_STATUS)))
+    }
+
+    fn wait(self) -> Option<i32> {
+        let mut status = 0;
+        // SAFETY: it writes only `status`.
+        attempt(|| counted(unsafe { libc::waitpid(self.0, &raw mut status, 0) })).ok()?;
+        let status = ExitStatus::from_raw(status);
+        status.code().or(status.signal().map(|signal| 128 + signal))
+    }
+}

@@ -1,0 +1,80 @@
+//! Learning which of many files have become ready.
+//!
+//! Events are edges: no more is heard of a file until it has been exhausted, or is asked for
+//! [`Poller::again`].
+
+use std::io;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use mio::unix::SourceFd;
+use mio::{Interest, Poll, Registry, Token};
+use smallvec::SmallVec;
+
+use super::descriptor::Descriptor;
+use super::lock;
+
+/// The most events that one thread takes at once, which leaves the rest to the others.
+const BATCH: usize = 64;
+const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
+
+/// What has happened to a file.
+#[derive(Clone, Copy)]
+pub(crate) struct Readiness {
+    /// What the file was watched under.
+    pub(crate) token: usize,
+    pub(crate) can_read: bool,
+    pub(crate) can_write: bool,
+    /// The end of the input, or an error, follows what there is to read.
+    pub(crate) has_ended: bool,
+}
+
+pub(crate) type Events = SmallVec<[Readiness; BATCH]>;
+
+/// Any thread may use it, and one at a time takes events.
+pub(crate) struct Poller {
+    poll: Mutex<(Poll, mio::Events)>,
+    registry: Registry,
+}
+
+impl Poller {
+    pub(crate) fn new() -> io::Result<Poller> {
+        let poll = Poll::new()?;
+        let registry = poll.registry().try_clone()?;
+        Ok(Poller { poll: Mutex::new((poll, mio::Events::with_capacity(BATCH))), registry })
+    }
+
+    /// Reports the events of `file`, until it is closed.
+    pub(crate) fn watch(&self, file: &Descriptor, token: usize) -> io::Result<()> {
+        self.registry.register(&mut SourceFd(&file.number()), Token(token), INTEREST)
+    }
+
+    /// Has the event come once more, if `file` is still ready.
+    pub(crate) fn again(&self, file: &Descriptor, token: usize) {
+        // Changing a registration allocates nothing, so it fails only for a file that has none.
+        _ = self.registry.reregister(&mut SourceFd(&file.number()), Token(token), INTEREST);
+    }
+
+    /// Blocks until there are events, or a signal comes.
+    pub(crate) fn wait(&self) -> Events {
+        take(lock(&self.poll), None)
+    }
+
+    /// The events that are there, unless another thread is taking them.
+    pub(crate) fn look(&self) -> Events {
+        self.poll.try_lock().map(|poll| take(poll, Some(Duration::ZERO))).unwrap_or_default()
+    }
+}
+
+fn take(mut guard: MutexGuard<'_, (Poll, mio::Events)>, timeout: Option<Duration>) -> Events {
+    let (poll, events) = &mut *guard;
+    // Only a signal interrupts it, and then there are no events.
+    _ = poll.poll(events, timeout);
+    let events = events.iter().map(|event| {
+        let has_ended = event.is_read_closed() || event.is_error();
+        let can_write = event.is_writable() || event.is_write_closed() || event.is_error();
+        let can_read = event.is_readable() || has_ended;
+        Readiness { token: event.token().0, can_read, can_write, has_ended }
+    });
+    events.collect()
+}
