@@ -21,6 +21,7 @@ pub use erlcast_codegen as codegen;
 pub use erlcast_db as db;
 pub use erlcast_driver as driver;
 pub use erlcast_frames as frames;
+pub use erlcast_framing as framing;
 pub use erlcast_ide as ide;
 pub use erlcast_ir as ir;
 pub use erlcast_lower as lower;

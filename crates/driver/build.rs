@@ -18,7 +18,8 @@ fn main() {
 
     // A unit's text names the natives that it calls, so their table does not affect its object.
     let is_table = |path: &Path| path.iter().any(|part| part == "natives" || part == "natives.rs");
-    let back_end = stamp::sources(&driver, &["abi", "frames", "codegen"], |path| !is_table(path));
+    let back_end =
+        stamp::sources(&driver, &["abi", "frames", "framing", "codegen"], |path| !is_table(path));
     stamp::define("BACK_END", back_end);
     stamp::define("DRIVER", stamp::sources(&driver, &["driver"], |_| true));
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use clap::Args;
+use erlcast::abi::Word;
 use erlcast::codegen::{self, Options, Output, Target};
 use erlcast::db::Cache;
 use erlcast::driver::Error;
-use erlcast::ide::{self, Backend, CallFrame, Config};
-use erlcast::ir::{self, Body, Unit};
-use erlcast::opt::Passes;
+use erlcast::framing::FrameForm;
+use erlcast::ide::{self, Backend, Config};
 use erlcast::project::Otp;
 
 use super::terminal;
@@ -36,23 +36,13 @@ impl Lsp {
 struct Llvm(Target);
 
 impl Backend for Llvm {
-    fn passes(&self) -> Passes {
-        Passes::all(self.0.word())
+    fn word(&self) -> Word {
+        self.0.word()
     }
 
-    fn call_frames(&self, body: &Body) -> Vec<CallFrame> {
-        let frames = codegen::call_frames(body, self.0).into_iter();
-        frames.map(|it| CallFrame { site: it.site, words: it.words, saved: it.saved }).collect()
-    }
-
-    fn frames(&self, unit: &Unit) -> Result<String, String> {
-        codegen::frame_form(unit, self.0).map_err(|it| it.to_string())
-    }
-
-    fn assembly(&self, unit: &Unit) -> Result<String, String> {
-        // LLVM may end the process if it is given a broken unit.
-        ir::verify(unit).map_err(|it| it.to_string())?;
-        let code = codegen::compile_unit(unit, &Options::new(self.0), Output::Assembly);
+    fn assembly(&self, form: &FrameForm) -> Result<String, String> {
+        codegen::set_llvm_flags();
+        let code = codegen::compile_unit(form, &Options::new(self.0), Output::Assembly);
         Ok(String::from_utf8_lossy(&code.map_err(|it| it.to_string())?).into_owned())
     }
 }

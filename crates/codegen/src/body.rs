@@ -34,6 +34,7 @@ use erlcast_abi::code::frame::{HANDLER_MASK, HEADER, RESUME_MASK};
 use erlcast_abi::helpers::Stub;
 use erlcast_abi::process::Field;
 use erlcast_frames::{Action, Plan};
+use erlcast_framing::{block, id, point};
 use erlcast_ir::analysis::Cfg;
 use erlcast_ir::{Block, BlockId, Body, BodyId, Failure, Inst, Op, Terminator, ValueId};
 use inkwell::values::BasicValueEnum;
@@ -45,12 +46,11 @@ use self::values::type_of;
 use crate::Error;
 use crate::convention::{Machine, State};
 use crate::descriptor::Descriptor;
-use crate::frame_form::{block, id, point};
 use crate::llvm::{Int, Label, Llvm, Odds, Variable};
 use crate::unit::Shared;
 
-pub(crate) fn emit<'a>(shared: &'a Shared<'a, '_>, id: BodyId, plan: Plan) -> Result<(), Error> {
-    let body = &shared.unit.bodies[id];
+pub(crate) fn emit<'a>(shared: &'a Shared<'a, '_>, id: BodyId) -> Result<(), Error> {
+    let (body, plan) = (&shared.unit.bodies[id], shared.form.plan(id));
     let resumes = (plan.handlers.len() + plan.calls.len() + plan.safepoints.len()) as u32;
     let limits =
         [("calls", resumes, RESUME_MASK), ("handlers", plan.handlers.len() as u32, HANDLER_MASK)];
@@ -71,7 +71,7 @@ struct Emitter<'a, 'ctx> {
     id: BodyId,
     body: &'a Body,
     cfg: Cfg,
-    plan: Plan,
+    plan: &'a Plan,
     machine: Machine<'a, 'ctx>,
     descriptor: RefCell<Descriptor<'a, 'ctx>>,
     frame_words: u32,
@@ -117,11 +117,11 @@ struct Exits<'ctx> {
 }
 
 impl<'a, 'ctx> Emitter<'a, 'ctx> {
-    fn new(shared: &'a Shared<'a, 'ctx>, body_id: BodyId, plan: Plan, resumes: u32) -> Self {
+    fn new(shared: &'a Shared<'a, 'ctx>, body_id: BodyId, plan: &'a Plan, resumes: u32) -> Self {
         let (llvm, body) = (shared.llvm, &shared.unit.bodies[body_id]);
         let machine = Machine::begin(llvm, shared.functions[body_id]);
         let cfg = Cfg::new(body);
-        let debugging = llvm.options.debug.then(|| Debugging::new(shared, body_id, &cfg, &plan));
+        let debugging = llvm.options.debug.then(|| Debugging::new(shared, body_id, &cfg));
         let frame_words = HEADER + plan.term_slots + plan.raw_slots;
 
         let actions = (plan.before.values().chain(plan.edges.values()))

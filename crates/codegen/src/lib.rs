@@ -1,4 +1,4 @@
-//! Machine code for IR units, through frame lowering and LLVM.
+//! Machine code for units in frame form, through LLVM.
 //!
 //! [`compile_unit`] gives one object for each unit, which names everything outside it by symbol.
 //! [`compile_program`] gives the one object that completes a program: atoms, exports, line tables
@@ -11,8 +11,9 @@
 //!
 //! let mut body = BodyBuilder::function(Mfa::new("m", "ping", 0));
 //! body.tail_call(Callee::Function(Mfa::new("m", "pong", 0)), &[]);
-//! let unit = Unit::from(body.finish());
-//! let assembly = compile_unit(&unit, &Options::new(Target::X86_64Linux), Output::Assembly)?;
+//! let target = Target::X86_64Linux;
+//! let form = erlcast_framing::frame_form(Unit::from(body.finish()), target.word());
+//! let assembly = compile_unit(&form, &Options::new(target), Output::Assembly)?;
 //! let assembly = String::from_utf8_lossy(&assembly);
 //! assert!(assembly.lines().any(|line| line.starts_with("\tj") && line.contains("m:pong/0")));
 //! # Ok::<(), erlcast_codegen::Error>(())
@@ -24,7 +25,6 @@ mod current;
 mod data;
 mod debug;
 mod descriptor;
-mod frame_form;
 mod huge;
 mod llvm;
 mod machine;
@@ -41,8 +41,7 @@ use std::fmt;
 
 pub use current::with_current_name;
 pub use debug::{Source, Sources};
-pub use frame_form::{CallFrame, call_frames, frame_form};
-pub use machine::llvm_version;
+pub use machine::{llvm_version, set_llvm_flags};
 pub use options::{OptLevel, Options, Output, Transfers};
 pub use program::{Export, Program, compile_program};
 pub use references::{References, references};

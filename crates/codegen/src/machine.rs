@@ -1,7 +1,7 @@
 //! LLVM's back ends: from a finished module to text or an object.
 
 use std::ffi::CStr;
-use std::sync::Once;
+use std::sync::{Once, PoisonError, RwLock};
 
 use erlcast_abi::Word;
 use inkwell::OptimizationLevel;
@@ -31,6 +31,24 @@ const FLAGS: [&CStr; 5] = [
     c"-ext-tsp-block-placement-max-blocks=1000",
 ];
 
+/// Held for reading while LLVM may look at its flags.
+static FLAGS_IN_USE: RwLock<()> = RwLock::new(());
+
+/// Asks LLVM for the layout of blocks and the debug information that erlcast's programs are built
+/// with. Without this, code is as correct but a little slower.
+///
+/// LLVM has these only as flags of the whole process, so they reach every other user of it there.
+/// Call this only where nothing else uses LLVM.
+pub fn set_llvm_flags() {
+    static SET: Once = Once::new();
+    SET.call_once(|| {
+        let _alone = FLAGS_IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+        let flags = FLAGS.map(CStr::as_ptr);
+        // SAFETY: they are C strings, and the lock keeps this crate's other threads out of LLVM.
+        unsafe { LLVMParseCommandLineOptions(flags.len() as _, flags.as_ptr(), c"".as_ptr()) };
+    });
+}
+
 /// The version of the LLVM library in use, as major, minor and patch.
 pub fn llvm_version() -> (u32, u32, u32) {
     inkwell::support::get_llvm_version()
@@ -49,6 +67,7 @@ pub(crate) fn compile(
         return Err(Error::Unsupported(message));
     }
     let internal = |error: &dyn ToString| Error::Internal(format!("{name}: {}", error.to_string()));
+    let _flags = FLAGS_IN_USE.read().unwrap_or_else(PoisonError::into_inner);
     let mut machine = machine(options)?;
     let context = Context::create();
     let llvm = Llvm::new(&context, name, *options);
@@ -84,9 +103,6 @@ fn machine(options: &Options) -> Result<TargetMachine, Error> {
         targets::Target::initialize_x86(&config);
         targets::Target::initialize_aarch64(&config);
         targets::Target::initialize_arm(&config);
-        let flags = FLAGS.map(CStr::as_ptr);
-        // SAFETY: they are C strings, and no other thread uses LLVM before this is done.
-        unsafe { LLVMParseCommandLineOptions(flags.len() as _, flags.as_ptr(), c"".as_ptr()) };
     });
     let (cpu, features) = match options.target {
         Target::X86_64Linux | Target::X86_64Windows => ("x86-64", ""),

@@ -1,5 +1,6 @@
 //! Snapshots of LLVM's IR for small units.
 
+use erlcast_framing::frame_form;
 use expect_test::{Expect, expect};
 
 use crate::{Options, Output, Source, Sources, Target, Transfers, compile_units};
@@ -11,7 +12,9 @@ fn check(text: &str, options: Options, expect: Expect) {
     erlcast_ir::verify(&unit).unwrap();
     let source = Source { folder: "src".into(), file: "m.erl".into(), start: 3, rows: vec![4, 5] };
     let sources = Sources::from([(unit.name.clone(), source)]);
-    let llvm = compile_units("m", &[&unit], &sources, &options, Output::Llvm).unwrap();
+    let form = frame_form(unit, options.target.word());
+    form.check().unwrap();
+    let llvm = compile_units("m", &[&form], &sources, &options, Output::Llvm).unwrap();
     let llvm = String::from_utf8(llvm).unwrap();
     let is_shown = |line: &&str| {
         let is_label = line.starts_with(|c: char| c.is_ascii_digit());
@@ -370,7 +373,8 @@ fn sources_leave_no_trace_without_debug() {
         let source =
             Source { start, rows: vec![start; 2], file: "m.erl".into(), folder: "src".into() };
         let sources = Sources::from([(unit.name.clone(), source)]);
-        compile_units("m", &[&unit], &sources, &Options { debug, ..options() }, Output::Object)
+        let form = frame_form(unit.clone(), options().target.word());
+        compile_units("m", &[&form], &sources, &Options { debug, ..options() }, Output::Object)
     };
     assert_eq!(object(3, false).unwrap(), object(7, false).unwrap());
     assert_ne!(object(3, true).unwrap(), object(7, true).unwrap());

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use erlcast_abi::symbols;
+use erlcast_framing::FrameForm;
 use erlcast_ir::{Body, BodyId, Unit};
 use erlcast_term::{Mfa, Term};
 use inkwell::GlobalVisibility;
@@ -13,11 +14,11 @@ use rustc_hash::FxHashMap;
 
 use crate::debug::{Dwarf, Sources};
 use crate::llvm::{Int, Llvm};
-use crate::{Error, Options, Output, body, current, frame_form, machine};
+use crate::{Error, Options, Output, body, current, machine};
 
-/// The code of `unit`, which must be resolved and pass the IR's verifier.
-pub fn compile_unit(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>, Error> {
-    compile_units(&symbol(&unit.name), &[unit], &Sources::new(), options, output)
+/// The code of a unit, which must be resolved, and have its frames laid out for the target.
+pub fn compile_unit(form: &FrameForm, options: &Options, output: Output) -> Result<Vec<u8>, Error> {
+    compile_units(&symbol(&form.unit().name), &[form], &Sources::new(), options, output)
 }
 
 /// The code of several units with distinct names, as one LLVM module called `name`.
@@ -25,20 +26,23 @@ pub fn compile_unit(unit: &Unit, options: &Options, output: Output) -> Result<Ve
 /// Only [`Options::debug`] makes use of `sources`.
 pub fn compile_units(
     name: &str,
-    units: &[&Unit],
+    forms: &[&FrameForm],
     sources: &Sources,
     options: &Options,
     output: Output,
 ) -> Result<Vec<u8>, Error> {
+    if forms.iter().any(|form| form.word() != options.target.word()) {
+        let why = format!("the frames of {name} are not laid out for {}", options.target);
+        return Err(Error::Unsupported(why));
+    }
     let fill = |llvm: &Llvm<'_>| {
-        let first = units.iter().find_map(|unit| sources.get(&unit.name));
+        let first = forms.iter().find_map(|form| sources.get(&form.unit().name));
         let dwarf = first.filter(|_| options.debug).map(|first| Dwarf::new(llvm, sources, first));
         let mut private = Vec::new();
-        for unit in units {
-            let shared = Shared::new(llvm, unit, dwarf.as_ref());
-            for (id, body) in unit.bodies.iter() {
-                let plan = frame_form::plan(body, options.target.word(), cfg!(debug_assertions))?;
-                body::emit(&shared, id, plan)?;
+        for form in forms {
+            let shared = Shared::new(llvm, form, dwarf.as_ref());
+            for (id, body) in form.unit().bodies.iter() {
+                body::emit(&shared, id)?;
                 private.extend((id != Unit::MAIN).then_some((shared.functions[id], &body.name)));
             }
         }
@@ -57,6 +61,7 @@ pub(crate) fn symbol(name: &Mfa) -> String {
 /// What the bodies of a unit have in common.
 pub(crate) struct Shared<'a, 'ctx> {
     pub(crate) llvm: &'a Llvm<'ctx>,
+    pub(crate) form: &'a FrameForm,
     pub(crate) unit: &'a Unit,
     pub(crate) dwarf: Option<&'a Dwarf<'a, 'ctx>>,
     pub(crate) functions: ArenaMap<BodyId, FunctionValue<'ctx>>,
@@ -66,7 +71,8 @@ pub(crate) struct Shared<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Shared<'a, 'ctx> {
-    fn new(llvm: &'a Llvm<'ctx>, unit: &'a Unit, dwarf: Option<&'a Dwarf<'a, 'ctx>>) -> Self {
+    fn new(llvm: &'a Llvm<'ctx>, form: &'a FrameForm, dwarf: Option<&'a Dwarf<'a, 'ctx>>) -> Self {
+        let unit = form.unit();
         let declare = |(id, _): (BodyId, &Body)| {
             if id == Unit::MAIN {
                 return (id, llvm.code(&symbol(&unit.name)));
@@ -78,7 +84,7 @@ impl<'a, 'ctx> Shared<'a, 'ctx> {
         };
         let functions = unit.bodies.iter().map(declare).collect();
         let (literals, lazy_literals, fun_records) = Default::default();
-        Shared { llvm, unit, dwarf, functions, literals, lazy_literals, fun_records }
+        Shared { llvm, form, unit, dwarf, functions, literals, lazy_literals, fun_records }
     }
 
     pub(crate) fn code(&self, body: BodyId) -> Int<'ctx> {

@@ -4,7 +4,7 @@
 //! by file       text ─ tokens ─ parse ─ syntax ─ interface ─ outline
 //!                                         └─ diagnostics
 //! by module     source, exports
-//! by function   function_syntax ─ lowered ─ simplified ─ inline_candidate ─ optimised ─ object
+//! by function   function_syntax ─ lowered ─ simplified ─ inline_candidate ─ optimised ─ frames
 //!                                    └─ lines
 //! ```
 //!
@@ -14,6 +14,7 @@
 
 mod checks;
 mod files;
+mod framing;
 mod functions;
 mod lints;
 mod modules;
@@ -24,6 +25,7 @@ mod transform;
 pub use self::checks::{diagnostics, syntax_diagnostics};
 pub(crate) use self::files::limit_trees;
 pub use self::files::{Kind, Parsed, header, interface, kind, parse, syntax, text, tokens};
+pub use self::framing::frames;
 pub use self::functions::{
     Derived, FunctionId, Lines, function_syntax, lines, missing_natives, optimised, places,
     simplified,

@@ -4,7 +4,8 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use erlcast_codegen::{Options, Output, Target, compile_unit, frame_form};
+use erlcast_codegen::{Options, Output, Target, compile_unit};
+use erlcast_framing::frame_form;
 use erlcast_ir::{resolve, verify};
 use erlcast_lower::lower_function;
 use erlcast_opt::{Passes, optimise, simplify};
@@ -60,9 +61,11 @@ fn check(interface: &Interface, function: &Function, through_llvm: bool) -> Outc
     verify(&unit)?;
     let unit = simplify(every_function_exists(unit), &passes);
     let unit = every_function_exists(optimise(unit, &passes, &()));
-    frame_form(&unit, target)?;
+    let form = frame_form(unit, target.word());
+    form.check()?;
     if through_llvm {
-        compile_unit(&unit, &Options::new(target), Output::Object)?;
+        erlcast_codegen::set_llvm_flags();
+        compile_unit(&form, &Options::new(target), Output::Object)?;
     }
     Ok(())
 }

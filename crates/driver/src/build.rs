@@ -43,6 +43,9 @@ use self::workers::Workers;
 use crate::{Error, embedded};
 
 /// A database with threads to run its queries on. Keep it to make the next build incremental.
+///
+/// When it first generates code it [sets LLVM's flags](erlcast_codegen::set_llvm_flags), which hold
+/// for the whole process. The objects in the cache are made with them.
 pub struct Compiler {
     db: Database,
     workers: Workers,

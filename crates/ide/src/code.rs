@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use erlcast_abi::Word;
 use erlcast_abi::natives::{self, Class};
 use erlcast_db::queries::{self, FunctionId, ModuleId};
 use erlcast_db::{Db, File};
-use erlcast_ir::{Body, SiteId, Unit};
+use erlcast_framing::FrameForm;
 use erlcast_lower::Place;
 use erlcast_opt::Passes;
 use erlcast_sema::{Env, Resolution};
@@ -18,27 +19,16 @@ use crate::expanded::{callee, item_at, items};
 use crate::expansion::{call_at, expansion};
 use crate::resolve::is_header;
 
-/// The stages after the IR, which depend on a target.
+/// What depends on a target.
 pub trait Backend: Send + Sync {
+    /// The size of the target's word.
+    fn word(&self) -> Word;
     /// The optimisations that a build runs.
-    fn passes(&self) -> Passes;
-    /// The frame of `body` at each call that is not a tail call.
-    fn call_frames(&self, body: &Body) -> Vec<CallFrame>;
-    /// The text of `unit` with its frames.
-    fn frames(&self, unit: &Unit) -> Result<String, String>;
-    /// The assembly of `unit`.
-    fn assembly(&self, unit: &Unit) -> Result<String, String>;
-}
-
-/// The frame that a function keeps while it waits for a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CallFrame {
-    /// The call.
-    pub site: SiteId,
-    /// The size of the frame.
-    pub words: u32,
-    /// The number of terms that it keeps alive meanwhile.
-    pub saved: u32,
+    fn passes(&self) -> Passes {
+        Passes::all(self.word())
+    }
+    /// The assembly of a unit.
+    fn assembly(&self, form: &FrameForm) -> Result<String, String>;
 }
 
 /// A remark to show after a call.
@@ -80,11 +70,15 @@ pub(crate) fn view(cx: &Analysis, file: File, offset: u32, view: View) -> Result
         let derived = queries::optimised(db, function).ok_or("this function is not compiled")?;
         Ok::<_, &str>(&*derived.unit)
     };
+    let form = || {
+        let form = queries::frames(db, function_at(db, file, offset)?, backend()?.word());
+        form.as_ref().map_err(String::clone)
+    };
     match view {
         View::Expansion => Ok(expansion(db, file, offset).ok_or("no macro is expanded here")?),
         View::Ir => Ok(unit()?.to_string()),
-        View::Frames => backend()?.frames(unit()?),
-        View::Assembly => backend()?.assembly(unit()?),
+        View::Frames => Ok(form()?.to_string()),
+        View::Assembly => backend()?.assembly(form()?),
     }
 }
 
@@ -192,10 +186,11 @@ fn frames(cx: &Analysis, file: File, function: &Function) -> Option<Vec<(ExprId,
     let id = function_id(db, file, function)?;
     // The nodes of another tree, as after a parse transform, have no place in the text.
     queries::function_syntax(db, id).filter(|&compiled| compiled == function)?;
-    let (unit, places) = (&queries::optimised(db, id)?.unit, queries::places(db, id));
+    let form = queries::frames(db, id, backend.word()).as_ref().ok()?;
+    let places = queries::places(db, id);
     let mut largest = BTreeMap::new();
-    for body in unit.bodies.values() {
-        for frame in backend.call_frames(body) {
+    for (body_id, body) in form.unit().bodies.iter() {
+        for frame in form.call_frames(body_id) {
             let outermost =
                 std::iter::successors(Some(frame.site), |&it| body.sites[it].inlined_at);
             let location = outermost.last().and_then(|it| body.sites[it].location.as_ref());

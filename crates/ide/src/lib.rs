@@ -55,7 +55,7 @@ pub use salsa::Cancelled;
 
 pub use crate::analysis::Analysis;
 pub use crate::calls::Calls;
-pub use crate::code::{Backend, CallFrame, Hint, View};
+pub use crate::code::{Backend, Hint, View};
 pub use crate::completion::{Completion, Completions};
 pub use crate::folding::{Fold, FoldKind};
 pub use crate::highlight::{Highlight, Style};

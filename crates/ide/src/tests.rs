@@ -12,12 +12,13 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use erlcast_ir::{Body, Op, Unit};
+use erlcast_abi::Word;
+use erlcast_framing::FrameForm;
 use erlcast_opt::Passes;
 use erlcast_project::Otp;
 use erlcast_syntax::{FileId, Span};
 
-use crate::{Analysis, Backend, CallFrame, Config, Workspace};
+use crate::{Analysis, Backend, Config, Workspace};
 
 struct Fixture {
     analysis: Analysis,
@@ -91,7 +92,7 @@ impl Fixture {
     }
 }
 
-/// A backend whose frames hold a call's arguments, and whose assembler has a bug.
+/// A backend that optimises nothing, and whose assembler has a bug.
 struct Toy;
 
 impl Backend for Toy {
@@ -99,18 +100,11 @@ impl Backend for Toy {
         Passes::none()
     }
 
-    fn call_frames(&self, body: &Body) -> Vec<CallFrame> {
-        let insts = body.blocks.values().flat_map(|block| &block.insts);
-        let calls = insts.filter(|inst| matches!(inst.op, Op::Call(_)));
-        let frame = |site, saved| CallFrame { site, words: 2 + saved, saved };
-        calls.filter_map(|call| Some(frame(call.site?, call.args.len() as u32))).collect()
+    fn word(&self) -> Word {
+        Word::Bits64
     }
 
-    fn frames(&self, unit: &Unit) -> Result<String, String> {
-        Ok(format!("the frames of {}", unit.name))
-    }
-
-    fn assembly(&self, unit: &Unit) -> Result<String, String> {
-        panic!("cannot assemble {}", unit.name)
+    fn assembly(&self, form: &FrameForm) -> Result<String, String> {
+        panic!("cannot assemble {}", form.unit().name)
     }
 }

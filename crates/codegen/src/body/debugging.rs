@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use erlcast_abi::process::Field;
-use erlcast_frames::{Plan, Slot};
+use erlcast_frames::Slot;
 use erlcast_ir::analysis::Cfg;
 use erlcast_ir::{Block, BodyId, Inst, Op, ValueId};
 use erlcast_term::Atom;
@@ -11,7 +11,6 @@ use la_arena::ArenaMap;
 
 use super::Emitter;
 use super::lines::Lines;
-use crate::frame_form;
 use crate::llvm::Int;
 use crate::unit::Shared;
 
@@ -24,7 +23,7 @@ pub(super) struct Debugging<'a, 'ctx> {
 
 impl<'a, 'ctx> Debugging<'a, 'ctx> {
     /// The position must be in the first block of the body's function.
-    pub(super) fn new(shared: &'a Shared<'a, 'ctx>, id: BodyId, cfg: &Cfg, plan: &Plan) -> Self {
+    pub(super) fn new(shared: &'a Shared<'a, 'ctx>, id: BodyId, cfg: &Cfg) -> Self {
         let (llvm, body) = (shared.llvm, &shared.unit.bodies[id]);
         let mut names = ArenaMap::default();
         for inst in body.blocks.values().flat_map(Block::all_insts) {
@@ -36,7 +35,7 @@ impl<'a, 'ctx> Debugging<'a, 'ctx> {
         }
         llvm.start_with(shared.functions[id], llvm.options.target.nop());
         let lines = Lines::new(shared, id, cfg, names.iter().map(|(value, _)| value));
-        let saved = frame_form::saved_terms(body, llvm.options.target.word(), plan);
+        let saved = shared.form.saved_terms(id);
         Debugging { names, saved, lines }
     }
 

@@ -4,11 +4,11 @@ use erlcast_abi::code::frame;
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::process::Field;
 use erlcast_frames::{Action, Slot};
+use erlcast_framing::{id, point};
 use erlcast_ir::BlockId;
 
 use super::Emitter;
 use super::values::type_of;
-use crate::frame_form::{id, point};
 use crate::llvm::{Int, Odds};
 
 impl<'ctx> Emitter<'_, 'ctx> {

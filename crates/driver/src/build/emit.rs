@@ -1,12 +1,12 @@
 //! Showing one stage of the compilation of the inputs.
 
-use erlcast_codegen::{self as codegen, Output};
+use erlcast_codegen::{self as codegen, Options, Output};
 use erlcast_db::queries::{self, FunctionId, Kind};
 use erlcast_db::{Db, File};
-use erlcast_ir::Unit;
+use erlcast_framing::FrameForm;
 use erlcast_term::Mfa;
 
-use super::objects::{explain, verified};
+use super::objects::{explain, frames};
 use super::{Context, Request, sources};
 use crate::Error;
 
@@ -58,13 +58,15 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
     }
     let options = &request.codegen;
     let code = |output| {
-        let units = each_unit(context, |unit| Ok(unit.clone()))?;
+        let forms = each_form(context, options, |form| Ok(form.clone()))?;
+        let units: Vec<_> = forms.iter().map(FrameForm::unit).collect();
         let name = units.first().map(|unit| unit.name.module.clone()).unwrap_or_default();
         let sources = options.debug.then(|| sources::of_units(context.db, &units));
-        let (units, sources) = (Vec::from_iter(&units), sources.unwrap_or_default());
+        let (forms, sources) = (Vec::from_iter(&forms), sources.unwrap_or_default());
+        codegen::set_llvm_flags();
         // A worker has the stack that LLVM needs.
         let code = context.workers.map(context.db, &[name], |_, name| {
-            let code = codegen::compile_units(name, &units, &sources, options, output);
+            let code = codegen::compile_units(name, &forms, &sources, options, output);
             code.map_err(|error| explain(error, None))
         });
         code.map(|code| code.concat())
@@ -76,8 +78,11 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
         Stage::Forms => context.workers.map(context.db, &files, |db, &file| {
             Ok(erlcast_syntax::print_module(queries::syntax(db, file)))
         })?,
-        Stage::Ir => each_unit(context, |unit| Ok(unit.to_string()))?,
-        Stage::Frames => each_unit(context, |unit| codegen::frame_form(unit, options.target))?,
+        Stage::Ir => each_form(context, options, |form| Ok(form.unit().to_string()))?,
+        Stage::Frames => each_form(context, options, |form| {
+            form.check().map_err(codegen::Error::Internal)?;
+            Ok(form.to_string())
+        })?,
         Stage::Llvm => return code(Output::Llvm),
         Stage::Asm => return code(Output::Assembly),
         Stage::Obj => return code(Output::Object),
@@ -85,12 +90,13 @@ pub(super) fn emit(context: Context, stage: Stage, request: &Request) -> Result<
     Ok(texts.join("\n").into_bytes())
 }
 
-fn each_unit<R: Send>(
+fn each_form<R: Send>(
     context: Context,
-    work: impl Fn(&Unit) -> Result<R, codegen::Error> + Sync,
+    options: &Options,
+    work: impl Fn(&FrameForm) -> Result<R, codegen::Error> + Sync,
 ) -> Result<Vec<R>, Error> {
     context.workers.map(context.db, &functions(context)?, |db, name| {
-        let result = verified(db, FunctionId::new(db, name)).and_then(&work);
+        let result = frames(db, FunctionId::new(db, name), options).and_then(&work);
         result.map_err(|error| explain(error, Some(name.clone())))
     })
 }

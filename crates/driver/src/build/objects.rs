@@ -7,6 +7,7 @@ use erlcast_abi::natives;
 use erlcast_codegen::{self as codegen, Options, Output, Program, Sources};
 use erlcast_db::queries::{self, ENTRY, FunctionId};
 use erlcast_db::{Database, Db, Key};
+use erlcast_framing::{FrameForm, frame_form};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
@@ -109,14 +110,18 @@ pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Cou
 }
 
 fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error> {
+    codegen::set_llvm_flags();
     let result = match &job.content {
         Content::Function(name, sources) if !sources.is_empty() => {
-            verified(db, FunctionId::new(db, *name)).and_then(|unit| {
-                codegen::compile_units(&name.to_string(), &[unit], sources, options, Output::Object)
+            frames(db, FunctionId::new(db, *name), options).and_then(|form| {
+                codegen::compile_units(&name.to_string(), &[form], sources, options, Output::Object)
             })
         }
         Content::Function(name, _) => object(db, FunctionId::new(db, *name), *options),
-        Content::Entry(unit) => codegen::compile_unit(unit, options, Output::Object),
+        Content::Entry(unit) => {
+            let form = frame_form(Unit::clone(unit), options.target.word());
+            codegen::compile_unit(&form, options, Output::Object)
+        }
         Content::Tables(program) => codegen::compile_program(program, options, Output::Object),
     };
     result.map_err(|error| explain(error, job.function()))
@@ -133,15 +138,14 @@ pub(super) fn explain(error: codegen::Error, function: Option<Mfa>) -> Error {
     }
 }
 
-/// The final IR of `function`, which the verifier has accepted.
-pub(super) fn verified<'db>(
+/// The frame form of `function` for the target of `options`.
+pub(super) fn frames<'db>(
     db: &'db dyn Db,
     function: FunctionId<'db>,
-) -> Result<&'db Unit, codegen::Error> {
-    let derived = queries::optimised(db, function);
-    let unit = &derived.ok_or_else(|| codegen::Error::Internal("it has no code".into()))?.unit;
-    erlcast_ir::verify(unit).map_err(|error| codegen::Error::Internal(error.to_string()))?;
-    Ok(unit)
+    options: &Options,
+) -> Result<&'db FrameForm, codegen::Error> {
+    let form = queries::frames(db, function, options.target.word());
+    form.as_ref().map_err(|why| codegen::Error::Internal(why.clone()))
 }
 
 /// The machine code of `function`, without lines.
@@ -151,5 +155,5 @@ fn object<'db>(
     function: FunctionId<'db>,
     options: Options,
 ) -> Result<Vec<u8>, codegen::Error> {
-    codegen::compile_unit(verified(db, function)?, &options, Output::Object)
+    codegen::compile_unit(frames(db, function, &options)?, &options, Output::Object)
 }

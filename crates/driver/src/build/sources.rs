@@ -25,11 +25,11 @@ pub(super) fn of_plan(
 }
 
 /// The same for some units alone.
-pub(super) fn of_units(db: &dyn Db, units: &[Unit]) -> Sources {
+pub(super) fn of_units(db: &dyn Db, units: &[&Unit]) -> Sources {
     let names =
         |unit: &Unit| codegen::references(unit).lines.into_iter().chain([unit.name.clone()]);
     let source = |name| source(db, &name, queries::lines(db, FunctionId::new(db, &name)));
-    units.iter().flat_map(names).filter_map(source).collect()
+    units.iter().copied().flat_map(names).filter_map(source).collect()
 }
 
 fn source(db: &dyn Db, unit: &Mfa, lines: &Lines) -> Option<(Mfa, Source)> {

@@ -3,15 +3,15 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
-use erlcast_ir::{Body, Unit};
-use erlcast_opt::Passes;
+use erlcast_abi::Word;
+use erlcast_framing::FrameForm;
 use expect_test::expect;
 use lsp_server::{Connection, Message, Notification, Request};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::workspace::on_disk;
-use crate::{Backend, CallFrame, Config, serve};
+use crate::{Backend, Config, serve};
 
 /// When the server is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -287,19 +287,11 @@ fn bad_messages_and_a_panic_do_not_end_it() {
 struct Slow(Receiver<()>);
 
 impl Backend for Slow {
-    fn passes(&self) -> Passes {
-        Passes::none()
+    fn word(&self) -> Word {
+        Word::Bits64
     }
 
-    fn call_frames(&self, _: &Body) -> Vec<CallFrame> {
-        Vec::new()
-    }
-
-    fn frames(&self, _: &Unit) -> Result<String, String> {
-        Ok("frames".into())
-    }
-
-    fn assembly(&self, _: &Unit) -> Result<String, String> {
+    fn assembly(&self, _: &FrameForm) -> Result<String, String> {
         self.0.recv().map(|()| "assembly".into()).map_err(|it| it.to_string())
     }
 }
@@ -310,10 +302,8 @@ fn slow_request_holds_up_no_other_and_can_be_cancelled() {
     let config = Config { backend: Some(Arc::new(Slow(wait))), ..Config::default() };
     let mut editor = Editor::start("-module(m).\nf() -> ok.", config, json!({}));
     let slow = editor.send("erlcast/view", editor.at(1, 0, json!({ "view": "assembly" })));
-    assert_eq!(
-        editor.request("erlcast/view", editor.at(1, 0, json!({ "view": "frames" }))),
-        "frames"
-    );
+    let frames = editor.request("erlcast/view", editor.at(1, 0, json!({ "view": "frames" })));
+    assert!(frames.as_str().unwrap().contains("0 term slots"), "{frames}");
     editor.notify("$/cancelRequest", json!({ "id": slow }));
     assert_eq!(editor.response(slow)["code"], -32800);
     drop(gate);

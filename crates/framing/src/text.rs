@@ -1,30 +1,26 @@
 //! The decisions of frame lowering, as comments on a unit's text.
 
-use std::fmt::Write;
+use std::fmt;
 
 use erlcast_frames::{self as frames, Action, Plan, Slot};
-use erlcast_ir::{Annotations, BlockId, Printer, Unit};
+use erlcast_ir::{Annotations, BlockId, Printer};
 
-use super::{block, plan, point};
-use crate::{Error, Target};
+use crate::{FrameForm, block, point};
 
-/// The text of `unit` with the decisions of frame lowering as comments.
-///
-/// Unlike [`compile_unit`](crate::compile_unit) in a release build, it checks them too.
-pub fn frame_form(unit: &Unit, target: Target) -> Result<String, Error> {
-    let mut text = String::new();
-    for (id, body) in unit.bodies.iter() {
-        let plan = Notes(plan(body, target.word(), true)?);
-        write!(text, "{}", Printer::new(body).body(id, &plan)).expect("a string takes any text");
+impl fmt::Display for FrameForm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (id, body) in self.unit().bodies.iter() {
+            write!(f, "{}", Printer::new(body).body(id, &Notes(self.plan(id))))?;
+        }
+        Ok(())
     }
-    Ok(text)
 }
 
-struct Notes(Plan);
+struct Notes<'a>(&'a Plan);
 
-impl Annotations for Notes {
+impl Annotations for Notes<'_> {
     fn body(&self) -> Option<String> {
-        let Plan { term_slots, raw_slots, polls_at_entry, .. } = self.0;
+        let Plan { term_slots, raw_slots, polls_at_entry, .. } = *self.0;
         let poll = if polls_at_entry { ", safepoint" } else { "" };
         Some(format!("{term_slots} term slots, {raw_slots} raw slots{poll}"))
     }
