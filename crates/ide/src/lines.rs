@@ -1,66 +1,53 @@
 //! Between byte offsets, and the lines and UTF-16 columns that editors count in.
 
-use erlcast_db::{Db, File};
+use std::ops::Range;
+use std::sync::Arc;
+
+use erlcast_db::{Db, File, queries};
+use line_index::{LineIndex, WideEncoding, WideLineCol};
 
 #[salsa::tracked]
 pub(crate) fn lines(db: &dyn Db, file: File) -> Lines {
-    Lines::new(crate::text(db, file))
+    Lines::new(queries::text(db, file).clone().unwrap_or_default())
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Lines {
-    /// Where each line starts, and where it ends before its `\n`, `\r\n` or `\r`.
-    lines: Vec<(u32, u32)>,
-    /// The characters outside ASCII, in order.
-    wide: Vec<Wide>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-struct Wide {
-    start: u32,
-    end: u32,
-    /// The UTF-16 units of the text up to `end`.
-    units: u32,
+    text: Arc<str>,
+    index: LineIndex,
 }
 
 impl Lines {
-    pub(crate) fn new(text: &str) -> Lines {
-        let (mut lines, mut wide, mut start, mut units) = (Vec::new(), Vec::new(), 0, 0);
-        for (offset, c) in text.char_indices() {
-            let (at, end) = (offset as u32, (offset + c.len_utf8()) as u32);
-            units += c.len_utf16() as u32;
-            match c {
-                '\n' if text[..offset].ends_with('\r') => start = end,
-                '\n' | '\r' => lines.push((std::mem::replace(&mut start, end), at)),
-                _ if !c.is_ascii() => wide.push(Wide { start: at, end, units }),
-                _ => {}
-            }
-        }
-        lines.push((start, text.len() as u32));
-        Lines { lines, wide }
+    pub(crate) fn new(text: impl Into<Arc<str>>) -> Lines {
+        let text: Arc<str> = text.into();
+        // The protocol also ends a line at a lone `\r`, and the index only at `\n`.
+        let index = LineIndex::new(&text.replace("\r\n", " \n").replace('\r', "\n"));
+        Lines { text, index }
     }
 
     /// The line and the column of `offset`, both from 0.
     pub(crate) fn position(&self, offset: u32) -> (u32, u32) {
-        let line = self.lines.partition_point(|&(start, _)| start <= offset) - 1;
-        let (start, end) = self.lines[line];
-        (line as u32, self.units(offset.min(end)) - self.units(start))
+        let offset = self.text.floor_char_boundary(offset as usize) as u32;
+        let mut place = self.index.line_col(offset.into());
+        place.col = place.col.min(self.content(place.line).len() as u32);
+        let column = self.index.to_wide(WideEncoding::Utf16, place).map_or(0, |wide| wide.col);
+        (place.line, column)
     }
 
     /// The offset of a line and a column. One beyond an end means that end, and one within a
     /// character means its start.
     pub(crate) fn offset(&self, line: u32, column: u32) -> u32 {
-        let Some(&(start, end)) = self.lines.get(line as usize) else {
-            return self.lines.last().map_or(0, |&(_, end)| end);
-        };
-        let units = self.units(start).saturating_add(column).min(self.units(end));
-        let next = self.wide.partition_point(|it| it.units <= units);
-        let offset = self.wide[..next].last().map_or(units, |it| it.end + (units - it.units));
-        self.wide.get(next).map_or(offset, |it| offset.min(it.start))
+        let content = self.content(line);
+        let wide = WideLineCol { line, col: column.min(content.len() as u32) };
+        let bytes = self.index.to_utf8(WideEncoding::Utf16, wide).map_or(0, |place| place.col);
+        self.text.floor_char_boundary(content.end.min(content.start + bytes as usize)) as u32
     }
 
-    fn units(&self, offset: u32) -> u32 {
-        let before = &self.wide[..self.wide.partition_point(|it| it.end <= offset)];
-        before.last().map_or(offset, |it| it.units + (offset - it.end))
+    /// Where a line lies, without its end. One beyond the last is empty.
+    fn content(&self, line: u32) -> Range<usize> {
+        let Some(whole) = self.index.line(line).map(Range::<usize>::from) else {
+            return self.text.len()..self.text.len();
+        };
+        whole.start..whole.start + self.text[whole].trim_end_matches(['\r', '\n']).len()
     }
 }

@@ -150,13 +150,13 @@ pub(super) fn run(command: &mut Command, scratch: &Path) -> Result<(), Error> {
 
 /// Writes an `ar` archive without an index, which a linker reads much faster than thousands of files.
 fn write_archive(path: &Path, objects: &[Object]) -> io::Result<()> {
-    let mut archive = io::BufWriter::with_capacity(1 << 18, fs::File::create(path)?);
-    archive.write_all(b"!<arch>\n")?;
+    let mut archive =
+        ar::Builder::new(io::BufWriter::with_capacity(1 << 18, fs::File::create(path)?));
     for (number, object) in objects.iter().enumerate() {
-        let (name, size) = (format!("{number}.o/"), object.len());
-        writeln!(archive, "{name:<16}{0:<12}{0:<6}{0:<6}{1:<8}{size:<10}`", 0, 644)?;
-        archive.write_all(object)?;
-        archive.write_all(&b"\n"[..size % 2])?;
+        // The slash ends a name in the GNU format, which every linker here reads.
+        let mut header = ar::Header::new(format!("{number}.o/").into(), object.len() as u64);
+        header.set_mode(0o644);
+        archive.append(&header, &**object)?;
     }
-    archive.flush()
+    archive.into_inner()?.flush()
 }

@@ -34,7 +34,7 @@ impl Server {
         let Some(document) = self.documents.get_mut(&path) else { return };
         for change in parameters.content_changes {
             let range = change.range.map_or(0..document.text.len(), |range| {
-                let lines = Lines::new(&document.text);
+                let lines = Lines::new(document.text.as_str());
                 let [start, end] =
                     [range.start, range.end].map(|it| lines.offset(it.line, it.character));
                 start.min(end) as usize..start.max(end) as usize

@@ -54,7 +54,7 @@ proptest! {
     #[test]
     fn positions_count_utf16_units(text in "[a\u{e9}\u{20ac}\u{1f600}\n]{0,24}", crlf: bool) {
         let text = if crlf { text.replace('\n', "\r\n") } else { text };
-        let lines = Lines::new(&text);
+        let lines = Lines::new(text.as_str());
         for (offset, _) in text.char_indices().filter(|it| !text[..it.0].ends_with('\r')) {
             let before = Vec::from_iter(text[..offset].split('\n'));
             let line = before.len() - 1;
