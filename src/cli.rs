@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod crash;
 mod doctor;
+mod log;
 mod lsp;
 mod manual;
 mod natives;
@@ -35,6 +36,7 @@ Environment:
   ERLCAST_OTP          A folder that has OTP 29's bin/erl [default: by the PATH]
   ERLCAST_CACHE        The cache's folder [default: ~/.cache/erlcast]
   ERLCAST_CACHE_LIMIT  Its size in MiB [default: 4096]
+  ERLCAST_LOG          `info` shows each phase, and `debug` what the cache lacks
 
 The status is 0, 1 for errors in the input or the set-up, and 2 for a wrong call.";
 
@@ -79,6 +81,10 @@ pub(crate) fn main() -> ExitCode {
     let command =
         Cli::try_parse_from(arguments()).unwrap_or_else(|error| with_tip(error).exit()).command;
     crash::install_handlers();
+    if let Err(error) = log::install() {
+        terminal::show_error(&error);
+        return ExitCode::FAILURE;
+    }
     let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match command {
         Command::Build(build) => build.run(),
         Command::Run(run) => run.run(),

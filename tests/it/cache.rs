@@ -47,6 +47,22 @@ fn second_build_does_nothing() {
     assert_eq!(timings.matches(": 0 done").count(), 5, "{timings}");
 }
 
+#[test]
+fn log_tells_the_phases_and_what_the_cache_lacked() {
+    let project = Project::new(PROGRAM);
+    project.edit("m.erl", "catch other:late()", &format!("{:?}", project.folder()));
+    let log = |level| {
+        let mut command = project.command("build m.erl other.erl -I include");
+        finish(command.env("ERLCAST_LOG", level), b"").stderr
+    };
+    let (first, second) = (log("debug"), log("debug"));
+    let is_main = |line: &str| line.contains("generating") && line.contains("m:main/1");
+    assert!(first.lines().any(|line| is_main(line) && line.contains("\"generate\"")), "{first}");
+    assert!(!second.lines().any(is_main), "{second}");
+    assert_eq!(log("info").lines().count(), 5);
+    assert!(log("loud").starts_with("error: ERLCAST_LOG must be"));
+}
+
 /// These share one test because each needs a cache of its own, which takes long to fill.
 #[test]
 fn executable_is_the_same_on_any_threads_after_a_kill_two_builds_at_once_and_damage() {

@@ -163,7 +163,7 @@ impl Compiler {
         let mut summaries = Summaries::new(context);
         let result = context.build(request, &linker, &mut summaries);
         let saved = summaries.save();
-        summaries.shelve();
+        summaries.keep_in_memory();
         context.cache.trim();
         result.and_then(|executable| saved.map(|()| executable))
     }
@@ -204,8 +204,14 @@ impl Compiler {
     }
 }
 
-/// The result of a phase, how many things it was about, and how many were not in the cache.
-type Counted<T> = Result<(T, usize, usize), Error>;
+/// What a phase has made, and how much work that was.
+struct PhaseOutput<T> {
+    value: T,
+    /// How many things it was about.
+    total: usize,
+    /// How many of those were not in the cache.
+    fresh: usize,
+}
 
 impl Context<'_> {
     fn build(
@@ -220,7 +226,7 @@ impl Context<'_> {
             let reach = reach::reach(self, request, summaries)?;
             reached::check(self, &reach, summaries)?;
             let total = reach.functions.len();
-            Ok(((main, reach), total, summaries.take_fresh()))
+            Ok(PhaseOutput { value: (main, reach), total, fresh: summaries.take_fresh() })
         })?;
         let (plan, optimising) = self.phase(Phase::Optimise, || {
             let mut plan = program::plan(self, &main, &reach, summaries)?;
@@ -229,7 +235,7 @@ impl Context<'_> {
                 plan.sources = sources::of_plan(self.db, &plan, summaries)?;
             }
             let total = plan.units.len();
-            Ok((plan, total, summaries.take_fresh()))
+            Ok(PhaseOutput { value: plan, total, fresh: summaries.take_fresh() })
         })?;
         summaries.save()?;
 
@@ -238,17 +244,18 @@ impl Context<'_> {
         let key =
             Key::of(("executable", embedded::FRONT_END, embedded::RUNTIME_HASH, linker, keys));
         let cached = self.cache.get(key);
+        tracing::debug!(%key, found = cached.is_some(), "executable");
         let (objects, generating) = self.phase(Phase::Generate, || match cached {
-            Some(_) => Ok((Vec::new(), jobs.len(), 0)),
+            Some(_) => Ok(PhaseOutput { value: Vec::new(), total: jobs.len(), fresh: 0 }),
             None => objects::generate(self, &jobs, &request.codegen),
         })?;
         let (bytes, linking) = self.phase(Phase::Link, || match cached {
-            Some(bytes) => Ok((bytes, 1, 0)),
+            Some(bytes) => Ok(PhaseOutput { value: bytes, total: 1, fresh: 0 }),
             None => {
                 let link = if request.library { library::link } else { Linker::link };
                 let bytes = link(linker, &objects, self.cache.scratch()?.path())?;
                 self.cache.put(key, &bytes)?;
-                Ok((bytes, 1, 1))
+                Ok(PhaseOutput { value: bytes, total: 1, fresh: 1 })
             }
         })?;
         Ok(Executable {
@@ -263,11 +270,13 @@ impl Context<'_> {
     fn phase<T>(
         self,
         phase: Phase,
-        run: impl FnOnce() -> Counted<T>,
+        run: impl FnOnce() -> Result<PhaseOutput<T>, Error>,
     ) -> Result<(T, Report), Error> {
         (self.listener)(Event::Phase(phase));
         let start = Instant::now();
-        let (result, total, fresh) = run()?;
-        Ok((result, Report { phase, time: start.elapsed(), total, fresh }))
+        let _span = tracing::info_span!("phase", name = phase.name()).entered();
+        let PhaseOutput { value, total, fresh } = run()?;
+        tracing::info!(total, fresh, time = ?start.elapsed(), "done");
+        Ok((value, Report { phase, time: start.elapsed(), total, fresh }))
     }
 }

@@ -53,6 +53,7 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
     if let Some(outline) = db.cache().and_then(|cache| cache.load(key)).filter(is_current) {
         return outline;
     }
+    tracing::debug!(file = %file.path(db).display(), "no current outline in the cache: reading");
 
     let (sources, is_repeatable) = match kind(db, file) {
         Kind::Beam => (Vec::new(), true),

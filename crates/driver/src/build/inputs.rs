@@ -6,7 +6,7 @@ use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Mfa};
 use rustc_hash::FxHashMap;
 
-use super::{Context, Counted, Event, Request, library};
+use super::{Context, Event, PhaseOutput, Request, library};
 use crate::Error;
 
 impl Context<'_> {
@@ -25,7 +25,7 @@ impl Context<'_> {
         Ok(files)
     }
 
-    pub(super) fn check(self, request: &Request) -> Counted<()> {
+    pub(super) fn check(self, request: &Request) -> Result<PhaseOutput<()>, Error> {
         for (name, unit) in self.db.project().units(self.db) {
             let invalid = |why| Error::Input(format!("the IR of `{name}` is invalid: {why}"));
             erlcast_ir::verify(unit).map_err(invalid)?;
@@ -40,6 +40,7 @@ impl Context<'_> {
             if cache.get(key).is_some() {
                 return Ok(None);
             }
+            tracing::debug!(file = %file.path(db).display(), "not known to be clean: checking");
             let diagnostics = queries::diagnostics(db, file);
             if diagnostics.is_empty() {
                 cache.put(key, &[])?;
@@ -52,7 +53,7 @@ impl Context<'_> {
             diagnostics.iter_mut().for_each(|it| it.severity = Severity::Error);
         }
         self.report(&diagnostics)?;
-        Ok(((), files.len(), fresh))
+        Ok(PhaseOutput { value: (), total: files.len(), fresh })
     }
 
     /// Passes diagnostics on, and fails if one is an error.

@@ -14,7 +14,7 @@ use erlcast_term::Mfa;
 use super::program::Plan;
 use super::recent::Object;
 use super::workers::Task;
-use super::{Context, Counted, Event};
+use super::{Context, Event, PhaseOutput};
 use crate::{Error, embedded};
 
 /// What LLVM needs for an empty unit, in the time for one instruction.
@@ -71,7 +71,11 @@ pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
 }
 
 /// The object for each job.
-pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Counted<Vec<Object>> {
+pub(super) fn generate(
+    context: Context,
+    jobs: &[Job],
+    options: &Options,
+) -> Result<PhaseOutput<Vec<Object>>, Error> {
     let Context { db, workers, cache, recent, listener, .. } = context;
     let stored = |key| recent.objects.take(key).or_else(|| cache.get(key).map(Object::from));
     let mut objects = workers.map(db, jobs, |_, job| Ok(stored(job.key)))?;
@@ -94,6 +98,8 @@ pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Cou
             }
             let object = cache.get(job.key).map(Ok).unwrap_or_else(|| {
                 fresh.fetch_add(1, Ordering::Relaxed);
+                let name = job.function().map_or("the program".into(), |name| name.to_string());
+                tracing::debug!(%name, key = %job.key, "no object in the cache: generating");
                 let object = compile(db, job, options)?;
                 cache.put(job.key, &object)?;
                 Ok::<_, Error>(object)
@@ -105,8 +111,8 @@ pub(super) fn generate(context: Context, jobs: &[Job], options: &Options) -> Cou
         missing.retain(|&(at, _)| objects[at].is_none());
     }
     let objects: Vec<_> = objects.into_iter().flatten().collect();
-    recent.objects.restock(jobs.iter().map(|job| job.key).zip(objects.iter().cloned()));
-    Ok((objects, jobs.len(), fresh.into_inner()))
+    recent.objects.replace(jobs.iter().map(|job| job.key).zip(objects.iter().cloned()));
+    Ok(PhaseOutput { value: objects, total: jobs.len(), fresh: fresh.into_inner() })
 }
 
 fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error> {

@@ -12,25 +12,25 @@ pub(super) type Object = Arc<[u8]>;
 
 #[derive(Default)]
 pub(super) struct Recent {
-    pub(super) objects: Shelf<Object>,
-    pub(super) summaries: Shelf<Tables>,
+    pub(super) objects: MemoryCache<Object>,
+    pub(super) summaries: MemoryCache<Tables>,
 }
 
 /// Entries of the cache. It has only those of one build, so it does not grow with the edits.
-pub(super) struct Shelf<T>(Mutex<FxHashMap<Key, T>>);
+pub(super) struct MemoryCache<T>(Mutex<FxHashMap<Key, T>>);
 
-impl<T> Default for Shelf<T> {
-    fn default() -> Shelf<T> {
-        Shelf(Mutex::default())
+impl<T> Default for MemoryCache<T> {
+    fn default() -> MemoryCache<T> {
+        MemoryCache(Mutex::default())
     }
 }
 
-impl<T> Shelf<T> {
+impl<T> MemoryCache<T> {
     pub(super) fn take(&self, key: Key) -> Option<T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&key)
     }
 
-    pub(super) fn restock(&self, entries: impl IntoIterator<Item = (Key, T)>) {
+    pub(super) fn replace(&self, entries: impl IntoIterator<Item = (Key, T)>) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = entries.into_iter().collect();
     }
 }

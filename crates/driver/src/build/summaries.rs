@@ -231,9 +231,9 @@ impl<'a> Summaries<'a> {
     }
 
     /// Leaves the tables for the next build.
-    pub(super) fn shelve(self) {
+    pub(super) fn keep_in_memory(self) {
         let tables = self.modules.into_values().map(|stored| (stored.key, stored.tables));
-        self.context.recent.summaries.restock(tables);
+        self.context.recent.summaries.replace(tables);
     }
 
     /// Reads the tables for the modules of `functions`, and fails if one has no sound tree.
@@ -249,7 +249,9 @@ impl<'a> Summaries<'a> {
             let errors = broken.map(|file| queries::syntax_diagnostics(db, file));
             let compiler = (embedded::FRONT_END, embedded::BACK_END, db.project().passes(db));
             let key = Key::of(("summaries", compiler, name, queries::fingerprint(db, module)));
-            let tables = recent.summaries.take(key).or_else(|| cache.load(key)).unwrap_or_default();
+            let tables = recent.summaries.take(key).or_else(|| cache.load(key));
+            tracing::debug!(module = %name, found = tables.is_some(), "summaries");
+            let tables = tables.unwrap_or_default();
             Ok((Stored { key, tables, is_changed: false }, errors))
         })?;
         for (module, (stored, errors)) in modules.into_iter().zip(loaded) {
@@ -263,11 +265,15 @@ impl<'a> Summaries<'a> {
         let table = T::table(&mut self.modules.get_mut(&function.module)?.tables);
         let Row { sources, summary } = table.get(&(function.function.clone(), function.arity))?;
         let db = self.context.db;
-        let is_same = |(module, then): &(Atom, Key)| {
+        let mut is_same = |(module, then): &(Atom, Key)| {
             let now = self.fingerprints.entry(module.clone());
             now.or_insert_with(|| queries::fingerprint(db, ModuleId::new(db, module))) == then
         };
-        sources.iter().all(is_same).then(|| summary.clone())
+        if let Some((changed, _)) = sources.iter().find(|source| !is_same(source)) {
+            tracing::debug!(%function, %changed, "its summary is stale");
+            return None;
+        }
+        Some(summary.clone())
     }
 
     fn derive<T: Summary>(&mut self, functions: &[Mfa]) -> Result<Vec<Arc<T>>, Error> {

@@ -73,7 +73,9 @@ impl Workers {
             return Ok(Vec::new());
         }
         let failed = AtomicBool::new(false);
+        let span = tracing::Span::current();
         let attempt = |db: &mut Database, (at, task): (usize, &T)| {
+            let _span = span.enter();
             let result = match panic::catch_unwind(AssertUnwindSafe(|| work(db, task))) {
                 Ok(result) => result,
                 // This thread was waiting for a query that panicked on another, which reports it.
