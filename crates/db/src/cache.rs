@@ -5,6 +5,7 @@
 //! counts as missing. Any entry may vanish at any time. So no lock is needed for correctness.
 
 mod key;
+mod scratch;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +22,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::key::Key;
+pub use self::scratch::Scratch;
 
 /// The one folder that erlcast makes in the cache's place, and the only one it ever removes.
 const STORE: &str = "store";
@@ -31,8 +33,8 @@ const LEDGER: &str = "ledger";
 const DEFAULT_LIMIT: u64 = 4 << 30;
 /// How stale the time of an entry's last use may be. It spares most reads a write.
 const USE_GRAIN: Duration = Duration::from_secs(10 * 60);
-/// When a scratch file is taken to be left by a build that was killed.
-const ABANDONED: Duration = Duration::from_secs(60 * 60);
+/// A build tells the ledger once it has written this part of the limit, in case it is killed.
+const UNTOLD_SHARE: u64 = 1000;
 
 /// A folder of results that builds share, also while they run.
 #[derive(Clone, Debug)]
@@ -77,9 +79,10 @@ impl Cache {
         self.store.parent().unwrap_or(&self.store)
     }
 
-    /// The size of all entries in bytes.
+    /// The size of all entries and scratch files in bytes.
     pub fn size(&self) -> u64 {
-        self.entries().iter().map(|entry| entry.size).sum()
+        let entries: u64 = self.entries().iter().map(|entry| entry.size).sum();
+        entries + scratch::size(&self.store.join(SCRATCH))
     }
 
     /// Removes every entry.
@@ -89,37 +92,37 @@ impl Cache {
             .map_err(Error::io("empty", &self.store))
     }
 
-    /// Drops the entries that were used longest ago, if the cache has outgrown its limit. It looks
-    /// only after a tenth of the limit has been written.
+    /// Removes what killed builds have left, and drops the entries that were used longest ago if the
+    /// cache has outgrown its limit. It measures only after a tenth of the limit has been written.
     pub fn trim(&self) {
-        let kibibytes = self.written.swap(0, Ordering::Relaxed).div_ceil(1024);
-        if kibibytes == 0 {
-            return;
-        }
-        let ledger = open_or_create(&self.store.join(LEDGER));
-        let Ok(ledger) = ledger.and_then(|file| file.lock().map(|()| file)) else { return };
-        let total = ledger.metadata().map_or(0, |it| it.len()) + kibibytes;
-        let is_due = total * 1024 >= self.limit / 10;
-        // A ledger that cannot be kept only makes the cache be measured at other times.
-        _ = ledger.set_len(if is_due { 0 } else { total });
-        if is_due {
+        scratch::sweep(&self.store.join(SCRATCH));
+        let Some((ledger, kibibytes)) = self.tell_ledger() else { return };
+        if kibibytes > 0 && kibibytes * 1024 >= self.limit / 10 {
+            _ = ledger.set_len(0);
             self.evict();
         }
+    }
+
+    /// Adds what has been written to the ledger, and returns that, locked, with its total.
+    fn tell_ledger(&self) -> Option<(File, u64)> {
+        let kibibytes = self.written.swap(0, Ordering::Relaxed).div_ceil(1024);
+        let ledger = open_or_create(&self.store.join(LEDGER)).ok()?;
+        ledger.lock().ok()?;
+        let total = ledger.metadata().ok()?.len() + kibibytes;
+        // A ledger that cannot be kept only makes the cache be measured at other times.
+        _ = ledger.set_len(total);
+        Some((ledger, total))
     }
 
     fn evict(&self) {
         let mut entries = self.entries();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.used));
-        let mut size = 0;
+        let mut size = scratch::size(&self.store.join(SCRATCH));
         for entry in entries {
             size += entry.size;
             if size > self.limit / 10 * 9 {
+                tracing::debug!(path = %entry.path.display(), "over the limit: dropping");
                 _ = fs::remove_file(entry.path);
-            }
-        }
-        for left in list(&self.store.join(SCRATCH)) {
-            if left.used.elapsed().is_ok_and(|age| age > ABANDONED) {
-                _ = fs::remove_file(&left.path).or_else(|_| fs::remove_dir_all(&left.path));
             }
         }
     }
@@ -141,6 +144,7 @@ impl Cache {
         file.read_to_end(&mut bytes).ok()?;
         let (content, check) = bytes.split_last_chunk()?;
         if Key::of((key, content)) != Key(*check) {
+            tracing::warn!(%key, "the entry is damaged");
             return None;
         }
         bytes.truncate(content.len());
@@ -156,13 +160,17 @@ impl Cache {
         let write = || {
             let scratch = self.store.join(SCRATCH);
             let parts = [content, &Key::of((key, content)).0];
-            let file = in_folder(&scratch, || private::staged_file(&scratch, 0o700, &parts))?;
-            let mut written = file.into_temp_path();
+            let stage = || Ok(private::staged_file(&scratch, 0o700, &parts)?.into_temp_path());
+            let (mut written, _lock) = scratch::locked(|| in_folder(&scratch, stage))?;
             in_folder(path.parent().unwrap_or(&path), || fs::rename(&written, &path))?;
             written.disable_cleanup(true);
             Ok(())
         };
-        self.written.fetch_add(content.len() as u64, Ordering::Relaxed);
+        let size = content.len() as u64;
+        tracing::trace!(%key, size, "storing");
+        if self.written.fetch_add(size, Ordering::Relaxed) + size >= self.limit / UNTOLD_SHARE {
+            self.tell_ledger();
+        }
         write().map_err(Error::io("write to the cache in", self.folder()))
     }
 
@@ -178,10 +186,11 @@ impl Cache {
         self.put(key, &bytes)
     }
 
-    /// A private folder that goes when it is dropped, or some time after a kill.
-    pub fn scratch(&self) -> Result<tempfile::TempDir, Error> {
+    /// A private folder that goes when it is dropped, or with the next build after a kill.
+    pub fn scratch(&self) -> Result<Scratch, Error> {
         let scratch = self.store.join(SCRATCH);
-        in_folder(&scratch, || private::temporary_folder(&scratch))
+        scratch::locked(|| in_folder(&scratch, || private::temporary_folder(&scratch)))
+            .map(|(folder, lock)| Scratch { folder, _lock: lock })
             .map_err(Error::io("write to the cache in", self.folder()))
     }
 

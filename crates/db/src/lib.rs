@@ -24,7 +24,7 @@ mod keep;
 pub mod queries;
 mod workspace;
 
-pub use cache::{Cache, Key};
+pub use cache::{Cache, Key, Scratch};
 pub use db::{Database, Db, File, Project, Settings};
 pub use embedded::FRONT_END;
 pub use keep::Keep;

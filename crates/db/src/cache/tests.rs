@@ -54,6 +54,32 @@ fn trimming_drops_what_was_used_longest_ago() {
     assert_eq!(left, [0, 8, 9]);
 }
 
+#[cfg(unix)]
+#[test]
+fn what_a_killed_build_left_counts_and_goes_but_a_running_builds_stays() {
+    let (_folder, cache) = open();
+    let running = cache.scratch().unwrap();
+    fs::write(running.path().join("program"), [0; 10]).unwrap();
+    // A kill lets go of the lock, and removes nothing.
+    let killed = cache.scratch().unwrap().folder.keep();
+    fs::write(killed.join("runtime.a"), [0; 1000]).unwrap();
+    fs::write(cache.store.join(SCRATCH).join("half an entry"), [0; 100]).unwrap();
+    assert_eq!(cache.size(), 1110);
+    cache.trim();
+    assert_eq!(cache.size(), 10);
+    assert!(running.path().join("program").exists());
+}
+
+#[test]
+fn entries_of_a_build_that_never_trimmed_count_towards_the_limit() {
+    let (folder, killed) = open();
+    let killed = killed.with_limit(4000);
+    (0..10u32).for_each(|number| killed.put(Key::of(number), &[0; 1000]).unwrap());
+    let next = Cache::at(folder.path()).unwrap().with_limit(4000);
+    next.trim();
+    assert!(next.size() <= 4000);
+}
+
 #[test]
 fn clearing_leaves_the_other_files_of_the_folder() {
     let (folder, cache) = open();
