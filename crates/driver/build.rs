@@ -10,11 +10,6 @@ use erlcast_stamp as stamp;
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     let driver = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
-    let crates = driver.parent().expect("the driver lies among the other crates");
-    let workspace = crates.parent().expect("the crates lie in the workspace");
-    watch(&crates.join("runtime/src"));
-    watch(&crates.join("runtime/Cargo.toml"));
-    watch(&workspace.join("Cargo.toml"));
 
     // A unit's text names the natives that it calls, so their table does not affect its object.
     let is_table = |path: &Path| path.iter().any(|part| part == "natives" || part == "natives.rs");
@@ -27,7 +22,7 @@ fn main() {
     if is_linting() {
         fs::write(&library, []).expect("cannot write to OUT_DIR");
     } else {
-        build_runtime(workspace, &runtime_target_dir(&out), &library);
+        build_runtime(&runtime_workspace(&driver, &out), &runtime_target_dir(&out), &library);
     }
     let bytes = fs::read(&library).expect("cannot read the runtime's library");
     stamp::define("RUNTIME", stamp::hash(bytes));
@@ -38,6 +33,39 @@ fn main() {
 fn is_linting() -> bool {
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     env::var_os("CLIPPY_ARGS").is_some()
+}
+
+/// The workspace to build the runtime in: the repository's, or for a published crate one in `out`
+/// that depends on the runtime of the same version.
+fn runtime_workspace(driver: &Path, out: &Path) -> PathBuf {
+    if let Some(crates) = stamp::crates_folder(driver) {
+        let workspace = crates.parent().expect("the crates lie in the workspace");
+        watch(&crates.join("runtime/src"));
+        watch(&crates.join("runtime/Cargo.toml"));
+        watch(&workspace.join("Cargo.toml"));
+        return workspace.to_owned();
+    }
+
+    let version = variable("CARGO_PKG_VERSION");
+    let mut manifest = format!(
+        "[package]\nname = \"runtime\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n\
+         [dependencies]\nerlcast-runtime = \"={version}\"\n\
+         [profile.runtime]\ninherits = \"release\"\n[patch.crates-io]\n"
+    );
+    // `cargo package` and `cargo vendor` put the crates side by side, where no registry has them.
+    for name in ["erlcast-runtime", "erlcast-abi"] {
+        let folders =
+            [format!("{name}-{version}"), name.into()].map(|it| driver.with_file_name(it));
+        if let Some(folder) = folders.iter().find(|folder| folder.join("Cargo.toml").is_file()) {
+            manifest += &format!("{name} = {{ path = {folder:?} }}\n");
+        }
+    }
+    let workspace = out.join("workspace");
+    fs::create_dir_all(&workspace)
+        .and_then(|()| fs::write(workspace.join("Cargo.toml"), manifest))
+        .and_then(|()| fs::write(workspace.join("lib.rs"), ""))
+        .expect("cannot write to OUT_DIR");
+    workspace
 }
 
 /// Where to build the runtime. It is the same under every profile and feature of the compiler, so

@@ -1,7 +1,8 @@
 //! What an editor asks about Erlang code, and a language server that answers it.
 //!
 //! A [`Workspace`] holds the files, in the same database as the compiler, so its diagnostics are
-//! the compiler's. An [`Analysis`] answers in plain data: spans and text. [`serve`] speaks the
+//! the compiler's. An [`Analysis`] answers in plain data: spans and text. With the feature `server`,
+//! which is on by default, `serve` speaks the
 //! Language Server Protocol over both. This crate knows nothing of LLVM: what needs code generation
 //! comes from a [`Backend`].
 //!
@@ -22,6 +23,8 @@
 //! # Ok::<(), erlcast_ide::Cancelled>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod analysis;
 mod calls;
 mod code;
@@ -37,6 +40,7 @@ mod lines;
 mod navigation;
 mod rename;
 mod resolve;
+#[cfg(feature = "server")]
 mod server;
 mod signature;
 mod structure;
@@ -50,6 +54,7 @@ use std::ops::Range;
 
 use erlcast_db::{Db, File, queries};
 use erlcast_syntax::Span;
+#[cfg(feature = "server")]
 pub use lsp_server::Connection;
 pub use salsa::Cancelled;
 
@@ -62,6 +67,7 @@ pub use crate::highlight::{Highlight, Style};
 pub use crate::hover::Hover;
 pub use crate::index::Kind;
 pub use crate::navigation::Reference;
+#[cfg(feature = "server")]
 pub use crate::server::{serve, serve_stdio};
 pub use crate::signature::{Signature, SignatureHelp};
 pub use crate::symbols::Item;

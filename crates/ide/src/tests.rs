@@ -4,6 +4,7 @@ mod assistance;
 mod compiler;
 mod navigation;
 mod properties;
+#[cfg(feature = "server")]
 mod protocol;
 mod rename;
 mod workspace;
