@@ -4,9 +4,11 @@ mod bench;
 mod dist;
 mod fuzz;
 mod otp_check;
+mod package;
 mod setup;
 mod shell;
 mod shipped;
+mod tidy;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -19,6 +21,9 @@ usage: cargo xtask COMMAND
   setup                     Install what is missing of LLVM 22, a C compiler and OTP 29
   run INPUT... [-- ARG...]  Build the compiler, then build and run a program with it
   test [ARG...]             Run all tests; the arguments go to `cargo test`
+  test-release [ARG...]     Run the end-to-end tests alone, on a release build of the compiler
+  tidy                      Check which crates, and which layers of the runtime, import which
+  package                   Package the library crates, and check each from its package
   fuzz [--programs N] [--seed S]
                             Compare generated programs with OTP, and run the other properties longer
   fuzz --target NAME [ARG...]
@@ -42,6 +47,9 @@ fn main() -> ExitCode {
         Some("setup") => setup::all().map(drop),
         Some("run") => return run_program(&arguments).unwrap_or_else(fail),
         Some("test") => test(&arguments),
+        Some("test-release") => test_release(&arguments),
+        Some("tidy") => tidy::tidy(),
+        Some("package") => package::check(),
         Some("fuzz") => fuzz::fuzz(&arguments),
         Some("bench") => bench::bench(&arguments),
         Some("soak") => bench::soak(arguments.first()),
@@ -79,4 +87,15 @@ fn test(arguments: &[OsString]) -> Result {
     let otp = setup::all()?;
     setup::for_tests();
     run(cargo("test").arg("--workspace").args(CHECKED).args(arguments).env("ERLCAST_OTP", otp))
+}
+
+/// Users get the compiler as rustc optimises it fully, which has miscompiled code that was right at
+/// the level of [`CHECKED`].
+fn test_release(arguments: &[OsString]) -> Result {
+    let otp = setup::all()?;
+    setup::for_tests();
+    let mut test = cargo("test");
+    test.args(["--release", "--package", "erlcast"]).args(arguments).env("ERLCAST_OTP", otp);
+    // A release build has the checkers of the IR and of frames off unless it is asked.
+    run(test.env("ERLCAST_VERIFY", "1"))
 }

@@ -11,8 +11,10 @@ use crate::{CHECKED, setup};
 pub(crate) fn check(applications: &[OsString]) -> Result {
     let otp = setup::all()?;
     let example = |name: &str| {
-        // Naming no package gives the features of the whole workspace, and so the tests' build.
-        run(cargo("build").args(["--quiet", "--workspace", "--example", name]).args(CHECKED))?;
+        // These packages give the features, and so the build, of the crates' own tests in CI.
+        let mut build = cargo("build");
+        build.args(["--quiet", "--workspace", "--exclude", "erlcast"]);
+        run(build.args(["--example", name]).args(CHECKED))?;
         let target = target_folder()?;
         let mut example =
             std::process::Command::new(target.join(CHECKED[1]).join("examples").join(name));
