@@ -2,6 +2,7 @@
 //! expectation are in `tests/cases`.
 
 mod cache;
+mod clock;
 mod command_line;
 mod debugging;
 mod dump;

@@ -6,3 +6,4 @@ pub(crate) mod info;
 pub(crate) mod observe;
 pub(crate) mod os_signals;
 pub(crate) mod time;
+pub(crate) mod time_offset;

@@ -1,6 +1,7 @@
 //! The monotonic clock, its distance from the host's wall clock, and the clocks of threads.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 /// Erlang's monotonic time at the start, in nanoseconds. It is as far below zero as OTP's.
@@ -9,6 +10,14 @@ pub(crate) const START_TIME: i64 = -576_460_752_000_000_000;
 /// The latest time that a timer can be set for.
 pub(crate) const END_TIME: i64 = 8_646_911_283_000_000_000;
 
+/// How long system time may go without being compared with the host's, in nanoseconds.
+pub(crate) const COMPARISON_INTERVAL: u64 = 1_000_000_000;
+/// How far the two may be apart before system time follows.
+const TOLERANCE: i64 = 10_000_000;
+
+/// How far the host's clock has been stepped since the start.
+static STEPS: AtomicI64 = AtomicI64::new(0);
+static NEXT_COMPARISON: AtomicU64 = AtomicU64::new(COMPARISON_INTERVAL);
 static START: LazyLock<(Instant, i64)> = LazyLock::new(|| (Instant::now(), wall()));
 
 /// The nanoseconds since the program started.
@@ -24,10 +33,37 @@ pub(crate) fn monotonic() -> i64 {
     START_TIME + now() as i64
 }
 
-/// What makes system time of monotonic time. It never changes, so system time never jumps.
+/// What makes system time of monotonic time.
 #[inline]
 pub(crate) fn offset() -> i64 {
-    START.1 - START_TIME
+    offset_at(now())
+}
+
+/// Erlang's system time, in nanoseconds since 1970.
+#[inline]
+pub(crate) fn system_time() -> i64 {
+    let now = now();
+    START_TIME + now as i64 + offset_at(now)
+}
+
+/// Only a reader looks for a step of the host's clock, so an idle program does nothing for it.
+#[inline]
+fn offset_at(now: u64) -> i64 {
+    if now >= NEXT_COMPARISON.load(Ordering::Acquire) {
+        follow_wall_clock();
+    }
+    START.1 - START_TIME + STEPS.load(Ordering::Relaxed)
+}
+
+#[cold]
+fn follow_wall_clock() {
+    // The thread may be stopped between the readings, so they only give bounds.
+    let (before, wall, after) = (now(), wall(), now());
+    let (least, most) = (wall - START.1 - after as i64, wall - START.1 - before as i64);
+    if !(least - TOLERANCE..=most + TOLERANCE).contains(&STEPS.load(Ordering::Relaxed)) {
+        STEPS.store(least.midpoint(most), Ordering::Relaxed);
+    }
+    NEXT_COMPARISON.store(after + COMPARISON_INTERVAL, Ordering::Release);
 }
 
 /// The host's nanoseconds since 1970.

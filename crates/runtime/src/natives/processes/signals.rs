@@ -3,6 +3,7 @@
 use super::foreign;
 use crate::heap::Fragment;
 use crate::heap::term::{Reference, Sort, Term};
+use crate::natives::system::time_offset;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{
     Address, Exit, Process, Signal, Target, Transfer, Unalias, Watch, Wording,
@@ -103,6 +104,7 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
     if kind == atom!(time_offset) {
         (item == atom!(clock_service)).then_some(()).or_badarg()?;
         watch.target = Some(Target::TimeOffset);
+        time_offset::watch(reference);
         p.watches.borrow_mut().insert(reference.id, watch);
         return Ok(p.reference(reference));
     } else if kind != atom!(process) && !is_port {

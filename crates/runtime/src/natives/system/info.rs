@@ -99,8 +99,8 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
 
         "start_time" => p.int(clock::START_TIME),
         "end_time" => p.int(clock::END_TIME),
-        "time_warp_mode" => atom!(no_time_warp),
-        "time_offset" => atom!("final"),
+        "time_warp_mode" => atom!(multi_time_warp),
+        "time_offset" => atom!(volatile),
         "halt_flush_timeout" => atom!(infinity),
         "dist_buf_busy_limit" => Term::small(1 << 20),
         "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
@@ -148,7 +148,7 @@ fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a
             flags::set_default(key.as_immediate().or_badarg()?, flag);
             before.value(p)
         }
-        "time_offset" if value == atom!(finalize) => atom!("final"),
+        "time_offset" if value == atom!(finalize) => atom!(volatile),
         _ => return Err(Error::Cause(atom!(badopt))),
     })
 }

@@ -11,11 +11,11 @@ use crate::vm::process::Process;
 natives! {
     leaf "erlang":"monotonic_time"/0 => |p| native(p, clock::monotonic());
     leaf "erlang":"monotonic_time"/1 => |p, unit| in_unit(p, clock::monotonic(), unit);
-    leaf "erlang":"system_time"/0 => |p| native(p, system_time());
-    leaf "erlang":"system_time"/1 => |p, unit| in_unit(p, system_time(), unit);
+    leaf "erlang":"system_time"/0 => |p| native(p, clock::system_time());
+    leaf "erlang":"system_time"/1 => |p, unit| in_unit(p, clock::system_time(), unit);
     leaf "erlang":"time_offset"/0 => |p| native(p, clock::offset());
     leaf "erlang":"time_offset"/1 => |p, unit| in_unit(p, clock::offset(), unit);
-    leaf "erlang":"timestamp"/0 => |p| timestamp(p, system_time() / 1000);
+    leaf "erlang":"timestamp"/0 => |p| timestamp(p, clock::system_time() / 1000);
     leaf "erlang":"now"/0 => now;
     leaf "os":"system_time"/0 => |p| native(p, clock::wall());
     leaf "os":"system_time"/1 => |p, unit| in_unit(p, clock::wall(), unit);
@@ -41,10 +41,6 @@ const SECOND: i64 = 1_000_000_000;
 const DAY: i64 = 86_400;
 /// The first year that OTP's calendar natives take.
 const FIRST_YEAR: i64 = 1902;
-
-fn system_time() -> i64 {
-    clock::monotonic() + clock::offset()
-}
 
 fn seconds_now() -> i64 {
     clock::wall().div_euclid(SECOND)
@@ -77,7 +73,7 @@ fn timestamp(p: &Process, microseconds: i64) -> Outcome<'_> {
 /// Every call gives a later time than the one before.
 fn now(p: &Process) -> Outcome<'_> {
     static LAST: AtomicI64 = AtomicI64::new(0);
-    let time = system_time() / 1000;
+    let time = clock::system_time() / 1000;
     let next = |last: i64| time.max(last + 1);
     timestamp(p, next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next)))
 }

@@ -153,7 +153,6 @@ pub(crate) struct Watch {
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
     Other(Address),
-    /// The offset never changes, so this monitor never fires.
     TimeOffset,
 }
 

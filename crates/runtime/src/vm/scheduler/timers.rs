@@ -19,6 +19,7 @@ pub(crate) enum Action {
     Send(Term<'static>, Fragment),
     /// Has the process that set it look at the timeout of its `receive`.
     Wake,
+    Call(fn()),
 }
 
 /// A timer's place in the order of firing. Only those that send have a reference's `id`.
@@ -125,6 +126,7 @@ fn fire() {
                 to.into_iter().zip([message]).for_each(|(to, it)| Signal::Message(it).send(to));
             }
             Action::Wake => Signal::Timeout(key.deadline).send(Term::pid(key.owner)),
+            Action::Call(function) => function(),
         }
     }
     drop(firing);
@@ -155,6 +157,7 @@ impl Action {
         match self {
             Action::Send(to, _) => to.as_pid().is_none_or(table::contains),
             Action::Wake => table::contains(key.owner),
+            Action::Call(_) => true,
         }
     }
 }
