@@ -7,18 +7,38 @@ unsafe extern "C" {
 
 /// How many seconds local time is ahead of universal time, at so many seconds since 1970.
 pub(crate) fn offset_at(seconds: i64) -> Option<i64> {
-    let time = libc::time_t::try_from(i128::from(seconds)).ok()?;
     tzset();
+    Some(i64::from(local(seconds)?.tm_gmtoff as i32))
+}
+
+fn local(seconds: i64) -> Option<libc::tm> {
+    let time = libc::time_t::try_from(i128::from(seconds)).ok()?;
     // SAFETY: zeros are a `tm`, and both pointers are to locals.
-    let local = unsafe {
+    unsafe {
         let mut local: libc::tm = std::mem::zeroed();
         (!libc::localtime_r(&time, &mut local).is_null()).then_some(local)
-    };
-    Some(i64::from(local?.tm_gmtoff as i32))
+    }
 }
 
 /// The seconds since 1970 of a local year, month, day, hour, minute and second.
 pub(crate) fn to_universal(fields: [i32; 6], is_summer: Option<bool>) -> i64 {
+    if is_summer != Some(true) {
+        return make_time(fields, is_summer);
+    }
+    // Where a zone has no summer time, a recent glibc makes up an hour for it. OTP does not.
+    let standard = make_time(fields, Some(false));
+    if has_summer_near(standard) { make_time(fields, is_summer) } else { standard }
+}
+
+/// Whether the zone has summer time within the eight and a half years that OTP looks at.
+fn has_summer_near(seconds: i64) -> bool {
+    const STRIDE: i64 = 61 * 86_400;
+    const STRIDES: i64 = 51;
+    let is_summer = |distance: i64| local(seconds + distance).is_some_and(|time| time.tm_isdst > 0);
+    (0..=STRIDES).any(|step| is_summer(step * STRIDE) || is_summer(-step * STRIDE))
+}
+
+fn make_time(fields: [i32; 6], is_summer: Option<bool>) -> i64 {
     let [year, month, day, hour, minute, second] = fields;
     // SAFETY: zeros are a `tm`.
     let mut time: libc::tm = unsafe { std::mem::zeroed() };
