@@ -7,3 +7,4 @@ pub(crate) mod observe;
 pub(crate) mod os_signals;
 pub(crate) mod time;
 pub(crate) mod time_offset;
+mod wall_time;

@@ -15,7 +15,7 @@ pub(crate) mod timers;
 mod watchdog;
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
@@ -88,10 +88,21 @@ struct Peer {
 #[repr(align(64))]
 struct Counters {
     is_busy: AtomicBool,
+    /// The nanoseconds that it has worked. While it works, the time now and 1 are yet to be added,
+    /// which leaves a negative number.
+    work_time: AtomicI64,
     slices: AtomicU64,
     reductions: AtomicU64,
     collections: AtomicU64,
     freed_words: AtomicU64,
+}
+
+impl Counters {
+    fn set_busy(&self, is_busy: bool) {
+        let (before, now) = (self.work_time.load(Relaxed), clock::now() as i64 + 1);
+        self.work_time.store(if is_busy { before - now } else { before + now }, Relaxed);
+        self.is_busy.store(is_busy, Relaxed);
+    }
 }
 
 /// What all schedulers have done.
@@ -224,6 +235,17 @@ pub(crate) fn queue_lengths() -> Vec<usize> {
     lengths
 }
 
+/// The nanoseconds that each scheduler has worked, with the threads that stood in for it.
+pub(crate) fn work_times() -> Vec<u64> {
+    let mut times = vec![0; count()];
+    for peer in peers() {
+        let time = peer.counters.work_time.load(Relaxed);
+        let time = if time < 0 { time + clock::now() as i64 + 1 } else { time };
+        times[peer.index % count()] += time as u64;
+    }
+    times
+}
+
 pub(crate) fn work_done() -> Work {
     let sum = |counter: fn(&Counters) -> &AtomicU64| {
         peers().map(|peer| counter(&peer.counters).load(Relaxed)).sum()
@@ -260,8 +282,9 @@ impl Scheduler {
             clock: ThreadClock::current(),
             stealer: queue.stealer(),
             is_overdue: AtomicBool::new(false),
-            counters: Counters { is_busy: AtomicBool::new(true), ..Counters::default() },
+            counters: Counters::default(),
         }));
+        peer.counters.set_busy(true);
         PEERS[index].get_or_init(|| peer);
         LOCAL.set(Some((index, queue)));
         Scheduler { queue, peer, registers: Registers::default(), round: (0, 0), since_timers: 0 }
@@ -363,7 +386,7 @@ impl Scheduler {
     fn search(&mut self) -> usize {
         self.set_overdue(false);
         self.round = (0, 0);
-        self.peer.counters.is_busy.store(false, Relaxed);
+        self.peer.counters.set_busy(false);
         SHARED.idle.start_searching();
         let number = loop {
             if awake() > allowed() {
@@ -384,7 +407,7 @@ impl Scheduler {
             watchdog::rouse();
         };
         SHARED.idle.stop_searching();
-        self.peer.counters.is_busy.store(true, Relaxed);
+        self.peer.counters.set_busy(true);
         number
     }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use erlcast_abi::process::SLICE;
 
+use super::wall_time;
 use crate::heap::atom::{self, Atom};
 use crate::heap::term::Term;
 use crate::natives::processes::flags::{self, Flag};
@@ -27,6 +28,8 @@ const RELEASE: isize = 29;
 const VERSION: &str = "17.0.1";
 /// The most frames that `backtrace_depth` can ask for.
 const DEEPEST_TRACE: usize = 64;
+/// What OTP has by default. Here threads for blocking work are started as they are needed.
+const DIRTY_IO_SCHEDULERS: usize = 10;
 
 fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
     if let Some([key, which]) = item.as_array() {
@@ -65,7 +68,7 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "schedulers" | "dirty_cpu_schedulers" => p.int(scheduler::count()),
         "schedulers_online" | "dirty_cpu_schedulers_online" => p.int(scheduler::online()),
         "scheduler_id" => p.int(scheduler::current().map_or(1, |index| index + 1)),
-        "dirty_io_schedulers" => Term::small(10),
+        "dirty_io_schedulers" => p.int(DIRTY_IO_SCHEDULERS),
         "thread_pool_size" => Term::small(1),
         "logical_processors" | "logical_processors_available" | "logical_processors_online" => {
             p.int(scheduler::cores())
@@ -148,6 +151,7 @@ fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a
             flags::set_default(key.as_immediate().or_badarg()?, flag);
             before.value(p)
         }
+        "scheduler_wall_time" => Term::bool(wall_time::switch(p, value.as_bool().or_badarg()?)),
         "time_offset" if value == atom!(finalize) => atom!(volatile),
         _ => return Err(Error::Cause(atom!(badopt))),
     })
@@ -171,9 +175,9 @@ fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
             let [input, output] = crate::sys::stdio::traffic().map(|bytes| p.int(bytes));
             p.tuple(&[p.tuple(&[atom!(input), input]), p.tuple(&[atom!(output), output])])
         }
-        "scheduler_wall_time" | "scheduler_wall_time_all" | "microstate_accounting" => {
-            atom!(undefined)
-        }
+        "scheduler_wall_time" => wall_time::times(p, scheduler::count()),
+        "scheduler_wall_time_all" => wall_time::times(p, scheduler::count() + DIRTY_IO_SCHEDULERS),
+        "microstate_accounting" => atom!(undefined),
         _ => {
             // OTP lists its dirty queues after the others: one, or with `_all` two.
             let mut lengths = scheduler::queue_lengths();
