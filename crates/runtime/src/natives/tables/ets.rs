@@ -20,6 +20,16 @@ enum Found<'a> {
     ByName(Rc<Shared>),
 }
 
+impl Found<'_> {
+    /// What finds this table and no other from now on, given the `handle` that found it.
+    fn lasting_handle<'a>(&self, p: &'a Process, handle: Term<'a>) -> Term<'a> {
+        match self {
+            Found::ById(_) => handle,
+            Found::ByName(table) => table.term(p),
+        }
+    }
+}
+
 impl Deref for Found<'_> {
     type Target = Table;
 

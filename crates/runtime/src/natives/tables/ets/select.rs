@@ -206,6 +206,7 @@ fn whole_from<'a>(
         })
     };
     let Some(next) = next else { return Ok(Transfer::Return(result)) };
+    let handle = table.lasting_handle(p, handle);
     let arguments = [Term::small(query as isize), handle, given, cursor_term(p, next), result];
     Ok(p.continue_with(step!("ets":"select"/5 => resume_whole), &arguments))
 }
@@ -277,7 +278,10 @@ fn first_chunk<'a>(
     given: Term<'a>,
     limit: Term<'a>,
 ) -> Ending<'a> {
-    readable(p, handle)?;
+    let table = readable(p, handle)?;
+    // As on OTP, the continuation of an `ordered_set` goes by the name, and others outlive a `rename`.
+    let is_sorted = table.options.ty == Type::OrderedSet;
+    let handle = if is_sorted { handle } else { table.lasting_handle(p, handle) };
     let limit = limit.as_small().filter(|&limit| limit > 0).or_badarg()? as usize;
     let (compiled, descending) = (keep(p, query.source(p, given)), query == Query::Reverse);
     let (cursor, waiting) = (Some(Cursor::Start), Term::NIL);

@@ -59,7 +59,12 @@ impl<'a> Clause<'a> {
         if let Some(constant) = quoted(result) {
             return Some(is_constant(key) && at_key(constant)? == key);
         }
-        let mut pending = vec![(key, at_key(result.as_array::<1>()?[0])?)];
+        let new_key = at_key(result.as_array::<1>()?[0])?;
+        let position = Term::try_small(index + 1)?;
+        if new_key.as_array() == Some([atom!(element), position, atom!("$_")]) {
+            return Some(true);
+        }
+        let mut pending = vec![(key, new_key)];
         while let Some((pattern, expression)) = pending.pop() {
             if let Some(constant) = quoted(expression) {
                 (is_constant(pattern) && pattern == constant).then_some(())?;
