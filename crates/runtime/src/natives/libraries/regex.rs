@@ -1,5 +1,6 @@
 //! The module `re`.
 
+mod mistakes;
 mod options;
 mod pcre;
 
@@ -235,7 +236,11 @@ fn run<'a>(p: &'a Process, subject: Term<'a>, pattern: Term<'a>, options: Term<'
     let subject = Subject { term: subject, bytes, is_unicode, form };
     p.spend(10 + subject.bytes.len() / BYTES_PER_REDUCTION);
 
-    let found = Matcher::with(regex, &subject.bytes, options.run, |matcher| {
+    let is_ending = || {
+        p.handle_signals();
+        p.life.is_exiting()
+    };
+    let found = Matcher::with(regex, &subject.bytes, options.run, &is_ending, |matcher| {
         let mut find = |offset, flags| match matcher.find(offset, flags) {
             Ok(groups) => Ok(Some(wanted.select(groups))),
             Err(Failure::MatchLimit | Failure::DepthLimit) if !options.report_errors => Ok(None),
@@ -257,6 +262,8 @@ fn run<'a>(p: &'a Process, subject: Term<'a>, pattern: Term<'a>, options: Term<'
         Err(Failure::MatchLimit) => p.tuple(&[atom!(error), atom!(match_limit)]),
         Err(Failure::DepthLimit) => p.tuple(&[atom!(error), atom!(match_limit_recursion)]),
         Err(Failure::BadInput) => return Err(Error::Badarg),
+        // An exit signal has stopped the process already.
+        Err(Failure::Abandoned) => return Err(Error::Recorded),
     })
 }
 

@@ -2,15 +2,30 @@
 //!
 //! Compiling a pattern is slow, so each thread remembers its latest ones. Compiling one to machine
 //! code is slower still, so that happens once it has been interpreted for long enough.
+//!
+//! PCRE2 cannot be interrupted, yet a process must be able to die in a slow search. So machine code
+//! tries a window of starting positions at a time, with few steps for each. What needs more goes to
+//! the interpreter, with a copy of the pattern that calls back at each item.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use pcre2_sys::*;
+
+use super::mistakes;
+
+unsafe extern "C" {
+    /// pcre2-sys 0.2.10 has no binding for it.
+    fn pcre2_set_callout_8(
+        context: *mut pcre2_match_context_8,
+        callout: Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>,
+        data: *mut c_void,
+    ) -> c_int;
+}
 
 /// The most patterns that a thread remembers, and the longest.
 const REMEMBERED: usize = 128;
@@ -20,6 +35,11 @@ const RUN_WORK: usize = 64;
 const HOT_WORK: usize = 8192;
 /// The most memory for backtracking that a thread keeps between runs.
 const KEPT_FRAME_BYTES: usize = 1 << 18;
+/// OTP's limit on the steps from one starting position, and on their depth.
+const DEFAULT_LIMIT: u32 = 10_000_000;
+/// The starting positions in a window, and the steps that all of them may take together.
+const WINDOW: usize = 1 << 13;
+const WINDOW_STEPS: usize = 1 << 28;
 
 /// How a pattern is compiled.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -45,6 +65,8 @@ pub(super) enum Failure {
     DepthLimit,
     /// The offset is out of bounds, or the subject is not the UTF-8 that it should be.
     BadInput,
+    /// Its result is no longer wanted.
+    Abandoned,
 }
 
 pub(super) struct Regex {
@@ -52,6 +74,13 @@ pub(super) struct Regex {
     /// A copy with machine code, since adding that to a pattern that others run is a race.
     fast: OnceLock<Option<Code>>,
     work: AtomicUsize,
+    /// A copy that calls back, unless that is too large, and what it is made from.
+    watched: OnceLock<Option<Code>>,
+    source: Box<[u8]>,
+    syntax: Syntax,
+    is_anchored: bool,
+    /// Whether a search can be taken up again further on.
+    has_windows: bool,
     /// The number of groups, without the whole match.
     pub(super) groups: usize,
     /// The names of groups in order, with their numbers.
@@ -76,6 +105,22 @@ impl Drop for Code {
 }
 
 impl Code {
+    /// Fails with an error's number and position.
+    fn new(source: &[u8], syntax: Syntax, more_flags: u32) -> Result<Code, (c_int, usize)> {
+        let (mut error, mut position, flags) = (0, 0, syntax.flags | more_flags);
+        // SAFETY: the pointers and lengths are those of live values.
+        let code = unsafe {
+            let context = granted(pcre2_compile_context_create_8(null_mut())).as_ptr();
+            pcre2_set_newline_8(context, syntax.newline.unwrap_or(PCRE2_NEWLINE_LF));
+            pcre2_set_bsr_8(context, syntax.bsr.unwrap_or(PCRE2_BSR_UNICODE));
+            let (start, len) = (readable(source), source.len());
+            let code = pcre2_compile_8(start, len, flags, &mut error, &mut position, context);
+            pcre2_compile_context_free_8(context);
+            code
+        };
+        NonNull::new(code).map(Code).ok_or((error, position))
+    }
+
     /// # Safety
     /// `T` is the type of that item.
     unsafe fn info<T>(&self, item: u32) -> T {
@@ -124,25 +169,13 @@ impl Regex {
     }
 
     fn new(source: &[u8], syntax: Syntax) -> Result<Regex, (Vec<u8>, usize)> {
-        let (mut error, mut position) = (0, 0);
-        // SAFETY: the pointers and lengths are those of live values.
-        let code = unsafe {
-            let context = granted(pcre2_compile_context_create_8(null_mut())).as_ptr();
-            pcre2_set_newline_8(context, syntax.newline.unwrap_or(PCRE2_NEWLINE_LF));
-            pcre2_set_bsr_8(context, syntax.bsr.unwrap_or(PCRE2_BSR_UNICODE));
-            let (start, len) = (readable(source), source.len());
-            let code =
-                pcre2_compile_8(start, len, syntax.flags, &mut error, &mut position, context);
-            pcre2_compile_context_free_8(context);
-            NonNull::new(code).map(Code)
-        };
-        let Some(code) = code else {
+        let code = Code::new(source, syntax, PCRE2_USE_OFFSET_LIMIT).map_err(|(error, at)| {
             let mut text = vec![0; 256];
             // SAFETY: that is the size of the buffer.
             let len = unsafe { pcre2_get_error_message_8(error, text.as_mut_ptr(), text.len()) };
             text.truncate(len.max(0) as usize);
-            return Err((text, position));
-        };
+            (text, mistakes::position(source, syntax.flags & PCRE2_UTF != 0, error as u32, at))
+        })?;
         // SAFETY: those are the items' types, and the table has that many entries of that size.
         let (groups, newline, bsr, names) = unsafe {
             let [groups, newline, bsr, count, size] = [
@@ -161,10 +194,22 @@ impl Regex {
             });
             (groups as usize, newline, bsr, names.collect())
         };
+        // SAFETY: those are the items' types.
+        let [flags, first] = [PCRE2_INFO_ALLOPTIONS, PCRE2_INFO_FIRSTCODETYPE]
+            .map(|item| unsafe { code.info::<u32>(item) });
+        // A pattern that starts with `.*` is tried once for each line, and would be for each window.
+        let starts_at_lines = first == 2;
+        // `\G` is where the search started, and a verb can say where it goes on.
+        let minds_the_start = source.windows(2).any(|pair| matches!(pair, b"\\G" | b"(*"));
         Ok(Regex {
             code,
             fast: OnceLock::new(),
             work: AtomicUsize::new(0),
+            watched: OnceLock::new(),
+            source: source.into(),
+            syntax,
+            is_anchored: flags & PCRE2_ANCHORED != 0,
+            has_windows: flags & PCRE2_FIRSTLINE == 0 && !starts_at_lines && !minds_the_start,
             groups,
             names,
             newline,
@@ -176,6 +221,11 @@ impl Regex {
     pub(super) fn bytes(&self) -> usize {
         // SAFETY: that is the item's type.
         unsafe { self.code.info(PCRE2_INFO_SIZE) }
+    }
+
+    fn watched(&self) -> &Code {
+        let compile = || Code::new(&self.source, self.syntax, PCRE2_AUTO_CALLOUT).ok();
+        self.watched.get_or_init(compile).as_ref().unwrap_or(&self.code)
     }
 
     /// Its machine code, if running it on `bytes` more makes that worth while.
@@ -212,6 +262,7 @@ pub(super) struct Matcher<'a> {
     room: &'a MatchData,
     /// From where on a run has checked that the subject is UTF-8, if the pattern needs that.
     checked_from: usize,
+    is_abandoned: &'a dyn Fn() -> bool,
 }
 
 impl Matcher<'_> {
@@ -219,9 +270,9 @@ impl Matcher<'_> {
         regex: &Regex,
         subject: &[u8],
         run: Run,
+        is_abandoned: &dyn Fn() -> bool,
         then: impl FnOnce(&mut Matcher<'_>) -> T,
     ) -> T {
-        const DEFAULT_LIMIT: u32 = 10_000_000;
         thread_local!(static SPARE: Cell<Option<MatchData>> = const { Cell::new(None) });
         let room = SPARE.take().filter(|room| room.pairs > regex.groups).unwrap_or_else(|| {
             let pairs = (regex.groups + 1).max(16);
@@ -235,19 +286,17 @@ impl Matcher<'_> {
                 }
             }
         });
+        let depth_limit = run.depth_limit.unwrap_or(DEFAULT_LIMIT);
         // SAFETY: the context is valid.
-        unsafe {
-            pcre2_set_match_limit_8(
-                room.context.as_ptr(),
-                run.match_limit.unwrap_or(DEFAULT_LIMIT),
-            );
-            pcre2_set_depth_limit_8(
-                room.context.as_ptr(),
-                run.depth_limit.unwrap_or(DEFAULT_LIMIT),
-            );
-        }
-        let result =
-            then(&mut Matcher { regex, subject, run, room: &room, checked_from: usize::MAX });
+        unsafe { pcre2_set_depth_limit_8(room.context.as_ptr(), depth_limit) };
+        let result = then(&mut Matcher {
+            regex,
+            subject,
+            run,
+            room: &room,
+            checked_from: usize::MAX,
+            is_abandoned,
+        });
         // SAFETY: the data is valid.
         if unsafe { pcre2_get_match_data_heapframes_size_8(room.data.as_ptr()) } <= KEPT_FRAME_BYTES
         {
@@ -258,31 +307,30 @@ impl Matcher<'_> {
 
     /// The start and end of each group up to the last that matched, both `usize::MAX` if it did not.
     pub(super) fn find(&mut self, offset: usize, flags: u32) -> Result<&[[usize; 2]], Failure> {
-        let Matcher { regex, subject, run, room, checked_from } = *self;
-        let is_boundary = subject.get(offset).is_none_or(|byte| byte.leading_ones() != 1);
-        let unchecked = if offset >= checked_from && is_boundary { PCRE2_NO_UTF_CHECK } else { 0 };
-        // SAFETY: the pointers and lengths are those of live values, and the check of UTF-8 is
-        // left out only where an earlier one covers it.
-        let attempt = |code: &Code| unsafe {
-            pcre2_match_8(
-                code.0.as_ptr(),
-                readable(subject),
-                subject.len(),
-                offset,
-                run.flags | flags | unchecked,
-                room.data.as_ptr(),
-                room.context.as_ptr(),
-            )
+        let (mut offset, mut flags) = (offset, self.run.flags | flags);
+        // Machine code counts steps in its own way, so the interpreter has the last word on limits.
+        let is_unlimited = self.run.match_limit.or(self.run.depth_limit).is_none();
+        let fast = if is_unlimited { self.regex.fast(self.subject.len()) } else { None };
+        let status = loop {
+            let next = self.next_window(offset, flags).filter(|_| fast.is_some());
+            let is_long = self.subject.len().saturating_sub(offset) > WINDOW;
+            if is_long && (self.is_abandoned)() {
+                return Err(Failure::Abandoned);
+            }
+            let code = match fast {
+                Some(code) => code,
+                None if is_long || !is_unlimited => break self.interpret(offset, flags),
+                None => &self.regex.code,
+            };
+            match (self.attempt(code, offset, next, flags, self.steps(offset, flags)), next) {
+                (PCRE2_ERROR_NOMATCH, Some(next)) => {
+                    (offset, flags) = (next, flags & !PCRE2_NOTEMPTY_ATSTART);
+                }
+                (status @ PCRE2_ERROR_NOMATCH.., _) => break status,
+                _ => break self.interpret(offset, flags),
+            }
         };
-        // Machine code has a small stack and counts steps in its own way, so the interpreter has
-        // the last word on limits.
-        let is_unlimited = run.match_limit.or(run.depth_limit).is_none();
-        let fast = is_unlimited.then(|| regex.fast(subject.len())).flatten().map(attempt);
-        let status = fast.filter(|&status| status >= PCRE2_ERROR_NOMATCH);
-        let status = status.unwrap_or_else(|| attempt(&regex.code));
-        if status >= PCRE2_ERROR_NOMATCH {
-            self.checked_from = checked_from.min(offset);
-        }
+        let room = self.room;
         match status {
             // SAFETY: a match sets that many pairs.
             1.. => Ok(unsafe {
@@ -294,8 +342,77 @@ impl Matcher<'_> {
             PCRE2_ERROR_BADOFFSET
             | PCRE2_ERROR_BADUTFOFFSET
             | PCRE2_ERROR_UTF8_ERR21..=PCRE2_ERROR_UTF8_ERR1 => Err(Failure::BadInput),
+            PCRE2_ERROR_CALLOUT => Err(Failure::Abandoned),
             _ => Err(Failure::NoMatch),
         }
+    }
+
+    fn is_anchored(&self, flags: u32) -> bool {
+        self.regex.is_anchored || flags & PCRE2_ANCHORED != 0
+    }
+
+    /// Where the window after the one at `offset` starts, if there is one. That is never inside a
+    /// character or a CRLF.
+    fn next_window(&self, offset: usize, flags: u32) -> Option<usize> {
+        if !self.regex.has_windows || self.is_anchored(flags) {
+            return None;
+        }
+        let later = self.subject.get(offset + WINDOW..)?;
+        let distance = later.iter().position(|&byte| byte.leading_ones() != 1 && byte != b'\n')?;
+        Some(offset + WINDOW + distance)
+    }
+
+    /// The steps that each starting position of a window gets.
+    fn steps(&self, offset: usize, flags: u32) -> u32 {
+        if self.is_anchored(flags) {
+            return DEFAULT_LIMIT;
+        }
+        let positions = self.subject.len().saturating_sub(offset).clamp(1, WINDOW);
+        (WINDOW_STEPS as u32 >> positions.ilog2()).min(DEFAULT_LIMIT)
+    }
+
+    /// Searches to the end with all the steps that the run has, unless it is abandoned.
+    fn interpret(&mut self, offset: usize, flags: u32) -> c_int {
+        unsafe extern "C" fn call_back(_: *mut c_void, data: *mut c_void) -> c_int {
+            // SAFETY: it is the address of `is_abandoned` below, which outlives the attempt.
+            let is_abandoned = unsafe { *data.cast::<&dyn Fn() -> bool>() };
+            if is_abandoned() { PCRE2_ERROR_CALLOUT } else { 0 }
+        }
+        let (context, mut is_abandoned) = (self.room.context.as_ptr(), self.is_abandoned);
+        let steps = self.run.match_limit.unwrap_or(DEFAULT_LIMIT);
+        // SAFETY: the context is valid, and forgets the address before that dangles.
+        unsafe { pcre2_set_callout_8(context, Some(call_back), (&raw mut is_abandoned).cast()) };
+        let status = self.attempt(self.regex.watched(), offset, None, flags, steps);
+        // SAFETY: the context is valid.
+        unsafe { pcre2_set_callout_8(context, None, null_mut()) };
+        status
+    }
+
+    /// Looks for a match that starts from `offset` on, and before `end` if there is one.
+    fn attempt(
+        &mut self,
+        code: &Code,
+        offset: usize,
+        end: Option<usize>,
+        flags: u32,
+        steps: u32,
+    ) -> c_int {
+        let Matcher { subject, room, checked_from, .. } = *self;
+        let is_boundary = subject.get(offset).is_none_or(|byte| byte.leading_ones() != 1);
+        let unchecked = if offset >= checked_from && is_boundary { PCRE2_NO_UTF_CHECK } else { 0 };
+        // SAFETY: the pointers and lengths are those of live values, and the check of UTF-8 is
+        // left out only where an earlier one covers it.
+        let status = unsafe {
+            let (data, context) = (room.data.as_ptr(), room.context.as_ptr());
+            pcre2_set_match_limit_8(context, steps);
+            pcre2_set_offset_limit_8(context, end.map_or(PCRE2_UNSET, |end| end - 1));
+            let (start, len) = (readable(subject), subject.len());
+            pcre2_match_8(code.0.as_ptr(), start, len, offset, flags | unchecked, data, context)
+        };
+        if status >= PCRE2_ERROR_NOMATCH {
+            self.checked_from = checked_from.min(offset);
+        }
+        status
     }
 }
 
