@@ -118,7 +118,7 @@ reading(#ram{handle = Handle, binary = Binary}, Read) ->
 
 writing(#ram{handle = Handle, writes = Writes} = Ram, Data, Write) ->
     guarded(fun() ->
-                    Bytes = iolist_to_binary(Data),
+                    Bytes = erlang:iolist_to_iovec(Data),
                     if Writes -> Write(Handle, Bytes); true -> refusal(Ram) end
             end).
 

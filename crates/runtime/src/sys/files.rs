@@ -84,10 +84,6 @@ pub(crate) fn path(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    fs::read(path)
-}
-
 /// Its access is this program's.
 pub(crate) fn info(path: &Path, follows_links: bool) -> io::Result<Info> {
     let data = if follows_links { fs::metadata(path)? } else { fs::symlink_metadata(path)? };

@@ -34,6 +34,8 @@ pub(crate) const BYTES_PER_REDUCTION: usize = 128;
 pub(crate) const CELLS_PER_REDUCTION: usize = 8;
 /// The longest binary that `iolist_to_iovec/1` joins with its neighbours.
 const JOINED_BYTES: usize = 512;
+/// The size at which it starts a further binary, so that it never holds much twice.
+const MOST_JOINED: usize = 1 << 20;
 
 #[inline]
 pub(crate) fn as_binary(term: Term<'_>) -> Result<Bits<'_>, Error<'static>> {
@@ -190,6 +192,9 @@ fn iolist_to_iovec<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a> {
                 flush(&mut vector, &mut joined);
                 vector.push(p.sub_bits(bits));
             }
+        }
+        if joined.len() >= MOST_JOINED {
+            flush(&mut vector, &mut joined);
         }
         Some(())
     });

@@ -11,10 +11,12 @@ macro_rules! nif {
 }
 
 mod buffer;
+mod contents;
 mod embedded;
 mod handles;
 mod info;
 pub(crate) mod names;
+mod owners;
 mod paths;
 
 use std::io;

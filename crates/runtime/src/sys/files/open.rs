@@ -1,7 +1,7 @@
 //! Open files.
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, IoSlice, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
@@ -99,12 +99,29 @@ impl File {
         (&self.0).seek(to)
     }
 
-    /// Reads once, and gives the number of bytes, which is 0 at the end.
+    /// Fills `room` unless the file ends first, and gives the number of bytes.
     pub(crate) fn read(&self, room: &mut [u8], at: Option<u64>) -> io::Result<usize> {
-        match at {
-            Some(at) => self.0.read_at(room, at),
-            None => (&self.0).read(room),
+        let mut done = 0;
+        while done < room.len() {
+            let result = match at {
+                Some(at) => self.0.read_at(&mut room[done..], at + done as u64),
+                None => (&self.0).read(&mut room[done..]),
+            };
+            match result {
+                Ok(0) => break,
+                Ok(count) => done += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
         }
+        Ok(done)
+    }
+
+    /// How many bytes it seems to have left. A pipe, or a file under `/proc`, seems to have none.
+    pub(crate) fn expected(&self, at: Option<u64>) -> u64 {
+        let size =
+            self.0.metadata().ok().filter(fs::Metadata::is_file).map_or(0, |data| data.len());
+        size.saturating_sub(at.or_else(|| (&self.0).stream_position().ok()).unwrap_or(size))
     }
 
     /// Fills the empty `bytes` with what it can of `size` without waiting.
@@ -122,11 +139,25 @@ impl File {
     #[cfg(not(target_os = "linux"))]
     pub(crate) fn read_cached(&self, _: &mut Vec<u8>, _: Option<u64>, _: usize) {}
 
-    pub(crate) fn write(&self, bytes: &[u8], at: Option<u64>) -> io::Result<()> {
-        match at {
-            Some(at) => self.0.write_all_at(bytes, at),
-            None => (&self.0).write_all(bytes),
+    /// Writes all of `parts`, which are not empty. At its own position they go in one call if they
+    /// can, so that appends do not mix.
+    pub(crate) fn write(&self, mut parts: &mut [IoSlice<'_>], at: Option<u64>) -> io::Result<()> {
+        if let Some(mut at) = at {
+            for part in parts {
+                self.0.write_all_at(part, at)?;
+                at += part.len() as u64;
+            }
+            return Ok(());
         }
+        while !parts.is_empty() {
+            match (&self.0).write_vectored(parts) {
+                Ok(0) => return Err(errno(libc::EIO)),
+                Ok(count) => IoSlice::advance_slices(&mut parts, count),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn sync(&self, is_whole: bool) -> io::Result<()> {

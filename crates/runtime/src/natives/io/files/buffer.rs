@@ -1,9 +1,14 @@
 //! `prim_buffer`: a queue of bytes, for reading ahead and for delayed writes.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
-use super::ok;
-use crate::heap::term::Term;
+use super::{contents, ok};
+use crate::heap::term::{Bits, Term};
+use crate::heap::{Fragment, ListBuilder};
+use crate::natives::binaries::bitstrings::sub_binary;
 use crate::sys::lock;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
@@ -20,22 +25,90 @@ natives! {
     leaf "prim_buffer":"unlock"/1 => unlock;
 }
 
+/// From this size on a binary is shared, not copied.
+const LARGE: usize = 1 << 16;
+
 #[derive(Default)]
 struct Queue {
-    bytes: Vec<u8>,
-    /// How many of the bytes have been taken.
+    parts: VecDeque<Part>,
+    /// How many bytes of the first part have been taken.
     start: usize,
-    /// The last byte that was searched for, and the position before which there is none. Without
-    /// it, reading a long line would search its start once for each further block.
+    /// How many are left in all.
+    size: usize,
+    /// The last byte that was searched for, and how many of those left are known not to be it.
+    /// Without that, reading a long line would search its start once for each further block.
     searched: (u8, usize),
     is_locked: bool,
 }
 
+enum Part {
+    Copied(Vec<u8>),
+    /// A binary that starts at a byte.
+    Shared(Fragment),
+}
+
+impl Part {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Part::Copied(bytes) => bytes,
+            Part::Shared(binary) => binary.term().as_bits().and_then(Bits::aligned).unwrap_or(&[]),
+        }
+    }
+}
+
 impl Queue {
-    fn take(&mut self, count: Term<'_>) -> Result<&[u8], Error<'static>> {
-        let taken = self.bytes[self.start..].get(..count.as_int().or_badarg()?).or_badarg()?;
-        self.start += taken.len();
-        Ok(taken)
+    fn push(&mut self, binary: Term<'_>) -> Option<()> {
+        let bytes = binary.as_bytes()?;
+        self.size += bytes.len();
+        match (bytes, self.parts.back_mut()) {
+            (Cow::Borrowed(bytes), _) if bytes.len() >= LARGE => {
+                self.parts.push_back(Part::Shared(Fragment::new(binary)));
+            }
+            (bytes, Some(Part::Copied(last))) if last.len() < LARGE => {
+                last.extend_from_slice(&bytes)
+            }
+            (bytes, _) => self.parts.push_back(Part::Copied(bytes.into_owned())),
+        }
+        Some(())
+    }
+
+    /// A number of bytes that it has.
+    fn count(&self, count: Term<'_>) -> Result<usize, Error<'static>> {
+        count.as_int().filter(|&count| count <= self.size).or_badarg()
+    }
+
+    /// Removes `count` bytes, and shows each part with the range of it that they were.
+    fn take(&mut self, mut count: usize, mut visit: impl FnMut(&Part, Range<usize>)) {
+        self.size -= count;
+        self.searched.1 = self.searched.1.saturating_sub(count);
+        while count > 0 {
+            let part = &self.parts[0];
+            let end = part.bytes().len().min(self.start + count);
+            visit(part, self.start..end);
+            (count, self.start) = (count - (end - self.start), end);
+            if end == part.bytes().len() {
+                self.parts.pop_front();
+                self.start = 0;
+            }
+        }
+    }
+
+    fn find(&mut self, byte: u8) -> Option<usize> {
+        let from = if self.searched.0 == byte { self.searched.1 } else { 0 };
+        // The parts that have not been searched are the last ones, and few.
+        let (mut left, mut found) = (self.size - from, None);
+        let mut end = self.size;
+        for part in self.parts.iter().rev() {
+            if left == 0 {
+                break;
+            }
+            let bytes = part.bytes();
+            let bytes = &bytes[bytes.len().saturating_sub(left)..];
+            (left, end) = (left - bytes.len(), end - bytes.len());
+            found = memchr::memchr(byte, bytes).map(|at| end + at).or(found);
+        }
+        self.searched = (byte, found.unwrap_or(self.size));
+        found
     }
 }
 
@@ -48,39 +121,48 @@ fn new(p: &Process) -> Outcome<'_> {
 }
 
 fn size<'a>(p: &'a Process, buffer: Term<'a>) -> Outcome<'a> {
-    let queue = queue(buffer)?;
-    Ok(p.int(queue.bytes.len() - queue.start))
+    Ok(p.int(queue(buffer)?.size))
 }
 
 fn read<'a>(p: &'a Process, buffer: Term<'a>, count: Term<'a>) -> Outcome<'a> {
-    Ok(p.binary(queue(buffer)?.take(count)?))
+    let mut queue = queue(buffer)?;
+    let count = queue.count(count)?;
+    Ok(p.binary_from(count, |binary| {
+        queue.take(count, |part, range| binary.extend_from_slice(&part.bytes()[range]));
+    }))
 }
 
 fn read_iovec<'a>(p: &'a Process, buffer: Term<'a>, count: Term<'a>) -> Outcome<'a> {
-    Ok(p.list([read(p, buffer, count)?]))
+    let (mut queue, mut vector) = (queue(buffer)?, ListBuilder::new(p));
+    let count = queue.count(count)?;
+    queue.take(count, |part, range| {
+        let shared =
+            if let Part::Shared(binary) = part { p.copy_fragment(binary).as_bits() } else { None };
+        vector.push(match shared {
+            Some(bits) => sub_binary(p, bits, range),
+            None => p.binary(&part.bytes()[range]),
+        });
+    });
+    Ok(vector.finish(Term::NIL))
 }
 
 fn skip<'a>(_: &'a Process, buffer: Term<'a>, count: Term<'a>) -> Outcome<'a> {
-    queue(buffer)?.take(count).map(|_| atom!(ok))
+    let mut queue = queue(buffer)?;
+    let count = queue.count(count)?;
+    queue.take(count, |_, _| {});
+    Ok(atom!(ok))
 }
 
-fn write<'a>(_: &'a Process, buffer: Term<'a>, data: Term<'a>) -> Outcome<'a> {
-    let (data, queue) = (data.as_iodata().or_badarg()?, &mut *queue(buffer)?);
-    if queue.start >= queue.bytes.len() / 2 {
-        queue.bytes.drain(..queue.start);
-        queue.searched.1 = queue.searched.1.saturating_sub(queue.start);
-        queue.start = 0;
-    }
-    queue.bytes.extend_from_slice(&data);
+fn write<'a>(_: &'a Process, buffer: Term<'a>, vector: Term<'a>) -> Outcome<'a> {
+    let mut queue = queue(buffer)?;
+    contents::vector_size(vector).or_badarg()?;
+    vector.items().try_for_each(|binary| queue.push(binary)).or_badarg()?;
     Ok(atom!(ok))
 }
 
 fn find_byte_index<'a>(p: &'a Process, buffer: Term<'a>, byte: Term<'a>) -> Outcome<'a> {
-    let (byte, mut queue) = (byte.as_int().or_badarg()?, queue(buffer)?);
-    let from = queue.start.max(if queue.searched.0 == byte { queue.searched.1 } else { 0 });
-    let found = memchr::memchr(byte, &queue.bytes[from..]).map(|at| from + at);
-    queue.searched = (byte, found.unwrap_or(queue.bytes.len()));
-    Ok(found.map_or(atom!(not_found), |at| ok(p, p.int(at - queue.start))))
+    let found = queue(buffer)?.find(byte.as_int().or_badarg()?);
+    Ok(found.map_or(atom!(not_found), |at| ok(p, p.int(at))))
 }
 
 fn try_lock<'a>(_: &'a Process, buffer: Term<'a>) -> Outcome<'a> {

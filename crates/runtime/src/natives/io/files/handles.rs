@@ -1,16 +1,16 @@
-//! Open files. One that is not closed is closed when the last reference to it goes.
+//! Open files. One that is not closed is closed when its owner or the last reference to it goes.
 
 use std::io::{self, SeekFrom};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::{Transferred, answer, blocking, effect, embedded, info, names, ok};
-use crate::heap::Resource;
-use crate::heap::term::Term;
+use super::owners::Handle;
+use super::{Transferred, answer, blocking, contents, effect, embedded, info, names, ok};
+use crate::heap::term::{Reference, Term};
+use crate::heap::{Fragment, Heap, Resource};
 use crate::sys::files::{Advice, File, FileKind, Modes, invalid};
-use crate::sys::lock;
 use crate::sys::stdio;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{Process, Transfer};
@@ -42,10 +42,7 @@ const QUICK: Duration = Duration::from_micros(100);
 /// What an open file counts for towards its process's next collection.
 const HANDLE_BYTES: usize = 1 << 10;
 
-/// What the reference of a file holds until the file is closed.
-type Handle = Mutex<Option<Arc<Open>>>;
-
-struct Open {
+pub(super) struct Open {
     file: File,
     /// Whether it may be a standard stream, whose pending output then has to go first.
     is_stream: bool,
@@ -59,9 +56,9 @@ impl Open {
         Open { file, is_stream, is_quick: AtomicBool::new(false) }
     }
 
-    fn write(&self, bytes: &[u8], at: Option<u64>) -> io::Result<()> {
+    fn write(&self, vector: Term<'_>, at: Option<u64>) -> io::Result<()> {
         let (file, start) = (self.in_turn(), Instant::now());
-        file.write(bytes, at)?;
+        contents::write(file, vector, at)?;
         self.is_quick.store(!self.is_stream && start.elapsed() < QUICK, Ordering::Relaxed);
         Ok(())
     }
@@ -73,40 +70,26 @@ impl Open {
         &self.file
     }
 
-    /// Adds to `bytes` until it has `size` of them or the file ends. The first is the one `at`.
-    fn fill(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) -> io::Result<()> {
-        let file = self.in_turn();
-        while bytes.len() < size {
-            // A size is often only an upper bound, so memory follows what there is.
-            let done = bytes.len();
-            let more = (size - done).min(done.max(MOST_INLINE));
-            bytes.try_reserve_exact(more)?;
-            bytes.resize(done + more, 0);
-            let result = file.read(&mut bytes[done..], at.map(|at| at + done as u64));
-            bytes.truncate(done + result.as_ref().unwrap_or(&0));
-            match result {
-                Ok(0) => break,
-                Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
-                _ => {}
-            }
-        }
-        Ok(())
+    /// The binary of up to `size` bytes, or `eof` for none.
+    fn read<'h>(&self, heap: &'h Heap, at: Option<u64>, size: usize) -> io::Result<Term<'h>> {
+        let binary = contents::read(heap, self.in_turn(), at, size)?;
+        Ok(if binary.as_bits().is_some_and(|bits| bits.len() == 0) { atom!(eof) } else { binary })
     }
 
-    /// Fills the empty `bytes` as far as is possible without waiting, and tells whether that was all.
-    fn fill_from_cache(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) -> bool {
-        if self.is_stream || size > MOST_INLINE {
-            return false;
+    /// As many of `size` bytes as can be had without waiting.
+    fn read_cached(&self, at: Option<u64>, size: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        if !self.is_stream && size <= MOST_INLINE {
+            self.file.read_cached(&mut bytes, at, size);
         }
-        self.file.read_cached(bytes, at, size);
-        bytes.len() == size
+        bytes
     }
 }
 
 /// The file behind a reference, or the error for one that is closed.
 fn opened(handle: Term<'_>) -> Result<io::Result<Arc<Open>>, Error<'static>> {
     let handle = handle.as_resource::<Handle>().or_badarg()?;
-    Ok(lock(handle).clone().ok_or(invalid()))
+    Ok(handle.get().ok_or(invalid()))
 }
 
 /// An offset or a size. Any number passes for one, and the wrong ones give `einval`.
@@ -137,25 +120,24 @@ fn open<'a>(p: &'a Process, name: Term<'a>, list: Term<'a>) -> Transferred<'a> {
             _ => {}
         }
     }
-    let id = p.make_reference().id;
-    blocking(p, nif!("open_nif"), move |heap| {
-        let value = Box::new(Handle::new(Some(Arc::new(open_path(&path, &modes)?))));
-        Ok(ok(heap, heap.resource(Arc::new(Resource { id, bytes: HANDLE_BYTES, value }))))
-    })
+    let reference = Handle::reserve(p);
+    blocking(p, nif!("open_nif"), move |heap| Ok(wrap(heap, reference, open_path(&path, &modes)?)))
 }
 
 fn adopt<'a>(p: &'a Process, descriptor: Term<'a>) -> Outcome<'a> {
-    let open = File::duplicate(descriptor.as_int().or_badarg()?).map(|file| Open::new(file, true));
-    Ok(reference(p, open))
+    let file = File::duplicate(descriptor.as_int().or_badarg()?);
+    Ok(answer(p, file.map(|file| wrap(p, Handle::reserve(p), Open::new(file, true)))))
+}
+
+/// `{ok, Reference}` for a file.
+fn wrap(heap: &Heap, reference: Reference, open: Open) -> Term<'_> {
+    let (id, value) = (reference.id, Box::new(Handle::new(reference, open)));
+    ok(heap, heap.resource(Arc::new(Resource { id, bytes: HANDLE_BYTES, value })))
 }
 
 fn in_memory<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a> {
     let file = File::in_memory(&data.as_iodata().or_badarg()?);
-    Ok(reference(p, file.map(|file| Open::new(file, false))))
-}
-
-fn reference(p: &Process, open: io::Result<Open>) -> Term<'_> {
-    answer(p, open.map(|it| ok(p, p.wrap(Handle::new(Some(Arc::new(it))), HANDLE_BYTES))))
+    Ok(answer(p, file.map(|file| wrap(p, Handle::reserve(p), Open::new(file, false)))))
 }
 
 fn descriptor<'a>(p: &'a Process, handle: Term<'a>) -> Outcome<'a> {
@@ -163,7 +145,7 @@ fn descriptor<'a>(p: &'a Process, handle: Term<'a>) -> Outcome<'a> {
 }
 
 fn close<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
-    let open = lock(handle.as_resource::<Handle>().or_badarg()?).take();
+    let open = handle.as_resource::<Handle>().or_badarg()?.take();
     effect(p, nif!("close_nif"), || match Arc::into_inner(open.ok_or(invalid())?) {
         Some(open) => open.file.close(),
         None => Ok(()),
@@ -196,14 +178,20 @@ fn read<'a>(
         // As in OTP, `pread` of nothing is `eof` wherever it starts.
         return Ok(Transfer::Return(if at.is_some() { atom!(eof) } else { ok(p, p.binary(&[])) }));
     }
-    let mut bytes = Vec::new();
-    if open.fill_from_cache(&mut bytes, at, size) {
+    let mut bytes = open.read_cached(at, size);
+    if bytes.len() == size {
         p.spend(100 + size / 64);
         return Ok(Transfer::Return(ok(p, p.binary(&bytes))));
     }
     blocking(p, nif!("read_nif"), move |heap| {
-        open.fill(&mut bytes, at, size)?;
-        Ok(if bytes.is_empty() { atom!(eof) } else { ok(heap, heap.binary(&bytes)) })
+        if bytes.is_empty() {
+            let data = open.read(heap, at, size)?;
+            return Ok(if data == atom!(eof) { data } else { ok(heap, data) });
+        }
+        let done = bytes.len();
+        bytes.resize(size, 0);
+        let count = open.file.read(&mut bytes[done..], at.map(|at| at + done as u64))?;
+        Ok(ok(heap, heap.binary(&bytes[..done + count])))
     })
 }
 
@@ -217,15 +205,16 @@ fn read_indirect<'a>(
     let (open, at, most) = (opened(handle)?, offset(at)?, offset(most)?);
     blocking(p, nif!("ipread_s32bu_p32bu_nif"), move |heap| {
         let (open, most) = (open?, i32::try_from(most?).map_err(|_| invalid())?);
-        let (mut header, mut bytes) = (Vec::new(), Vec::new());
-        open.fill(&mut header, Some(at?), 8)?;
-        let (&[size, at], _) = header.as_chunks() else { return Ok(atom!(eof)) };
+        let mut header = [[0; 4]; 2];
+        if open.in_turn().read(header.as_flattened_mut(), Some(at?))? < size_of_val(&header) {
+            return Ok(atom!(eof));
+        }
+        let [size, at] = header;
         let (size, at) = (u32::from_be_bytes(size) as usize, u32::from_be_bytes(at));
         if size > most as usize {
             return Ok(atom!(eof));
         }
-        open.fill(&mut bytes, Some(at.into()), size)?;
-        let data = if bytes.is_empty() { atom!(eof) } else { heap.binary(&bytes) };
+        let data = open.read(heap, Some(at.into()), size)?;
         Ok(ok(heap, heap.tuple(&[heap.int(size), heap.int(at), data])))
     })
 }
@@ -237,16 +226,17 @@ fn write<'a>(
     data: Term<'a>,
 ) -> Transferred<'a> {
     let (open, at) = (opened(handle)?, at.map(offset).transpose()?);
-    let (bytes, at) = (data.as_iodata().or_badarg()?, at.transpose());
+    let (size, at) = (contents::vector_size(data).or_badarg()?, at.transpose());
     if let (Ok(open), &Ok(at)) = (&open, &at)
-        && bytes.len() <= MOST_INLINE_WRITE
+        && size <= MOST_INLINE_WRITE
         && open.is_quick.load(Ordering::Relaxed)
     {
         p.spend(400);
-        return Ok(Transfer::Return(answer(p, open.write(&bytes, at).map(|()| atom!(ok)))));
+        return Ok(Transfer::Return(answer(p, open.write(data, at).map(|()| atom!(ok)))));
     }
-    let bytes = bytes.into_owned();
-    effect(p, nif!("write_nif"), move || open?.write(&bytes, at?))
+    // The copy shares the bytes of large binaries.
+    let data = Fragment::new(data);
+    effect(p, nif!("write_nif"), move || open?.write(data.term(), at?))
 }
 
 fn sync<'a>(p: &'a Process, handle: Term<'a>, data_only: Term<'a>) -> Transferred<'a> {

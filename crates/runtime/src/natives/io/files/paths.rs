@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 
 use super::names::path;
-use super::{Transferred, answer, blocking, effect, embedded, info, ok};
+use super::{Transferred, answer, blocking, contents, effect, embedded, info, ok};
 use crate::heap::Heap;
 use crate::heap::term::Term;
-use crate::sys::files;
+use crate::sys::files::{self, File, Modes};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -42,7 +42,10 @@ fn read_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
     blocking(p, nif!("read_file_nif"), move |heap| match embedded::contents(&path) {
         Some(bytes) => Ok(ok(heap, heap.binary(&bytes))),
-        None => Ok(ok(heap, heap.binary(&files::read(&path)?))),
+        None => {
+            let (file, _) = File::open(&path, &Modes::default())?;
+            Ok(ok(heap, contents::read(heap, &file, None, usize::MAX)?))
+        }
     })
 }
 
