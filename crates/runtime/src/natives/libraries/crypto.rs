@@ -61,10 +61,6 @@ fn state<T: 'static>(term: Term<'_>) -> Option<MutexGuard<'_, T>> {
     Some(term.as_resource::<Mutex<T>>()?.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-fn xor(target: &mut [u8], other: &[u8]) {
-    target.iter_mut().zip(other).for_each(|(byte, other)| *byte ^= other);
-}
-
 fn hash_equals<'a>(_: &'a Process, a: Term<'a>, b: Term<'a>) -> Outcome<'a> {
     let (a, b) = a.as_bytes().zip(b.as_bytes()).filter(|(a, b)| a.len() == b.len()).or_badarg()?;
     Ok(Term::bool(a.ct_eq(&b).into()))

@@ -1,23 +1,18 @@
 //! IEEE 754 floats of 16 bits.
 
-const INFINITY: u16 = 0x7c00;
+use half::f16;
 
 /// The nearest one, which is infinite if `value` is too large.
 pub(super) fn encode(value: f64) -> u16 {
-    let sign = u16::from(value.is_sign_negative()) << 15;
-    let exponent = ((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(-14, 16);
-    // With its leading one, which carries into the exponent's field.
-    let mantissa = (value.abs() * 2f64.powi(10 - exponent)).round_ties_even().min(2048.0) as u16;
-    sign | ((((exponent + 14) as u16) << 10) + mantissa).min(INFINITY)
+    // `f16::from_f64` of half 2.4 rounds twice, and so can make a tie of what is none. Cutting the
+    // value to the precision of an `f32`, and making it odd if that lost anything, cannot.
+    const LOST: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) - 1;
+    let bits = value.to_bits();
+    let odd = if bits & LOST == 0 { bits } else { bits & !LOST | (LOST + 1) };
+    f16::from_f32(f64::from_bits(odd) as f32).to_bits()
 }
 
 /// Its value, if it is finite.
-pub(super) fn decode(half: u16) -> Option<f64> {
-    let (exponent, fraction) = (i32::from(half >> 10 & 0x1f), half & 0x3ff);
-    let size = match exponent {
-        0 => f64::from(fraction) * 2f64.powi(-24),
-        0x1f => return None,
-        _ => f64::from(fraction | 0x400) * 2f64.powi(exponent - 25),
-    };
-    Some(if half >> 15 == 1 { -size } else { size })
+pub(super) fn decode(bits: u16) -> Option<f64> {
+    Some(f16::from_bits(bits).to_f64()).filter(|value| value.is_finite())
 }

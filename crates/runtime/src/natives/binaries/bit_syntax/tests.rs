@@ -154,6 +154,8 @@ fn half_floats_read_back_and_ties_go_to_even() {
         assert_eq!([half::encode(value), half::encode(-value)], [code, code | 0x8000]);
         let next = half::decode(code + 1).unwrap_or(65536.0);
         assert_eq!(half::encode(value.midpoint(next)), code + code % 2);
+        assert_eq!(half::encode(value.midpoint(next).next_up()), code + 1);
+        assert_eq!(half::encode(value.midpoint(next).next_down()), code);
     }
     assert_eq!(half::encode(f64::MAX), 0x7c00);
 }

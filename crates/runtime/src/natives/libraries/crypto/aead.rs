@@ -3,7 +3,8 @@
 //! They are put together from their parts, because Erlang chooses the sizes of the nonce and the
 //! tag at run time, and the ready-made crates fix them in types.
 
-use chacha20::cipher::StreamCipher;
+use aes::cipher::{Array, InnerIvInit, StreamCipher};
+use ctr::{Ctr32BE, CtrCore};
 use ghash::GHash;
 use poly1305::Poly1305;
 use poly1305::universal_hash::{KeyInit, UniversalHash};
@@ -11,7 +12,7 @@ use subtle::ConstantTimeEq;
 
 use super::aes::{Aes, BLOCK, Block};
 use super::cipher::{Cipher, Mode, chacha};
-use super::{OrBlame, failure, input, xor};
+use super::{OrBlame, failure, input};
 use crate::heap::term::Term;
 use crate::natives::binaries::bitstrings::iolist_to_binary;
 use crate::vm::native::{Error, Outcome};
@@ -53,23 +54,22 @@ impl Key {
         let sizes = [header.len() as u64, text.len() as u64];
         match self {
             Key::Gcm(aes) if !nonce.is_empty() => {
-                let mac = GHash::new(&aes.encrypted([0; BLOCK]).into());
-                let first = match nonce.len() {
+                let mut key = [Array::default()];
+                aes.encrypt(&mut key);
+                let mac = GHash::new(&key[0]);
+                let first: Block = match nonce.len() {
                     12 => [nonce, &[0, 0, 0, 1]].concat().try_into().ok()?,
                     len => tag(mac.clone(), nonce, &[], [0, len as u64 * 8].map(u64::to_be_bytes)),
                 };
-                let mut counter = u128::from_be_bytes(first);
-                let next = || {
-                    counter = counter >> 32 << 32 | u128::from((counter as u32).wrapping_add(1));
-                    counter
-                };
+                let mut stream = Ctr32BE::from_core(CtrCore::inner_iv_init(&**aes, &first.into()));
+                let mut mask = [0; BLOCK];
+                stream.try_apply_keystream(&mut mask).ok()?;
                 let sizes = sizes.map(|size| (size * 8).to_be_bytes());
                 let sign = |text: &[u8]| tag(mac.clone(), header, text, sizes);
                 let before = (!encrypt).then(|| sign(text));
-                aes.add_counters(text, next);
-                let mut tag = before.unwrap_or_else(|| sign(text));
-                xor(&mut tag, &aes.encrypted(first));
-                Some(tag)
+                stream.try_apply_keystream(text).ok()?;
+                let tag = before.unwrap_or_else(|| sign(text));
+                Some((u128::from_ne_bytes(tag) ^ u128::from_ne_bytes(mask)).to_ne_bytes())
             }
             Key::Gcm(_) => None,
             Key::ChaChaPoly(key) => {

@@ -1,16 +1,21 @@
-//! AES with a key of any of its three sizes.
+//! AES with a key of any of its three sizes, as one cipher for the crates of the modes.
+//!
+//! It is its own backend. Lending the real ones would give a program a copy of every mode for each
+//! size of key and each kind of processor.
 
-use aes::cipher::{Array, BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
+use aes::cipher::consts::U16;
+use aes::cipher::{
+    Array, BlockCipherDecBackend, BlockCipherDecClosure, BlockCipherDecrypt, BlockCipherEncBackend,
+    BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, InOut, KeyInit, ParBlocks,
+    ParBlocksSizeUser,
+};
 use aes::{Aes128, Aes192, Aes256};
 
-use super::xor;
-
 pub(super) const BLOCK: usize = 16;
-/// The blocks that are enciphered together, which lets the processor overlap them.
-pub(super) const BATCH: usize = 64;
 
 pub(super) type Block = [u8; BLOCK];
 
+#[derive(Clone)]
 pub(super) enum Aes {
     Bits128(Aes128),
     Bits192(Aes192),
@@ -26,8 +31,8 @@ impl Aes {
         }
     }
 
-    pub(super) fn encrypt(&self, blocks: &mut [Block]) {
-        let blocks = Array::cast_slice_from_core_mut(blocks);
+    #[inline(never)]
+    pub(super) fn encrypt(&self, blocks: &mut [Array<u8, U16>]) {
         match self {
             Aes::Bits128(aes) => aes.encrypt_blocks(blocks),
             Aes::Bits192(aes) => aes.encrypt_blocks(blocks),
@@ -35,28 +40,53 @@ impl Aes {
         }
     }
 
-    pub(super) fn decrypt(&self, blocks: &mut [Block]) {
-        let blocks = Array::cast_slice_from_core_mut(blocks);
+    #[inline(never)]
+    pub(super) fn decrypt(&self, blocks: &mut [Array<u8, U16>]) {
         match self {
             Aes::Bits128(aes) => aes.decrypt_blocks(blocks),
             Aes::Bits192(aes) => aes.decrypt_blocks(blocks),
             Aes::Bits256(aes) => aes.decrypt_blocks(blocks),
         }
     }
+}
 
-    pub(super) fn encrypted(&self, mut block: Block) -> Block {
-        self.encrypt(std::slice::from_mut(&mut block));
-        block
+impl BlockSizeUser for Aes {
+    type BlockSize = U16;
+}
+
+impl ParBlocksSizeUser for Aes {
+    /// The blocks that are enciphered together, which lets the processor overlap them.
+    type ParBlocksSize = U16;
+}
+
+impl BlockCipherEncrypt for Aes {
+    fn encrypt_with_backend(&self, mode: impl BlockCipherEncClosure<BlockSize = U16>) {
+        mode.call(self);
+    }
+}
+
+impl BlockCipherDecrypt for Aes {
+    fn decrypt_with_backend(&self, mode: impl BlockCipherDecClosure<BlockSize = U16>) {
+        mode.call(self);
+    }
+}
+
+impl BlockCipherEncBackend for Aes {
+    fn encrypt_block(&self, block: InOut<'_, '_, Array<u8, U16>>) {
+        self.encrypt(std::slice::from_mut(block.into_out_with_copied_in()));
     }
 
-    /// Adds to `data` the encryptions of the blocks that `next` gives, one for each of its own.
-    pub(super) fn add_counters(&self, data: &mut [u8], mut next: impl FnMut() -> u128) {
-        let mut stream = [[0; BLOCK]; BATCH];
-        for chunk in data.chunks_mut(BLOCK * BATCH) {
-            let stream = &mut stream[..chunk.len().div_ceil(BLOCK)];
-            stream.fill_with(|| next().to_be_bytes());
-            self.encrypt(stream);
-            xor(chunk, stream.as_flattened());
-        }
+    fn encrypt_par_blocks(&self, blocks: InOut<'_, '_, ParBlocks<Aes>>) {
+        self.encrypt(blocks.into_out_with_copied_in());
+    }
+}
+
+impl BlockCipherDecBackend for Aes {
+    fn decrypt_block(&self, block: InOut<'_, '_, Array<u8, U16>>) {
+        self.decrypt(std::slice::from_mut(block.into_out_with_copied_in()));
+    }
+
+    fn decrypt_par_blocks(&self, blocks: InOut<'_, '_, ParBlocks<Aes>>) {
+        self.decrypt(blocks.into_out_with_copied_in());
     }
 }

@@ -2,11 +2,17 @@
 
 use std::sync::Mutex;
 
+use aes::cipher::{
+    Array, BlockModeDecrypt, BlockModeEncrypt, BlockSizeUser, InnerIvInit, KeyIvInit, StreamCipher,
+    StreamCipherSeek,
+};
+use cfb_mode::{BufDecryptor, BufEncryptor};
 use chacha20::ChaCha20Legacy;
-use chacha20::cipher::{KeyIvInit, StreamCipher, StreamCipherSeek};
+use ctr::{Ctr128BE, CtrCore};
+use ofb::{Ofb, OfbCore};
 
-use super::aes::{Aes, BATCH, BLOCK, Block};
-use super::{OrBlame, failure, input, random_fill, state, xor};
+use super::aes::{Aes, BLOCK, Block};
+use super::{OrBlame, failure, input, random_fill, state};
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 use crate::vm::native::{Error, OrBadarg, Outcome};
@@ -103,78 +109,61 @@ pub(super) fn chacha(key: &[u8], iv: &Block) -> Option<ChaCha20Legacy> {
     Some(stream)
 }
 
-enum Engine {
-    Aes(Box<AesMode>),
-    ChaCha(Box<ChaCha20Legacy>),
-}
+/// Enciphers the next bytes, which are whole blocks if the mode has any. It fails once a stream is
+/// used up.
+type Engine = Box<dyn FnMut(&mut [u8]) -> Option<()> + Send>;
 
-struct AesMode {
-    aes: Aes,
-    /// What the next block depends on: a counter, or an earlier block.
-    chain: Block,
-    /// A block of the key stream, and how much of it is used.
-    stream: Block,
-    used: usize,
-}
-
-impl AesMode {
-    /// `data` is whole blocks if the mode has any.
-    fn apply(&mut self, mode: Mode, encrypt: bool, data: &mut [u8]) {
-        let AesMode { aes, chain, .. } = self;
-        match mode {
-            Mode::Ecb if encrypt => aes.encrypt(data.as_chunks_mut().0),
-            Mode::Ecb => aes.decrypt(data.as_chunks_mut().0),
-            Mode::Cbc if encrypt => data.as_chunks_mut().0.iter_mut().for_each(|block| {
-                xor(chain, block);
-                *chain = aes.encrypted(*chain);
-                *block = *chain;
-            }),
-            Mode::Cbc => data.as_chunks_mut().0.chunks_mut(BATCH).for_each(|blocks| {
-                let mut before = [*chain; BATCH + 1];
-                before[1..=blocks.len()].copy_from_slice(blocks);
-                *chain = before[blocks.len()];
-                aes.decrypt(blocks);
-                xor(blocks.as_flattened_mut(), before.as_flattened());
-            }),
-            Mode::Cfb8 => data.iter_mut().for_each(|byte| {
-                let given = std::mem::replace(byte, *byte ^ aes.encrypted(*chain)[0]);
-                chain.copy_within(1.., 0);
-                chain[BLOCK - 1] = if encrypt { *byte } else { given };
-            }),
-            Mode::Ctr => {
-                let (first, rest) = data.split_at_mut((BLOCK - self.used).min(data.len()));
-                let (whole, last) = rest.as_chunks_mut::<BLOCK>();
-                self.apply_stream(mode, encrypt, first);
-                self.aes.add_counters(whole.as_flattened_mut(), || count(&mut self.chain));
-                self.apply_stream(mode, encrypt, last);
-            }
-            _ => self.apply_stream(mode, encrypt, data),
-        }
+fn engine(mode: Mode, key: &[u8], iv: &Block, encrypt: bool) -> Option<Engine> {
+    if mode == Mode::ChaCha {
+        return chacha(key, iv).map(stream);
     }
-
-    fn apply_stream(&mut self, mode: Mode, encrypt: bool, data: &mut [u8]) {
-        for byte in data {
-            if self.used == BLOCK {
-                (self.stream, self.used) = (self.aes.encrypted(self.chain), 0);
-                match mode {
-                    Mode::Ctr => _ = count(&mut self.chain),
-                    _ => self.chain = self.stream,
-                }
-            }
-            let given = std::mem::replace(byte, *byte ^ self.stream[self.used]);
-            if mode == Mode::Cfb128 {
-                self.chain[self.used] = if encrypt { *byte } else { given };
-            }
-            self.used += 1;
+    let (aes, iv) = (Aes::new(key)?, &Array::from(*iv));
+    Some(match (mode, encrypt) {
+        (Mode::Ecb, true) => by_blocks(aes, |aes, blocks| aes.encrypt(blocks)),
+        (Mode::Ecb, false) => by_blocks(aes, |aes, blocks| aes.decrypt(blocks)),
+        (Mode::Cbc, true) => {
+            by_blocks(cbc::Encryptor::inner_iv_init(aes, iv), BlockModeEncrypt::encrypt_blocks)
         }
-    }
+        (Mode::Cbc, false) => {
+            by_blocks(cbc::Decryptor::inner_iv_init(aes, iv), BlockModeDecrypt::decrypt_blocks)
+        }
+        (Mode::Cfb8, true) => {
+            by_blocks(cfb8::Encryptor::inner_iv_init(aes, iv), BlockModeEncrypt::encrypt_blocks)
+        }
+        (Mode::Cfb8, false) => {
+            by_blocks(cfb8::Decryptor::inner_iv_init(aes, iv), BlockModeDecrypt::decrypt_blocks)
+        }
+        (Mode::Cfb128, true) => {
+            by_bytes(BufEncryptor::inner_iv_init(aes, iv), BufEncryptor::encrypt)
+        }
+        (Mode::Cfb128, false) => {
+            by_bytes(BufDecryptor::inner_iv_init(aes, iv), BufDecryptor::decrypt)
+        }
+        (Mode::Ofb, _) => stream(Ofb::from_core(OfbCore::inner_iv_init(aes, iv))),
+        (Mode::Ctr, _) => stream(Ctr128BE::from_core(CtrCore::inner_iv_init(aes, iv))),
+        (Mode::Gcm | Mode::ChaCha | Mode::ChaChaPoly, _) => return None,
+    })
 }
 
-/// Adds one to a counter, and gives its value before.
-fn count(counter: &mut Block) -> u128 {
-    let value = u128::from_be_bytes(*counter);
-    *counter = value.wrapping_add(1).to_be_bytes();
-    value
+fn stream(mut cipher: impl StreamCipher + Send + 'static) -> Engine {
+    Box::new(move |data| cipher.try_apply_keystream(data).ok())
+}
+
+fn by_bytes<M: Send + 'static>(
+    mut mode: M,
+    apply: impl Fn(&mut M, &mut [u8]) + Send + 'static,
+) -> Engine {
+    Box::new(move |data| {
+        apply(&mut mode, data);
+        Some(())
+    })
+}
+
+fn by_blocks<M: BlockSizeUser + Send + 'static>(
+    mode: M,
+    apply: fn(&mut M, &mut [Array<u8, M::BlockSize>]),
+) -> Engine {
+    by_bytes(mode, move |mode, data| apply(mode, Array::slice_as_chunks_mut(data).0))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -218,24 +207,12 @@ impl Session {
         let iv = iv.as_iodata().or_blame(p, 2, "Bad iv type")?;
         let chain = if mode == Mode::Ecb { Some([0; BLOCK]) } else { (*iv).try_into().ok() };
         let chain = chain.or_blame(p, 2, "Bad iv size")?;
-        let engine = match mode {
-            Mode::ChaCha => chacha(&key, &chain).map(|stream| Engine::ChaCha(Box::new(stream))),
-            _ => Aes::new(&key).map(|aes| {
-                Engine::Aes(Box::new(AesMode { aes, chain, stream: [0; BLOCK], used: BLOCK }))
-            }),
-        };
-        let (engine, pending) = (engine.or_badarg()?, Vec::new());
+        let (engine, pending) = (engine(mode, &key, &chain, encrypt).or_badarg()?, Vec::new());
         Ok(Session { engine, mode, encrypt, padding, pending, size: 0, padding_size: None })
     }
 
     fn apply<'a>(&mut self, p: &'a Process, data: &mut [u8]) -> Result<(), Error<'a>> {
-        match &mut self.engine {
-            Engine::Aes(aes) => aes.apply(self.mode, self.encrypt, data),
-            Engine::ChaCha(stream) => stream
-                .try_apply_keystream(data)
-                .map_err(|_| failure(p, atom!(error), -1, "Can't update"))?,
-        }
-        Ok(())
+        (self.engine)(data).ok_or_else(|| failure(p, atom!(error), -1, "Can't update"))
     }
 
     fn update<'a>(&mut self, p: &'a Process, bytes: &[u8]) -> Result<Vec<u8>, Error<'a>> {
@@ -335,7 +312,7 @@ fn init<'a>(
     iv: Term<'a>,
     options: Term<'a>,
 ) -> Outcome<'a> {
-    Ok(p.wrap(Mutex::new(Session::new(p, [cipher, key, iv, options], 3)?), size_of::<AesMode>()))
+    Ok(p.wrap(Mutex::new(Session::new(p, [cipher, key, iv, options], 3)?), size_of::<Aes>()))
 }
 
 fn update<'a>(p: &'a Process, session: Term<'a>, data: Term<'a>) -> Outcome<'a> {

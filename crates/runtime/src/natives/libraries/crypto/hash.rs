@@ -1,6 +1,15 @@
 //! Hash functions.
 
-use md5::digest::{ExtendableOutput, FixedOutput, Update};
+use blake2::{Blake2b512, Blake2s256};
+use hmac::digest::{ExtendableOutput, FixedOutput, Update};
+use hmac::{Hmac, KeyInit, SimpleHmac};
+use md4::Md4;
+use md5::Md5;
+use ripemd::Ripemd160;
+use sha1::Sha1;
+use sha2::{Sha224, Sha256, Sha384, Sha512, Sha512_224, Sha512_256};
+use sha3::{Sha3_224, Sha3_256, Sha3_384, Sha3_512};
+use sm3::Sm3;
 use smallvec::{SmallVec, smallvec};
 
 use super::{OrBlame, input};
@@ -31,40 +40,65 @@ pub(super) struct Algorithm {
     number: u16,
     /// The bytes in a digest, or 0 if the caller chooses.
     pub(super) size: usize,
-    pub(super) block_size: usize,
+    block_size: usize,
     start: fn() -> Box<dyn State>,
+    pub(super) keyed: Option<Keyed>,
 }
 
+/// What a hash function with a fixed size does with a key.
+pub(super) struct Keyed {
+    start_hmac: fn(&[u8]) -> Box<dyn State>,
+    /// PBKDF2, of a password, a salt and a number of rounds.
+    pub(super) derive: fn(&[u8], &[u8], u32, &mut [u8]),
+}
+
+// `Hmac` saves a third of the work of a short message, but not every hash has the interface for it.
 const ALGORITHMS: &[Algorithm] = &[
-    fixed::<blake2::Blake2s256>("blake2s", 1057, 32, 64),
-    fixed::<blake2::Blake2b512>("blake2b", 1056, 64, 128),
-    fixed::<sm3::Sm3>("sm3", 1143, 32, 64),
+    fixed::<Blake2s256, SimpleHmac<Blake2s256>>("blake2s", 1057, 32, 64),
+    fixed::<Blake2b512, SimpleHmac<Blake2b512>>("blake2b", 1056, 64, 128),
+    fixed::<Sm3, SimpleHmac<Sm3>>("sm3", 1143, 32, 64),
     extendable::<shake::Shake256>("shake256", 1101, 136),
     extendable::<shake::Shake128>("shake128", 1100, 168),
-    fixed::<sha3::Sha3_512>("sha3_512", 1099, 64, 72),
-    fixed::<sha3::Sha3_384>("sha3_384", 1098, 48, 104),
-    fixed::<sha3::Sha3_256>("sha3_256", 1097, 32, 136),
-    fixed::<sha3::Sha3_224>("sha3_224", 1096, 28, 144),
-    fixed::<sha2::Sha512_256>("sha512_256", 1095, 32, 128),
-    fixed::<sha2::Sha512_224>("sha512_224", 1094, 28, 128),
-    fixed::<sha2::Sha512>("sha512", 674, 64, 128),
-    fixed::<sha2::Sha384>("sha384", 673, 48, 128),
-    fixed::<sha2::Sha256>("sha256", 672, 32, 64),
-    fixed::<sha2::Sha224>("sha224", 675, 28, 64),
-    fixed::<sha1::Sha1>("sha", 64, 20, 64),
-    fixed::<ripemd::Ripemd160>("ripemd160", 117, 20, 64),
-    fixed::<md5::Md5>("md5", 4, 16, 64),
-    fixed::<md4::Md4>("md4", 257, 16, 64),
+    fixed::<Sha3_512, SimpleHmac<Sha3_512>>("sha3_512", 1099, 64, 72),
+    fixed::<Sha3_384, SimpleHmac<Sha3_384>>("sha3_384", 1098, 48, 104),
+    fixed::<Sha3_256, SimpleHmac<Sha3_256>>("sha3_256", 1097, 32, 136),
+    fixed::<Sha3_224, SimpleHmac<Sha3_224>>("sha3_224", 1096, 28, 144),
+    fixed::<Sha512_256, Hmac<Sha512_256>>("sha512_256", 1095, 32, 128),
+    fixed::<Sha512_224, Hmac<Sha512_224>>("sha512_224", 1094, 28, 128),
+    fixed::<Sha512, Hmac<Sha512>>("sha512", 674, 64, 128),
+    fixed::<Sha384, Hmac<Sha384>>("sha384", 673, 48, 128),
+    fixed::<Sha256, Hmac<Sha256>>("sha256", 672, 32, 64),
+    fixed::<Sha224, Hmac<Sha224>>("sha224", 675, 28, 64),
+    fixed::<Sha1, Hmac<Sha1>>("sha", 64, 20, 64),
+    fixed::<Ripemd160, SimpleHmac<Ripemd160>>("ripemd160", 117, 20, 64),
+    fixed::<Md5, SimpleHmac<Md5>>("md5", 4, 16, 64),
+    fixed::<Md4, SimpleHmac<Md4>>("md4", 257, 16, 64),
 ];
 
-const fn fixed<H>(name: &'static str, number: u16, size: usize, block_size: usize) -> Algorithm
+const fn fixed<H, M>(name: &'static str, number: u16, size: usize, block_size: usize) -> Algorithm
 where
     H: FixedOutput + Default + Clone + Send + Sync + 'static,
+    M: FixedOutput + KeyInit + Clone + Send + Sync + 'static,
 {
-    let start = || -> Box<dyn State> {
-        Box::new(Running(H::default(), |hash, out| out.copy_from_slice(&hash.finalize_fixed())))
+    const ANY_KEY: &str = "HMAC takes a key of any size";
+    let keyed = Keyed {
+        start_hmac: |key| running(M::new_from_slice(key).expect(ANY_KEY)),
+        derive: |password, salt, rounds, key| {
+            pbkdf2::pbkdf2::<M>(password, salt, rounds, key).expect(ANY_KEY);
+        },
     };
-    Algorithm { name, number, size, block_size, start }
+    Algorithm {
+        name,
+        number,
+        size,
+        block_size,
+        start: || running(H::default()),
+        keyed: Some(keyed),
+    }
+}
+
+fn running<H: FixedOutput + Clone + Send + Sync + 'static>(hash: H) -> Box<dyn State> {
+    Box::new(Running(hash, |hash, out| out.copy_from_slice(&hash.finalize_fixed())))
 }
 
 const fn extendable<H>(name: &'static str, number: u16, block_size: usize) -> Algorithm
@@ -72,7 +106,7 @@ where
     H: ExtendableOutput + Default + Clone + Send + Sync + 'static,
 {
     let start = || -> Box<dyn State> { Box::new(Running(H::default(), H::finalize_xof_into)) };
-    Algorithm { name, number, size: 0, block_size, start }
+    Algorithm { name, number, size: 0, block_size, start, keyed: None }
 }
 
 trait State: Send + Sync {
@@ -105,8 +139,12 @@ impl Algorithm {
         ALGORITHMS.iter().find(|it| Some(it.name) == name.atom_name())
     }
 
-    pub(super) fn start(&'static self) -> Hasher {
+    fn start(&'static self) -> Hasher {
         Hasher { algorithm: self, state: (self.start)() }
+    }
+
+    pub(super) fn start_hmac(&'static self, key: &[u8]) -> Option<Hasher> {
+        Some(Hasher { algorithm: self, state: (self.keyed.as_ref()?.start_hmac)(key) })
     }
 }
 
