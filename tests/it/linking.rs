@@ -46,6 +46,7 @@ fn static_program_runs_in_an_empty_root() {
         -module(m).
         -export([main/1]).
         main(_) ->
+            <<_:16/binary>> = crypto:strong_rand_bytes(16),
             Hosts = [inet:getaddr(Name, inet) || Name <- ["10.1.2.3", "localhost", "named"]],
             io:format("~w ~w~n", [Hosts, inet:getservbyname(special, tcp)]).
         %%- etc/hosts

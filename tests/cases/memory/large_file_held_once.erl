@@ -7,7 +7,8 @@
 main(_) ->
     Data = binary:copy(<<"0123456789abcde\n">>, ?SIZE div 16),
     Halves = [binary:part(Data, 0, ?SIZE div 2), "-", binary:part(Data, 0, ?SIZE div 2 - 1)],
-    measure(write_file, 0, fun() -> ok = file:write_file("large", Halves) end),
+    measure(write_file, 0, fun() -> ok = file:write_file("large", Data) end),
+    measure(write_raw_file, 0, fun() -> ok = file:write_file("large", Halves, [raw]) end),
     [measure({write, Modes}, 0, fun() -> with([write | Modes], fun(F) -> file:write(F, Halves) end) end)
      || Modes <- [[], [raw], [raw, delayed_write]]],
     measure(pwrite, 0, fun() -> with([write, raw], fun(F) -> file:pwrite(F, 0, Data) end) end),
