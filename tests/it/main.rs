@@ -26,5 +26,6 @@ mod rebuilds;
 mod running;
 mod services;
 mod setup;
+mod stored;
 mod streams;
 mod targets;
