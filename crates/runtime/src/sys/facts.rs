@@ -3,6 +3,21 @@
 pub(crate) use std::env::consts::{ARCH, OS};
 use std::ffi::{CStr, c_char};
 
+/// The C library, as the last part of a target's name.
+pub(crate) const C_LIBRARY: &str = if cfg!(target_env = "musl") {
+    "musl"
+} else if cfg!(target_arch = "arm") {
+    "gnueabihf"
+} else {
+    "gnu"
+};
+
+/// The most descriptors that the program may have open.
+pub(crate) fn descriptor_limit() -> i64 {
+    // SAFETY: it touches no memory.
+    i128::from(unsafe { libc::sysconf(libc::_SC_OPEN_MAX) }) as i64
+}
+
 pub(crate) fn process_id() -> u32 {
     std::process::id()
 }

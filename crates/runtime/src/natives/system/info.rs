@@ -54,7 +54,9 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         )),
         // Libraries compare this with "BEAM" to learn that they may count on OTP's behaviour.
         "machine" => p.string("BEAM"),
-        "system_architecture" => p.string(&format!("{}-unknown-{}", facts::ARCH, facts::OS)),
+        "system_architecture" => {
+            p.string(&format!("{}-unknown-{}-{}", facts::ARCH, facts::OS, facts::C_LIBRARY))
+        }
         "os_type" => p.tuple(&[atom!(unix), Atom::known(facts::OS).term()]),
         "os_version" => p.tuple(&facts::os_version().map(|part| p.int(part))),
         "wordsize" => p.int(size_of::<usize>()),
@@ -77,6 +79,8 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "multi_scheduling" if scheduler::online() > 1 => atom!(enabled),
         "multi_scheduling" => atom!(disabled),
         "scheduler_bind_type" => atom!(unbound),
+        "scheduler_bindings" => p.tuple(&vec![atom!(unbound); scheduler::count()]),
+        "update_cpu_info" => atom!(unchanged),
 
         "process_count" => p.int(table::count().saturating_sub(crate::io::ports::count())),
         "port_count" => p.int(crate::io::ports::count()),
@@ -104,14 +108,25 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "end_time" => p.int(clock::END_TIME),
         "time_warp_mode" => atom!(multi_time_warp),
         "time_offset" => atom!(volatile),
+        "tolerant_timeofday" => atom!(disabled),
+        "os_monotonic_time_source" => time_source(p, atom!("CLOCK_MONOTONIC"), clock::now() as i64),
+        "os_system_time_source" => time_source(p, atom!("CLOCK_REALTIME"), clock::wall()),
+        "check_io" => {
+            let limit = p.tuple(&[atom!(max_fds), p.int(facts::descriptor_limit())]);
+            p.list([p.list([p.tuple(&[atom!(name), atom!(erts_poll)]), limit])])
+        }
+        "outstanding_system_requests_limit" => p.int(2 * scheduler::count()),
         "halt_flush_timeout" => atom!(infinity),
         "dist_buf_busy_limit" => Term::small(1 << 20),
         "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
         "creation" | "trace_control_word" => Term::small(0),
         "dynamic_trace" => atom!(none),
         "cpu_topology" | "modified_timing_level" => atom!(undefined),
-        "smp_support" | "threads" | "kernel_poll" | "time_correction" => Term::bool(true),
+        "smp_support" | "eager_check_io" | "threads" | "kernel_poll" | "time_correction" => {
+            Term::bool(true)
+        }
         "debug_compiled"
+        | "io_thread"
         | "dynamic_trace_probes"
         | "break_ignored"
         | "port_parallelism"
@@ -123,6 +138,17 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         | "normal_multi_scheduling_blockers" => Term::NIL,
         _ => return Err(Error::Badarg),
     })
+}
+
+fn time_source<'a>(p: &'a Process, clock: Term<'a>, time: i64) -> Term<'a> {
+    let facts = [
+        [atom!(function), atom!(clock_gettime)],
+        [atom!(clock_id), clock],
+        [atom!(resolution), p.int(1_000_000_000)],
+        [atom!(parallel), atom!(yes)],
+        [atom!(time), p.int(time)],
+    ];
+    p.list(facts.map(|fact| p.tuple(&fact)))
 }
 
 fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a> {
