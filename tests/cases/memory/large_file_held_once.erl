@@ -9,8 +9,9 @@ main(_) ->
     Halves = [binary:part(Data, 0, ?SIZE div 2), "-", binary:part(Data, 0, ?SIZE div 2 - 1)],
     measure(write_file, 0, fun() -> ok = file:write_file("large", Data) end),
     measure(write_raw_file, 0, fun() -> ok = file:write_file("large", Halves, [raw]) end),
-    [measure({write, Modes}, 0, fun() -> with([write | Modes], fun(F) -> file:write(F, Halves) end) end)
-     || Modes <- [[], [raw], [raw, delayed_write]]],
+    [measure(Modes, 0, fun() -> with(Modes, fun(F) -> file:write(F, Given) end) end)
+     || {Modes, Given} <- [{[write], Data}, {[write, raw], Halves},
+                           {[write, raw, delayed_write], Halves}]],
     measure(pwrite, 0, fun() -> with([write, raw], fun(F) -> file:pwrite(F, 0, Data) end) end),
     measure(read_file, 1, fun() -> {ok, Data} = file:read_file("large", [raw]) end),
     Read = fun(F) -> {ok, Data} = file:read(F, ?SIZE + 5), ok end,
