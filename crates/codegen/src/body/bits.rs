@@ -1,10 +1,11 @@
 //! Matching bitstrings.
 
 use erlcast_abi::bits::{
-    Endian, INLINE_BYTES, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment, SegmentType,
+    Endian, INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER, Segment,
+    SegmentType,
 };
 use erlcast_abi::helpers::Helper;
-use erlcast_abi::term::{BOXED, Kind, SMALL_SHIFT};
+use erlcast_abi::term::{self, BOXED, Kind, SMALL_SHIFT};
 use erlcast_ir::ValueId;
 use erlcast_term::Term;
 
@@ -13,6 +14,8 @@ use crate::llvm::{Int, Label, Odds, built};
 
 /// The widest field that a load of 64 bits holds, wherever in its first byte it starts.
 const WINDOW_BITS: u32 = 57;
+/// How much of a part is copied at a time.
+const CHUNK_BYTES: u32 = 8;
 
 /// A position in a bitstring.
 pub(super) struct Place<'ctx> {
@@ -66,11 +69,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let [bits, position, size] = [0, 1, 2].map(|at| self.int(ids[at]));
         let general = [bits, position, size, llvm.int(segment.encode())];
         match segment.ty {
-            SegmentType::Bits => {
-                let Place { address, offset } = self.place(bits, position);
-                let owner = self.slice_word(bits, SLICE_OWNER, bits);
-                self.new_object(Kind::Slice, &[size, address, offset, owner])
-            }
+            SegmentType::Bits => self.read_part(bits, position, size),
             SegmentType::Integer => match self.inline_width(segment, ids[2]) {
                 Some(width) => self.read_int(segment, &self.place(bits, position), width),
                 None => self.runtime(Helper::BitsRead.symbol(), &general),
@@ -84,6 +83,61 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
             _ => self.fallible(Helper::BitsRead.symbol(), &general, fail),
         }
+    }
+
+    /// The most words that [`Self::read_part`] writes.
+    pub(super) fn part_words(&self) -> u32 {
+        INLINE_BYTES + (INLINE_LIMIT + CHUNK_BYTES) / self.llvm.word_bytes()
+    }
+
+    /// The `size` bits at `position`. A short part of a buffer is copied, so that it does not keep
+    /// the buffer alive. Any other part is a slice, so a loop over a bitstring copies only once.
+    fn read_part(&self, bits: Int<'ctx>, position: Int<'ctx>, size: Int<'ctx>) -> Int<'ctx> {
+        let llvm = self.llvm;
+        let (place, owner) = (self.place(bits, position), self.slice_word(bits, SLICE_OWNER, bits));
+        let (share, join) = (llvm.label(), llvm.label());
+        llvm.require(llvm.below(size, INLINE_LIMIT * 8 + 1), Odds::Even, share);
+        llvm.require(self.is_kind(self.word_of(owner, 0), Kind::Buffer), Odds::Even, share);
+        let copy = (self.copy_part(&place, size), llvm.here());
+        llvm.jump(join);
+        llvm.at(share);
+        let payload = [size, place.address, place.offset, owner];
+        let slice = (self.new_object(Kind::Slice, &payload), llvm.here());
+        llvm.jump(join);
+        llvm.at(join);
+        llvm.merge([copy, slice])
+    }
+
+    /// An inline bitstring of the `size` bits at `place`.
+    fn copy_part(&self, place: &Place<'ctx>, size: Int<'ctx>) -> Int<'ctx> {
+        let (llvm, chunk_type) = (self.llvm, self.llvm.context.i64_type());
+        let (copy, target) = self.new_inline_bits(size);
+        let spare = llvm.resize(llvm.sub(llvm.int(8), place.offset), chunk_type);
+        // The last chunk may be all slack, which spares a test for an empty part.
+        llvm.count_down(llvm.add(llvm.shr(size, (CHUNK_BYTES * 8).ilog2()), 1), |index, again| {
+            let at = llvm.mul(index, CHUNK_BYTES);
+            let source = Place { address: llvm.add(place.address, at), offset: place.offset };
+            let next = llvm.load_as(llvm.context.i8_type(), source.address, CHUNK_BYTES.into(), 1);
+            let low = llvm.shr(llvm.resize(next.into_int_value(), chunk_type), spare);
+            let chunk = self.swapped(llvm.or(self.window(&source), low));
+            llvm.store_as(llvm.add(target, at), 0, chunk, 1);
+            llvm.require(llvm.eq(index, 0), Odds::Even, again);
+        });
+        copy
+    }
+
+    /// Takes reserved words for an inline bitstring of `size` bits, and gives the address of its
+    /// bytes too.
+    pub(super) fn new_inline_bits(&self, size: Int<'ctx>) -> (Int<'ctx>, Int<'ctx>) {
+        let llvm = self.llvm;
+        let object = llvm.get(self.heap_top);
+        let words = llvm.shr(llvm.add(size, llvm.word_bits() - 1), llvm.word_bits().ilog2());
+        let header = term::header(Kind::InlineBits, (INLINE_BYTES - 1).into());
+        llvm.store(object, 0, llvm.add(llvm.shl(words, term::SIZE_SHIFT), header));
+        llvm.store(object, llvm.bytes(SIZE), size);
+        let start = llvm.add(object, llvm.bytes(INLINE_BYTES));
+        llvm.set(self.heap_top, llvm.add(start, llvm.mul(words, llvm.word_bytes())));
+        (llvm.add(object, BOXED), start)
     }
 
     pub(super) fn constant_size(&self, size: ValueId) -> Option<u32> {

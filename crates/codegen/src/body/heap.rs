@@ -1,6 +1,6 @@
 //! Reading terms, and allocating them. Neighbouring allocations share one test of the limit.
 
-use erlcast_abi::bits::{SLICE_PAYLOAD, SegmentType};
+use erlcast_abi::bits::SegmentType;
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::process::Field;
 use erlcast_abi::term::{self, BOXED, CONS, Kind};
@@ -11,7 +11,7 @@ use super::Emitter;
 use crate::llvm::{Int, Label, Odds};
 
 impl<'ctx> Emitter<'_, 'ctx> {
-    /// The words that `inst` takes from a reservation, unless it leaves allocation to the runtime.
+    /// The most words that `inst` takes from a reservation, unless it leaves allocation to the runtime.
     pub(super) fn inline_words(&self, inst: &Inst) -> Option<u32> {
         let operands = inst.args.len() as u32;
         match &inst.op {
@@ -21,7 +21,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Op::Fun(_) if operands == 0 => Some(0),
             Op::Fun(_) => Some(2 + operands),
             Op::BoxFloat => Some(self.float_words()),
-            Op::BitsRead(segment) if segment.ty == SegmentType::Bits => Some(1 + SLICE_PAYLOAD),
+            Op::BitsRead(segment) if segment.ty == SegmentType::Bits => Some(self.part_words()),
             op => (!op.allocates()).then_some(0),
         }
     }

@@ -5,10 +5,10 @@
 //! by the next one or lies in the slack. Any other case, and any error, is left to the runtime.
 
 use erlcast_abi::bits::{
-    BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, INLINE_BYTES, INLINE_LIMIT, SIZE, SLACK,
+    BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, INLINE_BYTES, INLINE_LIMIT, SLACK,
     SLICE_OWNER, SLICE_PAYLOAD, SegmentType,
 };
-use erlcast_abi::term::{self, BOXED, Kind};
+use erlcast_abi::term::{BOXED, Kind};
 use erlcast_ir::ValueId;
 use erlcast_term::Term;
 
@@ -191,14 +191,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     fn new_inline_binary(&self, bytes: Int<'ctx>) -> (Int<'ctx>, Int<'ctx>) {
         let (llvm, word) = (self.llvm, self.llvm.word_bytes());
         self.reserve(INLINE_BYTES + (INLINE_LIMIT + SLACK) / word);
-        let object = llvm.get(self.heap_top);
-        let words = llvm.shr(llvm.add(bytes, word - 1), word.ilog2());
-        let header = term::header(Kind::InlineBits, (INLINE_BYTES - 1).into());
-        llvm.store(object, 0, llvm.add(llvm.shl(words, term::SIZE_SHIFT), header));
-        llvm.store(object, llvm.bytes(SIZE), llvm.shl(bytes, 3));
-        let start = llvm.add(object, llvm.bytes(INLINE_BYTES));
-        llvm.set(self.heap_top, llvm.add(start, llvm.mul(words, word)));
-        (llvm.add(object, BOXED), start)
+        self.new_inline_bits(llvm.shl(bytes, 3))
     }
 
     fn write_run(&self, run: &Run<'ctx>, to: Int<'ctx>) {
