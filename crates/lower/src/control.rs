@@ -335,6 +335,15 @@ impl<'a> Lowerer<'a> {
             Some(after) => self.value(after.timeout),
             None => self.code.atom("infinity"),
         };
+        if let (Some(after), []) = (after, clauses) {
+            // No message can match, so none is looked at.
+            let [head] = self.code.blocks();
+            self.code.jump(head, &[]);
+            self.code.enter(head);
+            let timed_out = self.emit(internal("receive_wait", 1), &[timeout], at(id));
+            self.code.require_term(timed_out, Term::boolean(true), head);
+            return self.sequence(&after.body, usage);
+        }
         let [head, empty] = self.code.blocks();
         let before = self.code.suspend();
         self.code.enter(before);

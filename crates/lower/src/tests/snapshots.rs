@@ -391,6 +391,12 @@ fn generator_over_a_sequence_counts() {
 }
 
 #[test]
+fn receive_without_clauses_looks_at_no_message() {
+    let text = lower("f(T) -> receive after T -> ok end.")[0].to_string();
+    assert!(text.contains("receive_wait") && !text.contains("receive_peek"), "{text}");
+}
+
+#[test]
 fn message_that_is_compared_with_its_own_part_is_no_bound_variable() {
     assert!(!lower("f() -> receive M = {M} -> M end.")[0].to_string().contains("receive_from"));
 }
