@@ -51,15 +51,21 @@ const VARIANTS: &[Variant] = &[
         ..DEFAULT
     },
     Variant {
+        name: "verified heaps",
+        environment: &[("ERLCAST_GC_STRESS", "499")],
+        folders: &["processes", "natives/ets_edges", "system", "files"],
+        ..DEFAULT
+    },
+    Variant {
         name: "one scheduler",
         environment: &[("ERLCAST_SCHEDULERS", "1")],
-        folders: &["processes"],
+        folders: &["processes", "memory"],
         ..DEFAULT
     },
     Variant {
         name: "eight schedulers",
         environment: &[("ERLCAST_SCHEDULERS", "8")],
-        folders: &["processes"],
+        folders: &["processes", "memory"],
         ..DEFAULT
     },
 ];

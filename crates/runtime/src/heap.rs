@@ -30,6 +30,8 @@ mod sizing;
 pub(crate) mod term;
 #[cfg(test)]
 mod tests;
+mod verify;
+mod weights;
 
 use std::cell::Cell;
 use std::ptr::null_mut;
@@ -39,9 +41,10 @@ use self::block::Chunks;
 pub(crate) use self::build::ListBuilder;
 pub(crate) use self::fill::Filler;
 pub(crate) use self::fragment::Fragment;
-use self::shared::Handles;
-pub(crate) use self::shared::Resource;
+use self::shared::{Handle, Handles};
+pub(crate) use self::shared::{Resource, buffer_bytes};
 use self::sizing::Sizing;
+use self::weights::Weights;
 use crate::heap::term::Term;
 
 /// Generated code reads and writes the first four fields.
@@ -59,8 +62,7 @@ pub(crate) struct Heap {
     young_handles: Handles,
     /// The words in chunks.
     overflow: Cell<usize>,
-    /// The words outside the heap that young handles keep alive.
-    shared_words: Cell<usize>,
+    weights: Weights,
     /// The tails of old cells that were set since the last collection, as a young list of their
     /// disguised addresses.
     remembered: Cell<usize>,
@@ -104,7 +106,7 @@ impl Heap {
             chunks: Chunks(Cell::new(null_mut())),
             young_handles: Handles::default(),
             overflow: Cell::new(0),
-            shared_words: Cell::new(0),
+            weights: Weights::default(),
             remembered: Cell::new(Term::NIL.word()),
             sizing: Sizing::default(),
             wanted: Cell::new(None),
@@ -179,14 +181,41 @@ impl Heap {
 
     /// The words outside the heap that its terms keep alive.
     pub(crate) fn shared_words(&self) -> usize {
-        self.shared_words.get() + self.sizing.old_shared_words
+        self.weights.young() + self.weights.old()
     }
 
-    fn count_shared(&self, words: usize) {
-        self.shared_words.set(self.shared_words.get() + words);
-        if self.shared_words.get() > sizing::shared_allowance(self.nursery.words()) {
+    /// Counts the young handles that have been added since `earlier` was the newest.
+    #[inline]
+    fn count_copied_handles(&self, earlier: *const Handle) {
+        if self.young_handles.newest() == earlier {
+            return;
+        }
+        for handle in self.young_handles.iter().take_while(|&handle| !std::ptr::eq(handle, earlier))
+        {
+            self.weights.add_copy(handle);
+        }
+        self.notice_weight();
+    }
+
+    #[inline]
+    fn notice_weight(&self) {
+        if self.weights.young() > sizing::shared_allowance(self.nursery.words()) {
             self.request(Collection::Minor);
         }
+    }
+
+    /// The number of collections since the last major one.
+    pub(crate) fn minor_collections(&self) -> u16 {
+        self.sizing.minors
+    }
+
+    pub(crate) fn limits_minor_collections(&self) -> bool {
+        self.sizing.most_minors.get() != u16::MAX
+    }
+
+    /// Allows at most so many minor collections in a row.
+    pub(crate) fn limit_minor_collections(&self, most: u16) {
+        self.sizing.most_minors.set(most);
     }
 }
 
@@ -228,25 +257,40 @@ pub(crate) struct Root(Cell<usize>);
 
 impl Default for Root {
     fn default() -> Root {
-        Root::new(Term::NIL)
+        Root(Cell::new(Term::NIL.word()))
     }
 }
 
 impl Root {
-    /// `term` must be a literal, or be in the heap whose collections trace this root.
+    /// A term's lifetime does not tell which heap it is in, so a fragment's would do here as well.
+    ///
+    /// # Safety
+    /// All of `term` is literal or lies in `heap`. Until the root is last read, that is the heap it
+    /// is read with, and each collection of it traces the root.
     #[inline]
-    pub(crate) fn new(term: Term<'_>) -> Root {
+    pub(crate) unsafe fn new(heap: &Heap, term: Term<'_>) -> Root {
+        debug_assert!(heap.owns(term), "a root must lie in its heap");
         Root(Cell::new(term.word()))
     }
 
     #[inline]
-    pub(crate) fn get<'a>(&self, _heap: &'a Heap) -> Term<'a> {
+    pub(crate) fn get<'a>(&self, heap: &'a Heap) -> Term<'a> {
         // SAFETY: every collection of the heap has updated it.
-        unsafe { Term::from_word(self.0.get()) }
+        let term = unsafe { Term::from_word(self.0.get()) };
+        debug_assert!(heap.owns(term), "a root must be read with its heap");
+        term
+    }
+
+    /// # Safety
+    /// As for [`Root::new`].
+    #[inline]
+    pub(crate) unsafe fn set(&self, heap: &Heap, term: Term<'_>) {
+        // SAFETY: as the caller promises.
+        self.0.set(unsafe { Root::new(heap, term) }.0.get());
     }
 
     #[inline]
-    pub(crate) fn set(&self, term: Term<'_>) {
-        self.0.set(term.word());
+    pub(crate) fn clear(&self) {
+        self.0.set(Term::NIL.word());
     }
 }

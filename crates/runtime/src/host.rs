@@ -17,11 +17,11 @@ use crate::heap::{Fragment, Heap};
 use crate::sys::lock;
 use crate::sys::stdio;
 use crate::vm::native::{OrBadarg, Outcome};
-use crate::vm::process::{Process, send_message};
+use crate::vm::process::{Process, send_message, survive_panics};
 use crate::vm::scheduler;
 
 natives! {
-    leaf "erlcast":"host_ready"/0 => |p| Ok(*SERVER.get_or_init(|| Process::pid(p)));
+    leaf "erlcast":"host_ready"/0 => ready;
     leaf "erlcast":"host_answer"/3 => answer;
 }
 
@@ -30,11 +30,6 @@ const INVALID: c_int = 3;
 static SERVER: OnceLock<Term<'static>> = OnceLock::new();
 /// Where the answer to each call goes, by its ticket.
 static WAITING: Mutex<BTreeMap<u64, mpsc::Sender<(c_int, Fragment)>>> = Mutex::new(BTreeMap::new());
-
-/// Whether the runtime serves a host, which a panic must then not end.
-pub(crate) fn is_hosted() -> bool {
-    SERVER.get().is_some()
-}
 
 /// Makes the program's atoms known, which must come before any term is made.
 fn install() {
@@ -90,6 +85,11 @@ fn call(module: Term<'_>, function: Term<'_>, arguments: Vec<Term<'_>>) -> (c_in
     let (outcome, term) = receiver.recv().expect("a sender is dropped only after its answer");
     stdio::flush();
     (outcome, Some(Box::new(term)))
+}
+
+fn ready(p: &Process) -> Outcome<'_> {
+    survive_panics();
+    Ok(*SERVER.get_or_init(|| p.pid()))
 }
 
 fn answer<'a>(_: &'a Process, ticket: Term<'a>, outcome: Term<'a>, term: Term<'a>) -> Outcome<'a> {

@@ -17,8 +17,8 @@ family! {
     Transfer "erlang": "process_flag"/3, "group_leader"/2, "yield"/0, "hibernate"/0, "hibernate"/3;
 
     Leaf "erlang": "function_exported"/3, "is_builtin"/3, "module_loaded"/1, "loaded"/0,
-        "system_info"/1, "system_flag"/2, "statistics"/1, "memory"/0;
-    Transfer "erlang": "halt"/0, "halt"/1, "halt"/2;
+        "system_info"/1, "system_flag"/2, "statistics"/1;
+    Transfer "erlang": "halt"/0, "halt"/1, "halt"/2, "memory"/0;
     // `manifest()` is the map in which the build describes itself.
     Leaf "erlcast": "manifest"/0;
 

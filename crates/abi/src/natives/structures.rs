@@ -27,7 +27,8 @@ family! {
         "create"/4, "update"/4;
 
     Leaf "erlang": "get"/0, "get"/1, "put"/2, "erase"/0, "erase"/1, "get_keys"/0, "get_keys"/1;
-    Leaf "persistent_term": "get"/0, "get"/1, "get"/2, "put"/2, "put_new"/2, "erase"/1, "info"/0;
+    Leaf "persistent_term": "get"/0, "get"/1, "get"/2, "put_new"/2, "info"/0;
+    Transfer "persistent_term": "put"/2, "erase"/1;
 
     Pure "erlang": "phash"/2, "phash2"/1, "phash2"/2, "fun_info"/2, "fun_info_mfa"/1,
         "fun_to_list"/1;

@@ -1,6 +1,7 @@
 //! Making bitstrings.
 
 use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SLICE_PAYLOAD};
+use smallvec::SmallVec;
 
 use super::Heap;
 use super::shared::{Buffer, Handle};
@@ -37,15 +38,16 @@ impl Heap {
                 None => self.bits_with(bits.len(), |target| bits.copy_to(target)),
             };
         }
-        let (bytes, offset) = bits.raw();
+        let (start, offset) = bits.raw();
         // SAFETY: the owner of a part holds its bytes.
-        unsafe { self.slice(bits.owner(), bytes.as_ptr(), offset, bits.len()) }
+        unsafe { self.slice(bits.owner(), start, offset, bits.len()) }
     }
 
     /// `base` and `extra` more bits, in amortised time proportional to `extra`.
     ///
     /// `fill` gets the bytes that the new bits fall in, and the number of bits in the first of
-    /// them that are `base`'s. All the other bits are zero. The sum of the sizes must not overflow.
+    /// them that are `base`'s, which it must leave as they are. All the bits are zero. The sum of the
+    /// sizes must not overflow.
     #[inline]
     pub(crate) fn append<'a>(
         &'a self,
@@ -55,14 +57,20 @@ impl Heap {
     ) -> Term<'a> {
         let (old, len) = (base.len(), base.len() + extra);
         let (owner, start) = claim(base, len).unwrap_or_else(|| self.move_to_larger(base, len));
+        let (first, count) = (start.wrapping_add(old / 8), len.div_ceil(8) - old / 8);
         // SAFETY: no bitstring has the bits from `old` on yet, and the buffer has room for them.
         unsafe {
-            start.add(old.div_ceil(8)).write_bytes(0, len.div_ceil(8) - old.div_ceil(8));
-            let first = old / 8;
-            fill(
-                std::slice::from_raw_parts_mut(start.add(first), len.div_ceil(8) - first),
-                old % 8,
-            );
+            if old.is_multiple_of(8) {
+                first.write_bytes(0, count);
+                fill(std::slice::from_raw_parts_mut(first, count), 0);
+            } else {
+                // The first byte is also the last of `base`, which `fill` may be reading. No other
+                // thread has it, since a copy of such a bitstring seals the buffer.
+                let mut bytes = SmallVec::<[u8; 32]>::from_elem(0, count);
+                fill(&mut bytes, old % 8);
+                bytes[0] |= first.read();
+                first.copy_from_nonoverlapping(bytes.as_ptr(), count);
+            }
             self.slice(owner, start, 0, len)
         }
     }
@@ -135,7 +143,7 @@ fn claim(base: Bits<'_>, len: usize) -> Option<(Term<'_>, *mut u8)> {
     let handle = Handle::of(base.owner(), Kind::Buffer)?;
     let buffer = handle.buffer()?;
     let (start, (bytes, offset)) = (Buffer::bytes(buffer), base.raw());
-    let is_latest = (bytes.as_ptr(), offset, base.len()) == (start, 0, handle.appends_at.get());
+    let is_latest = (bytes.cast_mut(), offset, base.len()) == (start, 0, handle.appends_at.get());
     // SAFETY: the handle keeps the buffer alive.
     (is_latest && len.div_ceil(8) <= unsafe { buffer.as_ref().capacity }).then(|| {
         handle.appends_at.set(len);

@@ -6,6 +6,7 @@ use std::ptr::{NonNull, null_mut};
 
 use erlcast_abi::bits::SLACK;
 
+use super::literal::Area;
 use crate::sys::fault::out_of_memory;
 use crate::sys::memory::{self, HUGE_PAGE};
 
@@ -58,6 +59,11 @@ impl Block {
     #[inline]
     pub(crate) fn words(&self) -> usize {
         self.words
+    }
+
+    #[inline]
+    pub(super) fn area(&self) -> Area {
+        Area { start: self.start() as usize, bytes: self.words * size_of::<usize>() }
     }
 
     /// Fills it with cells at an address that no process maps, so that a stale term faults.
@@ -142,6 +148,13 @@ impl Chunks {
     pub(super) unsafe fn adopt(&self, mut link: NonNull<Link>) {
         // SAFETY: the link is now ours.
         unsafe { link.as_mut().next = self.0.replace(link.as_ptr()) };
+    }
+
+    pub(super) fn areas(&self) -> impl Iterator<Item = Area> {
+        // SAFETY: the list owns its links, and frees them only when it is borrowed exclusively.
+        let follow = |link: *mut Link| unsafe { link.as_ref() };
+        std::iter::successors(follow(self.0.get()), move |link| follow(link.next))
+            .map(|link| link.block.area())
     }
 
     pub(super) fn drain(&mut self) -> impl Iterator<Item = Block> {

@@ -34,13 +34,15 @@ impl Heap {
     /// Collects, and tells whether it collected the old generation too.
     ///
     /// `roots` shows the tracer each root once, and may be called more than once. `stack` is the
-    /// number of words that it visits for a major collection.
+    /// number of words that it visits for a major collection, in frames and elsewhere.
     pub(crate) fn collect(&mut self, stack: usize, mut roots: impl FnMut(&mut Collector)) -> bool {
         let wanted = self.wanted.take().unwrap_or(Collection::Minor);
         let (young, nursery, old_used) = (self.young_words(), self.nursery.words(), self.old_used);
-        let is_major = wanted > Collection::Minor
+        let is_sweep = !self.sizing.allows_minor();
+        let is_major = is_sweep
+            || wanted > Collection::Minor
             || young > self.old.words() - old_used
-            || self.sizing.old_is_due(old_used, nursery, stack);
+            || self.sizing.old_is_due(old_used + self.weights.old(), nursery, stack);
 
         if is_major {
             self.major(self.sizing.old_capacity(old_used + young, stack), &mut roots);
@@ -49,12 +51,14 @@ impl Heap {
         }
         self.remembered.set(Term::NIL.word());
         self.overflow.set(0);
-        self.shared_words.set(0);
+        self.weights.forget_young();
         self.chunks.drain().for_each(discard);
 
         let next = if wanted == Collection::Compact {
             self.major(self.old_used, &mut roots);
             0
+        } else if is_sweep {
+            self.sizing.nursery_for_sweeps(nursery, young, self.old_used + stack)
         } else if is_major && old_used != 0 {
             // A major collection does not tell how much of the nursery survived.
             nursery
@@ -71,7 +75,7 @@ impl Heap {
 
     fn minor(&mut self, roots: &mut impl FnMut(&mut Collector)) {
         let start = self.old.start().wrapping_add(self.old_used);
-        let (likely, kept) = (area(&self.nursery), area(&self.old));
+        let (likely, kept) = (self.nursery.area(), self.old.area());
         let mut tracer =
             Collector { top: start, likely, kept, literals: Literals::all(), is_minor: true };
         // SAFETY: the old block has room for all that is young. The remembered list is no root,
@@ -82,32 +86,30 @@ impl Heap {
             }
             roots(&mut tracer);
             self.old_used += tracer.scan(start);
-            self.sizing.old_shared_words += self.young_handles.sweep(&self.old_handles);
+            self.young_handles.sweep(&self.old_handles, &mut self.weights);
         }
+        self.sizing.minors += 1;
     }
 
     fn major(&mut self, capacity: usize, roots: &mut impl FnMut(&mut Collector)) {
         let (mut block, survivors) = (Block::new(capacity), Handles::default());
-        let (top, likely, kept) = (block.start(), area(&self.old), area(&block));
+        let (top, likely, kept) = (block.start(), self.old.area(), block.area());
         let mut tracer =
             Collector { top, likely, kept, literals: Literals::all(), is_minor: false };
         roots(&mut tracer);
         // SAFETY: the new block has room for all that is live, and nothing is freed yet.
         unsafe {
             self.old_used = tracer.scan(top);
-            self.sizing.old_shared_words =
-                self.young_handles.sweep(&survivors) + self.old_handles.sweep(&survivors);
+            self.weights.forget_old();
+            self.young_handles.sweep(&survivors, &mut self.weights);
+            self.old_handles.sweep(&survivors, &mut self.weights);
         }
         self.old_handles = survivors;
-        self.sizing.collected_old(self.old_used);
+        self.sizing.collected_old(self.old_used + self.weights.old());
         std::mem::swap(&mut self.old, &mut block);
-        Area { start: self.old_start, bytes: self.old_bytes } = area(&self.old);
+        Area { start: self.old_start, bytes: self.old_bytes } = self.old.area();
         discard(block);
     }
-}
-
-fn area(block: &Block) -> Area {
-    Area { start: block.start() as usize, bytes: block.words() * size_of::<usize>() }
 }
 
 fn discard(mut block: Block) {

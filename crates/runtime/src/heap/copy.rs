@@ -3,7 +3,9 @@
 
 mod sharing;
 
-use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OWNER};
+use erlcast_abi::bits::{
+    INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER,
+};
 use erlcast_abi::term::{BOXED, CONS, PRIMARY_MASK, header};
 use smallvec::SmallVec;
 
@@ -35,12 +37,11 @@ impl Heap {
     #[inline]
     fn import_but_for<'a>(&'a self, term: Term<'_>, uncopied: Uncopied) -> Term<'a> {
         let room = self.allocate(size(term, uncopied));
+        let earlier = self.young_handles.newest();
         // SAFETY: the room has the term's size, and is in the young generation.
-        unsafe {
-            let (word, weight) = copy(term, uncopied, room, &self.young_handles);
-            self.count_shared(weight);
-            Term::from_word(word)
-        }
+        let copy = unsafe { Term::from_word(copy(term, uncopied, room, &self.young_handles)) };
+        self.count_copied_handles(earlier);
+        copy
     }
 
     /// The words that a copy of `term` in another process takes.
@@ -148,7 +149,7 @@ fn measure(term: Term<'_>, uncopied: Uncopied, mut is_new: impl FnMut(usize) -> 
     words
 }
 
-/// Copies `term`, and gives the copy and the weight of its handles.
+/// Copies `term`, and gives the copy.
 ///
 /// # Safety
 /// `room` has [`size`] free words, which outlive their handles' places in `handles`.
@@ -157,10 +158,14 @@ pub(super) unsafe fn copy(
     uncopied: Uncopied,
     room: *mut usize,
     handles: &Handles,
-) -> (usize, usize) {
+) -> usize {
     let mut copier = Copier { top: room, uncopied, sharing: NoSharing };
     // SAFETY: as the caller promises.
-    unsafe { (copier.shallow(term.word()), copier.finish(room, handles)) }
+    unsafe {
+        let root = copier.shallow(term.word());
+        copier.finish(room, handles);
+        root
+    }
 }
 
 struct Copier<S> {
@@ -170,14 +175,12 @@ struct Copier<S> {
 }
 
 impl<S: Sharing> Copier<S> {
-    /// Copies all that the shallow copies from `scan` on point to, as in Cheney's algorithm. Gives
-    /// the weight of their handles.
+    /// Copies all that the shallow copies from `scan` on point to, as in Cheney's algorithm.
     ///
     /// # Safety
     /// There is room for that, which outlives the handles' places in `handles`.
     #[inline(always)]
-    unsafe fn finish(&mut self, mut scan: *mut usize, handles: &Handles) -> usize {
-        let mut weight = 0;
+    unsafe fn finish(&mut self, mut scan: *mut usize, handles: &Handles) {
         // SAFETY: what lies between `scan` and the top is a sequence of shallow copies.
         unsafe {
             while scan < self.top {
@@ -192,9 +195,10 @@ impl<S: Sharing> Copier<S> {
                         // The owner of a long slice is a buffer or static, so its bytes stay put.
                         Kind::Slice => {
                             let owner = scan.add(SLICE_OWNER as usize);
+                            seal_if_byte_is_shared(scan);
                             *owner = self.shallow(*owner);
                         }
-                        Kind::Buffer | Kind::Resource => weight += handles.push_copy(scan),
+                        Kind::Buffer | Kind::Resource => handles.push_copy(scan),
                         _ => {}
                     }
                     scan = scan.add(header_words(word));
@@ -202,7 +206,6 @@ impl<S: Sharing> Copier<S> {
                 scan = scan.add(1);
             }
         }
-        weight
     }
 
     /// Copies an object, or all the cells of a list, so that those stay in one piece.
@@ -257,6 +260,25 @@ impl<S: Sharing> Copier<S> {
     }
 }
 
+/// If a slice ends within a byte, an append in place would write to that byte while the thread that
+/// has the copy reads it. So the original's buffer takes no more appends.
+///
+/// # Safety
+/// `slice` is a shallow copy of a slice.
+#[inline]
+unsafe fn seal_if_byte_is_shared(slice: *const usize) {
+    // SAFETY: a slice has these words, and its owner is still the original's.
+    unsafe {
+        let end = *slice.add(SLICE_OFFSET as usize) + *slice.add(SIZE as usize);
+        let owner = Term::from_word(*slice.add(SLICE_OWNER as usize));
+        if !end.is_multiple_of(8)
+            && let Some(handle) = Handle::of(owner, Kind::Buffer)
+        {
+            handle.seal();
+        }
+    }
+}
+
 /// Copies an object. Most are so short that a call to `memcpy` would cost more than the copy.
 ///
 /// # Safety
@@ -280,7 +302,6 @@ pub(super) unsafe fn copy_words(source: *const usize, target: *mut usize, words:
 }
 
 /// Copies `words` words that [`copy`] filled, which is quicker than walking the term again.
-/// Gives the weight of the copy's handles.
 ///
 /// # Safety
 /// `target` has `words` free words, which outlive their handles' places in `handles`.
@@ -290,14 +311,14 @@ pub(super) unsafe fn relocate(
     target: *mut usize,
     words: usize,
     handles: &Handles,
-) -> usize {
+) {
     let area = super::literal::Area { start: source as usize, bytes: words * size_of::<usize>() };
     let distance = (target as usize).wrapping_sub(source as usize);
     let moved = |word| match is_pointer(word) && area.contains(word) {
         true => word.wrapping_add(distance),
         false => word,
     };
-    let (mut at, mut weight) = (0, 0);
+    let mut at = 0;
     // SAFETY: the source is a sequence of cells and objects.
     unsafe {
         while at < words {
@@ -314,7 +335,7 @@ pub(super) unsafe fn relocate(
                     }
                     Kind::Buffer | Kind::Resource => {
                         debug_assert_eq!(1 + header_words(word), Handle::WORDS);
-                        weight += handles.push_copy(object);
+                        handles.push_copy(object);
                     }
                     _ => {}
                 }
@@ -323,5 +344,4 @@ pub(super) unsafe fn relocate(
             at += 1;
         }
     }
-    weight
 }

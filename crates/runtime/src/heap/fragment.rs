@@ -49,7 +49,7 @@ impl Fragment {
         if words != 0 {
             let room = Link::room(*fragment.memory.insert(Link::new(words)));
             // SAFETY: the memory has the term's size, and is freed after the handles.
-            fragment.word = unsafe { copy::copy(term, uncopied, room, &fragment.handles).0 };
+            fragment.word = unsafe { copy::copy(term, uncopied, room, &fragment.handles) };
         }
         fragment
     }
@@ -132,7 +132,9 @@ impl Heap {
         unsafe {
             if let Some(memory) = fragment.memory {
                 self.chunks.adopt(memory);
-                self.count_shared(fragment.handles.move_to(&self.young_handles));
+                let earlier = self.young_handles.newest();
+                fragment.handles.move_to(&self.young_handles);
+                self.count_copied_handles(earlier);
                 self.overflow.set(self.overflow.get() + fragment.words());
                 if self.overflow.get() > sizing::adoption_allowance(self.nursery.words()) {
                     self.request(Collection::Minor);
@@ -151,7 +153,9 @@ impl Heap {
             if let Some(memory) = fragment.memory {
                 let (source, words) = (Link::room(memory), fragment.words());
                 let target = self.allocate(words);
-                self.count_shared(copy::relocate(source, target, words, &self.young_handles));
+                let earlier = self.young_handles.newest();
+                copy::relocate(source, target, words, &self.young_handles);
+                self.count_copied_handles(earlier);
                 word = word - source as usize + target as usize;
             }
             Term::from_word(word)

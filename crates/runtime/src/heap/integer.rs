@@ -14,7 +14,6 @@ use dashu_int::UBig;
 
 use crate::heap::Heap;
 use crate::heap::term::{Kind, Term};
-use crate::vm::native::{Error, Outcome};
 
 /// The most bits in the result of arithmetic, as on a 64-bit BEAM.
 pub(crate) const BIT_LIMIT: usize = 4_194_240;
@@ -22,6 +21,18 @@ const BITS: usize = usize::BITS as usize;
 const WORD_LIMIT: usize = BIT_LIMIT / BITS;
 /// The most words in the shorter factor for which long multiplication is the fastest.
 const LONG_MULTIPLICATION: usize = 32;
+
+/// Why an operation has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// It would have more than [`BIT_LIMIT`] bits.
+    TooLarge,
+    DivisionByZero,
+    /// A text is not that of an integer.
+    NotDigits,
+}
+
+pub(crate) type Outcome<'a> = Result<Term<'a>, Fault>;
 
 /// An integer, as a sign and a magnitude.
 #[derive(Clone, Copy)]
@@ -149,7 +160,7 @@ pub(crate) fn multiply<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Ou
     let words = long.len() + short.len();
     limited(match short.len() {
         0 => Term::small(0),
-        _ if words > WORD_LIMIT + 1 => return Err(Error::SystemLimit),
+        _ if words > WORD_LIMIT + 1 => return Err(Fault::TooLarge),
         1..=LONG_MULTIPLICATION => {
             heap.big_from(negative, words, |out| magnitude::multiply(out, long, short))
         }
@@ -162,7 +173,7 @@ pub(crate) fn multiply<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Ou
 #[inline]
 pub(crate) fn quotient<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
     match (a.wide(), b.wide()) {
-        (_, Some(0)) => Err(Error::Badarith),
+        (_, Some(0)) => Err(Fault::DivisionByZero),
         (Some(a), Some(b)) => Ok(from_wide(heap, a / b)),
         _ => Ok(divide::quotient(heap, a.negative != b.negative, a.magnitude(), b.magnitude())),
     }
@@ -172,7 +183,7 @@ pub(crate) fn quotient<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Ou
 #[inline]
 pub(crate) fn remainder<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
     match (a.wide(), b.wide()) {
-        (_, Some(0)) => Err(Error::Badarith),
+        (_, Some(0)) => Err(Fault::DivisionByZero),
         (Some(a), Some(b)) => Ok(from_wide(heap, a % b)),
         _ => Ok(divide::remainder(heap, a.negative, a.magnitude(), b.magnitude())),
     }
@@ -227,7 +238,7 @@ pub(crate) fn shift<'a>(heap: &'a Heap, a: Integer<'_>, count: Integer<'_>) -> O
     if !count.negative && len > 0 {
         return match distance.saturating_add(len) {
             ..=BIT_LIMIT => Ok(shifted_left(heap, a.negative, words, distance)),
-            _ => Err(Error::SystemLimit),
+            _ => Err(Fault::TooLarge),
         };
     }
     if distance >= len {
@@ -263,7 +274,7 @@ fn from_wide(heap: &Heap, value: i128) -> Term<'_> {
 
 #[inline]
 fn limited(integer: Term<'_>) -> Outcome<'_> {
-    if integer.payload().len() > WORD_LIMIT { Err(Error::SystemLimit) } else { Ok(integer) }
+    if integer.payload().len() > WORD_LIMIT { Err(Fault::TooLarge) } else { Ok(integer) }
 }
 
 const _: () = assert!(size_of::<dashu_int::Word>() == size_of::<usize>());

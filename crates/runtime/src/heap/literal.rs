@@ -51,7 +51,7 @@ impl Area {
         address.wrapping_sub(self.start) < self.bytes
     }
 
-    fn end(self) -> usize {
+    pub(super) fn end(self) -> usize {
         self.start + self.bytes
     }
 }

@@ -14,6 +14,7 @@ use erlcast_abi::bits::{BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, SLAC
 use erlcast_abi::term::BOXED;
 
 use super::Heap;
+use super::weights::Weights;
 use crate::heap::term::{Kind, Term, header_kind, is_header};
 use crate::sys::fault::out_of_memory;
 
@@ -52,8 +53,22 @@ impl Handle {
         NonNull::new(self.target.cast_mut().cast()).filter(|_| is_buffer)
     }
 
+    #[inline]
+    pub(super) fn target(&self) -> usize {
+        self.target as usize
+    }
+
+    /// Ends appending in place. A handle that other threads can see is sealed from the start, and
+    /// is not written.
+    pub(super) fn seal(&self) {
+        if self.appends_at.get() != Handle::SEALED {
+            self.appends_at.set(Handle::SEALED);
+        }
+    }
+
     /// The words that it keeps alive.
-    fn weight(&self) -> usize {
+    #[inline]
+    pub(super) fn weight(&self) -> usize {
         // SAFETY: the handle's count keeps its target alive.
         let bytes = unsafe {
             match self.buffer() {
@@ -89,23 +104,33 @@ impl Default for Handles {
 }
 
 impl Handles {
-    /// Adds a handle that holds its count already, and gives its weight.
+    #[inline]
+    pub(super) fn newest(&self) -> *const Handle {
+        self.0.get()
+    }
+
+    /// Its handles, newest first.
+    #[inline]
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Handle> {
+        // SAFETY: a handle outlives its place in the list.
+        let follow = |handle: *mut Handle| unsafe { handle.as_ref() };
+        std::iter::successors(follow(self.0.get()), move |handle| follow(handle.next))
+    }
+
+    /// Adds a handle that holds its count already.
     ///
     /// # Safety
     /// `handle` is in no other list, and outlives its place in this one.
-    unsafe fn push(&self, handle: *mut Handle) -> usize {
+    unsafe fn push(&self, handle: *mut Handle) {
         // SAFETY: the handle is valid.
-        unsafe {
-            (*handle).next = self.0.replace(handle);
-            (*handle).weight()
-        }
+        unsafe { (*handle).next = self.0.replace(handle) };
     }
 
-    /// Makes a handle of its own out of a bitwise copy of a live one, and gives its weight.
+    /// Makes a handle of its own out of a bitwise copy of a live one.
     ///
     /// # Safety
     /// `object` is such a copy, and outlives its place in this list.
-    pub(super) unsafe fn push_copy(&self, object: *mut usize) -> usize {
+    pub(super) unsafe fn push_copy(&self, object: *mut usize) {
         let handle = object.cast::<Handle>();
         // SAFETY: the original's count keeps the target alive.
         unsafe {
@@ -114,7 +139,7 @@ impl Handles {
                 Some(buffer) => drop(buffer.as_ref().count.fetch_add(1, Ordering::Relaxed)),
                 None => Arc::increment_strong_count((*handle).target.cast::<Resource>()),
             }
-            self.push(handle)
+            self.push(handle);
         }
     }
 
@@ -128,31 +153,34 @@ impl Handles {
         })
     }
 
-    /// Moves every handle to `other`, and gives their weight.
+    /// Moves every handle to `other`.
     ///
     /// # Safety
     /// The handles outlive their places in `other`.
     #[inline]
-    pub(super) unsafe fn move_to(&self, other: &Handles) -> usize {
+    pub(super) unsafe fn move_to(&self, other: &Handles) {
         // SAFETY: each has just left this list.
-        self.drain().map(|handle| unsafe { other.push(handle) }).sum()
+        self.drain().for_each(|handle| unsafe { other.push(handle) });
     }
 
-    /// After a collection, puts the handles that moved in `survivors` and releases the rest.
-    /// Gives the weight of the survivors.
+    /// After a collection, puts the handles that moved in `survivors` and counts them as old, and
+    /// releases the rest.
     ///
     /// # Safety
     /// The collection covered all of this list, and their old places are not freed yet.
-    pub(super) unsafe fn sweep(&self, survivors: &Handles) -> usize {
-        // SAFETY: a moved object has its new address in the place of its header.
-        let sweep = |handle: *mut Handle| unsafe {
-            if is_header((*handle).header) {
-                (*handle).release();
-                return 0;
+    pub(super) unsafe fn sweep(&self, survivors: &Handles, weights: &mut Weights) {
+        for handle in self.drain() {
+            // SAFETY: a moved object has its new address in the place of its header.
+            unsafe {
+                if is_header((*handle).header) {
+                    (*handle).release();
+                    continue;
+                }
+                let moved = ((*handle).header - BOXED as usize) as *mut Handle;
+                survivors.push(moved);
+                weights.add_old(&*moved);
             }
-            survivors.push(((*handle).header - BOXED as usize) as *mut Handle)
-        };
-        self.drain().map(sweep).sum()
+        }
     }
 
     /// # Safety
@@ -177,6 +205,14 @@ impl Buffer {
         Layout::from_size_align(size, align_of::<Buffer>()).unwrap_or_else(|_| out_of_memory())
     }
 
+    /// The part of [`buffer_bytes`] that it counts in. The allocator gives each thread regions of
+    /// its own, so threads seldom share one.
+    #[inline]
+    fn tally(buffer: NonNull<Buffer>) -> &'static AtomicUsize {
+        const REGION: usize = 64 << 20;
+        &TALLIES[buffer.addr().get() / REGION % TALLIES.len()].0
+    }
+
     #[cfg(test)]
     pub(super) fn holders(&self) -> usize {
         self.count.load(Ordering::Relaxed)
@@ -193,10 +229,21 @@ impl Buffer {
         unsafe {
             if buffer.as_ref().count.fetch_sub(1, Ordering::Release) == 1 {
                 fence(Ordering::Acquire);
+                Buffer::tally(buffer).fetch_sub(buffer.as_ref().capacity, Ordering::Relaxed);
                 dealloc(buffer.as_ptr().cast(), Buffer::layout(buffer.as_ref().capacity));
             }
         }
     }
+}
+
+#[repr(align(64))]
+struct Tally(AtomicUsize);
+
+static TALLIES: [Tally; 31] = [const { Tally(AtomicUsize::new(0)) }; 31];
+
+/// The size of all buffers, whoever holds them.
+pub(crate) fn buffer_bytes() -> usize {
+    TALLIES.iter().map(|tally| tally.0.load(Ordering::Relaxed)).sum()
 }
 
 /// Something of the runtime's that lives while a term refers to it.
@@ -229,15 +276,12 @@ impl Resource {
 impl Heap {
     /// The address, the size and the count of each buffer that it has a handle to.
     pub(crate) fn buffers(&self) -> Vec<[usize; 3]> {
-        // SAFETY: a handle outlives its place in a list, and keeps its buffer alive.
-        let (handle, buffer) =
-            unsafe { (|it: *mut Handle| it.as_ref(), |it: NonNull<Buffer>| it.as_ref()) };
-        let lists = [&self.young_handles, &self.old_handles].into_iter();
-        let handles = lists
-            .flat_map(|list| std::iter::successors(handle(list.0.get()), |it| handle(it.next)));
-        let facts = |it: NonNull<Buffer>| {
-            [it.addr().get(), buffer(it).capacity, buffer(it).count.load(Ordering::Relaxed)]
+        let facts = |address: NonNull<Buffer>| {
+            // SAFETY: a handle keeps its buffer alive.
+            let buffer = unsafe { address.as_ref() };
+            [address.addr().get(), buffer.capacity, buffer.count.load(Ordering::Relaxed)]
         };
+        let handles = self.young_handles.iter().chain(self.old_handles.iter());
         handles.filter_map(Handle::buffer).map(facts).collect()
     }
 
@@ -253,6 +297,7 @@ impl Heap {
         unsafe {
             let buffer = NonNull::new_unchecked(alloc(Buffer::layout(capacity)).cast::<Buffer>());
             buffer.write(Buffer { count: AtomicUsize::new(1), capacity });
+            Buffer::tally(buffer).fetch_add(capacity, Ordering::Relaxed);
             (self.handle(Kind::Buffer, buffer.as_ptr().cast(), appends_at), Buffer::bytes(buffer))
         }
     }
@@ -266,7 +311,12 @@ impl Heap {
             let handle = payload.sub(1).cast::<Handle>();
             let (header, appends_at) = ((*handle).header, Cell::new(appends_at));
             handle.write(Handle { header, next: null_mut(), target, appends_at });
-            self.count_shared(self.young_handles.push(handle));
+            self.young_handles.push(handle);
+            match kind {
+                Kind::Buffer => self.weights.add_new(&*handle),
+                _ => self.weights.add_copy(&*handle),
+            }
+            self.notice_weight();
             term
         }
     }

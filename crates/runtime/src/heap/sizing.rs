@@ -34,15 +34,23 @@ pub(super) fn adoption_allowance(nursery: usize) -> usize {
 }
 
 /// What a heap has learnt of its process.
-#[derive(Default)]
 pub(super) struct Sizing {
     /// What the last major collection found live, with what its handles kept alive.
     live_words: usize,
-    /// What old handles keep alive.
-    pub(super) old_shared_words: usize,
+    /// The collections since then.
+    pub(super) minors: u16,
+    /// The flag `fullsweep_after`.
+    pub(super) most_minors: Cell<u16>,
     /// How often the process has waited since the last collection.
     rests: Cell<u8>,
     has_collected: bool,
+}
+
+impl Default for Sizing {
+    fn default() -> Sizing {
+        let (most_minors, rests) = (Cell::new(u16::MAX), Cell::new(0));
+        Sizing { live_words: 0, minors: 0, most_minors, rests, has_collected: false }
+    }
 }
 
 impl Sizing {
@@ -51,11 +59,16 @@ impl Sizing {
         self.rests.set(self.rests.get().saturating_add(1));
     }
 
-    /// Whether the old generation has grown enough to pay for collecting it and the whole stack.
-    pub(super) fn old_is_due(&self, old_used: usize, nursery: usize, stack: usize) -> bool {
+    pub(super) fn allows_minor(&self) -> bool {
+        self.minors < self.most_minors.get()
+    }
+
+    /// Whether the old generation, with what its handles keep alive, has grown enough to pay for
+    /// collecting it and the whole stack.
+    pub(super) fn old_is_due(&self, old: usize, nursery: usize, stack: usize) -> bool {
         // There may be thousands of small heaps, each with this much garbage.
         let garbage = if nursery <= RESTING_NURSERY { nursery / 4 } else { nursery };
-        old_used + self.old_shared_words > 2 * self.live_words + garbage + stack
+        old > 2 * self.live_words + garbage + stack
     }
 
     /// The size of a new old block for at most `words` of survivors. What a process does not
@@ -66,7 +79,19 @@ impl Sizing {
     }
 
     pub(super) fn collected_old(&mut self, live_words: usize) {
-        self.live_words = live_words + self.old_shared_words;
+        (self.live_words, self.minors) = (live_words, 0);
+    }
+
+    /// The next nursery after a major collection of `live` words that only `fullsweep_after` asked
+    /// for. It is large enough that allocation pays for the next.
+    pub(super) fn nursery_for_sweeps(
+        &mut self,
+        nursery: usize,
+        young: usize,
+        live: usize,
+    ) -> usize {
+        let share = live / (1 + usize::from(self.most_minors.get()));
+        self.next_nursery(nursery, young, 0).max(share)
     }
 
     /// The next nursery, after `survivors` of `young` words lived.

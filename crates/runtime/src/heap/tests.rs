@@ -55,6 +55,11 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+fn root(heap: &Heap, term: Term<'_>) -> Root {
+    // SAFETY: the tests give terms of `heap`, and show their roots to each of its collections.
+    unsafe { Root::new(heap, term) }
+}
+
 struct World<'t> {
     heap: Heap,
     twins: &'t Heap,
@@ -70,7 +75,7 @@ impl<'t> World<'t> {
     fn new(twins: &'t Heap) -> World<'t> {
         let heap = Heap::default();
         let cell = heap.list([Term::NIL]);
-        let open = (Root::new(cell), Root::new(cell), vec![Term::NIL]);
+        let open = (root(&heap, cell), root(&heap, cell), vec![Term::NIL]);
         let resource = Arc::new(Resource { id: 7, bytes: 8, value: Box::new(()) });
         let roots = vec![(Root::default(), Term::NIL)];
         World { heap, twins, roots, open, resource, buffers: Vec::new() }
@@ -106,7 +111,7 @@ impl<'t> World<'t> {
                 let len = len.index(bits.len() - start + 1);
                 let (bytes, offset) = bits.slice(start, len).raw();
                 // SAFETY: the owner of a bitstring holds its bytes.
-                let slice = unsafe { heap.slice(bits.owner(), bytes.as_ptr(), offset, len) };
+                let slice = unsafe { heap.slice(bits.owner(), bytes, offset, len) };
                 (slice, twins.bits_with(len, |target| twin.slice(start, len).copy_to(target)))
             }
             Step::Append(index, extra) => {
@@ -139,7 +144,7 @@ impl<'t> World<'t> {
             let is_literal = owner.is_some_and(|it| literal::Literals::all().contains(it.word()));
             let watched =
                 buffer.filter(is_new).filter(|_| !is_literal).zip(owner.map(Fragment::new));
-            let root = Root::new(term);
+            let root = root(&self.heap, term);
             self.buffers.extend(watched);
             self.roots.push((root, twin));
         }
@@ -162,16 +167,16 @@ impl<'t> World<'t> {
         }
         // SAFETY: it is the tail of a cell that only the open list has.
         unsafe { tail.write(cell.word()) };
-        self.open.1.set(cell);
+        self.open.1 = root(heap, cell);
         self.open.2.push(twin);
     }
 
     fn collect(&mut self, collection: Collection) {
         let World { heap, roots, open, .. } = self;
+        let all = || roots.iter().map(|it| &it.0).chain([&open.0, &open.1]);
+        heap.verify(0, |tracer| all().for_each(|root| tracer.root(root))).unwrap();
         heap.request(collection);
-        heap.collect(roots.len(), |tracer| {
-            roots.iter().map(|it| &it.0).chain([&open.0, &open.1]).for_each(|it| tracer.root(it));
-        });
+        heap.collect(roots.len(), |tracer| all().for_each(|root| tracer.root(root)));
         assert!(roots.iter().all(|(root, twin)| root.get(heap) == *twin));
         assert!(open.0.get(heap).items().eq(open.2.iter().copied()));
     }
@@ -188,9 +193,9 @@ impl<'t> World<'t> {
 /// A server has thousands of such processes.
 #[test]
 fn a_process_that_waits_and_keeps_little_stays_small() {
-    let (mut heap, state) = (Heap::default(), Root::default());
+    let mut heap = Heap::default();
     for _ in 0..5000 {
-        state.set(heap.list([Term::NIL; 100]));
+        let state = root(&heap, heap.list([Term::NIL; 100]));
         heap.rest();
         if heap.wanted().is_some() {
             heap.collect(0, |tracer| tracer.root(&state));
@@ -198,6 +203,60 @@ fn a_process_that_waits_and_keeps_little_stays_small() {
         let (young, old) = heap.capacity();
         assert!(young + old < 6000, "{young} young words and {old} old");
     }
+}
+
+/// The collections that a large heap needs while `fetch` runs again and again: all, and major.
+fn collections_for(keeps_last: bool, fetch: impl Fn(&Heap) -> Term<'_>) -> (usize, usize) {
+    let mut heap = Heap::default();
+    let state = root(&heap, heap.list(vec![Term::NIL; 20_000]));
+    let (mut all, mut major) = (0, 0);
+    for _ in 0..5000 {
+        let fetched = fetch(&heap);
+        let last = root(&heap, if keeps_last { fetched } else { Term::NIL });
+        if heap.wanted().is_some() {
+            all += 1;
+            major += usize::from(heap.collect(0, |tracer| {
+                tracer.root(&state);
+                tracer.root(&last);
+            }));
+        }
+    }
+    (all, major)
+}
+
+#[test]
+fn many_handles_to_one_large_target_count_once() {
+    let binary = Fragment::build(|heap| heap.binary(&vec![0; 4 << 20]));
+    let array = Fragment::build(|heap| {
+        heap.resource(Arc::new(Resource { id: 7, bytes: 4 << 20, value: Box::new(()) }))
+    });
+    for (row, keeps_last) in [(&binary, true), (&binary, false), (&array, true), (&array, false)] {
+        let (all, major) = collections_for(keeps_last, |heap| heap.copy_fragment(row));
+        assert!(all < 50 && major < 5, "{all} collections, {major} of them major");
+    }
+}
+
+#[test]
+fn new_large_targets_still_bring_collections() {
+    let fetch = |heap: &Heap| {
+        let array = Arc::new(Resource { id: 7, bytes: 4 << 20, value: Box::new(()) });
+        heap.adopt(Fragment::build(|scratch| scratch.resource(array)));
+        assert!(heap.young_handles.iter().count() <= 4);
+        Term::NIL
+    };
+    collections_for(false, |heap| fetch(heap));
+}
+
+#[test]
+fn a_copy_that_ends_within_a_byte_stops_appends_to_that_byte() {
+    let heap = Heap::default();
+    let whole = heap.binary(&[1; 100]).as_bits().unwrap();
+    let base = heap.append(whole, 3, |_, _| {}).as_bits().unwrap();
+    let longer = heap.append(base, 1, |_, _| {});
+    assert_eq!(longer.as_bits().unwrap().raw(), base.raw());
+    let _copy = Fragment::new(longer);
+    let after_copy = heap.append(longer.as_bits().unwrap(), 1, |_, _| {});
+    assert_ne!(after_copy.as_bits().unwrap().raw(), base.raw());
 }
 
 proptest! {

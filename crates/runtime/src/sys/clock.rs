@@ -7,6 +7,10 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 /// Erlang's monotonic time at the start, in nanoseconds. It is as far below zero as OTP's.
 pub(crate) const START_TIME: i64 = -576_460_752_000_000_000;
 
+/// What `system_info(start_time)` gives, and the earliest time that a timer can be set for. OTP takes
+/// about this long to come to a program's code, which can therefore name a moment just before.
+pub(crate) const EARLIEST_TIME: i64 = START_TIME - 300_000_000;
+
 /// The latest time that a timer can be set for.
 pub(crate) const END_TIME: i64 = 8_646_911_283_000_000_000;
 

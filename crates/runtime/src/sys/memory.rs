@@ -53,3 +53,26 @@ pub(crate) fn prefer_huge_pages(range: Range<usize>) {
     // SAFETY: the advice changes no contents.
     unsafe { libc::madvise(start as *mut _, bytes, libc::MADV_HUGEPAGE) };
 }
+
+/// Has the allocator give the system the whole pages that it holds free.
+pub(crate) fn trim() {
+    // SAFETY: it touches only memory that is free.
+    unsafe { libc::malloc_trim(0) };
+}
+
+/// The memory that the program has in use now, if the system tells.
+pub(crate) fn resident_bytes() -> Option<usize> {
+    let sizes = std::fs::read_to_string("/proc/self/statm").ok()?;
+    Some(sizes.split(' ').nth(1)?.parse::<usize>().ok()? * page_bytes())
+}
+
+/// The most that it has ever had.
+pub(crate) fn peak_resident_bytes() -> usize {
+    // SAFETY: zeros are a `rusage`, and the pointer is to a local.
+    let kilobytes = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_maxrss
+    };
+    (kilobytes as usize).saturating_mul(1024)
+}

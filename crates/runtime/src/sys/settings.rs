@@ -11,7 +11,7 @@ pub(crate) struct Settings {
     pub(crate) stack_limit: Option<NonZeroUsize>,
     /// The most live words in one heap.
     pub(crate) heap_limit: Option<NonZeroUsize>,
-    /// Collect at every so many safepoints.
+    /// Verify and collect the heap at every so many safepoints.
     pub(crate) gc_stress: Option<NonZeroUsize>,
 }
 

@@ -13,18 +13,21 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicUsize, Ordering, fence};
-use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
+use std::sync::atomic::{Ordering, fence};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::heap::Fragment;
 use crate::heap::literal::{Pool, Sentence};
 use crate::heap::term::Term;
 use crate::sys::lock;
-use crate::vm::process::{Process, Signal};
-use crate::vm::scheduler::table;
+use crate::vm::process::{Call, Caller, Process, Transfer};
+use crate::vm::scheduler::rounds::round;
 
 /// The retired bytes that start a sweep at once, however little the last one cost.
 const LEAST_BATCH: usize = 1 << 20;
+/// How far retirement may get ahead of the sweeps, beyond one batch.
+const HEAD_START: usize = 8 << 20;
 /// How long fewer wait, however little it cost.
 const LEAST_PATIENCE: Duration = Duration::from_millis(200);
 /// How much longer they wait for each word that it read: some fifty times what that took.
@@ -59,7 +62,7 @@ impl Drop for LiteralPool {
     fn drop(&mut self) {
         // SAFETY: this is its last use.
         let pool = unsafe { ManuallyDrop::take(&mut self.0) };
-        let bytes = size_of::<Pool>() + pool.bytes() + pool.shared_bytes();
+        let bytes = pool.shared_bytes().saturating_add(size_of::<Pool>() + pool.bytes());
         retire(bytes, |batch| batch.pools.push(pool));
     }
 }
@@ -70,11 +73,28 @@ pub(crate) fn drop_later(value: impl Send + 'static, bytes: usize) {
     retire(bytes, |batch| batch.values.push(Box::new(value)));
 }
 
+/// Ends a native that has retired something with the immediate `result`. If the sweeps have fallen
+/// behind, the process first waits for the next to start.
+pub(crate) fn keep_pace<'a>(
+    p: &'a Process,
+    call: Call<'a, '_>,
+    result: Term<'static>,
+) -> Transfer<'a> {
+    let mut backlog = lock(&BACKLOG);
+    if !backlog.has_thread || backlog.batch.bytes < backlog.enough + HEAD_START {
+        return Transfer::Return(result);
+    }
+    let (caller, transfer) = p.await_reply(call);
+    backlog.batch.waiting.push((caller, result));
+    transfer
+}
+
 #[derive(Default)]
 struct Batch {
     pools: Vec<Pool>,
     values: Vec<Box<dyn Send>>,
     bytes: usize,
+    waiting: Vec<(Caller, Term<'static>)>,
 }
 
 struct Backlog {
@@ -85,7 +105,7 @@ struct Backlog {
 }
 
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
-    batch: Batch { pools: Vec::new(), values: Vec::new(), bytes: 0 },
+    batch: Batch { pools: Vec::new(), values: Vec::new(), bytes: 0, waiting: Vec::new() },
     enough: LEAST_BATCH,
     has_thread: false,
 });
@@ -95,7 +115,7 @@ fn retire(bytes: usize, add: impl FnOnce(&mut Batch)) {
     let mut backlog = lock(&BACKLOG);
     let before = backlog.batch.bytes;
     add(&mut backlog.batch);
-    backlog.batch.bytes += bytes.max(1);
+    backlog.batch.bytes = before.saturating_add(bytes.max(1));
     if !backlog.has_thread {
         // If the host has no thread to give, the next retirement asks again.
         let thread = std::thread::Builder::new().name("literals".into());
@@ -126,6 +146,9 @@ fn next_batch(cost: usize) -> Batch {
 
 /// Frees a batch, and gives the words that it had to read.
 fn sweep(batch: Batch) -> usize {
+    for (caller, result) in batch.waiting {
+        caller.reply(Ok(Fragment::new(result)));
+    }
     let sentence = Sentence::pass(batch.pools);
     // A process that the rounds miss is one that starts after this, and sees the sentence.
     fence(Ordering::SeqCst);
@@ -136,50 +159,4 @@ fn sweep(batch: Batch) -> usize {
     unsafe { sentence.carry_out() };
     drop(batch.values);
     cost
-}
-
-/// Comes to every process, after all the signals that it has been sent: `at_rest` if it can be held
-/// at once, and otherwise `busy`, whose [`Ticket`] is waited for. Gives the words that they read.
-fn round(at_rest: fn(&mut Process) -> usize, busy: fn(&Process, Ticket)) -> usize {
-    let (sender, receiver) = mpsc::channel();
-    let ticket = Ticket(Arc::new(Tally { words: AtomicUsize::new(0), sender }));
-    for number in table::numbers() {
-        if let Some(mut held) = table::try_hold(number)
-            && !held.process().life.is_exiting()
-        {
-            ticket.count(at_rest(held.process()));
-            continue;
-        }
-        let ticket = ticket.clone();
-        let visit = move |process: Option<&Process>| {
-            if let Some(process) = process {
-                busy(process, ticket);
-            }
-        };
-        Signal::Visit(Box::new(visit)).send(Term::pid(number));
-    }
-    drop(ticket);
-    receiver.recv().expect("the last ticket sends the tally")
-}
-
-/// Holds up a sweep until it is dropped, which a process that exits does too.
-#[derive(Clone)]
-pub(crate) struct Ticket(Arc<Tally>);
-
-impl Ticket {
-    /// Adds to the words that the sweep has read.
-    pub(crate) fn count(&self, words: usize) {
-        self.0.words.fetch_add(words, Ordering::Relaxed);
-    }
-}
-
-struct Tally {
-    words: AtomicUsize,
-    sender: mpsc::Sender<usize>,
-}
-
-impl Drop for Tally {
-    fn drop(&mut self) {
-        self.sender.send(*self.words.get_mut()).expect("the sweep waits for its tally");
-    }
 }

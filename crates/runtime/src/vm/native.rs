@@ -8,6 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use erlcast_abi::term::NONE;
 
+use crate::heap::integer;
 use crate::heap::term::{Improper, Term};
 use crate::vm::code::Code;
 use crate::vm::process::{Process, Stop, Transfer};
@@ -96,13 +97,26 @@ pub(crate) enum Error<'a> {
     Reason(Term<'a>),
     /// `badarg`, with this `cause` in the `error_info`.
     Cause(Term<'a>),
-    /// The native has set the process's pending exception itself.
+    /// The exception that [`Process::fail`] has made.
+    Exception(Term<'a>),
+    /// The pending exception is set already, or the native is one that fails without any.
     Recorded,
 }
 
 impl From<Improper> for Error<'_> {
     fn from(_: Improper) -> Self {
         Error::Badarg
+    }
+}
+
+impl From<integer::Fault> for Error<'_> {
+    #[inline]
+    fn from(fault: integer::Fault) -> Self {
+        match fault {
+            integer::Fault::TooLarge => Error::SystemLimit,
+            integer::Fault::DivisionByZero => Error::Badarith,
+            integer::Fault::NotDigits => Error::Badarg,
+        }
     }
 }
 
@@ -164,7 +178,9 @@ fn run<'a, T, const N: usize>(
 ) -> Option<T> {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(value)) => return Some(value),
-        Ok(Err(error)) => process.record_failure(name, &{ arguments }, error),
+        // SAFETY: a native's error lies in its heap or its arguments. Those are the process's own,
+        // but in a guard, which never reads the exception.
+        Ok(Err(error)) => unsafe { process.record_failure(name, &{ arguments }, error) },
         Err(_) => process.abort(Stop::Panicked),
     }
     None

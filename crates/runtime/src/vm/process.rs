@@ -26,6 +26,7 @@ use erlcast_abi::process::Field;
 use smallvec::SmallVec;
 
 use self::dictionary::Dictionary;
+pub(crate) use self::exit::survive_panics;
 use self::life::Life;
 pub(crate) use self::life::{HeapLimit, Need, Priority};
 use self::mailbox::Mailbox;
@@ -61,6 +62,8 @@ pub(crate) struct Process {
     set_aside: Cell<isize>,
     next: Cell<Next>,
     stop: Cell<Option<Stop>>,
+    /// Whether an exception has gone to a handler since its code was last entered.
+    is_unwinding: Cell<bool>,
     /// The live registers, while no thread runs it.
     saved: SmallVec<[Root; 2]>,
 
@@ -99,7 +102,8 @@ impl Process {
         let heap =
             Heap::with_room(Process::FIRST_WORDS + terms().map(Heap::copy_size).sum::<usize>());
         // SAFETY: it is about to be the heap of this process.
-        let saved = terms().map(|term| Root::new(unsafe { heap.import_message(term) })).collect();
+        let saved =
+            terms().map(|term| unsafe { Root::new(&heap, heap.import_message(term)) }).collect();
         let (stack, frame) = Stack::new();
         Process {
             x: Cell::new(std::ptr::null_mut()),
@@ -117,6 +121,7 @@ impl Process {
             set_aside: Cell::new(0),
             next: Cell::new(Next::call(fun, arguments.len())),
             stop: Cell::new(None),
+            is_unwinding: Cell::new(false),
             saved,
             life: Life::new(pid),
             mailbox: RefCell::default(),

@@ -8,10 +8,12 @@
 
 mod idle;
 pub(crate) mod pool;
+pub(crate) mod rounds;
 mod slot;
 mod sync;
 pub(crate) mod table;
 pub(crate) mod timers;
+mod trim;
 mod watchdog;
 
 use std::cell::Cell;

@@ -10,8 +10,7 @@ use super::{Copier, Sharing, Uncopied, measure};
 use crate::heap::shared::Handles;
 use crate::heap::term::Term;
 
-/// Replaces each of `words` with its copy, and gives the weight of the copies' handles. `allocate`
-/// is called once if anything is copied.
+/// Replaces each of `words` with its copy. `allocate` is called once if anything is copied.
 ///
 /// # Safety
 /// `words` are terms. `allocate` gives room for so many words, which outlive their handles' places
@@ -21,7 +20,7 @@ pub(in crate::heap) unsafe fn with_sharing(
     uncopied: Uncopied,
     allocate: impl FnOnce(usize) -> *mut usize,
     handles: &Handles,
-) -> usize {
+) {
     let (mut seen, mut shared) = (Seen::default(), Shared::default());
     let mut is_new = |word| {
         let is_new = seen.insert(word);
@@ -36,7 +35,7 @@ pub(in crate::heap) unsafe fn with_sharing(
         size += measure(unsafe { Term::from_word(word) }, uncopied, &mut is_new);
     }
     if size == 0 {
-        return 0;
+        return;
     }
     let room = allocate(size);
     let mut copier = Copier { top: room, uncopied, sharing: shared };
@@ -45,9 +44,8 @@ pub(in crate::heap) unsafe fn with_sharing(
         for word in words {
             *word = copier.shallow(*word);
         }
-        let weight = copier.finish(room, handles);
+        copier.finish(room, handles);
         debug_assert_eq!(copier.top, room.add(size));
-        weight
     }
 }
 

@@ -103,6 +103,6 @@ fn results_stop_at_the_limit() {
     let (one, largest) = (integer(p, &IBig::ONE), integer(p, &((IBig::ONE << BIT_LIMIT) - 1)));
     check(p, multiply(p, largest, one), (IBig::ONE << BIT_LIMIT) - 1);
     for outcome in [add(p, largest, one), multiply(p, largest, largest), shift(p, largest, one)] {
-        assert!(matches!(outcome, Err(Error::SystemLimit)));
+        assert!(matches!(outcome, Err(Fault::TooLarge)));
     }
 }

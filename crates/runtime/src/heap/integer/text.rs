@@ -4,7 +4,7 @@ use dashu_int::UBig;
 
 use super::{BIT_LIMIT, BITS, Integer, from_library, limited, to_library};
 use crate::heap::Heap;
-use crate::vm::native::{Error, Outcome};
+use crate::heap::integer::{Fault, Outcome};
 
 const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
@@ -56,7 +56,7 @@ pub(crate) fn digit(byte: u8, base: u8) -> Option<u8> {
 #[inline]
 pub(crate) fn parse<'a>(heap: &'a Heap, text: &[u8], base: u8) -> Outcome<'a> {
     let (negative, digits) = match text {
-        [] | [b'-' | b'+'] => return Err(Error::Badarg),
+        [] | [b'-' | b'+'] => return Err(Fault::NotDigits),
         [sign @ (b'-' | b'+'), digits @ ..] => (*sign == b'-', digits),
         digits => (false, digits),
     };
@@ -71,13 +71,13 @@ pub(crate) fn parse<'a>(heap: &'a Heap, text: &[u8], base: u8) -> Outcome<'a> {
 
 fn parse_long<'a>(heap: &'a Heap, negative: bool, digits: &[u8], base: u8) -> Outcome<'a> {
     if digits.iter().any(|&byte| digit(byte, base).is_none()) {
-        return Err(Error::Badarg);
+        return Err(Fault::NotDigits);
     }
     let significant = digits.iter().skip_while(|&&byte| byte == b'0').count();
     if (significant - 1).saturating_mul(base.ilog2() as usize) > BIT_LIMIT {
-        return Err(Error::SystemLimit);
+        return Err(Fault::TooLarge);
     }
     let magnitude =
         str::from_utf8(digits).ok().and_then(|it| UBig::from_str_radix(it, base.into()).ok());
-    limited(from_library(heap, negative, &magnitude.ok_or(Error::Badarg)?))
+    limited(from_library(heap, negative, &magnitude.ok_or(Fault::NotDigits)?))
 }

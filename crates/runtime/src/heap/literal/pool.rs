@@ -31,8 +31,6 @@ pub(crate) struct Pool {
     words: SmallVec<[usize; 1]>,
     memory: Range<usize>,
     handles: Handles,
-    /// What its handles keep alive.
-    shared_words: usize,
 }
 
 // SAFETY: it owns what it points to, but for permanent literals and atomically counted handles.
@@ -53,9 +51,8 @@ impl Pool {
             start as *mut usize
         };
         // SAFETY: the words are terms, and the memory is freed only after the handles.
-        let shared_words =
-            unsafe { copy::with_sharing(&mut words, Uncopied::permanent(), allocate, &handles) };
-        Pool { words, memory, handles, shared_words }
+        unsafe { copy::with_sharing(&mut words, Uncopied::permanent(), allocate, &handles) };
+        Pool { words, memory, handles }
     }
 
     /// The copies, in the order of their originals.
@@ -72,7 +69,10 @@ impl Pool {
 
     /// The memory outside it that it keeps alive.
     pub(crate) fn shared_bytes(&self) -> usize {
-        self.shared_words * size_of::<usize>()
+        self.handles
+            .iter()
+            .map(|handle| handle.weight() * size_of::<usize>())
+            .fold(0, usize::saturating_add)
     }
 
     fn set_marks(&self, value: u8) {

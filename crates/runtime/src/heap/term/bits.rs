@@ -10,8 +10,9 @@ use super::{Kind, Term};
 /// The contents of a bitstring, or a part of them.
 #[derive(Clone, Copy)]
 pub(crate) struct Bits<'a> {
-    /// Exactly the bytes that hold any of the bits.
-    bytes: &'a [u8],
+    /// The first byte that holds any of the bits. It is no slice, since an append may write the
+    /// rest of the last one.
+    start: *const u8,
     /// The number of bits to skip in the first byte.
     offset: usize,
     len: usize,
@@ -32,9 +33,7 @@ impl<'a> Bits<'a> {
                 }
                 _ => (term.object().add(INLINE_BYTES as usize).cast(), 0, term),
             };
-            let len = word(SIZE);
-            let bytes = std::slice::from_raw_parts(start, (offset + len).div_ceil(8));
-            Bits { bytes, offset, len, owner }
+            Bits { start, offset, len: word(SIZE), owner }
         }
     }
 
@@ -50,11 +49,18 @@ impl<'a> Bits<'a> {
         self.len.is_multiple_of(8)
     }
 
-    /// The bytes that hold the bits, and how many bits of the first are not its own. The bits
-    /// after its end in the last byte are not its own either.
+    /// The address of its first byte, and how many bits of that are not its own.
     #[inline]
-    pub(crate) fn raw(self) -> (&'a [u8], usize) {
-        (self.bytes, self.offset)
+    pub(crate) fn raw(self) -> (*const u8, usize) {
+        (self.start, self.offset)
+    }
+
+    /// Exactly the bytes that hold any of the bits. If it ends within the last, they must not be
+    /// kept across an append.
+    #[inline(always)]
+    fn bytes(self) -> &'a [u8] {
+        // SAFETY: the owner holds them, and no byte changes once all its bits are in use.
+        unsafe { std::slice::from_raw_parts(self.start, (self.offset + self.len).div_ceil(8)) }
     }
 
     #[inline]
@@ -67,8 +73,12 @@ impl<'a> Bits<'a> {
     pub(crate) fn slice(self, start: usize, len: usize) -> Bits<'a> {
         assert!(start <= self.len && len <= self.len - start);
         let first = self.offset + start;
-        let bytes = &self.bytes[first / 8..(first + len).div_ceil(8)];
-        Bits { bytes, offset: first % 8, len, owner: self.owner }
+        Bits {
+            start: self.start.wrapping_add(first / 8),
+            offset: first % 8,
+            len,
+            owner: self.owner,
+        }
     }
 
     /// The bits as bytes, the last padded with zeros. An aligned binary is not copied.
@@ -80,7 +90,7 @@ impl<'a> Bits<'a> {
     /// Its bytes, if it is a binary that starts at one.
     #[inline(always)]
     pub(crate) fn aligned(self) -> Option<&'a [u8]> {
-        (self.offset == 0 && self.is_binary()).then_some(self.bytes)
+        (self.offset == 0 && self.is_binary()).then(|| self.bytes())
     }
 
     #[cold]
@@ -94,10 +104,10 @@ impl<'a> Bits<'a> {
     #[inline]
     pub(crate) fn copy_to(self, target: &mut [u8]) {
         if self.offset == 0 {
-            copy_short(self.bytes, target);
+            copy_short(self.bytes(), target);
         } else {
             for (at, byte) in target.iter_mut().enumerate() {
-                let pair = [self.bytes[at], self.bytes.get(at + 1).copied().unwrap_or(0)];
+                let pair = [self.bytes()[at], self.bytes().get(at + 1).copied().unwrap_or(0)];
                 *byte = (u16::from_be_bytes(pair) << self.offset >> 8) as u8;
             }
         }
@@ -181,7 +191,7 @@ impl Bits<'_> {
     #[inline]
     pub(crate) fn read(self, start: usize, count: usize) -> u64 {
         let first = self.offset + start;
-        let bytes = &self.bytes[first / 8..];
+        let bytes = &self.bytes()[first / 8..];
         let window = bytes.first_chunk().map_or_else(
             || {
                 let needed = bytes.iter().take(9).zip((0..16).rev());
@@ -269,7 +279,7 @@ impl BitWriter<'_> {
     pub(crate) fn put_bits(&mut self, bits: Bits<'_>) {
         let mut done = 0;
         if self.used.is_multiple_of(8) && bits.offset == 0 {
-            let whole = &bits.bytes[..bits.len / 8];
+            let whole = &bits.bytes()[..bits.len / 8];
             self.flush();
             copy_short(whole, self.take(whole.len()));
             done = whole.len() * 8;

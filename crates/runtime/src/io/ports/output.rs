@@ -81,7 +81,10 @@ impl<'a> Outgoing<'a> {
         let mut start = self.start;
         let pairs = self.binaries.iter().flat_map(move |&(at, bits)| {
             let before = &self.loose[std::mem::replace(&mut start, at)..at];
-            [(before, None), (bits.raw().0, Some(bits))]
+            [
+                (before, None),
+                (bits.aligned().expect("a shared binary starts at a byte"), Some(bits)),
+            ]
         });
         let last = &self.loose[self.binaries.last().map_or(self.start, |&(at, _)| at)..];
         pairs.chain([(last, None)]).filter(|(bytes, _)| !bytes.is_empty())
@@ -107,7 +110,11 @@ impl Chunk {
     fn bytes(&self) -> &[u8] {
         match self {
             Chunk::Copied(bytes) => bytes,
-            Chunk::Shared(binary) => binary.term().as_bits().expect("it is a binary").raw().0,
+            Chunk::Shared(binary) => binary
+                .term()
+                .as_bits()
+                .and_then(Bits::aligned)
+                .expect("it is a binary that starts at a byte"),
         }
     }
 }

@@ -16,8 +16,8 @@ natives! {
     leaf "erlang":"error"/1 => |p, reason| error(p, reason, &[]);
     leaf "erlang":"error"/2 => |p, reason, arguments| error(p, reason, &[arguments]);
     leaf "erlang":"error"/3 => |p, reason, arguments, options| error(p, reason, &[arguments, options]);
-    leaf "erlang":"exit"/1 => |p, reason| Err(Process::raise(p, atom!(exit), reason, Top::Caller));
-    leaf "erlang":"throw"/1 => |p, value| Err(Process::raise(p, atom!(throw), value, Top::Caller));
+    leaf "erlang":"exit"/1 => |p, reason| Err(Process::fail(p, atom!(exit), reason, Top::Caller));
+    leaf "erlang":"throw"/1 => |p, value| Err(Process::fail(p, atom!(throw), value, Top::Caller));
     leaf "erlang":"raise"/3 => raise;
     leaf "erlcast":"stacktrace"/1 => |p, trace| Ok(Process::stacktrace(p, trace));
     leaf "erlcast":"caught"/3 => caught;
@@ -58,12 +58,12 @@ fn lookup<'a>(p: &'a Process, module: Term<'a>, name: Term<'a>, arity: Term<'a>)
         // OTP's trace has no arguments here either: {erlang, apply, [M, F, []], _}.
         let (arguments, cause) = (p.list([module, name, Term::NIL]), None);
         let name = &Name { module: "erlang", name: "apply" };
-        p.raise(atom!(error), atom!(badarg), Top::Native { name, arguments, cause })
+        p.fail(atom!(error), atom!(badarg), Top::Native { name, arguments, cause })
     })
 }
 
 fn error<'a>(p: &'a Process, reason: Term<'a>, rest: &[Term<'a>]) -> Outcome<'a> {
-    Err(p.raise(atom!(error), reason, Top::of_error(rest)))
+    Err(p.fail(atom!(error), reason, Top::of_error(rest)))
 }
 
 /// With a wrong class or trace, `erlang:raise/3` returns `badarg` rather than raising it.
@@ -75,7 +75,7 @@ fn raise<'a>(p: &'a Process, class: Term<'a>, reason: Term<'a>, trace: Term<'a>)
         return Ok(atom!(badarg));
     };
     let depth = Process::trace_depth().load(Ordering::Relaxed);
-    Err(p.raise(class, reason, Top::Whole(p.list(entries.into_iter().take(depth)))))
+    Err(p.fail(class, reason, Top::Whole(p.list(entries.into_iter().take(depth)))))
 }
 
 /// An entry of a trace, with an empty location if it has none.

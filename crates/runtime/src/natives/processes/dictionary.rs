@@ -7,7 +7,10 @@ use crate::vm::process::Process;
 
 natives! {
     leaf "erlang":"get"/1 => |p, key| or_undefined(Process::dictionary_get(p, key));
-    leaf "erlang":"put"/2 => |p, key, value| or_undefined(Process::dictionary_put(p, key, value));
+    leaf "erlang":"put"/2 => |p, key, value| {
+        // SAFETY: the arguments of a native that no guard can call are the process's own.
+        or_undefined(unsafe { Process::dictionary_put(p, key, value) })
+    };
     leaf "erlang":"erase"/1 => |p, key| or_undefined(Process::dictionary_erase(p, key));
     leaf "erlang":"get"/0 => pairs;
     leaf "erlang":"erase"/0 => |p| pairs(p).inspect(|_| p.dictionary_clear());

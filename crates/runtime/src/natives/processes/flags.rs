@@ -25,7 +25,7 @@ pub(crate) enum Flag {
     TrapExit(bool),
     Priority(Priority),
     HeapLimit(HeapLimit),
-    /// A flag that tunes something which this runtime decides for itself, and its value.
+    /// Any other flag, and its value. Most tune something that this runtime decides for itself.
     Hint(Term<'static>, Term<'static>),
 }
 
@@ -98,9 +98,15 @@ impl Flag {
         match self {
             Flag::TrapExit(traps) => process.life.traps_exits.set(traps),
             Flag::Priority(priority) => process.life.priority.set(priority),
-            Flag::HeapLimit(limit) => process.life.rare_mut().heap_limit = limit,
+            Flag::HeapLimit(limit) => process.set_heap_limit(limit),
             Flag::Hint(key, value) => {
-                let hints = &mut process.life.rare_mut().hints;
+                let mut rare = process.life.rare_mut();
+                if key == atom!(fullsweep_after) {
+                    process.heap.limit_minor_collections(value.as_int().unwrap_or(u16::MAX));
+                } else if key == atom!(message_queue_data) {
+                    rare.is_mailbox_off_heap = value == atom!(off_heap);
+                }
+                let hints = &mut rare.hints;
                 hints.retain(|it| it.0 != key);
                 hints.push((key, value));
             }

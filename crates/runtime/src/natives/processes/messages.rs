@@ -101,7 +101,8 @@ fn route<'a>(
     }
     if to == p.pid() {
         p.handle_signals();
-        p.deliver_own(message);
+        // SAFETY: the message is an argument of a native that no guard can call.
+        unsafe { p.deliver_own(message) };
     } else {
         send_message(to, message);
     }

@@ -191,7 +191,7 @@ fn alias<'a>(p: &'a Process, options: Term<'a>) -> Outcome<'a> {
         match option.atom_name()? {
             "explicit_unalias" => watch.alias = Some(Unalias::Explicit),
             "reply" => watch.alias = Some(Unalias::Reply),
-            "priority" => watch.is_priority = true,
+            "priority" => watch.is_priority_alias = true,
             _ => return None,
         }
         Some(())

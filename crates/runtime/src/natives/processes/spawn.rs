@@ -165,7 +165,7 @@ fn spawn_request<'a>(
     let request = p.reference(reference);
     let reply = |is_wanted: bool, outcome: Term<'a>, value: Term<'a>| {
         if is_wanted {
-            p.deliver_own(p.tuple(&[tag, request, outcome, value]));
+            p.deliver(p.tuple(&[tag, request, outcome, value]));
         }
     };
     let announce = |child| reply(on_success, atom!(ok), child);

@@ -6,7 +6,7 @@ use crate::natives::processes::signals::each_option;
 use crate::sys::clock;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
-use crate::vm::scheduler::timers::{self, Action, Key};
+use crate::vm::scheduler::timers;
 
 natives! {
     leaf "erlang":"send_after"/3 => |p, time, to, message| send_after(p, time, to, message, Term::NIL);
@@ -56,8 +56,9 @@ fn deadline(time: Term<'_>, options: Term<'_>) -> Result<u64, Error<'static>> {
             nanoseconds.filter(|&time| time >= 0).and_then(|it| it.checked_add(clock::now() as i64))
         }
     };
-    let deadline = deadline.filter(|&it| (0..=clock::END_TIME - clock::START_TIME).contains(&it));
-    deadline.map(|deadline| deadline as u64).ok_or(Error::Cause(atom!(time)))
+    let range = clock::EARLIEST_TIME - clock::START_TIME..=clock::END_TIME - clock::START_TIME;
+    let deadline = deadline.filter(|deadline| range.contains(deadline));
+    deadline.map(|deadline| deadline.max(0) as u64).ok_or(Error::Cause(atom!(time)))
 }
 
 fn start<'a>(
@@ -69,8 +70,7 @@ fn start<'a>(
     let to = to.as_immediate().filter(|to| to.as_pid().is_some() || to.as_atom().is_some());
     let (to, reference) = (to.or_badarg()?, p.make_reference());
     let timer = p.reference(reference);
-    let key = Key { deadline, id: reference.id, owner: reference.owner };
-    timers::set(key, Action::Send(to, Fragment::new(message(timer))), None);
+    timers::send_at(p, deadline, reference.id, to, Fragment::new(message(timer)));
     p.spend(TIMER_COST);
     Ok(timer)
 }
@@ -102,6 +102,6 @@ fn access<'a>(p: &'a Process, timer: Term<'a>, options: Term<'a>, cancels: bool)
     }
     let tag = if cancels { atom!(cancel_timer) } else { atom!(read_timer) };
     p.handle_signals();
-    p.deliver_own(p.tuple(&[tag, timer, left]));
+    p.deliver(p.tuple(&[tag, timer, left]));
     Ok(atom!(ok))
 }

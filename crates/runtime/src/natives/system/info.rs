@@ -7,20 +7,22 @@ use erlcast_abi::process::SLICE;
 use super::wall_time;
 use crate::heap::atom::{self, Atom};
 use crate::heap::term::Term;
+use crate::heap::{Fragment, Heap, buffer_bytes};
 use crate::natives::processes::flags::{self, Flag};
 use crate::sys::{clock, facts};
 use crate::vm::ets::directory;
-use crate::vm::native::{Error, OrBadarg, Outcome};
-use crate::vm::process::Process;
+use crate::vm::native::{Error, Name, OrBadarg, Outcome};
+use crate::vm::process::{Call, Process, Transfer};
 use crate::vm::program;
 use crate::vm::report;
+use crate::vm::scheduler::rounds::round;
 use crate::vm::scheduler::{self, table};
 
 natives! {
     leaf "erlang":"system_info"/1 => system_info;
     leaf "erlang":"system_flag"/2 => system_flag;
     leaf "erlang":"statistics"/1 => statistics;
-    leaf "erlang":"memory"/0 => memory;
+    transfer "erlang":"memory"/0 => memory;
 }
 
 /// The release of OTP that programs are compiled against, and the version of its runtime system.
@@ -104,7 +106,7 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "heap_type" => atom!(private),
         "system_logger" => report::logger(),
 
-        "start_time" => p.int(clock::START_TIME),
+        "start_time" => p.int(clock::EARLIEST_TIME),
         "end_time" => p.int(clock::END_TIME),
         "time_warp_mode" => atom!(multi_time_warp),
         "time_offset" => atom!(volatile),
@@ -223,18 +225,16 @@ fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
     })
 }
 
-/// Adds up what the processes hold. One that is running elsewhere counts as empty.
-fn memory(p: &Process) -> Outcome<'_> {
-    let (mut processes, mut buffers) = (0, std::collections::BTreeMap::new());
-    let mut count = |process: &Process| {
-        processes += process.bytes();
-        buffers.extend(process.heap.buffers().into_iter().map(|[id, bytes, _]| (id, bytes)));
-    };
-    count(p);
-    let numbers = table::numbers();
-    p.spend(numbers.len());
-    numbers.into_iter().filter_map(table::try_hold).for_each(|mut held| count(held.process()));
-    let binary: usize = buffers.values().sum();
+/// Each process is asked for its size, so the caller waits for those that are running elsewhere.
+fn memory(p: &Process) -> Result<Transfer<'_>, Error<'_>> {
+    let call = Call(&Name { module: "erlang", name: "memory" }, &[]);
+    Ok(p.run_blocking(call, || Ok(Fragment::build(memory_sizes))))
+}
+
+fn memory_sizes(heap: &Heap) -> Term<'_> {
+    let processes =
+        round(|process| process.bytes(), |process, ticket| ticket.answer(process.bytes()));
+    let binary = buffer_bytes();
     let atoms =
         (program::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
     let code = crate::sys::memory::image_bytes();
@@ -252,5 +252,5 @@ fn memory(p: &Process) -> Outcome<'_> {
         (atom!(code), code),
         (atom!(ets), ets),
     ];
-    Ok(p.list(pairs.map(|(key, bytes)| p.tuple(&[key, p.int(bytes)]))))
+    heap.list(pairs.map(|(key, bytes)| heap.tuple(&[key, heap.int(bytes)])))
 }

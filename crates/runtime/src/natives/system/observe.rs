@@ -4,6 +4,7 @@ use crate::heap::atom::Atom;
 use crate::heap::term::{Sort, Term};
 use crate::heap::{Collection, Fragment, Heap};
 use crate::natives::processes::flags::Flag;
+use crate::natives::processes::inspect::quoted;
 use crate::natives::processes::signals::each_option;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{
@@ -168,7 +169,7 @@ impl<'h> Subject<'_, 'h> {
             "monitored_by" => addresses(&mut process.ties.borrow().watchers()),
             "monitors" => self.monitors(),
             "priority_messages" => Term::bool(
-                process.watches.borrow().iter().any(|(_, watch)| watch.is_priority)
+                process.watches.borrow().iter().any(|(_, watch)| watch.may_bring_priority())
                     || process.ties.borrow().has_priority_link(),
             ),
             "suspending" => {
@@ -190,7 +191,7 @@ impl<'h> Subject<'_, 'h> {
                     ["max_heap_size", "min_bin_vheap_size", "min_heap_size", "fullsweep_after"];
                 let keys = keys.map(|key| Atom::known(key).term());
                 let flags = keys.into_iter().filter_map(|key| Some([key, flag(key)?]));
-                let count = [atom!(minor_gcs), heap.int(life.minor_collections.get())];
+                let count = [atom!(minor_gcs), heap.int(process.heap.minor_collections())];
                 heap.list(flags.chain([count]).map(|pair| heap.tuple(&pair)))
             }
             "garbage_collection_info" => heap.list(
@@ -241,12 +242,21 @@ impl<'h> Subject<'_, 'h> {
         }
     }
 
+    /// Its calls in the layout that tools read OTP's in. No address or offset is known.
     fn backtrace(&self) -> String {
-        let line = |entry: Term<'_>| {
+        let address = format!("{:#01$x}", 0, 2 + 2 * size_of::<usize>());
+        let function = |entry: Term<'_>| {
             let [module, name, arity, _] = entry.as_array()?;
-            Some(format!("{}:{}/{}\n", module.atom_name()?, name.atom_name()?, arity.as_small()?))
+            let (module, name) = (quoted(module.as_atom()?), quoted(name.as_atom()?));
+            Some(format!("{module}:{name}/{} + 0", arity.as_small()?))
         };
-        self.process.stacktrace_of(self.process).items().filter_map(line).collect()
+        let callers = self.process.stacktrace_of(self.process).items().skip(1);
+        let current = function(self.location()).unwrap_or_default();
+        let mut text = format!("Program counter: {address} ({current})\n");
+        for caller in callers.filter_map(function).chain(["<terminate process normally>".into()]) {
+            text += &format!("\n{address} Return addr {address} ({caller})\n");
+        }
+        text
     }
 
     fn monitors(&self) -> Term<'h> {

@@ -10,16 +10,16 @@ use crate::heap::term::Term;
 use crate::natives::terms::lists::CELLS_PER_REDUCTION;
 use crate::sys::lock;
 use crate::vm::literals::{self, LiteralPool};
-use crate::vm::native::{Error, OrBadarg, Outcome};
-use crate::vm::process::Process;
+use crate::vm::native::{Error, Name, OrBadarg, Outcome};
+use crate::vm::process::{Call, Process, Transfer};
 
 natives! {
     leaf "persistent_term":"get"/1 => |p, key| get(p, key).or_badarg();
     leaf "persistent_term":"get"/2 => |p, key, default| Ok(get(p, key).unwrap_or(default));
     leaf "persistent_term":"get"/0 => all;
-    leaf "persistent_term":"put"/2 => |p, key, value| put(p, key, value, true);
-    leaf "persistent_term":"put_new"/2 => |p, key, value| put(p, key, value, false);
-    leaf "persistent_term":"erase"/1 => erase;
+    transfer "persistent_term":"put"/2 => put;
+    leaf "persistent_term":"put_new"/2 => |p, key, value| store(p, key, value, false).map(|()| atom!(ok));
+    transfer "persistent_term":"erase"/1 => erase;
     leaf "persistent_term":"info"/0 => info;
 }
 
@@ -117,13 +117,24 @@ fn get<'a>(p: &'a Process, key: Term<'_>) -> Option<Term<'a>> {
     Table::current(p)?.find(key).value
 }
 
-fn put<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>, may_replace: bool) -> Outcome<'a> {
+fn put<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+    store(p, key, value, true)?;
+    let call = Call(&Name { module: "persistent_term", name: "put" }, &[]);
+    Ok(literals::keep_pace(p, call, atom!(ok)))
+}
+
+fn store<'a>(
+    p: &'a Process,
+    key: Term<'a>,
+    value: Term<'a>,
+    may_replace: bool,
+) -> Result<(), Error<'a>> {
     let mut store = lock(&STORE);
     store.make_room();
     let table = Table::current(p).expect("there is a table with room");
     let found = table.find(key);
     match found.value {
-        Some(old) if old == value => return Ok(atom!(ok)),
+        Some(old) if old == value => return Ok(()),
         Some(_) if !may_replace => return Err(Error::Badarg),
         _ => {}
     }
@@ -131,16 +142,19 @@ fn put<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>, may_replace: bool) ->
     p.spend(pool.bytes() / size_of::<[usize; 2]>() / CELLS_PER_REDUCTION);
     store.used += usize::from(table.set(found.at, &pool));
     store.pools[found.at] = Some(pool);
-    Ok(atom!(ok))
+    Ok(())
 }
 
-fn erase<'a>(p: &'a Process, key: Term<'a>) -> Outcome<'a> {
+fn erase<'a>(p: &'a Process, key: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
     let mut store = lock(&STORE);
-    let Some(table) = Table::current(p) else { return Ok(Term::bool(false)) };
-    let Found { at, value: Some(_) } = table.find(key) else { return Ok(Term::bool(false)) };
+    let found = Table::current(p).map(|table| (table, table.find(key)));
+    let Some((table, Found { at, value: Some(_) })) = found else {
+        return Ok(Transfer::Return(Term::bool(false)));
+    };
     table.0[at].store(ERASED, Ordering::Release);
     store.pools[at] = None;
-    Ok(Term::bool(true))
+    let call = Call(&Name { module: "persistent_term", name: "erase" }, &[]);
+    Ok(literals::keep_pace(p, call, Term::bool(true)))
 }
 
 fn info(p: &Process) -> Outcome<'_> {

@@ -101,7 +101,7 @@ fn on_numbers<'a>(
     p: &'a Process,
     a: Term<'a>,
     b: Term<'a>,
-    integers: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> Outcome<'a>,
+    integers: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> integer::Outcome<'a>,
     floats: impl FnOnce(f64, f64) -> f64,
 ) -> Outcome<'a> {
     match (a.as_float(), b.as_float()) {
@@ -122,11 +122,11 @@ fn on_integers<'a>(
     p: &'a Process,
     a: Term<'a>,
     b: Term<'a>,
-    operation: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> Outcome<'a>,
+    operation: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> integer::Outcome<'a>,
 ) -> Outcome<'a> {
     let (a, b) = a.as_integer().zip(b.as_integer()).ok_or(Error::Badarith)?;
     p.spend((a.magnitude().len() + b.magnitude().len()) / WORDS_PER_REDUCTION);
-    operation(p, a, b)
+    Ok(operation(p, a, b)?)
 }
 
 #[inline(always)]

@@ -37,8 +37,7 @@ type Ending<'a> = Result<Transfer<'a>, Error<'a>>;
 
 #[cold]
 fn badarg<'a>(p: &'a Process, name: &'static Name, arguments: &[Term<'a>]) -> Ending<'a> {
-    p.record_failure(name, arguments, Error::Badarg);
-    Err(Error::Recorded)
+    Err(p.fail_as(name, arguments, Error::Badarg))
 }
 
 /// Walks one stride of `list`, until `visit` gives something. Otherwise gives what is left.

@@ -94,7 +94,7 @@ fn print_integer<'a>(p: &'a Process, integer: Term<'a>, base: Term<'a>, form: Fo
 #[inline]
 fn parse_integer<'a>(p: &'a Process, text: &[u8], base: u8) -> Outcome<'a> {
     p.spend(text.len() / 8);
-    integer_text::parse(p, text, base)
+    Ok(integer_text::parse(p, text, base)?)
 }
 
 #[inline]

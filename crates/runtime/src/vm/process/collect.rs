@@ -1,10 +1,15 @@
 //! Collecting a process: its roots, and what else happens at a collection.
 
-use super::Process;
+use erlcast_abi::process::SLICE;
+
+use super::{HeapLimit, Process};
+use crate::heap::term::Term;
 use crate::heap::{Collection, Heap, Tracer};
+use crate::sys::exit;
 use crate::sys::settings::SETTINGS;
-use crate::vm::literals::Ticket;
+use crate::vm::report;
 use crate::vm::scheduler;
+use crate::vm::scheduler::rounds::Ticket;
 
 impl Process {
     /// Does the collection that is wanted, whether or not it is running. Tells whether the heap
@@ -21,8 +26,9 @@ impl Process {
             self.shrink_stack(compact);
         }
         if let Some(ticket) = self.life.take_ticket() {
-            ticket.count(self.copy_condemned());
+            ticket.answer(self.copy_condemned());
         }
+        self.enforce_heap_limit();
         self.heap.used_words() <= limit
     }
 
@@ -34,6 +40,71 @@ impl Process {
         }
     }
 
+    /// A process sets `fullsweep_after` to be rid of binaries soon. Compiled code may work long and
+    /// allocate nothing where OTP's would, so for such a process a reduction counts as a word.
+    pub(super) fn collect_for_work(&mut self, reductions: usize) {
+        if !self.heap.limits_minor_collections() || self.heap.shared_words() == 0 {
+            return;
+        }
+        let mut rare = self.life.rare_mut();
+        rare.uncollected_work += reductions;
+        if rare.uncollected_work >= SLICE as usize + self.heap.used_words() + self.root_words() {
+            rare.uncollected_work = 0;
+            drop(rare);
+            self.collect_now(Collection::Minor);
+        }
+    }
+
+    pub(crate) fn set_heap_limit(&self, limit: HeapLimit) {
+        let mut rare = self.life.rare_mut();
+        (rare.heap_limit, rare.heap_check) = (limit, 0);
+    }
+
+    /// Acts on the flag `max_heap_size`, if what is live has passed it.
+    #[inline]
+    pub(super) fn enforce_heap_limit(&mut self) {
+        let Some(rare) = self.life.rare().filter(|rare| rare.heap_limit.size != 0) else { return };
+        let (limit, check) = (rare.heap_limit, rare.heap_check);
+        drop(rare);
+        if self.limited_words() > limit.size.max(check) && !self.life.is_exiting() {
+            self.compare_with_limit(limit);
+        }
+    }
+
+    #[cold]
+    fn compare_with_limit(&mut self, limit: HeapLimit) {
+        self.collect_now(Collection::Major);
+        let live = self.limited_words();
+        // However close to its limit it stays, a collection is paid for by growth.
+        self.life.rare_mut().heap_check = live + live / 4;
+        if live <= limit.size {
+            return;
+        }
+        if limit.logs {
+            let format = "     Process:          ~p~n     \
+                Context:          maximum heap size reached~n     Max Heap Size:    ~p~n     \
+                Total Heap Size:  ~p~n     Kill:             ~p~n";
+            let facts = [self.pid, self.int(limit.size), self.int(live), Term::bool(limit.kills)];
+            report::error(self, format, &facts);
+        }
+        if limit.kills {
+            self.kill();
+        }
+    }
+
+    /// The words that count against `max_heap_size`.
+    fn limited_words(&self) -> usize {
+        let mut words = self.heap.used_words() + self.stack_words().0;
+        let Some(rare) = self.life.rare() else { return words };
+        if rare.heap_limit.counts_binaries {
+            words += self.heap.shared_words();
+        }
+        if !rare.is_mailbox_off_heap {
+            words += self.mailbox.borrow().apart_words();
+        }
+        words
+    }
+
     /// Has it do [`Process::copy_condemned`] at its next safepoint, and then drop the ticket.
     pub(crate) fn copy_condemned_soon(&self, ticket: Ticket) {
         self.life.rare_mut().ticket = Some(ticket);
@@ -43,6 +114,7 @@ impl Process {
     /// Gives it its own copy of all that it uses in condemned pools of literals, and tells how many
     /// words that had to read.
     pub(crate) fn copy_condemned(&mut self) -> usize {
+        self.forget_caught_exception();
         let message_words = self.mailbox.get_mut().adopt_condemned(&self.heap);
         // This must not make a process grow that has never been collected, or that hibernates.
         let (young, old) = self.heap.capacity();
@@ -71,14 +143,29 @@ impl Process {
 
     /// Tells whether the collection was a major one.
     fn collect_once(&mut self) -> bool {
+        self.forget_caught_exception();
         let before = self.heap.used_words();
+        let roots = self.root_words();
+        if SETTINGS.gc_stress.is_some() {
+            self.verify(roots);
+        }
         let was_major = self.with_heap(|process, heap| {
-            heap.collect(process.stack_words().0, |collector| process.trace_roots(collector))
+            heap.collect(roots, |collector| process.trace_roots(collector))
         });
         scheduler::count_collection(before.saturating_sub(self.heap.used_words()));
-        let minors = self.life.minor_collections.get_mut();
-        *minors = if was_major { 0 } else { minors.saturating_add(1) };
         was_major
+    }
+
+    /// The number of words outside the heap that a major collection visits.
+    fn root_words(&self) -> usize {
+        self.stack_words().0 + self.dictionary.roots() + self.mailbox.borrow().roots()
+    }
+
+    #[cold]
+    fn verify(&self, roots: usize) {
+        if let Err(fault) = self.heap.verify(roots, |tracer| self.trace_roots(tracer)) {
+            exit::with_fault(&format!("internal error: in process {}, {fault}", self.number()));
+        }
     }
 
     /// The roots are in the process, so the heap steps out of it for a moment.
@@ -104,6 +191,6 @@ impl Process {
             tracer.root(root);
         }
         self.dictionary.trace(tracer);
-        self.mailbox.borrow().trace(tracer);
+        self.mailbox.borrow_mut().trace(tracer);
     }
 }

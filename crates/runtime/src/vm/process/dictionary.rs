@@ -30,6 +30,11 @@ struct Entry {
 }
 
 impl Dictionary {
+    /// The number of roots that a major collection visits.
+    pub(super) fn roots(&self) -> usize {
+        self.0.borrow().as_ref().map_or(0, |table| 2 * table.entries.len())
+    }
+
     pub(super) fn trace<T: Tracer>(&self, tracer: &mut T) {
         let Some(table) = &mut *self.0.borrow_mut() else { return };
         let only_young = tracer.is_minor() && !table.all_young;
@@ -58,8 +63,15 @@ impl Process {
     }
 
     /// Sets `key`, and gives the value that it had.
+    ///
+    /// # Safety
+    /// The terms are its own: see [`Root::new`].
     #[inline]
-    pub(crate) fn dictionary_put<'a>(&'a self, key: Term<'a>, value: Term<'a>) -> Option<Term<'a>> {
+    pub(crate) unsafe fn dictionary_put<'a>(
+        &'a self,
+        key: Term<'a>,
+        value: Term<'a>,
+    ) -> Option<Term<'a>> {
         let (mut table, hash) = (self.dictionary.0.borrow_mut(), key.hash());
         let table = table.get_or_insert_default();
         if !table.all_young && (key.as_immediate().is_none() || value.as_immediate().is_none()) {
@@ -69,11 +81,14 @@ impl Process {
         match table.entries.entry(hash, |it| it.key.get(self) == key, |it| it.hash) {
             Slot::Occupied(entry) => {
                 let old = entry.get().value.get(self);
-                entry.get().value.set(value);
+                // SAFETY: as the caller promises, and `trace` shows every entry.
+                unsafe { entry.get().value.set(self, value) };
                 Some(old)
             }
             Slot::Vacant(slot) => {
-                slot.insert(Entry { hash, key: Root::new(key), value: Root::new(value) });
+                // SAFETY: as above.
+                let [key, value] = [key, value].map(|term| unsafe { Root::new(self, term) });
+                slot.insert(Entry { hash, key, value });
                 None
             }
         }
@@ -100,5 +115,34 @@ impl Process {
         let table = self.dictionary.0.borrow();
         let entries = table.iter().flat_map(|table| &table.entries);
         entries.map(|entry| (entry.key.get(self), entry.value.get(self))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::heap::term::Term;
+    use crate::heap::{Fragment, Root};
+    use crate::vm::process::{Process, Top};
+
+    /// Each of these would keep a fragment's term after the fragment is freed. If one of them could
+    /// be called without `unsafe`, this would not compile.
+    #[test]
+    #[forbid(unused_unsafe)]
+    #[expect(clippy::undocumented_unsafe_blocks, reason = "the calls are unsound on purpose")]
+    fn keeping_a_fragments_term_takes_unsafe_and_is_caught() {
+        // Each panics before it keeps the term, or else is never read back.
+        let misuses: [fn(&Process, Term<'_>); 5] = [
+            |process, term| _ = unsafe { process.dictionary_put(Term::NIL, term) },
+            |process, term| unsafe { process.deliver_own(term) },
+            |process, term| unsafe { process.raise(term, term, Top::Caller) },
+            |process, term| _ = unsafe { Root::new(process, term) },
+            |process, term| unsafe { Root::default().set(process, term) },
+        ];
+        for misuse in misuses {
+            let is_caught = std::panic::catch_unwind(|| {
+                misuse(&Process::for_test(), Fragment::build(|heap| heap.float(1.5)).term());
+            });
+            assert_eq!(is_caught.is_err(), cfg!(debug_assertions));
+        }
     }
 }

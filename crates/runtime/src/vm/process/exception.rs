@@ -4,6 +4,7 @@ use erlcast_abi::code::Raise;
 
 use super::run::Next;
 use super::{Process, Stop, Top};
+use crate::heap::Root;
 use crate::heap::term::Term;
 use crate::vm::code::{Code, Site};
 use crate::vm::native::{Error, Name};
@@ -16,17 +17,38 @@ pub(crate) struct Exception<'a> {
 }
 
 impl Process {
-    /// Sets the pending exception, for a native to fail with.
-    pub(crate) fn raise<'a>(
-        &'a self,
-        class: Term<'a>,
-        reason: Term<'a>,
-        top: Top<'a>,
-    ) -> Error<'a> {
-        self.class.set(class);
-        self.reason.set(reason);
-        self.trace.set(top.encode(self));
-        Error::Recorded
+    /// An exception for a native to fail with.
+    pub(crate) fn fail<'a>(&'a self, class: Term<'a>, reason: Term<'a>, top: Top<'a>) -> Error<'a> {
+        Error::Exception(self.tuple(&[class, reason, top.encode(self)]))
+    }
+
+    /// Sets the pending exception.
+    ///
+    /// # Safety
+    /// The terms are its own: see [`Root::new`].
+    #[inline]
+    pub(crate) unsafe fn raise<'a>(&'a self, class: Term<'a>, reason: Term<'a>, top: Top<'a>) {
+        // SAFETY: as the caller promises.
+        unsafe { self.set_exception([class, reason, top.encode(self)]) }
+    }
+
+    /// # Safety
+    /// The terms are its own, or no handler will read them.
+    #[inline]
+    unsafe fn set_exception(&self, parts: [Term<'_>; 3]) {
+        self.is_unwinding.set(false);
+        for (root, part) in [&self.class, &self.reason, &self.trace].into_iter().zip(parts) {
+            // SAFETY: a collection traces them only for a handler, and otherwise clears them.
+            unsafe { root.set(self, part) };
+        }
+    }
+
+    /// Lets go of the last exception, unless its handler has yet to read it. A handler does that
+    /// before any safepoint, except that it may be a loop head.
+    pub(super) fn forget_caught_exception(&self) {
+        if !(self.is_unwinding.get() && matches!(self.next.get(), Next::Return(0))) {
+            [&self.class, &self.reason, &self.trace].into_iter().for_each(Root::clear);
+        }
     }
 
     /// The last exception that it raised.
@@ -36,26 +58,55 @@ impl Process {
     }
 
     /// Makes a native's error the pending exception.
+    ///
+    /// # Safety
+    /// The terms are its own, or no handler will read them.
     #[cold]
-    pub(crate) fn record_failure<'a>(
+    pub(crate) unsafe fn record_failure<'a>(
         &'a self,
         name: &'static Name,
         arguments: &[Term<'a>],
         error: Error<'a>,
     ) {
+        if let Some(parts) = self.exception_for(name, arguments, error) {
+            // SAFETY: as the caller promises.
+            unsafe { self.set_exception(parts) };
+        }
+    }
+
+    /// The error as one of a call of `name` on `arguments`, whichever native fails with it.
+    #[cold]
+    pub(crate) fn fail_as<'a>(
+        &'a self,
+        name: &'static Name,
+        arguments: &[Term<'a>],
+        error: Error<'a>,
+    ) -> Error<'a> {
+        let parts = self.exception_for(name, arguments, error);
+        parts.map_or(error, |parts| Error::Exception(self.tuple(&parts)))
+    }
+
+    /// The class, the reason and the start of the trace.
+    fn exception_for<'a>(
+        &'a self,
+        name: &'static Name,
+        arguments: &[Term<'a>],
+        error: Error<'a>,
+    ) -> Option<[Term<'a>; 3]> {
         let (reason, cause) = match error {
             Error::Badarg => (atom!(badarg), None),
             Error::Badarith => (atom!(badarith), None),
             Error::SystemLimit => (atom!(system_limit), None),
             Error::Reason(reason) => (reason, None),
             Error::Cause(cause) => (atom!(badarg), Some(cause)),
-            Error::Recorded => return,
+            Error::Exception(parts) => return parts.as_array(),
+            Error::Recorded => return None,
         };
         let top = match name.module {
             erlcast_abi::natives::INTERNAL => Top::Caller,
             _ => Top::Native { name, arguments: self.list(arguments.iter().copied()), cause },
         };
-        let _ = self.raise(atom!(error), reason, top);
+        Some([atom!(error), reason, top.encode(self)])
     }
 
     /// Makes the pending exception that `site` stands for.
@@ -80,7 +131,8 @@ impl Process {
             }
             Raise::Again => (operands[0], operands[1], Top::Whole(operands[2])),
         };
-        let _ = self.raise(class, reason, top);
+        // SAFETY: the registers hold its own terms.
+        unsafe { self.raise(class, reason, top) };
     }
 
     /// Pops frames down to the handler of the pending exception, and gives its code. `site` is

@@ -1,14 +1,22 @@
 //! A process's turn on a scheduler, and its end.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use erlcast_abi::program::FAULT_STATUS;
 
 use super::{Process, Registers, Signal, Stop, Target};
-use crate::heap::term::Term;
-use crate::heap::{Collection, Fragment};
-use crate::host;
+use crate::heap::Fragment;
 use crate::sys::exit;
 use crate::vm::registry;
 use crate::vm::report;
+use crate::vm::scheduler::timers;
+
+static SURVIVES_PANICS: AtomicBool = AtomicBool::new(false);
+
+/// From now on a panic in a native ends only its process, as it must in a library.
+pub(crate) fn survive_panics() {
+    SURVIVES_PANICS.store(true, Ordering::Relaxed);
+}
 
 impl Process {
     /// Runs it for a time slice if it can run, and gives the reductions that it spent.
@@ -21,12 +29,17 @@ impl Process {
         let (stop, spent) = self.run(registers);
         self.life.reductions.set(self.life.reductions.get() + spent as u64);
         match stop {
-            Stop::Yield | Stop::Wait if self.life.rare().is_some() => self.enforce_heap_limit(),
+            Stop::Yield | Stop::Wait if self.life.rare().is_some() => {
+                self.collect_for_work(spent);
+                self.enforce_heap_limit();
+            }
             Stop::Yield | Stop::Wait | Stop::Exited => {}
             Stop::Returned => self.finish(None),
             Stop::Raised => self.finish(Some(self.uncaught())),
             Stop::ResourceLimit => self.finish(Some(Fragment::new(atom!(resource_limit)))),
-            Stop::Panicked if host::is_hosted() => self.finish(Some(Fragment::new(atom!(panic)))),
+            Stop::Panicked if SURVIVES_PANICS.load(Ordering::Relaxed) => {
+                self.finish(Some(Fragment::new(atom!(panic))))
+            }
             Stop::Panicked => exit::after_output(FAULT_STATUS),
         }
         spent
@@ -71,39 +84,14 @@ impl Process {
         Fragment::new(reason)
     }
 
-    fn enforce_heap_limit(&mut self) {
-        let Some((limit, check)) = self.life.rare().map(|it| (it.heap_limit, it.heap_check)) else {
-            return;
-        };
-        let size = |process: &Process| {
-            let binaries = if limit.counts_binaries { process.heap.shared_words() } else { 0 };
-            process.heap.used_words() + process.stack_words().0 + binaries
-        };
-        if limit.size == 0 || size(self) <= limit.size.max(check) {
-            return;
-        }
-        self.heap.request(Collection::Major);
-        self.collect();
-        let live = size(self);
-        // However close to its limit it stays, a collection is paid for by growth.
-        self.life.rare_mut().heap_check = live + live / 4;
-        if live > limit.size && limit.logs {
-            let format = "     Process:          ~p~n     \
-                Context:          maximum heap size reached~n     Max Heap Size:    ~p~n     \
-                Total Heap Size:  ~p~n     Kill:             ~p~n";
-            let facts = [self.pid, self.int(limit.size), self.int(live), Term::bool(limit.kills)];
-            report::error(self, format, &facts);
-        }
-        if live > limit.size && limit.kills {
-            self.kill();
-        }
-    }
-
     /// The first step of an exit: frees what others may want as soon as they learn of it.
     #[inline]
     pub(crate) fn give_up_possessions(&self) {
         if let Some(name) = self.life.name.get().as_atom() {
             registry::remove(name);
+        }
+        if self.life.timer_shards.get() != 0 {
+            timers::cancel_all_for(self);
         }
         if self.life.rare().is_some() {
             let hooks = std::mem::take(&mut self.life.rare_mut().exit_hooks);

@@ -7,8 +7,8 @@ use super::small_map::SmallMap;
 use super::{Address, Process, Reply, Signal, Stop, Transfer};
 use crate::heap::Fragment;
 use crate::heap::term::{Reference, Term};
-use crate::vm::literals::Ticket;
-use crate::vm::scheduler::timers::{self, Action, Key};
+use crate::vm::scheduler::rounds::Ticket;
+use crate::vm::scheduler::timers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Priority {
@@ -44,8 +44,8 @@ pub(crate) struct Life {
     timer: Cell<Option<NonZeroU64>>,
     newest_reference: Cell<u64>,
     pub(crate) reductions: Cell<u64>,
-    /// Since the last major collection.
-    pub(crate) minor_collections: Cell<u16>,
+    /// A bit for each shard of the timers that may have one for it.
+    pub(crate) timer_shards: Cell<u16>,
     pub(crate) group_leader: Cell<Term<'static>>,
     pub(crate) parent: Cell<Term<'static>>,
     /// Module, function and arity, or nothing for a fun.
@@ -64,7 +64,11 @@ pub(crate) struct Rare {
     pub(crate) heap_limit: HeapLimit,
     /// The size above which the heap is next collected to compare it with its limit.
     pub(super) heap_check: usize,
-    /// The flags that are kept only to be read back, by name.
+    /// The reductions that count towards a collection, under `fullsweep_after`.
+    pub(super) uncollected_work: usize,
+    /// Whether `message_queue_data` is `off_heap`, so that a backlog does not count against that.
+    pub(crate) is_mailbox_off_heap: bool,
+    /// The other flags that have been set, by name.
     pub(crate) hints: Vec<(Term<'static>, Term<'static>)>,
     /// How often each process has suspended it.
     pub(crate) suspenders: SmallMap<Address, usize>,
@@ -112,7 +116,7 @@ impl Life {
             timer: Cell::new(None),
             newest_reference: Cell::new(0),
             reductions: Cell::new(0),
-            minor_collections: Cell::new(0),
+            timer_shards: Cell::new(0),
             group_leader: Cell::new(pid),
             parent: Cell::new(Term::NIL),
             initial_call: Cell::new(None),
@@ -252,9 +256,13 @@ impl Process {
         };
         if timer.is_none_or(|timer| timer > deadline) {
             self.life.timer.set(Some(deadline));
-            let key = Key { deadline: deadline.get(), id: 0, owner: self.number() };
-            timers::set(key, Action::Wake, timer.map(u64::from));
+            timers::wake_at(self, deadline.get(), timer.map(u64::from));
         }
+    }
+
+    /// The deadline of the timer for its `receive`.
+    pub(crate) fn receive_timer(&self) -> Option<u64> {
+        self.life.timer.get().map(u64::from)
     }
 
     pub(super) fn take_timeout(&self, due: u64) {

@@ -5,8 +5,8 @@
 //!                       ^ cursor               ^ end, once the timeout has passed
 //! ```
 //!
-//! The first few messages lie in the process's own heap. A backlog stays in fragments, where it
-//! costs the collector nothing.
+//! The first few messages lie in the process's own heap, and so do all that it sends itself. Any
+//! other backlog stays in fragments, where it costs the collector nothing.
 
 use std::collections::VecDeque;
 
@@ -50,6 +50,10 @@ pub(crate) struct Mailbox {
     urgent: usize,
     /// No message from here on is in the heap.
     heap_end: usize,
+    /// No message before this one has come since the last collection.
+    young_start: usize,
+    /// The size of the messages in fragments.
+    apart_words: usize,
     /// Whether a message has come since the `receive` last found none.
     has_news: bool,
 }
@@ -72,8 +76,9 @@ impl Mailbox {
             // Most of a million processes never have two messages at once.
             self.entries.reserve_exact(1);
         }
-        if let Message::InHeap(_) = message {
-            self.heap_end = self.len() + 1;
+        match &message {
+            Message::InHeap(_) => self.heap_end = self.len() + 1,
+            Message::Apart(fragment) => self.apart_words += fragment.words(),
         }
         self.entries.push_back(Entry { message, newest });
         self.has_news = true;
@@ -82,9 +87,11 @@ impl Mailbox {
     /// Puts a message before all the ordinary ones.
     pub(super) fn push_urgent(&mut self, message: Fragment) {
         let at = self.urgent;
+        self.apart_words += message.words();
         self.entries.insert(at, Entry { message: Message::Apart(message), newest: 0 });
         self.urgent += 1;
         self.heap_end += usize::from(at < self.heap_end);
+        self.young_start += usize::from(at < self.young_start);
         self.end = self.end.map(|end| end + usize::from(at < end));
         self.cursor = self.cursor.min(at);
         self.has_news = true;
@@ -119,10 +126,12 @@ impl Mailbox {
         let at = self.cursor;
         let entry = if at == 0 { self.entries.pop_front() } else { self.entries.remove(at) };
         if let Some(Entry { message: Message::Apart(fragment), .. }) = entry {
+            self.apart_words -= fragment.words();
             heap.adopt(fragment);
         }
         self.urgent -= usize::from(at < self.urgent);
         self.heap_end -= usize::from(at < self.heap_end);
+        self.young_start -= usize::from(at < self.young_start);
         self.rewind();
     }
 
@@ -163,11 +172,17 @@ impl Mailbox {
 
     /// The memory that it takes outside the heap.
     pub(crate) fn bytes(&self) -> usize {
-        let words = self.entries.iter().map(|entry| match &entry.message {
-            Message::InHeap(_) => 0,
-            Message::Apart(fragment) => fragment.words(),
-        });
-        self.entries.capacity() * size_of::<Entry>() + words.sum::<usize>() * size_of::<usize>()
+        self.entries.capacity() * size_of::<Entry>() + self.apart_words * size_of::<usize>()
+    }
+
+    /// The size of the messages that lie outside the heap.
+    pub(super) fn apart_words(&self) -> usize {
+        self.apart_words
+    }
+
+    /// The number of messages that a major collection visits.
+    pub(super) fn roots(&self) -> usize {
+        self.heap_end
     }
 
     /// Moves the messages that point into condemned pools to `heap`, and tells how many words it
@@ -179,18 +194,25 @@ impl Mailbox {
             words += size_of::<Entry>() / size_of::<usize>() + fragment.words();
             if fragment.points_to_condemned() {
                 let fragment = std::mem::replace(fragment, Fragment::new(Term::NIL));
-                entry.message = Message::InHeap(Root::new(heap.adopt(fragment)));
+                self.apart_words -= fragment.words();
+                // SAFETY: the heap has just taken it, and `trace` will show it.
+                entry.message = Message::InHeap(unsafe { Root::new(heap, heap.adopt(fragment)) });
+                self.young_start = self.young_start.min(at);
                 self.heap_end = self.heap_end.max(at + 1);
             }
         }
         words
     }
 
-    pub(super) fn trace(&self, tracer: &mut impl Tracer) {
-        for entry in self.entries.range(..self.heap_end) {
+    pub(super) fn trace<T: Tracer>(&mut self, tracer: &mut T) {
+        let start = if tracer.is_minor() { self.young_start.min(self.heap_end) } else { 0 };
+        for entry in self.entries.range(start..self.heap_end) {
             if let Message::InHeap(root) = &entry.message {
                 tracer.root(root);
             }
+        }
+        if T::IS_COLLECTOR {
+            self.young_start = self.len();
         }
     }
 }
@@ -208,6 +230,7 @@ mod tests {
     enum Action {
         Send(isize),
         SendUrgently(isize),
+        SendToSelf(isize),
         /// Takes the first message with this number, as a selective `receive` does.
         Receive(isize),
         Collect(bool),
@@ -217,6 +240,7 @@ mod tests {
         prop_oneof![
             5 => (0..8_isize).prop_map(Action::Send),
             1 => (0..8_isize).prop_map(Action::SendUrgently),
+            2 => (0..8_isize).prop_map(Action::SendToSelf),
             3 => (0..8_isize).prop_map(Action::Receive),
             1 => any::<bool>().prop_map(Action::Collect),
         ]
@@ -255,6 +279,11 @@ mod tests {
                 match action {
                     Action::Send(number) => {
                         process.deliver(message(number).term());
+                        ordinary.push(number);
+                    }
+                    Action::SendToSelf(number) => {
+                        // SAFETY: the tuple is its own.
+                        unsafe { process.deliver_own(process.tuple(&[Term::small(number)])) };
                         ordinary.push(number);
                     }
                     Action::SendUrgently(number) => {

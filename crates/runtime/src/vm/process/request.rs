@@ -92,8 +92,7 @@ impl Process {
 
 fn take_reply<'a>(p: &'a Process, arguments: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
     let Reply { name, result } = *p.life.reply.take().expect("only a reply ends the wait");
-    result.map(|result| Transfer::Return(p.adopt(result))).map_err(|error| {
-        p.record_failure(name, arguments.as_tuple().unwrap_or_default(), error);
-        Error::Recorded
-    })
+    result
+        .map(|result| Transfer::Return(p.adopt(result)))
+        .map_err(|error| p.fail_as(name, arguments.as_tuple().unwrap_or_default(), error))
 }

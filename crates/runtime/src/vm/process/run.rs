@@ -104,7 +104,7 @@ impl Process {
         self.saved.clear();
         for at in 0..self.next.get().live() {
             // SAFETY: the live registers hold its own terms.
-            self.saved.push(unsafe { Root::new(Term::from_word(*x.add(at))) });
+            self.saved.push(unsafe { Root::new(&self.heap, Term::from_word(*x.add(at))) });
         }
         (stop, self.spent())
     }
@@ -120,12 +120,17 @@ impl Process {
             if (self.heap.wanted().is_some() || stress.is_some()) && !self.collect() {
                 return Stop::ResourceLimit;
             }
+            // The collection may have found it to be past its `max_heap_size`.
+            if self.life.is_exiting() {
+                return Stop::Exited;
+            }
             let left = self.reductions.get() + self.set_aside.get();
             if let Some(stop) = stop.or((left <= 0).then_some(Stop::Yield)) {
                 return stop;
             }
             self.reductions.set(stress.map_or(left, |stress| left.min(stress)));
             self.set_aside.set(left - self.reductions.get());
+            self.is_unwinding.set(false);
             if let Some(code) = self.proceed() {
                 // SAFETY: the registers and the resume index are those that the code expects.
                 unsafe { enter(self, code) }

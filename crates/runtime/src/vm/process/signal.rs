@@ -158,21 +158,21 @@ impl Process {
     #[inline]
     pub(crate) fn deliver(&self, message: Term<'_>) {
         if self.has_room_for_message() {
-            // SAFETY: this is a process.
-            self.push(Message::InHeap(Root::new(unsafe { self.import_message(message) })));
+            // SAFETY: this is a process, and the copy is its own.
+            unsafe { self.deliver_own(self.import_message(message)) };
         } else {
             self.push(Message::Apart(in_flight(message)));
         }
     }
 
-    /// Puts one of its own terms in the mailbox.
+    /// Puts a term in the mailbox without copying it.
+    ///
+    /// # Safety
+    /// The term is its own: see [`Root::new`].
     #[inline]
-    pub(crate) fn deliver_own<'a>(&'a self, message: Term<'a>) {
-        if self.mailbox.borrow().is_short() {
-            self.push(Message::InHeap(Root::new(message)));
-        } else {
-            self.push(Message::Apart(in_flight(message)));
-        }
+    pub(crate) unsafe fn deliver_own<'a>(&'a self, message: Term<'a>) {
+        // SAFETY: as the caller promises, and the mailbox traces its messages.
+        self.push(Message::InHeap(unsafe { Root::new(self, message) }));
     }
 
     #[inline]
@@ -194,7 +194,8 @@ impl Process {
     /// Delivers the tuple of `elements`, which may lie anywhere.
     fn deliver_tuple<const N: usize>(&self, elements: [Term<'_>; N], is_priority: bool) {
         if !is_priority && self.has_room_for_message() {
-            return self.deliver_own(self.tuple(&elements.map(|it| self.import(it))));
+            // SAFETY: the tuple and the copies are its own.
+            return unsafe { self.deliver_own(self.tuple(&elements.map(|it| self.import(it)))) };
         }
         let message = Fragment::new(crate::heap::Heap::with_room(1 + N).tuple(&elements));
         if is_priority {
@@ -240,13 +241,13 @@ impl Process {
     #[inline]
     fn use_alias(&self, id: u64) -> Option<bool> {
         let mut watches = self.watches.borrow_mut();
-        let &mut Watch { target, alias, is_priority, .. } = watches.get_mut(id)?;
+        let &mut Watch { target, alias, is_priority_alias, .. } = watches.get_mut(id)?;
         if alias? == Unalias::Reply {
             watches.remove(id);
             if let Some(Target::Other(target)) = target {
                 Signal::Demonitor(id).send(target.term());
             }
         }
-        Some(is_priority)
+        Some(is_priority_alias)
     }
 }

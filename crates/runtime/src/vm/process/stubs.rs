@@ -80,7 +80,8 @@ unsafe fn bad_call(process: &Process, arity: usize) -> Option<Code> {
             (process.tuple(&[atom!(badarity), process.tuple(&[callee, arguments])]), Top::Caller)
         }
     };
-    let _ = process.raise(atom!(error), reason, top);
+    // SAFETY: the registers hold its own terms.
+    unsafe { process.raise(atom!(error), reason, top) };
     process.unwind(None)
 }
 

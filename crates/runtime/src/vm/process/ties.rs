@@ -145,8 +145,18 @@ impl Ties {
 pub(crate) struct Watch {
     pub(crate) target: Option<Target>,
     pub(crate) alias: Option<Unalias>,
+    /// Whether the `'DOWN'` is a priority message.
     pub(crate) is_priority: bool,
+    /// Whether the alias takes priority messages, which a monitor's never does.
+    pub(crate) is_priority_alias: bool,
     pub(crate) wording: Option<Box<Wording>>,
+}
+
+impl Watch {
+    /// Whether a priority message may still come through it.
+    pub(crate) fn may_bring_priority(&self) -> bool {
+        self.is_priority_alias || (self.is_priority && self.target.is_some())
+    }
 }
 
 /// What a monitor watches.
@@ -180,10 +190,10 @@ impl Watches {
     #[inline]
     pub(crate) fn end_monitor(&mut self, id: u64) -> Option<Watch> {
         let watch = self.get_mut(id).filter(|watch| watch.target.is_some())?;
-        let (alias, is_priority) = (watch.alias, watch.is_priority);
+        let alias = watch.alias;
         if alias != Some(Unalias::Explicit) {
             return self.remove(id);
         }
-        Some(std::mem::replace(watch, Watch { alias, is_priority, ..Watch::default() }))
+        Some(std::mem::replace(watch, Watch { alias, ..Watch::default() }))
     }
 }

@@ -92,11 +92,13 @@ impl Process {
     /// inside the innermost handler are about to be popped, which pays for searching them.
     #[inline]
     pub(super) fn capture_trace(&self, site: Option<Site>, unwinding: bool) {
+        self.is_unwinding.set(true);
         let top = self.trace.get(self);
         if top.is_list() || top.as_tuple().is_some_and(|fields| fields[0] == CAPTURED) {
             return;
         }
-        self.trace.set(self.capture(self, top, site, unwinding));
+        // SAFETY: it is made in its heap, of what the root held.
+        unsafe { self.trace.set(self, self.capture(self, top, site, unwinding)) };
     }
 
     /// The captured trace of this process, made in `heap`.

@@ -1,6 +1,8 @@
 //! Timers, in shards by the process that set them. Any scheduler fires those that are due.
+//!
+//! A timer for a process goes when that exits. Each process knows which shards to look in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,7 +12,7 @@ use crate::heap::Fragment;
 use crate::heap::term::{Reference, Term};
 use crate::sys::clock;
 use crate::sys::lock;
-use crate::vm::process::Signal;
+use crate::vm::process::{Process, Signal};
 use crate::vm::registry;
 
 /// What a timer does.
@@ -36,15 +38,20 @@ struct Shard(Mutex<Timers>);
 
 struct Timers {
     actions: BTreeMap<Key, Action>,
-    /// The deadlines of the timers that send, by id.
-    deadlines: BTreeMap<u64, u64>,
-    /// How many timers the last purge left.
-    purged: usize,
+    /// The deadlines of the timers that send, by owner and id.
+    deadlines: BTreeMap<(usize, u64), u64>,
+    /// The timers that send to a process other than their owner, after that one's number.
+    by_receiver: BTreeSet<(usize, Key)>,
 }
 
-static SHARDS: [Shard; 16] = [const {
-    Shard(Mutex::new(Timers { actions: BTreeMap::new(), deadlines: BTreeMap::new(), purged: 0 }))
-}; 16];
+/// One for each bit of a process's `timer_shards`.
+static SHARDS: [Shard; u16::BITS as usize] = [const {
+    Shard(Mutex::new(Timers {
+        actions: BTreeMap::new(),
+        deadlines: BTreeMap::new(),
+        by_receiver: BTreeSet::new(),
+    }))
+}; _];
 /// No timer is due before this, unless a scheduler is firing timers right now.
 static EARLIEST: AtomicU64 = AtomicU64::new(NEVER);
 /// Held while timers fire, so that they do in order.
@@ -52,6 +59,54 @@ static FIRING: Mutex<()> = Mutex::new(());
 
 fn shard(owner: usize) -> &'static Mutex<Timers> {
     &SHARDS[owner % SHARDS.len()].0
+}
+
+/// Has `process` look in the shard of `owner` when it exits.
+fn note_shard(process: &Process, owner: usize) {
+    let shards = &process.life.timer_shards;
+    shards.set(shards.get() | 1 << (owner % SHARDS.len()));
+}
+
+/// Sets the timer for the `receive` of `process`, in the place of the one at `replaced`.
+pub(crate) fn wake_at(process: &Process, deadline: u64, replaced: Option<u64>) {
+    let owner = process.number();
+    note_shard(process, owner);
+    set(Key { deadline, id: 0, owner }, Action::Wake, replaced);
+}
+
+/// Sets a timer that sends `message` to a pid or a name. `id` is that of a reference of `owner`'s.
+pub(crate) fn send_at(
+    owner: &Process,
+    deadline: u64,
+    id: u64,
+    to: Term<'static>,
+    message: Fragment,
+) {
+    let key = Key { deadline, id, owner: owner.number() };
+    set(key, Action::Send(to, message), None);
+    if to == owner.pid() {
+        note_shard(owner, key.owner);
+    } else if to.as_pid().is_some() {
+        let visit = move |receiver: Option<&Process>| match receiver {
+            Some(receiver) => note_shard(receiver, key.owner),
+            None => {
+                let _cancelled = lock(shard(key.owner)).remove(key);
+            }
+        };
+        Signal::Visit(Box::new(visit)).send(to);
+    }
+}
+
+/// Cancels the timers for a process that is exiting.
+pub(crate) fn cancel_all_for(process: &Process) {
+    let shards = process.life.timer_shards.take();
+    for (_, shard) in SHARDS.iter().enumerate().filter(|&(at, _)| shards & 1 << at != 0) {
+        let mut timers = lock(&shard.0);
+        let keys = timers.keys_for(process);
+        let cancelled: Vec<_> = keys.into_iter().filter_map(|key| timers.remove(key)).collect();
+        // Freeing a message may take long.
+        drop((timers, cancelled));
+    }
 }
 
 /// Sets a timer, in the place of the one that the same owner has at `replaced`.
@@ -62,11 +117,13 @@ pub(crate) fn set(key: Key, action: Action, replaced: Option<u64>) {
         timers.remove(Key { deadline, ..key });
     }
     if let Action::Send(..) = action {
-        timers.deadlines.insert(key.id, key.deadline);
+        timers.deadlines.insert((key.owner, key.id), key.deadline);
+    }
+    if let Some(receiver) = action.other_receiver(key) {
+        timers.by_receiver.insert((receiver, key));
     }
     timers.actions.insert(key, action);
-    let orphans = timers.purge();
-    drop((timers, orphans));
+    drop(timers);
     if key.deadline < earliest() {
         EARLIEST.fetch_min(key.deadline, Ordering::Relaxed);
         if super::current().is_none() {
@@ -78,14 +135,16 @@ pub(crate) fn set(key: Key, action: Action, replaced: Option<u64>) {
 /// The deadline of a timer that has yet to send, which is cancelled if `cancel` says so.
 pub(crate) fn find(timer: Reference, cancel: bool) -> Option<u64> {
     let mut timers = lock(shard(timer.owner));
-    let Some(&deadline) = timers.deadlines.get(&{ timer.id }) else {
+    let Some(&deadline) = timers.deadlines.get(&(timer.owner, timer.id)) else {
         drop(timers);
         // Whoever learns that a timer is gone expects its message to have been sent.
         drop(lock(&FIRING));
         return None;
     };
     let key = Key { deadline, id: timer.id, owner: timer.owner };
-    let is_wanted = timers.actions.get(&key).is_some_and(|action| action.is_wanted(key));
+    // The timer for a process that has just exited may not be gone yet.
+    let receiver = timers.actions.get(&key).and_then(|action| action.other_receiver(key));
+    let is_wanted = receiver.is_none_or(table::contains);
     let cancelled = cancel.then(|| timers.remove(key));
     drop((timers, cancelled));
     is_wanted.then_some(deadline)
@@ -134,30 +193,33 @@ fn fire() {
 
 impl Timers {
     fn remove(&mut self, key: Key) -> Option<Action> {
-        self.deadlines.remove(&key.id);
-        self.actions.remove(&key)
+        let action = self.actions.remove(&key)?;
+        if let Action::Send(..) = action {
+            self.deadlines.remove(&(key.owner, key.id));
+        }
+        if let Some(receiver) = action.other_receiver(key) {
+            self.by_receiver.remove(&(receiver, key));
+        }
+        Some(action)
     }
 
-    /// Takes out the timers for dead processes whenever the shard has doubled, so that an exit
-    /// need not look for them.
-    fn purge(&mut self) -> Vec<Action> {
-        self.purged = self.purged.min(self.actions.len());
-        if self.actions.len() < 2 * self.purged + 256 {
-            return Vec::new();
-        }
-        let orphans = self.actions.iter().filter(|(key, action)| !action.is_wanted(**key));
-        let orphans: Vec<Key> = orphans.map(|(&key, _)| key).collect();
-        self.purged = self.actions.len() - orphans.len();
-        orphans.into_iter().filter_map(|key| self.remove(key)).collect()
+    /// The keys that the timers for `process` have, if they are in this shard.
+    fn keys_for(&self, process: &Process) -> Vec<Key> {
+        let owner = process.number();
+        let wake = process.receive_timer().map(|deadline| Key { deadline, id: 0, owner });
+        let sends_here = |key: &Key| matches!(self.actions.get(key), Some(Action::Send(to, _)) if *to == process.pid());
+        let own = self.deadlines.range((owner, 0)..=(owner, u64::MAX));
+        let own = own.map(|(&(_, id), &deadline)| Key { deadline, id, owner }).filter(sends_here);
+        let first = Key { deadline: 0, id: 0, owner: 0 };
+        let others = self.by_receiver.range((owner, first)..(owner + 1, first));
+        wake.into_iter().chain(own).chain(others.map(|&(_, key)| key)).collect()
     }
 }
 
 impl Action {
-    fn is_wanted(&self, key: Key) -> bool {
-        match self {
-            Action::Send(to, _) => to.as_pid().is_none_or(table::contains),
-            Action::Wake => table::contains(key.owner),
-            Action::Call(_) => true,
-        }
+    /// The number of the process that it sends to, unless that is its owner.
+    fn other_receiver(&self, key: Key) -> Option<usize> {
+        let Action::Send(to, _) = self else { return None };
+        to.as_pid().filter(|&receiver| receiver != key.owner)
     }
 }

@@ -4,6 +4,8 @@
 //! the turn of the last look is overdue, so others may take its queue. If it has also been
 //! computing since, rather than waiting for a core, it is *excused*: it does not count against the
 //! number of schedulers, and a further one may work until its turn ends.
+//!
+//! The same thread gives free memory back, as [`trim`](super::trim) describes.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -11,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use super::trim::Trimmer;
 use super::{Peer, SHARED_WORK, ask_for_help, awake, peers, timers};
 use crate::sys::{clock, signals, stdio};
 
@@ -50,6 +53,7 @@ pub(super) fn excused() -> usize {
 
 fn watch() {
     let mut sightings: Vec<Sighting> = Vec::new();
+    let mut trimmer = Trimmer::new();
     loop {
         thread::sleep(INTERVAL);
         signals::poll();
@@ -70,11 +74,13 @@ fn watch() {
             ask_for_help();
         }
 
+        trimmer.look();
+
         // `awake` has the fence that pairs with the one in `rouse`.
         IS_PARKED.store(true, Relaxed);
         if awake() == 0 {
             EXCUSED.store(0, Relaxed);
-            thread::park();
+            trimmer.park(|| awake() == 0);
         }
         IS_PARKED.store(false, Relaxed);
     }

@@ -215,5 +215,5 @@ fn fail<'a>(p: &'a Process, fields: &[Field<'a>]) -> Error<'a> {
     let info = [keys, cause, atom!(format_bs_fail), atom!(erl_erts_errors)];
     let top = Top::Detailed { arguments: None, info: Some(p.object(Kind::FlatMap, &info)) };
     let reason = if fault == Fault::TooLarge { atom!(system_limit) } else { atom!(badarg) };
-    p.raise(atom!(error), reason, top)
+    p.fail(atom!(error), reason, top)
 }

@@ -220,10 +220,8 @@ fn resume_whole<'a>(
     result: Term<'a>,
 ) -> Ending<'a> {
     let (query, name) = &QUERIES[query.as_int::<usize>().or_badarg()?];
-    whole_from(p, *query, handle, given, cursor_of(cursor).or_badarg()?, result).map_err(|error| {
-        p.record_failure(name, &[handle, given], error);
-        Error::Recorded
-    })
+    whole_from(p, *query, handle, given, cursor_of(cursor).or_badarg()?, result)
+        .map_err(|error| p.fail_as(name, &[handle, given], error))
 }
 
 /// `[]` at the start, a number in a hashed table, or `[Key]`.
@@ -343,10 +341,8 @@ fn resume_chunk<'a>(
     count: Term<'a>,
 ) -> Ending<'a> {
     let (continuation, count) = Continuation::of(state).zip(count.as_int()).or_badarg()?;
-    chunk(p, continuation, found, count).map_err(|error| {
-        p.record_failure(&QUERIES[Query::Select as usize].1, &[state], error);
-        Error::Recorded
-    })
+    chunk(p, continuation, found, count)
+        .map_err(|error| p.fail_as(&QUERIES[Query::Select as usize].1, &[state], error))
 }
 
 /// What `ets:match_spec_compile/1` gives a reference to.

@@ -3,7 +3,7 @@
 use erlcast_abi::term::NONE;
 
 use crate::heap::term::Term;
-use crate::vm::process::{Process, Top};
+use crate::vm::process::Process;
 
 #[derive(Clone, Copy)]
 pub(super) struct Function(for<'a> fn(&'a Process, &[Term<'a>]) -> usize);
@@ -61,8 +61,6 @@ impl Function {
     pub(super) fn call<'a>(self, p: &'a Process, arguments: &[Term<'a>]) -> Option<Term<'a>> {
         let word = self.0(p, arguments);
         if word == NONE as usize {
-            // The exception holds the arguments, which may lie in a table that no collection sees.
-            let _ = p.raise(Term::NIL, Term::NIL, Top::Caller);
             return None;
         }
         // SAFETY: a leaf gives the non-value, or a term in the heap or in its arguments.

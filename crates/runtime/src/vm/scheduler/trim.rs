@@ -1,0 +1,84 @@
+//! When to have the allocator give its free memory back to the system.
+//!
+//! Left alone it keeps nearly all that a burst of processes, rows or messages once took. Giving it
+//! back takes a walk over the free memory, and whatever is used again must be faulted in again. So
+//! it is done soon after a program has calmed down, and seldom while it is busy.
+
+use std::time::{Duration, Instant};
+
+use super::table;
+use crate::sys::memory;
+
+/// The least time between two trims.
+const INTERVAL: Duration = Duration::from_millis(500);
+/// The same while the schedulers are mostly awake.
+const BUSY_INTERVAL: Duration = Duration::from_secs(10);
+/// After a trim that gained little, the next waits so many times as long as that took.
+const PATIENCE: u32 = 200;
+/// A program that has never been larger is left alone.
+const SMALL_PROGRAM: usize = 24 << 20;
+/// The end of this many processes counts as calming down, if they were most of all.
+const BURST: usize = 2000;
+
+pub(super) struct Trimmer {
+    last: Instant,
+    next_look: Instant,
+    /// How long all schedulers have slept since the last look.
+    slept: Duration,
+    most_processes: usize,
+    /// Whether anything has run since the last trim.
+    is_stale: bool,
+}
+
+impl Trimmer {
+    pub(super) fn new() -> Trimmer {
+        let now = Instant::now();
+        let (next_look, slept) = (now + INTERVAL, Duration::ZERO);
+        Trimmer { last: now, next_look, slept, most_processes: 0, is_stale: true }
+    }
+
+    /// Follows a time in which a scheduler may have been awake.
+    pub(super) fn look(&mut self) {
+        self.is_stale = true;
+        let (now, processes) = (Instant::now(), table::count());
+        self.most_processes = self.most_processes.max(processes);
+        if now < self.next_look {
+            return;
+        }
+        let is_calm = std::mem::take(&mut self.slept) >= INTERVAL / 2
+            || self.most_processes >= 2 * processes + BURST;
+        if is_calm || now >= self.last + BUSY_INTERVAL {
+            self.trim();
+        } else {
+            self.next_look = now + INTERVAL;
+        }
+    }
+
+    /// Parks this thread while `is_idle` holds, and trims once meanwhile if there is time.
+    pub(super) fn park(&mut self, is_idle: impl Fn() -> bool) {
+        let start = Instant::now();
+        if self.is_stale {
+            let deadline = self.next_look.max(start + INTERVAL / 2);
+            std::thread::park_timeout(deadline - start);
+            if Instant::now() < deadline || !is_idle() {
+                self.slept += start.elapsed();
+                return;
+            }
+            self.trim();
+        }
+        std::thread::park();
+    }
+
+    fn trim(&mut self) {
+        let (start, mut wait) = (Instant::now(), INTERVAL);
+        if memory::peak_resident_bytes() > SMALL_PROGRAM {
+            let before = memory::resident_bytes().unwrap_or(0);
+            memory::trim();
+            let gain = before.saturating_sub(memory::resident_bytes().unwrap_or(0));
+            if gain <= before / 8 {
+                wait = wait.max(start.elapsed() * PATIENCE);
+            }
+        }
+        *self = Trimmer { next_look: start + wait, is_stale: false, ..Trimmer::new() };
+    }
+}
