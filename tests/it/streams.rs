@@ -45,6 +45,12 @@ main(["port", End]) ->
 main(["descriptor", End]) ->
     open_port({fd, 7, 7}, [out]) ! {self(), {command, binary:copy(<<"x">>, 1000000)}},
     finish(End);
+main(["reading"]) ->
+    Tags = [make_ref() || _ <- [1, 2]],
+    [user ! {io_request, self(), Tag, {get_line, unicode, ""}} || Tag <- Tags],
+    ok = io:setopts([{encoding, latin1}]),
+    ok = io:requests([{put_chars, unicode, "served\n"}]),
+    [receive {io_reply, Tag, Line} -> io:put_chars(Line) end || Tag <- Tags];
 main(["group"]) ->
     io:format("~s~s", [os:cmd("kill 0"), os:cmd("ls /proc/self/fd; grep SigIgn /proc/self/status")]),
     Port = open_port({spawn, "sh -c 'exit 9'"}, [exit_status]),
@@ -131,6 +137,14 @@ fn messages_stay_out_of_files_when_streams_are_closed() {
 fn both_streams_keep_their_order_for_a_slow_reader() {
     let script = "./m lines 2>&1 | while read n; do echo $n; done > got; seq 40000 | cmp - got";
     assert_eq!(project().shell(script).transcript(), "");
+}
+
+#[test]
+fn other_requests_are_served_while_a_read_waits() {
+    let script = "
+        mkfifo input
+        ./m reading < input | { exec 4> input; read line; printf '%s\\nsecond\\n' $line >&4; cat; }";
+    assert_eq!(project().shell(script).transcript(), "served\nsecond\n");
 }
 
 #[test]

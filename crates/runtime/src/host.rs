@@ -15,7 +15,7 @@ use crate::entry;
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::sys::lock;
-use crate::sys::stdio;
+use crate::sys::{signals, stdio};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::{Process, send_message, survive_panics};
 use crate::vm::scheduler;
@@ -73,8 +73,11 @@ fn call(module: Term<'_>, function: Term<'_>, arguments: Vec<Term<'_>>) -> (c_in
     static TICKETS: AtomicU64 = AtomicU64::new(0);
 
     START.call_once(|| {
-        let thread = scheduler::thread(0);
-        thread.spawn(|| entry::boot(std::iter::empty())).expect("the host has a thread to give");
+        let boot = || {
+            signals::block_broken_pipes();
+            entry::boot(std::iter::empty())
+        };
+        scheduler::thread(0).spawn(boot).expect("the host has a thread to give");
     });
     let (ticket, (sender, receiver)) = (TICKETS.fetch_add(1, Ordering::Relaxed), mpsc::channel());
     lock(&WAITING).insert(ticket, sender);

@@ -26,8 +26,9 @@ family! {
         "socket_close"/1, "socket_is_option"/1, "socket_set"/2, "socket_get"/2,
         "socket_statistics"/2, "socket_describe"/2;
 
-    // A look-up gives `{ok, Found}` or `error`.
-    Leaf "erlcast": "host_name"/0, "host_interfaces"/0;
+    // A look-up gives `{ok, Found}` or `error`, and a host is `{Name, Aliases, Addresses}`.
+    // `host_mtu(Interface)` gives a size or `error`.
+    Leaf "erlcast": "host_name"/0, "host_interfaces"/0, "host_mtu"/1;
     Transfer "erlcast": "host_by_name"/2, "host_by_address"/1, "service_by_name"/2,
         "service_by_port"/2;
 }

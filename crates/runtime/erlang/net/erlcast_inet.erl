@@ -1,9 +1,8 @@
-%% The parts of `inet` that would need the `inet_db` server, OTP's own resolver or the `socket` back
-%% end. Names are looked up by the host's resolver, and every socket is a port.
+%% The parts of `inet` that would need requests to OTP's C driver, its `socket` back end, or the table
+%% of `inet_db`. Every socket is a port, and one that is given addresses starts none of kernel's servers.
 -module(erlcast_inet).
 -erlcast_overrides(inet).
--export([gethostbyname/1, gethostbyname_tm/3, gethostbyaddr_tm/2, gethostname/0, gethostname/1,
-         getservbyname/2, getservbyport/2]).
+-export([gethostname/0, gethostname/1, getservbyname/2, getservbyport/2]).
 -export([getif/0, getif/1, getifaddrs/0, getifaddrs/1, getiflist/0, getiflist/1, ifget/2, ifget/3]).
 -export([bind_random/2, cancel_monitor/1, ensure_sockaddr/1, gen_tcp_module/1, gen_udp_module/1,
          getfd/1, monitor/1, tcp_module_1/2, tcp_sockets/0, udp_module_1/2, udp_sockets/0]).
@@ -12,58 +11,6 @@
 -type interface() :: {string(), [{atom(), term()}]}.
 
 %%% Names
-
--spec gethostbyname(inet:hostname()) -> result(tuple()).
-gethostbyname(Name) ->
-    gethostbyname_tm(Name, inet, false).
-
--spec gethostbyname_tm(inet:hostname(), inet | inet6, term()) -> result(tuple()).
-gethostbyname_tm(Name, Family, Timer) when is_atom(Name) ->
-    gethostbyname_tm(atom_to_list(Name), Family, Timer);
-gethostbyname_tm(Name, Family, _) when is_list(Name), Family =:= inet orelse Family =:= inet6 ->
-    maybe
-        {error, _} ?= parse(Name, Family),
-        error ?= resolve(Name, Family),
-        own_host(inet_db:tolower(Name), Family)
-    end;
-gethostbyname_tm(_, _, _) ->
-    {error, einval}.
-
-%% This machine's names need no `/etc/hosts`, which a container may lack.
-own_host(Name, Family) ->
-    {ok, Own} = gethostname(),
-    case [Known || Known <- [Own, "localhost"], inet_db:tolower(Known) =:= Name] of
-        [Found | _] -> host(Found, [inet:translate_ip(loopback, Family)]);
-        [] -> {error, nxdomain}
-    end.
-
-parse(Name, inet) -> maybe {ok, Ip} ?= inet_parse:ipv4_address(Name), host(Name, [Ip]) end;
-parse(Name, inet6) -> maybe {ok, Ip} ?= inet_parse:ipv6strict_address(Name), host(Name, [Ip]) end.
-
-resolve(Name, Family) ->
-    try erlcast:host_by_name(Name, Family) of
-        {ok, {Canonical, Ips}} -> host(Canonical, Ips);
-        error -> error
-    catch
-        error:badarg -> {error, einval}
-    end.
-
--spec gethostbyaddr_tm(inet:ip_address() | string() | atom(), term()) -> result(tuple()).
-gethostbyaddr_tm(Text, Timer) when is_atom(Text) ->
-    gethostbyaddr_tm(atom_to_list(Text), Timer);
-gethostbyaddr_tm(Text, Timer) when is_list(Text) ->
-    maybe {ok, Ip} ?= inet_parse:address(Text), gethostbyaddr_tm(Ip, Timer) end;
-gethostbyaddr_tm(Ip, _) ->
-    case inet:is_ip_address(Ip) andalso erlcast:host_by_address(Ip) of
-        {ok, Name} -> host(Name, [Ip]);
-        error when Ip =:= {127, 0, 0, 1}; Ip =:= {0, 0, 0, 0, 0, 0, 0, 1} ->
-            host(element(2, gethostname()), [Ip]);
-        error -> {error, nxdomain};
-        false -> {error, einval}
-    end.
-
-host(Name, [{_, _, _, _} | _] = Ips) -> {ok, {hostent, Name, [], inet, 4, Ips}};
-host(Name, Ips) -> {ok, {hostent, Name, [], inet6, 16, Ips}}.
 
 -spec gethostname() -> {ok, string()}.
 gethostname() ->
@@ -138,7 +85,8 @@ ifget(Name, Keys) when is_atom(Name) ->
 ifget(Name, Keys) ->
     maybe
         {ok, Interfaces} ?= getifaddrs(),
-        Facts = proplists:get_value(Name, Interfaces, []),
+        Mtu = [{mtu, Size} || Size <- [erlcast:host_mtu(Name)], is_integer(Size)],
+        Facts = Mtu ++ proplists:get_value(Name, Interfaces, []),
         {ok, [Fact || Key <- Keys, {_, _} = Fact <- [first(Key, Facts)]]}
     end.
 

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use socket2::SockAddr;
 
 use super::errno::counted;
-use super::socket::Family;
+use super::socket::{Family, Socket};
 
 /// Room for the name of a host or a service.
 const NAME_ROOM: usize = 1025;
@@ -22,10 +22,32 @@ const FLAGS: [(&str, c_int); 6] = [
     ("multicast", libc::IFF_MULTICAST),
 ];
 
-#[derive(Default)]
+unsafe extern "C" {
+    fn gethostbyname_r(
+        name: *const c_char,
+        entry: &mut libc::hostent,
+        room: *mut c_char,
+        room_size: usize,
+        found: &mut *mut libc::hostent,
+        error: &mut c_int,
+    ) -> c_int;
+
+    fn gethostbyaddr_r(
+        address: *const u8,
+        address_size: libc::socklen_t,
+        family: c_int,
+        entry: &mut libc::hostent,
+        room: *mut c_char,
+        room_size: usize,
+        found: &mut *mut libc::hostent,
+        error: &mut c_int,
+    ) -> c_int;
+}
+
 pub(crate) struct Host {
-    pub(crate) canonical_name: Vec<u8>,
-    pub(crate) addresses: Vec<SocketAddr>,
+    pub(crate) name: Vec<u8>,
+    pub(crate) aliases: Vec<Vec<u8>>,
+    pub(crate) addresses: Vec<IpAddr>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,19 +74,35 @@ pub(crate) fn own_name() -> Vec<u8> {
     until_nul(&name)
 }
 
+/// As in OTP, IPv4 goes through the older interface, which alone gives aliases.
 pub(crate) fn host_by_name(name: &CStr, family: Family) -> Option<Host> {
-    let family = if family == Family::Ipv6 { libc::AF_INET6 } else { libc::AF_INET };
-    resolve(Some(name), None, family, libc::SOCK_STREAM)
+    if family == Family::Ipv6 {
+        let (name, addresses) = resolve(Some(name), None, libc::AF_INET6, libc::SOCK_STREAM)?;
+        let addresses = addresses.iter().map(SocketAddr::ip).collect();
+        return Some(Host { name, aliases: Vec::new(), addresses });
+    }
+    // SAFETY: the name is a C string, and the room has that size.
+    ipv4_host(|entry, room, found, error| unsafe {
+        gethostbyname_r(name.as_ptr(), entry, room.as_mut_ptr(), room.len(), found, error)
+    })
 }
 
-pub(crate) fn host_by_address(ip: IpAddr) -> Option<Vec<u8>> {
-    let [host, _] = names(SocketAddr::new(ip, 0), libc::NI_NAMEREQD)?;
-    Some(host)
+pub(crate) fn host_by_address(ip: IpAddr) -> Option<Host> {
+    let IpAddr::V4(ipv4) = ip else {
+        let [name, _] = names(SocketAddr::new(ip, 0), libc::NI_NAMEREQD)?;
+        return Some(Host { name, aliases: Vec::new(), addresses: vec![ip] });
+    };
+    let octets = ipv4.octets();
+    // SAFETY: the address and the room have those sizes.
+    ipv4_host(|entry, room, found, error| unsafe {
+        let (start, size) = (room.as_mut_ptr(), room.len());
+        gethostbyaddr_r(octets.as_ptr(), 4, libc::AF_INET, entry, start, size, found, error)
+    })
 }
 
 pub(crate) fn service_by_name(name: &CStr, transport: Transport) -> Option<u16> {
     let ty = if transport == Transport::Udp { libc::SOCK_DGRAM } else { libc::SOCK_STREAM };
-    Some(resolve(None, Some(name), libc::AF_INET, ty)?.addresses.first()?.port())
+    Some(resolve(None, Some(name), libc::AF_INET, ty)?.1.first()?.port())
 }
 
 pub(crate) fn service_by_port(port: u16, transport: Transport) -> Option<Vec<u8>> {
@@ -84,6 +122,21 @@ pub(crate) fn interfaces() -> io::Result<Vec<Interface>> {
         let interfaces = entries.map(|entry| interface(entry)).collect();
         libc::freeifaddrs(list);
         Ok(interfaces)
+    }
+}
+
+/// The size of the largest packet on an interface.
+pub(crate) fn mtu(interface: &CStr) -> io::Result<i32> {
+    let socket = Socket::datagram(Family::Ipv4)?;
+    // SAFETY: zeros are an empty request, whose name keeps its last zero. The call sets that field.
+    unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        let name = &mut request.ifr_name[..libc::IFNAMSIZ - 1];
+        for (target, &byte) in name.iter_mut().zip(interface.to_bytes()) {
+            *target = byte as c_char;
+        }
+        counted(libc::ioctl(socket.descriptor().number(), libc::SIOCGIFMTU, &raw mut request))?;
+        Ok(request.ifr_ifru.ifru_mtu)
     }
 }
 
@@ -108,9 +161,48 @@ fn until_nul(bytes: &[u8]) -> Vec<u8> {
     CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes).to_vec()
 }
 
-fn resolve(host: Option<&CStr>, service: Option<&CStr>, family: c_int, ty: c_int) -> Option<Host> {
+/// Makes a call of the `gethostby*_r` kind, with as much room as it needs.
+fn ipv4_host(
+    call: impl Fn(&mut libc::hostent, &mut [c_char], &mut *mut libc::hostent, &mut c_int) -> c_int,
+) -> Option<Host> {
     avoid_plug_ins_if_static();
-    let (mut found, mut list) = (Host::default(), null_mut());
+    // SAFETY: zeros are null pointers and numbers.
+    let mut entry: libc::hostent = unsafe { std::mem::zeroed() };
+    let (mut room, mut found) = (vec![0; 4 * NAME_ROOM], null_mut());
+    while call(&mut entry, &mut room, &mut found, &mut 0) == libc::ERANGE {
+        room.resize(room.len() * 2, 0);
+    }
+    if found.is_null() || entry.h_length != 4 {
+        return None;
+    }
+    // SAFETY: the call has filled the entry with C strings, addresses of four bytes, and arrays of
+    // them that end with null. They lie in `room`.
+    unsafe {
+        let text = |name: *mut c_char| CStr::from_ptr(name).to_bytes().to_vec();
+        let items = |array: *mut *mut c_char| {
+            (0..).map(move |at| *array.add(at)).take_while(|item| !item.is_null())
+        };
+        let mut addresses = Vec::new();
+        for octets in items(entry.h_addr_list) {
+            let ip = IpAddr::from(octets.cast::<[u8; 4]>().read());
+            if !addresses.contains(&ip) {
+                addresses.push(ip);
+            }
+        }
+        let aliases = items(entry.h_aliases).map(text).collect();
+        Some(Host { name: text(entry.h_name), aliases, addresses })
+    }
+}
+
+/// The canonical name of a host, and its addresses.
+fn resolve(
+    host: Option<&CStr>,
+    service: Option<&CStr>,
+    family: c_int,
+    ty: c_int,
+) -> Option<(Vec<u8>, Vec<SocketAddr>)> {
+    avoid_plug_ins_if_static();
+    let (mut canonical, mut addresses, mut list) = (Vec::new(), Vec::new(), null_mut());
     // SAFETY: zeros are hints that ask for nothing, and the list is read before it is freed.
     unsafe {
         let mut hints: libc::addrinfo = std::mem::zeroed();
@@ -121,18 +213,18 @@ fn resolve(host: Option<&CStr>, service: Option<&CStr>, family: c_int, ty: c_int
             return None;
         }
         for entry in std::iter::successors(list.as_ref(), |entry| entry.ai_next.as_ref()) {
-            if found.canonical_name.is_empty() && !entry.ai_canonname.is_null() {
-                found.canonical_name = CStr::from_ptr(entry.ai_canonname).to_bytes().to_vec();
+            if canonical.is_empty() && !entry.ai_canonname.is_null() {
+                canonical = CStr::from_ptr(entry.ai_canonname).to_bytes().to_vec();
             }
             if let Some(address) = socket_address(entry.ai_addr)
-                && !found.addresses.contains(&address)
+                && !addresses.contains(&address)
             {
-                found.addresses.push(address);
+                addresses.push(address);
             }
         }
         libc::freeaddrinfo(list);
     }
-    Some(found)
+    Some((canonical, addresses))
 }
 
 /// The names of the host and of the service.

@@ -73,6 +73,18 @@ pub(crate) fn install_defaults() {
     handle(libc::SIGUSR1, note_dump);
 }
 
+/// Makes a closed pipe an error of `write` on this thread and on those that it starts, for a library,
+/// which must leave the action to its host.
+pub(crate) fn block_broken_pipes() {
+    // SAFETY: the set is cleared before it is used.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&raw mut set);
+        libc::sigaddset(&raw mut set, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const set, std::ptr::null_mut());
+    }
+}
+
 /// Tells whether there is a signal of that name.
 pub(crate) fn set(name: &str, action: Action) -> bool {
     let Some(&(_, signal)) = SIGNALS.iter().find(|row| row.0 == name) else { return false };

@@ -16,6 +16,7 @@ use crate::sys::lock;
 use crate::sys::stdio::{self, Stream};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Signal, Transfer};
+use crate::vm::registry;
 use crate::vm::scheduler::{pool, table};
 
 natives! {
@@ -108,6 +109,10 @@ fn write<'a>(
     }
     p.spend(text.bytes.len() / 16);
     let backlog = match stdio::write(stream, &text.bytes) {
+        // The first process writes only reports here, and must stay able to end the program.
+        Ok(Some(_)) if stream == Stream::Output && p.pid() == registry::ROOT => {
+            return Ok(Transfer::Return(atom!(ok)));
+        }
         Ok(Some(backlog)) => backlog,
         result => return Ok(Transfer::Return(status(p, result.map(drop).map_err(reason)))),
     };

@@ -9,7 +9,7 @@ use crate::heap::{Fragment, Heap};
 use crate::io::errno::reason;
 use crate::io::ports::socket::address::{ip_term, parse_ip};
 use crate::io::ports::{data, tagged};
-use crate::sys::hosts::{self, Interface, Transport};
+use crate::sys::hosts::{self, Host, Interface, Transport};
 use crate::sys::socket::Family;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
@@ -17,6 +17,7 @@ use crate::vm::process::{Call, Process, Transfer};
 natives! {
     leaf "erlcast":"host_name"/0 => host_name;
     leaf "erlcast":"host_interfaces"/0 => interfaces;
+    leaf "erlcast":"host_mtu"/1 => mtu;
     transfer "erlcast":"host_by_name"/2 => host_by_name;
     transfer "erlcast":"host_by_address"/1 => host_by_address;
     transfer "erlcast":"service_by_name"/2 => service_by_name;
@@ -55,16 +56,18 @@ fn host_name(p: &Process) -> Outcome<'_> {
 fn host_by_name<'a>(p: &'a Process, name: Term<'a>, family: Term<'a>) -> Lookup<'a> {
     let name = c_string(name)?;
     let family = if family == atom!(inet6) { Family::Ipv6 } else { Family::Ipv4 };
-    look_up(p, move |heap| {
-        let host = hosts::host_by_name(&name?, family)?;
-        let addresses = heap.list(host.addresses.iter().map(|address| ip_term(heap, address.ip())));
-        Some(heap.tuple(&[text(heap, &host.canonical_name), addresses]))
-    })
+    look_up(p, move |heap| Some(host(heap, &hosts::host_by_name(&name?, family)?)))
 }
 
 fn host_by_address<'a>(p: &'a Process, ip: Term<'a>) -> Lookup<'a> {
     let ip = parse_ip(ip).or_badarg()?;
-    look_up(p, move |heap| Some(text(heap, &hosts::host_by_address(ip)?)))
+    look_up(p, move |heap| Some(host(heap, &hosts::host_by_address(ip)?)))
+}
+
+fn host<'a>(heap: &'a Heap, host: &Host) -> Term<'a> {
+    let aliases = heap.list(host.aliases.iter().map(|alias| text(heap, alias)));
+    let addresses = heap.list(host.addresses.iter().map(|&ip| ip_term(heap, ip)));
+    heap.tuple(&[text(heap, &host.name), aliases, addresses])
 }
 
 fn service_by_name<'a>(p: &'a Process, name: Term<'a>, protocol: Term<'a>) -> Lookup<'a> {
@@ -75,6 +78,11 @@ fn service_by_name<'a>(p: &'a Process, name: Term<'a>, protocol: Term<'a>) -> Lo
 fn service_by_port<'a>(p: &'a Process, port: Term<'a>, protocol: Term<'a>) -> Lookup<'a> {
     let (port, transport) = (port.as_int().or_badarg()?, transport(protocol));
     look_up(p, move |heap| Some(text(heap, &hosts::service_by_port(port, transport)?)))
+}
+
+fn mtu<'a>(p: &'a Process, interface: Term<'a>) -> Outcome<'a> {
+    let size = c_string(interface)?.and_then(|name| hosts::mtu(&name).ok());
+    Ok(size.map_or(atom!(error), |size| p.int(size)))
 }
 
 /// `{ok, [{Name, Flags, Facts}]}`, with an entry for each address of each interface.
