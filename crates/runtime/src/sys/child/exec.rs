@@ -79,8 +79,11 @@ impl Launch<'_> {
         // and both arrays of C strings end with null.
         unsafe {
             libc::setsid();
+            // glibc's `signal` refuses the two that it keeps for itself, which its `posix_spawn`
+            // leaves ignored. To the kernel, zeros are the default action.
+            let (default, set_size) = ([0_u64; 4], size_of::<u64>());
             for signal in 1..=libc::SIGRTMAX() {
-                libc::signal(signal, libc::SIG_DFL);
+                libc::syscall(libc::SYS_rt_sigaction, signal, &default, null::<u64>(), set_size);
             }
             let mut none = std::mem::zeroed();
             libc::sigemptyset(&raw mut none);
