@@ -2,6 +2,9 @@
 %%
 %% Standard input is read off the schedulers, and only when a request needs more. Meanwhile the
 %% server goes on with the requests that do not read.
+%%
+%% OTP's own servers, `group` and `user_drv`, rest on a terminal driver that is part of BEAM. They would
+%% also have to start before the first output, where a whole run of hello world has a millisecond.
 -module(erlcast_stdio).
 -export([start/2, try_write/2]).
 

@@ -1,4 +1,5 @@
 %% `file:sendfile/2,5`, by reading and sending, so that it queues and waits as any send does.
+%% OTP's own lends the file to BEAM's socket driver.
 -module(erlcast_sendfile).
 -erlcast_overrides(file).
 -export([sendfile/8]).

@@ -1,5 +1,7 @@
 %% The sockets under `gen_tcp`, `gen_udp` and `inet`. Each operation runs in the calling process,
 %% which waits for a message only if the socket is not ready.
+%%
+%% OTP's module only encodes requests for a driver that is part of BEAM, so there is none to run.
 -module(prim_inet).
 -export([open/3, open/4, fdopen/4, fdopen/5, bind/3, listen/1, listen/2, close/1, shutdown/2]).
 -export([connect/3, connect/4, accept/1, accept/2, accept/3, async_accept/2]).
