@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::literal::{Area, Literals};
 use super::shared::{Buffer, Handle};
-use super::{Heap, Tracer};
+use super::{Collection, Heap, Tracer};
 use crate::heap::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
 
 /// The words of old terms and frames that are checked for each collection, on average.
@@ -78,7 +78,7 @@ impl Heap {
             list.places
         };
         let period = 1 + (self.old_used + stack) / OLD_WORDS_PER_COLLECTION;
-        let checks_old = usize::from(self.minor_collections()).is_multiple_of(period);
+        let checks_old = self.wants_major() || usize::from(self.minor_collections()).is_multiple_of(period);
 
         let mut places = list(true);
         // SAFETY: only `remember` makes this list.
@@ -106,6 +106,10 @@ impl Heap {
             || self.young_areas().any(|area| area.contains(word))
     }
 
+    fn wants_major(&self) -> bool {
+        self.wanted() > Some(Collection::Minor)
+    }
+
     fn old_area(&self) -> Area {
         Area { start: self.old.start() as usize, bytes: self.old_used * WORD }
     }
@@ -117,6 +121,8 @@ impl Heap {
 
 struct Verifier {
     checks_old: bool,
+    /// Whether old places may point to young terms, since a major collection comes next.
+    is_major: bool,
     literals: Literals,
     old: Area,
     /// In the order of their addresses.
@@ -135,6 +141,7 @@ impl Verifier {
         let handles = heap.young_handles.iter().chain(old_handles);
         Verifier {
             checks_old,
+            is_major: heap.wants_major(),
             literals: Literals::all(),
             old: heap.old_area(),
             young,
@@ -151,6 +158,9 @@ impl Verifier {
 
     /// Checks a root, or a place in an old term.
     fn check_not_hidden(&self, place: *mut usize) -> Result<(), Fault> {
+        if self.is_major {
+            return Ok(());
+        }
         // SAFETY: a place is a root, or a word of an object that has been checked.
         let word = unsafe { *place };
         if is_pointer(word)
@@ -270,7 +280,7 @@ impl Verifier {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::heap::{Collection, Fragment, Root};
+    use crate::heap::{Fragment, Root};
 
     /// Has `plant` damage a heap whose root is the old list `[{1}]`, and checks what is found.
     #[track_caller]
