@@ -1,7 +1,6 @@
 //! Making bitstrings.
 
-use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SLICE_PAYLOAD};
-use smallvec::SmallVec;
+use erlcast_abi::bits::{INLINE_BYTES, INLINE_LIMIT, SLACK, SLICE_PAYLOAD};
 
 use super::Heap;
 use super::shared::{Buffer, Handle};
@@ -9,6 +8,8 @@ use crate::heap::term::{Bits, Kind, Term};
 
 /// The least room in a buffer that is appended to.
 const APPEND_ROOM: usize = 256;
+/// The most bytes that an append writes whole, into the slack if need be.
+const SHORT_APPEND: usize = SLACK as usize;
 
 impl Heap {
     #[inline]
@@ -66,10 +67,17 @@ impl Heap {
             } else {
                 // The first byte is also the last of `base`, which `fill` may be reading. No other
                 // thread has it, since a copy of such a bitstring seals the buffer.
-                let mut bytes = SmallVec::<[u8; 32]>::from_elem(0, count);
-                fill(&mut bytes, old % 8);
-                bytes[0] |= first.read();
-                first.copy_from_nonoverlapping(bytes.as_ptr(), count);
+                let earlier = first.read();
+                if count <= SHORT_APPEND {
+                    let mut bytes = [0; SHORT_APPEND];
+                    fill(&mut bytes[..count], old % 8);
+                    first.cast::<[u8; SHORT_APPEND]>().write(bytes);
+                } else {
+                    let mut bytes = vec![0; count];
+                    fill(&mut bytes, old % 8);
+                    first.copy_from_nonoverlapping(bytes.as_ptr(), count);
+                }
+                *first |= earlier;
             }
             self.slice(owner, start, 0, len)
         }

@@ -88,7 +88,7 @@ impl Heap {
             rebase(usize::wrapping_sub);
             let mut words: Vec<usize> = places.iter().map(|&place| *place).collect();
             let allocate = |size| self.allocate(size);
-            copy::with_sharing(&mut words, Uncopied::in_process(), allocate, &self.young_handles);
+            copy::with_sharing(&mut words, &Uncopied::in_process(), allocate, &self.young_handles);
             for (place, word) in places.into_iter().zip(words) {
                 *place = word;
             }

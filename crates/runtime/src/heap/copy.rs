@@ -22,7 +22,7 @@ impl Heap {
     /// A copy of a term from anywhere.
     #[inline]
     pub(crate) fn import<'a>(&'a self, term: Term<'_>) -> Term<'a> {
-        term.as_immediate().unwrap_or_else(|| self.import_but_for(term, Uncopied::permanent()))
+        term.as_immediate().unwrap_or_else(|| self.import_but_for(term, &Uncopied::permanent()))
     }
 
     /// A copy of a term from anywhere, which may point into pools of literals.
@@ -31,11 +31,11 @@ impl Heap {
     /// This is the heap of a process.
     #[inline]
     pub(crate) unsafe fn import_message<'a>(&'a self, term: Term<'_>) -> Term<'a> {
-        term.as_immediate().unwrap_or_else(|| self.import_but_for(term, Uncopied::in_process()))
+        term.as_immediate().unwrap_or_else(|| self.import_but_for(term, &Uncopied::in_process()))
     }
 
     #[inline]
-    fn import_but_for<'a>(&'a self, term: Term<'_>, uncopied: Uncopied) -> Term<'a> {
+    fn import_but_for<'a>(&'a self, term: Term<'_>, uncopied: &Uncopied) -> Term<'a> {
         let room = self.allocate(size(term, uncopied));
         let earlier = self.young_handles.newest();
         // SAFETY: the room has the term's size, and is in the young generation.
@@ -46,12 +46,11 @@ impl Heap {
 
     /// The words that a copy of `term` in another process takes.
     pub(crate) fn copy_size(term: Term<'_>) -> usize {
-        size(term, Uncopied::in_process())
+        size(term, &Uncopied::in_process())
     }
 }
 
 /// The literals that a copy goes on pointing to.
-#[derive(Clone, Copy)]
 pub(super) struct Uncopied {
     literals: Literals,
     except: Condemned,
@@ -106,13 +105,13 @@ fn short_slice(term: Term<'_>) -> Option<Bits<'_>> {
 }
 
 /// The words that [`copy`] needs.
-pub(super) fn size(term: Term<'_>, uncopied: Uncopied) -> usize {
+pub(super) fn size(term: Term<'_>, uncopied: &Uncopied) -> usize {
     measure(term, uncopied, |_| true)
 }
 
 /// The words of the copied objects that `is_new` holds for. It is asked once for each pointer.
 #[inline(always)]
-fn measure(term: Term<'_>, uncopied: Uncopied, mut is_new: impl FnMut(usize) -> bool) -> usize {
+fn measure(term: Term<'_>, uncopied: &Uncopied, mut is_new: impl FnMut(usize) -> bool) -> usize {
     let mut is_copied = |term: &Term<'_>| {
         is_pointer(term.word()) && !uncopied.contains(term.word()) && is_new(term.word())
     };
@@ -155,7 +154,7 @@ fn measure(term: Term<'_>, uncopied: Uncopied, mut is_new: impl FnMut(usize) -> 
 /// `room` has [`size`] free words, which outlive their handles' places in `handles`.
 pub(super) unsafe fn copy(
     term: Term<'_>,
-    uncopied: Uncopied,
+    uncopied: &Uncopied,
     room: *mut usize,
     handles: &Handles,
 ) -> usize {
@@ -168,13 +167,13 @@ pub(super) unsafe fn copy(
     }
 }
 
-struct Copier<S> {
+struct Copier<'u, S> {
     top: *mut usize,
-    uncopied: Uncopied,
+    uncopied: &'u Uncopied,
     sharing: S,
 }
 
-impl<S: Sharing> Copier<S> {
+impl<S: Sharing> Copier<'_, S> {
     /// Copies all that the shallow copies from `scan` on point to, as in Cheney's algorithm.
     ///
     /// # Safety

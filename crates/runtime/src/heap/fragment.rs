@@ -44,7 +44,7 @@ impl Fragment {
         if term.as_immediate().is_some() {
             return fragment;
         }
-        let uncopied = uncopied();
+        let uncopied = &uncopied();
         let words = copy::size(term, uncopied);
         if words != 0 {
             let room = Link::room(*fragment.memory.insert(Link::new(words)));

@@ -111,7 +111,7 @@ pub(crate) fn make(term: Term<'_>) -> Term<'static> {
     let mut words = [term.word()];
     // SAFETY: the room is never freed, nor are the counts ever released.
     unsafe {
-        copy::with_sharing(&mut words, Uncopied::permanent(), allocate, &Handles::default());
+        copy::with_sharing(&mut words, &Uncopied::permanent(), allocate, &Handles::default());
         Term::from_word(words[0])
     }
 }

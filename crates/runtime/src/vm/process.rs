@@ -61,6 +61,8 @@ pub(crate) struct Process {
     /// Reductions that are held back so that the next safepoint stops for a collection.
     set_aside: Cell<isize>,
     next: Cell<Next>,
+    /// How often a native has said what comes next.
+    arrangements: Cell<u32>,
     stop: Cell<Option<Stop>>,
     /// Whether an exception has gone to a handler since its code was last entered.
     is_unwinding: Cell<bool>,
@@ -120,6 +122,7 @@ impl Process {
             dictionary: Dictionary::default(),
             set_aside: Cell::new(0),
             next: Cell::new(Next::call(fun, arguments.len())),
+            arrangements: Cell::new(0),
             stop: Cell::new(None),
             is_unwinding: Cell::new(false),
             saved,

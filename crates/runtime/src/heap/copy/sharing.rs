@@ -17,7 +17,7 @@ use crate::heap::term::Term;
 /// in `handles`.
 pub(in crate::heap) unsafe fn with_sharing(
     words: &mut [usize],
-    uncopied: Uncopied,
+    uncopied: &Uncopied,
     allocate: impl FnOnce(usize) -> *mut usize,
     handles: &Handles,
 ) {

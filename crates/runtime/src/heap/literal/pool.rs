@@ -51,7 +51,7 @@ impl Pool {
             start as *mut usize
         };
         // SAFETY: the words are terms, and the memory is freed only after the handles.
-        unsafe { copy::with_sharing(&mut words, Uncopied::permanent(), allocate, &handles) };
+        unsafe { copy::with_sharing(&mut words, &Uncopied::permanent(), allocate, &handles) };
         Pool { words, memory, handles }
     }
 

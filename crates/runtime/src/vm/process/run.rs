@@ -4,6 +4,8 @@
 //! on with. By then the process has recorded what comes [`Next`], so the loop here can collect,
 //! and can hand the process back to the scheduler to go on later on any thread.
 
+use std::marker::PhantomData;
+
 use erlcast_abi::process::{SLICE, X_REGISTERS};
 
 use super::{Process, stubs};
@@ -48,7 +50,15 @@ pub(crate) enum Transfer<'a> {
     /// It returns this to its caller.
     Return(Term<'a>),
     /// It has told the process what comes next.
-    Arranged,
+    Arranged(Arrangement<'a>),
+}
+
+/// Shows that the terms which a native has put in the registers last for `'a`. A native can return
+/// it only if they outlast its own call, which those of a local fragment or heap do not.
+pub(crate) struct Arrangement<'a> {
+    /// Only the latest tells what the registers hold.
+    number: u32,
+    terms: PhantomData<Term<'a>>,
 }
 
 /// Where a process goes on, and how many registers are live until then.
@@ -231,8 +241,7 @@ impl Process {
     pub(crate) fn call<'a>(&'a self, fun: Term<'a>, arguments: &[Term<'a>]) -> Transfer<'a> {
         self.load(0, arguments);
         self.load(arguments.len(), &[fun]);
-        self.next.set(Next::call(fun, arguments.len()));
-        Transfer::Arranged
+        self.arrange(Next::call(fun, arguments.len()))
     }
 
     /// Ends a native so that `step` goes on with `arguments`, after a collection or a turn of the
@@ -240,8 +249,15 @@ impl Process {
     #[inline]
     pub(crate) fn continue_with<'a>(&'a self, step: Step, arguments: &[Term<'a>]) -> Transfer<'a> {
         self.load(0, arguments);
-        self.next.set(Next::Native(step, arguments.len() as u16));
-        Transfer::Arranged
+        self.arrange(Next::Native(step, arguments.len() as u16))
+    }
+
+    /// Ends a native with `next`, whose registers it has loaded with terms that last as long.
+    #[inline]
+    pub(super) fn arrange(&self, next: Next) -> Transfer<'_> {
+        self.next.set(next);
+        self.arrangements.set(self.arrangements.get().wrapping_add(1));
+        Transfer::Arranged(Arrangement { number: self.arrangements.get(), terms: PhantomData })
     }
 
     /// Ends a native so that the scheduler gets `stop`, and `then` happens when it next runs.
@@ -266,10 +282,13 @@ impl Process {
                 None
             }
             // A step is left to the loop, so that steps do not nest on the native stack.
-            Transfer::Arranged => match self.next.get() {
-                Next::Enter(code, _) if may_go_on => Some(self.enter(code)),
-                _ => None,
-            },
+            Transfer::Arranged(arrangement) => {
+                assert!(arrangement.number == self.arrangements.get(), "a native ends only once");
+                match self.next.get() {
+                    Next::Enter(code, _) if may_go_on => Some(self.enter(code)),
+                    _ => None,
+                }
+            }
         }
     }
 

@@ -8,6 +8,7 @@
 //! No frame holds an address in the stack, so the stack grows and shrinks by moving.
 
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 
 use erlcast_abi::code::frame::{self, HANDLER_MASK, HANDLER_SHIFT, RESUME_MASK, WATERMARK};
 
@@ -49,11 +50,12 @@ impl Stack {
     }
 }
 
-/// A frame that is in a call. It is valid until the stack moves.
+/// A frame that is in a call. Whoever moves the stack of a borrowed process promises that none is
+/// in use.
 #[derive(Clone, Copy)]
-pub(super) struct Frame(*mut usize);
+pub(super) struct Frame<'a>(*mut usize, PhantomData<&'a Stack>);
 
-impl Frame {
+impl Frame<'_> {
     #[inline]
     pub(super) fn descriptor(self) -> Descriptor {
         // SAFETY: a frame starts with its descriptor.
@@ -86,18 +88,18 @@ impl Frame {
 impl Process {
     /// The frames from the innermost to the bottom one.
     #[inline]
-    pub(super) fn frames(&self) -> impl Iterator<Item = Frame> + use<> {
+    pub(super) fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
         let (mut next, bottom) = (self.frame.get(), self.stack.bottom());
         std::iter::from_fn(move || {
-            let frame = (next <= bottom).then_some(Frame(next))?;
+            let frame = (next <= bottom).then_some(Frame(next, PhantomData))?;
             next = next.wrapping_add(frame.descriptor().frame_words());
             Some(frame)
         })
     }
 
     #[inline]
-    pub(super) fn innermost(&self) -> Frame {
-        Frame(self.frame.get())
+    pub(super) fn innermost(&self) -> Frame<'_> {
+        Frame(self.frame.get(), PhantomData)
     }
 
     /// The number of frames that would catch an exception, but for the bottom one.
@@ -107,7 +109,7 @@ impl Process {
 
     /// Pops every frame inside `frame`.
     #[inline]
-    pub(super) fn pop_to(&self, frame: Frame) {
+    pub(super) fn pop_to(&self, frame: Frame<'_>) {
         self.frame.set(frame.0);
     }
 
@@ -123,27 +125,32 @@ impl Process {
     }
 
     /// Makes room for `words` more, unless that would pass the limit.
-    pub(super) fn grow_stack(&self, words: usize) -> bool {
+    ///
+    /// # Safety
+    /// No [`Frame`] is in use, nor any iterator over them.
+    pub(super) unsafe fn grow_stack(&self, words: usize) -> bool {
         let (used, size) = self.stack_words();
         let limit = SETTINGS.stack_limit.map_or(usize::MAX, usize::from);
         let fits = used + words <= limit;
         if fits {
-            self.move_stack((size * 2).max(used + words).min(limit));
+            // SAFETY: as the caller promises.
+            unsafe { self.move_stack((size * 2).max(used + words).min(limit)) };
         }
         fits
     }
 
     /// Gives back half of a stack that is mostly unused, or with `tightly` all that is unused.
-    pub(super) fn shrink_stack(&self, tightly: bool) {
+    pub(super) fn shrink_stack(&mut self, tightly: bool) {
         let (used, size) = self.stack_words();
-        if tightly {
-            self.move_stack(used);
-        } else if size > KEPT_WORDS && used < size / 8 {
-            self.move_stack(size / 2);
+        if tightly || (size > KEPT_WORDS && used < size / 8) {
+            // SAFETY: nothing borrows the process.
+            unsafe { self.move_stack(if tightly { used } else { size / 2 }) };
         }
     }
 
-    fn move_stack(&self, words: usize) {
+    /// # Safety
+    /// Its frames fit in `words`. No [`Frame`] is in use, nor any iterator over them.
+    unsafe fn move_stack(&self, words: usize) {
         let (block, used) = (Block::new(words), self.stack_words().0);
         // SAFETY: the new block has room for the frames, and nothing borrows the old one.
         unsafe {

@@ -86,9 +86,10 @@ unsafe fn bad_call(process: &Process, arity: usize) -> Option<Code> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn erlcast_grow_stack(process: &Process, frame: *mut usize, words: usize) -> *mut usize {
+unsafe extern "C" fn erlcast_grow_stack(process: &Process, frame: *mut usize, words: usize) -> *mut usize {
     process.frame.set(frame);
-    if process.grow_stack(words) {
+    // SAFETY: generated code calls it, so no native is looking at the frames.
+    if unsafe { process.grow_stack(words) } {
         return process.frame.get();
     }
     process.next.set(Next::Return(0));
