@@ -78,7 +78,8 @@ impl Heap {
             list.places
         };
         let period = 1 + (self.old_used + stack) / OLD_WORDS_PER_COLLECTION;
-        let checks_old = self.wants_major() || usize::from(self.minor_collections()).is_multiple_of(period);
+        let checks_old =
+            self.wants_major() || usize::from(self.minor_collections()).is_multiple_of(period);
 
         let mut places = list(true);
         // SAFETY: only `remember` makes this list.

@@ -131,7 +131,7 @@ pub(crate) fn open(
             }
         });
     });
-    process.ties.borrow_mut().link(Address::new(owner).expect("an owner is a process"), false);
+    process.links.borrow_mut().link(Address::new(owner).expect("an owner is a process"), false);
 
     let port = Port {
         id,

@@ -8,6 +8,7 @@ mod dictionary;
 mod exception;
 mod exit;
 mod life;
+mod links;
 mod mailbox;
 mod request;
 mod run;
@@ -15,7 +16,6 @@ mod signal;
 mod small_map;
 mod stack;
 mod stubs;
-mod ties;
 mod trace;
 
 use std::cell::{Cell, RefCell};
@@ -29,14 +29,14 @@ use self::dictionary::Dictionary;
 pub(crate) use self::exit::survive_panics;
 use self::life::Life;
 pub(crate) use self::life::{HeapLimit, Need, Priority};
+use self::links::Watches;
+pub(crate) use self::links::{Address, DownFields, Links, Target, Unalias, Watch};
 use self::mailbox::Mailbox;
 pub(crate) use self::request::{Call, Caller, Reply};
 use self::run::Next;
 pub(crate) use self::run::{Registers, Stop, Transfer};
 pub(crate) use self::signal::{Exit, Signal, send_message, send_to_alias};
 use self::stack::Stack;
-use self::ties::Watches;
-pub(crate) use self::ties::{Address, Target, Ties, Unalias, Watch, Wording};
 pub(crate) use self::trace::Top;
 use crate::heap::term::Term;
 use crate::heap::{Heap, Root};
@@ -71,7 +71,7 @@ pub(crate) struct Process {
 
     pub(crate) life: Life,
     pub(crate) mailbox: RefCell<Mailbox>,
-    pub(crate) ties: RefCell<Ties>,
+    pub(crate) links: RefCell<Links>,
     pub(crate) watches: RefCell<Watches>,
 }
 
@@ -128,7 +128,7 @@ impl Process {
             saved,
             life: Life::new(pid),
             mailbox: RefCell::default(),
-            ties: RefCell::default(),
+            links: RefCell::default(),
             watches: RefCell::default(),
         }
     }

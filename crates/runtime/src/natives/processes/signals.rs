@@ -6,7 +6,7 @@ use crate::heap::term::{Reference, Sort, Term};
 use crate::natives::system::time_offset;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{
-    Address, Exit, Process, Signal, Target, Transfer, Unalias, Watch, Wording,
+    Address, DownFields, Exit, Process, Signal, Target, Transfer, Unalias, Watch,
 };
 use crate::vm::registry;
 
@@ -47,9 +47,9 @@ pub(crate) fn has_priority(options: Term<'_>) -> Result<bool, Error<'static>> {
 fn link<'a>(p: &'a Process, other: Term<'a>, options: Term<'a>) -> Outcome<'a> {
     let is_priority = has_priority(options)?;
     let Some(other) = Address::new(other) else { return foreign::link(p, other, is_priority) };
-    let is_new = other != p.address() && p.ties.borrow_mut().link(other, is_priority);
+    let is_new = other != p.address() && p.links.borrow_mut().link(other, is_priority);
     if is_new && Signal::Link(p.address()).try_send(other.term()).is_err() {
-        p.ties.borrow_mut().sever(other);
+        p.links.borrow_mut().sever(other);
         if !p.life.traps_exits.get() {
             return Err(Error::Reason(atom!(noproc)));
         }
@@ -64,7 +64,7 @@ fn unlink<'a>(p: &'a Process, other: Term<'a>) -> Outcome<'a> {
     let Some(other) = Address::new(other) else { return foreign::unlink(other) };
     // A request to link that it knows of, but has not handled, must not outlive this.
     p.handle_signals();
-    let number = p.ties.borrow_mut().unlink(other);
+    let number = p.links.borrow_mut().unlink(other);
     if let Some(number) = number {
         Signal::Unlink(p.address(), number).send(other.term());
     }
@@ -87,7 +87,7 @@ pub(crate) fn monitor_options(options: Term<'_>) -> Result<Watch, Error<'static>
             }
             Some([key, tag]) if key == atom!(tag) => {
                 let tag = Some(Fragment::new(tag));
-                watch.wording = Some(Box::new(Wording { tag, name: None }));
+                watch.down_fields = Some(Box::new(DownFields { tag, name: None }));
             }
             _ if option == atom!(priority) => watch.is_priority = true,
             _ => return None,
@@ -121,8 +121,8 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
     } else {
         let [name, node] = item.as_array().unwrap_or([item, Term::this_node()]);
         let name = name.as_atom().filter(|_| node == Term::this_node()).or_badarg()?;
-        let tag = watch.wording.take().and_then(|wording| wording.tag);
-        watch.wording = Some(Box::new(Wording { tag, name: Some(name.term()) }));
+        let tag = watch.down_fields.take().and_then(|down_fields| down_fields.tag);
+        watch.down_fields = Some(Box::new(DownFields { tag, name: Some(name.term()) }));
         registry::whereis(name).filter(is_of_kind).and_then(Address::new)
     };
 

@@ -107,12 +107,12 @@ fn start_process<'a>(
 
     let address = child.address();
     if let Some(is_priority) = options.link {
-        p.ties.borrow_mut().link(address, is_priority);
-        child.ties.borrow_mut().link(p.address(), false);
+        p.links.borrow_mut().link(address, is_priority);
+        child.links.borrow_mut().link(p.address(), false);
     }
     if let Some((watch, Reference { id, .. })) = options.monitor.zip(reference) {
         p.watches.borrow_mut().insert(id, Watch { target: Some(Target::Other(address)), ..watch });
-        child.ties.borrow_mut().add_watcher(id, p.address());
+        child.links.borrow_mut().add_watcher(id, p.address());
     }
     announce(child.pid());
     Ok(child.pid())

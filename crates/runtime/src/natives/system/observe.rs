@@ -165,12 +165,12 @@ impl<'h> Subject<'_, 'h> {
             "current_stacktrace" => heap.import(process.stacktrace_of(process)),
             "current_location" => self.location(),
             "current_function" => heap.tuple(&self.location().as_tuple()?[..3]),
-            "links" => addresses(&mut process.ties.borrow().links()),
-            "monitored_by" => addresses(&mut process.ties.borrow().watchers()),
+            "links" => addresses(&mut process.links.borrow().linked()),
+            "monitored_by" => addresses(&mut process.links.borrow().watchers()),
             "monitors" => self.monitors(),
             "priority_messages" => Term::bool(
                 process.watches.borrow().iter().any(|(_, watch)| watch.may_bring_priority())
-                    || process.ties.borrow().has_priority_link(),
+                    || process.links.borrow().has_priority_link(),
             ),
             "suspending" => {
                 heap.list(life.rare().iter().flat_map(|it| it.suspended.iter()).map(
@@ -266,7 +266,7 @@ impl<'h> Subject<'_, 'h> {
                 return Some(heap.tuple(&[atom!(time_offset), atom!(clock_service)]));
             };
             let kind = if target.term().as_pid().is_some() { atom!(process) } else { atom!(port) };
-            let name = watch.wording.as_ref().and_then(|wording| wording.name);
+            let name = watch.down_fields.as_ref().and_then(|down_fields| down_fields.name);
             let item = name.map_or(target.term(), |name| heap.tuple(&[name, Term::this_node()]));
             Some(heap.tuple(&[kind, item]))
         }))

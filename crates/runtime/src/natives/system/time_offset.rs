@@ -61,6 +61,6 @@ fn tag(owner: &Process, monitor: Reference) -> Option<Term<'_>> {
     let mut watches = owner.watches.borrow_mut();
     let watch = watches.get_mut(monitor.id)?;
     let Some(Target::TimeOffset) = watch.target else { return None };
-    let own = watch.wording.as_ref().and_then(|wording| wording.tag.as_ref());
+    let own = watch.down_fields.as_ref().and_then(|down_fields| down_fields.tag.as_ref());
     Some(own.map_or(atom!("CHANGE"), |tag| owner.copy_fragment(tag)))
 }

@@ -109,7 +109,7 @@ impl Process {
         }
         let reason = self.life.reason.take();
         let reason = reason.as_deref().map_or(atom!(normal), Fragment::term);
-        self.ties.borrow().announce_exit(self.address(), reason);
+        self.links.borrow().announce_exit(self.address(), reason);
         let late = self.life.take_rare().map_or(Vec::new(), |rare| rare.late);
         late.into_iter().chain(unseen).for_each(|signal| signal.bounce(self.address()));
         if self.pid == registry::ROOT {

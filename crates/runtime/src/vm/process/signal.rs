@@ -118,7 +118,7 @@ impl Process {
 
     pub(crate) fn handle(&self, signal: Signal) {
         let Some(signal) = self.life.unless_exiting(signal) else { return };
-        let Some(signal) = self.ties.borrow_mut().handle(self.address(), signal) else { return };
+        let Some(signal) = self.links.borrow_mut().handle(self.address(), signal) else { return };
         match signal {
             Signal::Message(message) => self.push(Message::Apart(message)),
             Signal::ToAlias { id, message, is_priority } => match self.use_alias(id) {
@@ -135,7 +135,7 @@ impl Process {
                 }
             }
             Signal::LinkExit(from, reason) => {
-                let link = self.ties.borrow_mut().sever(from);
+                let link = self.links.borrow_mut().sever(from);
                 if let Some(is_priority) = link {
                     self.take_exit(from, reason, is_priority);
                 }
@@ -150,7 +150,7 @@ impl Process {
             Signal::Timeout(deadline) => self.take_timeout(deadline),
             Signal::Visit(visit) => visit(Some(self)),
             Signal::Reply(reply) => Caller::resume(self, reply),
-            _ => unreachable!("its ties handle the other signals"),
+            _ => unreachable!("its links handle the other signals"),
         }
     }
 
@@ -214,9 +214,9 @@ impl Process {
         target: Term<'_>,
         reason: Term<'_>,
     ) {
-        let wording = watch.wording.as_deref();
-        let tag = wording.and_then(|it| it.tag.as_ref()).map_or(atom!("DOWN"), Fragment::term);
-        let name = wording.and_then(|it| it.name);
+        let down_fields = watch.down_fields.as_deref();
+        let tag = down_fields.and_then(|it| it.tag.as_ref()).map_or(atom!("DOWN"), Fragment::term);
+        let name = down_fields.and_then(|it| it.name);
         let target = name.map_or(target, |name| self.tuple(&[name, Term::this_node()]));
         let kind = if is_port { atom!(port) } else { atom!(process) };
         let monitor = self.reference(Reference { id, owner: self.number() });

@@ -86,7 +86,11 @@ unsafe fn bad_call(process: &Process, arity: usize) -> Option<Code> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn erlcast_grow_stack(process: &Process, frame: *mut usize, words: usize) -> *mut usize {
+unsafe extern "C" fn erlcast_grow_stack(
+    process: &Process,
+    frame: *mut usize,
+    words: usize,
+) -> *mut usize {
     process.frame.set(frame);
     // SAFETY: generated code calls it, so no native is looking at the frames.
     if unsafe { process.grow_stack(words) } {

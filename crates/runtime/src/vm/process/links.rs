@@ -50,16 +50,16 @@ enum Link {
     Unlinking(u32),
 }
 
-/// Who has to be told of a process's exit.
+/// Who has to be told of a process's exit: those linked to it, and those that monitor it.
 #[derive(Default)]
-pub(crate) struct Ties {
+pub(crate) struct Links {
     links: SmallMap<Address, Link>,
     /// Who monitors it, by the id of the monitor.
     watchers: SmallMap<u64, Address>,
     unlinks: u32,
 }
 
-impl Ties {
+impl Links {
     /// Links this end, and tells whether the other must be sent [`Signal::Link`].
     #[inline]
     pub(crate) fn link(&mut self, other: Address, is_priority: bool) -> bool {
@@ -93,7 +93,7 @@ impl Ties {
         self.watchers.remove(id);
     }
 
-    /// Handles a signal to `own` that concerns only its ties, and gives back any other.
+    /// Handles a signal to `own` that concerns only its links and watchers, and gives back any other.
     #[inline]
     pub(crate) fn handle(&mut self, own: Address, signal: Signal) -> Option<Signal> {
         match signal {
@@ -117,7 +117,7 @@ impl Ties {
         None
     }
 
-    pub(crate) fn links(&self) -> impl Iterator<Item = Address> {
+    pub(crate) fn linked(&self) -> impl Iterator<Item = Address> {
         self.links.iter().filter(|(_, link)| matches!(link, Link::Active { .. })).map(|it| it.0)
     }
 
@@ -133,7 +133,7 @@ impl Ties {
     /// monitor finds the `'EXIT'` once it has the `'DOWN'`.
     #[inline]
     pub(crate) fn announce_exit(&self, own: Address, reason: Term<'_>) {
-        self.links().for_each(|it| Signal::LinkExit(own, Fragment::new(reason)).send(it.term()));
+        self.linked().for_each(|it| Signal::LinkExit(own, Fragment::new(reason)).send(it.term()));
         for (id, watcher) in self.watchers.iter() {
             Signal::Down(id, Fragment::new(reason)).send(watcher.term());
         }
@@ -149,7 +149,7 @@ pub(crate) struct Watch {
     pub(crate) is_priority: bool,
     /// Whether the alias takes priority messages, which a monitor's never does.
     pub(crate) is_priority_alias: bool,
-    pub(crate) wording: Option<Box<Wording>>,
+    pub(crate) down_fields: Option<Box<DownFields>>,
 }
 
 impl Watch {
@@ -177,7 +177,7 @@ pub(crate) enum Unalias {
 }
 
 /// What a `'DOWN'` message says in the place of `'DOWN'` and of the pid.
-pub(crate) struct Wording {
+pub(crate) struct DownFields {
     pub(crate) tag: Option<Fragment>,
     pub(crate) name: Option<Term<'static>>,
 }
