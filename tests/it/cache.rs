@@ -4,6 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
 use crate::process::finish;
 use crate::project::{Project, files};
 use crate::running::Running;
@@ -113,4 +116,58 @@ fn executable_is_the_same_on_any_threads_after_a_kill_two_builds_at_once_and_dam
     assert!(size() <= 1 << 20);
     assert_eq!(finish(project.command("clean").env("ERLCAST_CACHE", &cache), b"").status, Some(0));
     assert_eq!(files(&cache), Vec::<PathBuf>::new());
+}
+
+/// A program as lines, each with its file and its alternatives. Between them they change what is
+/// inlined, exported, reached and defined across modules, and where the lines are.
+const CHOICES: &[(&str, &[&str])] = &[
+    ("a.erl", &["-module(a). -export([main/1, g/1]). -include(\"c.hrl\")."]),
+    ("a.erl", &["", "% A comment.\n"]),
+    ("a.erl", &["main(X) -> g(X).", "main(X) -> b:h(X).", "main(X) -> {b:k(X), #r{x = X}}."]),
+    ("a.erl", &["g(X) -> {X, ?C}.", "g(_) -> fun b:h/1.", "g(X) -> [b:k(Y) || Y <- X]."]),
+    ("b.erl", &["-module(b). -compile(nowarn_unused_function). -include(\"c.hrl\")."]),
+    ("b.erl", &["-export([h/1, k/1]).", "-export([h/1]).", "-export([k/1])."]),
+    ("b.erl", &["h(X) -> k(X).", "h(X) -> a:g(X).", "h(X) -> {X, 0.0}.", "h(X) -> {X, -0.0}."]),
+    ("b.erl", &["k(X) -> X * 2.", "k(X) -> X#r.x.", "k(X) -> lists:reverse(X, ?C)."]),
+    ("c.hrl", &["-define(C, 1).", "-define(C, b:h(2))."]),
+    ("c.hrl", &["-record(r, {x}).", "-record(r, {y = 1, x})."]),
+];
+
+/// Builds the program that `picks` choose. A macro is a part of the key of all that the cache has on
+/// a source, so under a new `history` none of that is found. OTP's part stays warm, for speed.
+fn build_choices(project: &Project, picks: &[usize], history: &str) -> Vec<u8> {
+    for file in ["a.erl", "b.erl", "c.hrl"] {
+        let lines = CHOICES.iter().zip(picks).filter(|((name, _), _)| *name == file);
+        let lines =
+            lines.map(|((_, choices), pick)| format!("{}\n", choices[pick % choices.len()]));
+        project.write(file, lines.collect::<String>());
+    }
+    let history = project.path(history);
+    project.output(&format!("build a.erl b.erl -DHISTORY={history:?}"));
+    fs::read(project.path("a")).unwrap()
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 3,
+        max_shrink_iters: 16,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn after_any_edits_a_warm_build_has_the_bytes_of_a_cold_one(
+        mut picks in prop::collection::vec(0..12usize, CHOICES.len()),
+        edits in prop::collection::vec((1..CHOICES.len(), 1..3usize), 6..10),
+    ) {
+        let project = Project::new("");
+        build_choices(&project, &picks, "warm");
+        for (step, (line, change)) in edits.into_iter().enumerate() {
+            picks[line] += change;
+            let warm = build_choices(&project, &picks, "warm");
+            let cold = build_choices(&project, &picks, &format!("cold{step}"));
+            prop_assert!(warm == cold, "they differ after edit {step}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use expect_test::expect;
 
 use crate::process::finish;
-use crate::project::Project;
+use crate::project::{Project, skip};
 
 #[test]
 fn unpacked_compiler_builds_the_packed_example() {
@@ -50,5 +50,7 @@ fn unpacked_compiler_builds_the_packed_example() {
             Only in root/usr/share/zsh: vendor-completions
         "#]]
         .assert_eq(&project.shell(script).transcript());
+    } else {
+        skip("the Debian package needs `dpkg-shlibdeps`");
     }
 }

@@ -115,6 +115,14 @@ impl Project {
     }
 }
 
+/// Says that the rest of this test cannot run here. The harness hides what a passing test prints, so
+/// this goes around it.
+pub(crate) fn skip(why: &str) {
+    let line =
+        format!("test {} ... SKIPPED: {why}\n", std::thread::current().name().unwrap_or("?"));
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
 /// The root of the repository.
 pub(crate) fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
