@@ -64,6 +64,12 @@ impl Build {
         self
     }
 
+    /// Goes on without a setting of the project that cannot be honoured, as `--ignore` does.
+    pub fn ignore(mut self, setting: &str) -> Build {
+        self.settings.ignored.push(setting.into());
+        self
+    }
+
     /// Starts the program at `main/1` of `module`, and not of the first input.
     pub fn main(mut self, module: &str) -> Build {
         self.main = Some(module.into());

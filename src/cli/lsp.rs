@@ -10,6 +10,7 @@ use erlcast::driver::Error;
 use erlcast::framing::FrameForm;
 use erlcast::ide::{self, Backend, Config};
 use erlcast::project::Otp;
+use erlcast::project::system::user_folder;
 
 use super::terminal;
 
@@ -27,6 +28,8 @@ impl Lsp {
         let mut config = Config::default();
         config.otp = Otp::find().map_err(Error::from).inspect_err(terminal::show_error).ok();
         config.cache = Cache::find().map_err(Error::from).inspect_err(terminal::show_error).ok();
+        let state = user_folder("XDG_STATE_HOME", ".local/state");
+        config.trust_file = state.map(|folder| folder.join("erlcast/trust.json"));
         config.backend = Target::host().map(|target| Arc::new(Llvm(target)) as _);
         ide::serve_stdio(config)
             .map_err(|why| Error::Input(format!("cannot serve the editor: {why}")))

@@ -30,6 +30,9 @@ pub(super) struct Sources {
     /// Take modules from the .beam files in DIR (also written -pa)
     #[arg(long = "pa", value_name = "DIR", value_hint = ValueHint::DirPath)]
     code_path: Vec<PathBuf>,
+    /// Go on without a SETTING of the project that erlcast cannot honour, as its error names it
+    #[arg(long, value_name = "SETTING", value_delimiter = ',')]
+    ignore: Vec<Atom>,
     /// With `error`, fail on a warning
     #[arg(short = 'W', value_name = "LEVEL", overrides_with = "warnings")]
     warnings: Option<Warnings>,
@@ -154,6 +157,7 @@ pub(super) fn interpret(
     let mut settings = Settings::default();
     settings.inputs = sources.inputs();
     settings.include_dirs.clone_from(&sources.include_dirs);
+    settings.ignored.clone_from(&sources.ignore);
     settings.defines.clone_from(&sources.defines);
     settings.code_path.clone_from(&sources.code_path);
     if program.level == Some(Level::None) {

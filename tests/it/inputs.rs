@@ -195,7 +195,8 @@ fn transform_does_not_get_the_inputs_that_stand_for_core_modules() {
     assert_eq!(project.output("check m.erl same.erl queue.erl"), "");
     project.edit("queue.erl", "(queue).", "(queue). % edited");
     assert_eq!(project.output("check m.erl same.erl queue.erl"), "");
-    assert_eq!(fs::read_to_string(project.path("runs")).unwrap(), "[]");
+    // It writes a file, so it runs each time, and each time with OTP's `queue`.
+    assert_eq!(fs::read_to_string(project.path("runs")).unwrap(), "[][]");
 }
 
 #[test]

@@ -198,7 +198,8 @@ fn module_that_loads_a_nif_is_refused() {
         main(_) -> erlang:nif_error(not_loaded).
         "#,
     );
-    project.check("build -O0 .", expect![[r#"
+    project.check("build -O0 . --message-format short", expect![[r#"
+        fast.erl:4:11: warning: erlcast's runtime lacks `erlang:load_nif/2`
         error: `fast` needs a NIF: it loads a C library with `erlang:load_nif/2`, and only BEAM can run such a library
         status 1
     "#]]);
@@ -262,14 +263,17 @@ fn service_takes_its_configuration_and_stops_in_order() {
     "#]]
     .assert_eq(&finish(&mut service("nothing"), b"").transcript());
 
-    let mut running = Running::start(&mut service("late"));
+    project.write("later.config", "[{front, [{d, second}]}].");
+    let mut command = service("late");
+    command.args(["later", "-front", "e", "{1, 2}"]).env("ERL_FLAGS", "-store f flags");
+    let mut running = Running::start(&mut command);
     let mut lines = running.stdout();
     let mut said: Vec<_> = lines.by_ref().take(2).collect();
     assert_eq!(running.terminate(), Some(0));
     said.extend(lines);
     expect![[r#"
-        start store []
-        start front [{a,app},{b,built},{c,run}]
+        start store [{f,flags}]
+        start front [{a,app},{b,built},{c,run},{d,second},{e,{1,2}}]
         stop front
         stop store"#]]
     .assert_eq(&said.join("\n"));

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
 use erlcast_ir::Unit;
 use erlcast_opt::Passes;
+use erlcast_project::system::entries;
 use erlcast_project::{Application, Otp};
 use erlcast_sema::Marks;
 use erlcast_syntax::{FileId, MAX_FILE_SIZE};
@@ -65,6 +66,12 @@ mod inputs {
         pub passes: Passes,
         #[returns(copy)]
         pub marks: Marks,
+        /// The `.beam` files in the folders of the code path, when they were last listed.
+        pub code_path_files: Vec<PathBuf>,
+        pub trust: Trust,
+        /// Counts the times that the world outside the files may have changed.
+        #[returns(copy)]
+        pub epoch: u64,
     }
 }
 
@@ -89,6 +96,28 @@ pub struct Settings {
     /// What the user's modules record for a debugger. It is of use only to code that is generated
     /// with `debug`.
     pub marks: Marks,
+    /// Whose scripts and parse transforms may run.
+    pub trust: Trust,
+    /// The settings of a project to go on without, by the names that their errors give.
+    pub ignored: Vec<Atom>,
+}
+
+/// Whose code may run while a project is read and compiled. It could do all that the user can.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Anyone's, as when the user asks for a build.
+    All,
+    /// That in these folders.
+    Folders(Vec<PathBuf>),
+}
+
+impl Trust {
+    /// Whether the code at `path` may run.
+    pub fn covers(&self, path: &Path) -> bool {
+        let Trust::Folders(folders) = self else { return true };
+        let path = without_parents(path).unwrap_or_else(|| path.to_owned());
+        folders.iter().any(|folder| path.starts_with(folder))
+    }
 }
 
 impl Default for Settings {
@@ -102,6 +131,8 @@ impl Default for Settings {
             units: Vec::new(),
             passes: Passes::none(),
             marks: Marks::None,
+            trust: Trust::All,
+            ignored: Vec::new(),
         }
     }
 }
@@ -213,12 +244,17 @@ impl Database {
             BTreeMap::new(),
             Passes::none(),
             Marks::None,
+            vec![],
+            Trust::All,
+            0,
         );
-        db.shared.project.get_or_init(|| project.durability(Durability::MEDIUM).new(&db));
+        db.shared.project.get_or_init(|| {
+            project.durability(Durability::MEDIUM).epoch_durability(Durability::LOW).new(&db)
+        });
         db
     }
 
-    /// Changes the settings. What depends only on those that stay the same is kept.
+    /// Changes the settings, and lists the folders of the code path. What depends only on those that stay the same is kept.
     pub fn configure(&mut self, settings: Settings) {
         let project = self.project();
         let Settings {
@@ -230,7 +266,14 @@ impl Database {
             units,
             passes,
             marks,
+            trust,
+            ignored: _,
         } = settings;
+        let beams = |folder: &PathBuf| {
+            let names = entries(folder).into_iter().filter(|name| name.ends_with(".beam"));
+            names.map(|name| folder.join(name)).collect::<Vec<_>>()
+        };
+        let code_path_files: Vec<_> = code_path.iter().flat_map(beams).collect();
         let units: BTreeMap<_, _> =
             units.into_iter().map(|unit| (unit.name.clone(), Arc::new(unit))).collect();
         macro_rules! update {
@@ -242,12 +285,21 @@ impl Database {
         }
         update!(inputs by set_inputs, include_dirs by set_include_dirs, defines by set_defines);
         update!(code_path by set_code_path, applications by set_applications, units by set_units);
+        update!(code_path_files by set_code_path_files, trust by set_trust);
         if project.passes(self) != passes {
             project.set_passes(self).to(passes);
         }
         if project.marks(self) != marks {
             project.set_marks(self).to(marks);
         }
+    }
+
+    /// Takes it that anything outside the files may have changed. A parse transform that has looked
+    /// at a file, a variable or the clock then runs again when it is next needed. No other does.
+    pub fn look_outside_again(&mut self) {
+        let project = self.project();
+        let next = project.epoch(self) + 1;
+        project.set_epoch(self).to(next);
     }
 
     /// Puts `contents` in the place of what is on disk at `path`, as for an editor's buffer.

@@ -25,7 +25,7 @@ pub mod queries;
 mod workspace;
 
 pub use cache::{Cache, Key, Scratch};
-pub use db::{Database, Db, File, Project, Settings};
+pub use db::{Database, Db, File, Project, Settings, Trust};
 pub use embedded::FRONT_END;
 pub use keep::Keep;
 pub use workspace::Workspace;

@@ -17,6 +17,7 @@ mod files;
 mod framing;
 mod functions;
 mod lints;
+mod missing;
 mod modules;
 mod options;
 mod outlines;
@@ -30,8 +31,10 @@ pub use self::functions::{
     Derived, FunctionId, Lines, function_syntax, lines, missing_natives, optimised, places,
     simplified,
 };
+pub use self::missing::calls_of_missing_functions;
 pub use self::modules::{
     ENTRY, ModuleId, Origin, Source, export, exports, fingerprint, module_name, overridden, source,
 };
 pub use self::options::owners;
 pub use self::outlines::{Local, Outline, file_fingerprint, outline};
+pub use self::transform::UNTRUSTED;

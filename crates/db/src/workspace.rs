@@ -9,7 +9,7 @@ use std::sync::Arc;
 use erlcast_project::{self as project, Error, Goal, Host, Listings, Otp, Sources, Start};
 
 use crate::queries::{self, ModuleId};
-use crate::{Database, Db, Key, Settings};
+use crate::{Database, Db, Key, Settings, Trust};
 
 /// Settings whose inputs may be folders, and what has been read of those.
 ///
@@ -44,10 +44,11 @@ impl Workspace {
 
     /// Reads the folders, and configures `db` with their modules. Call it again after a change.
     pub fn load(&mut self, db: &mut Database) -> Result<Start, Error> {
+        let _span = tracing::info_span!("load").entered();
         self.listings = Listings::default();
-        let Settings { inputs, code_path, .. } = &self.settings;
-        let sources = Sources { inputs, code_path };
-        let contents = project::read(&db.host(), sources, &self.goal, &mut self.listings)?;
+        let Settings { inputs, code_path, ignored, trust, .. } = &self.settings;
+        let sources = Sources { inputs, code_path, ignored };
+        let contents = project::read(&db.host(trust), sources, &self.goal, &mut self.listings)?;
 
         let generated = contents.generated;
         for stale in self.generated.drain(..).filter(|path| !generated.contains_key(path)) {
@@ -61,6 +62,7 @@ impl Workspace {
         settings.inputs = contents.inputs;
         settings.applications.extend(contents.applications);
         db.configure(settings);
+        db.look_outside_again();
         if let Some(main) = contents.gleam_main
             && !queries::exports(db, ModuleId::new(db, &main)).contains_key(&("main".into(), 0))
         {
@@ -84,31 +86,46 @@ impl Workspace {
 
 impl Database {
     /// Its files and its cache, for reading a project. What is read is then [watched](Self::watched).
-    pub fn host(&self) -> impl Host {
-        DatabaseHost(self)
+    pub fn host<'a>(&'a self, trust: &'a Trust) -> impl Host + 'a {
+        DatabaseHost { db: self, trust }
     }
 }
 
-struct DatabaseHost<'db>(&'db dyn Db);
+pub(crate) struct DatabaseHost<'db> {
+    pub(crate) db: &'db dyn Db,
+    pub(crate) trust: &'db Trust,
+}
 
 impl Host for DatabaseHost<'_> {
     fn otp(&self) -> Option<&Otp> {
-        self.0.otp()
+        self.db.otp()
     }
 
     fn read(&self, path: &Path) -> Option<Arc<[u8]>> {
-        self.0.file(path).contents(self.0).map(Arc::from)
+        self.db.file(path).contents(self.db).map(Arc::from)
+    }
+
+    fn watch(&self, path: &Path) {
+        // A larger one is likely no source of anything, and would be held in memory.
+        const LARGEST: u64 = 16 << 20;
+        if !path.metadata().is_ok_and(|metadata| metadata.is_dir() || metadata.len() > LARGEST) {
+            self.db.file(path).contents(self.db);
+        }
+    }
+
+    fn may_run(&self, path: &Path) -> bool {
+        self.trust.covers(path)
     }
 
     fn recall(&self, key: &[&[u8]]) -> Option<Vec<u8>> {
-        self.0.cache()?.get(Key::of(("answer", key)))
+        self.db.cache()?.get(Key::of(("answer", key)))
     }
 
     fn remember(&self, key: &[&[u8]], answer: &[u8]) -> Result<(), Error> {
-        self.0.cache().map_or(Ok(()), |cache| cache.put(Key::of(("answer", key)), answer))
+        self.db.cache().map_or(Ok(()), |cache| cache.put(Key::of(("answer", key)), answer))
     }
 
     fn poll(&self) {
-        self.0.unwind_if_revision_cancelled();
+        self.db.unwind_if_revision_cancelled();
     }
 }

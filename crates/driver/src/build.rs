@@ -220,7 +220,7 @@ impl Context<'_> {
         linker: &Linker,
         summaries: &mut Summaries,
     ) -> Result<Executable, Error> {
-        let ((), checking) = self.phase(Phase::Check, || self.check(request))?;
+        let ((), checking) = self.phase(Phase::Check, || self.check_for_build(request))?;
         let ((main, reach), lowering) = self.phase(Phase::Reach, || {
             let main = self.main(request)?;
             let reach = reach::reach(self, request, summaries)?;

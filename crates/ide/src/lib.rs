@@ -52,6 +52,7 @@ mod workspace;
 
 use std::ops::Range;
 
+pub use erlcast_db::Trust;
 use erlcast_db::{Db, File, queries};
 use erlcast_syntax::Span;
 #[cfg(feature = "server")]

@@ -8,6 +8,7 @@ mod client;
 mod convert;
 mod documents;
 mod handlers;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,6 +18,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
+use erlcast_db::queries;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
 use lsp_types::notification::{self as note, Notification as _};
 use lsp_types::{self as lsp, NumberOrString};
@@ -28,6 +30,7 @@ use serde_json::{Value, json};
 use self::client::Client;
 use self::documents::Document;
 use self::handlers::{Context, Failure};
+use self::trust::Decisions;
 use crate::{Analysis, Cancelled, Config, Workspace};
 
 /// The stack of a thread that runs queries.
@@ -47,7 +50,10 @@ pub fn serve_stdio(config: Config) -> Result<(), String> {
 pub fn serve(connection: Connection, mut config: Config) -> Result<(), String> {
     let (id, parameters) = connection.initialize_start().map_err(|it| it.to_string())?;
     let client = Client::new(&parameters);
-    let complaints = client::apply_options(&parameters, &mut config);
+    let mut complaints = client::apply_options(&parameters, &mut config);
+    let decisions = Decisions::new(&config, trust::option(&parameters, &mut complaints));
+    let roots = client::roots(&parameters);
+    config.trust = decisions.trust(&roots);
     let info = json!({ "name": "erlcast", "version": env!("CARGO_PKG_VERSION") });
     let result = json!({ "capabilities": handlers::capabilities(&client), "serverInfo": info });
     connection.initialize_finish(id, result).map_err(|it| it.to_string())?;
@@ -57,7 +63,8 @@ pub fn serve(connection: Connection, mut config: Config) -> Result<(), String> {
         sender: connection.sender,
         events,
         client: Arc::new(client),
-        workspace: Workspace::new(config, client::roots(&parameters)),
+        workspace: Workspace::new(config, roots),
+        decisions,
         documents: BTreeMap::new(),
         running: FxHashMap::default(),
         watcher: None,
@@ -82,6 +89,7 @@ struct Server {
     events: Sender<Event>,
     client: Arc<Client>,
     workspace: Workspace,
+    decisions: Decisions,
     documents: BTreeMap<PathBuf, Document>,
     /// The requests that have no response yet.
     running: FxHashMap<RequestId, CancellationToken>,
@@ -128,7 +136,7 @@ impl Server {
                             self.log(&format!("a malformed notification was ignored: {error}"));
                         }
                     }
-                    Ok(Message::Response(_)) => {}
+                    Ok(Message::Response(response)) => self.response(response),
                     _ if self.is_shut_down => return Ok(()),
                     _ => return Err("the editor left without asking for a shutdown".into()),
                 },
@@ -189,7 +197,8 @@ impl Server {
                 let removed: Vec<_> = event.removed.iter().filter_map(path).collect();
                 let kept =
                     self.workspace.roots().iter().filter(|it| !removed.contains(it)).cloned();
-                let roots = kept.chain(event.added.iter().filter_map(path)).collect();
+                let roots: Vec<_> = kept.chain(event.added.iter().filter_map(path)).collect();
+                self.workspace.set_trust(self.decisions.trust(&roots));
                 self.workspace.set_roots(roots);
                 if self.watcher.is_some() {
                     self.watch();
@@ -212,6 +221,10 @@ impl Server {
                 self.send(Response { id, response_result: Ok(answer.result) });
             }
             Event::Checked { revision, path, diagnostics } if revision == self.revision => {
+                let untrusted = Some(NumberOrString::String(queries::UNTRUSTED.into()));
+                if diagnostics.iter().any(|diagnostic| diagnostic.code == untrusted) {
+                    self.ask_for_trust(&path);
+                }
                 self.publish(&path, diagnostics);
             }
             Event::Checked { .. } => {}
@@ -234,6 +247,9 @@ impl Server {
             self.warn(&format!("the project's options are not used: {complaint}"));
         }
         self.complaints = complaints.to_vec();
+        for script in self.workspace.withheld_scripts().to_vec() {
+            self.ask_for_trust(&script);
+        }
         self.revision += 1;
         let pause = if self.check_time > SLOW_CHECK { SLOW_CHECK } else { Duration::ZERO };
         self.check_at = Some(Instant::now() + pause);
@@ -278,8 +294,8 @@ impl Server {
             let options = json!({ "watchers": watchers });
             let registration =
                 json!({ "id": "sources", "method": method, "registerOptions": options });
-            return self
-                .ask("client/registerCapability", json!({ "registrations": [registration] }));
+            self.ask("client/registerCapability", json!({ "registrations": [registration] }));
+            return;
         }
         let events = self.events.clone();
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -306,10 +322,11 @@ impl Server {
         }
     }
 
-    /// Sends a request whose response does not matter.
-    fn ask(&mut self, method: &str, params: Value) {
+    /// Sends a request, and returns the id that its response will have.
+    fn ask(&mut self, method: &str, params: Value) -> RequestId {
         self.requests_sent += 1;
         self.send(Request { id: self.requests_sent.into(), method: method.into(), params });
+        self.requests_sent.into()
     }
 
     fn warn(&self, message: &str) {

@@ -19,7 +19,7 @@ use erlcast_opt::Passes;
 use erlcast_project::Otp;
 use erlcast_syntax::{FileId, Span};
 
-use crate::{Analysis, Backend, Config, Workspace};
+use crate::{Analysis, Backend, Config, Trust, Workspace};
 
 struct Fixture {
     analysis: Analysis,
@@ -43,7 +43,8 @@ fn fixture(source: &str) -> Fixture {
 }
 
 fn config() -> Config {
-    Config { otp: Some(Otp::find().unwrap()), backend: Some(Arc::new(Toy)), ..Config::default() }
+    let otp = Some(Otp::find().unwrap());
+    Config { otp, backend: Some(Arc::new(Toy)), trust: Trust::All, ..Config::default() }
 }
 
 /// The path and the text of each file, without the indentation of the first line.

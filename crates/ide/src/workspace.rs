@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use erlcast_db::{Cache, Database, Db, File, Settings};
+use erlcast_db::{Cache, Database, Db, File, Settings, Trust};
 use erlcast_project::{Application, Otp};
 use erlcast_syntax::{FileId, decode_source};
 use erlcast_term::{Atom, Term};
@@ -15,7 +15,6 @@ use self::discover::{Listing, discover, is_source};
 use crate::{Analysis, Backend};
 
 /// What a [`Workspace`] has besides its files.
-#[derive(Default)]
 #[non_exhaustive]
 pub struct Config {
     /// Without OTP, its modules and headers are not found.
@@ -28,6 +27,18 @@ pub struct Config {
     pub include_dirs: Vec<PathBuf>,
     /// The macros that each module starts with.
     pub defines: Vec<(Atom, Term)>,
+    /// Whose scripts and parse transforms may run. By default nobody's.
+    pub trust: Trust,
+    /// The file in which the server remembers which folders the user trusts, and which not.
+    pub trust_file: Option<PathBuf>,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        let (otp, cache, backend, include_dirs, defines, trust_file) = Default::default();
+        let trust = Trust::Folders(Vec::new());
+        Config { otp, cache, backend, include_dirs, defines, trust, trust_file }
+    }
 }
 
 /// The Erlang files under some folders, and those that are open in an editor.
@@ -43,6 +54,7 @@ pub struct Workspace {
     /// The applications as a build would read them, with their options.
     projects: Vec<Application>,
     complaints: Vec<String>,
+    withheld: Vec<PathBuf>,
     open: BTreeSet<PathBuf>,
     files: Arc<[File]>,
 }
@@ -50,9 +62,9 @@ pub struct Workspace {
 impl Workspace {
     /// Finds the files under `roots`, which are absolute.
     pub fn new(config: Config, roots: Vec<PathBuf>) -> Workspace {
-        let Config { otp, cache, backend, include_dirs, defines } = config;
+        let Config { otp, cache, backend, include_dirs, defines, trust, .. } = config;
         let mut settings = Settings::default();
-        (settings.include_dirs, settings.defines) = (include_dirs, defines);
+        (settings.include_dirs, settings.defines, settings.trust) = (include_dirs, defines, trust);
         if let Some(backend) = &backend {
             settings.passes = backend.passes();
         }
@@ -64,6 +76,7 @@ impl Workspace {
             listing: Arc::default(),
             projects: Vec::new(),
             complaints: Vec::new(),
+            withheld: Vec::new(),
             open: BTreeSet::new(),
             files: Arc::default(),
         };
@@ -98,6 +111,18 @@ impl Workspace {
     /// but without the project's options.
     pub fn complaints(&self) -> &[String] {
         &self.complaints
+    }
+
+    /// The scripts that would configure its projects, and that are not trusted to run.
+    pub fn withheld_scripts(&self) -> &[PathBuf] {
+        &self.withheld
+    }
+
+    /// Changes whose scripts and parse transforms may run.
+    pub fn set_trust(&mut self, trust: Trust) {
+        self.settings.trust = trust;
+        self.read_projects();
+        self.configure();
     }
 
     /// Puts the text of an editor's buffer in the place of the file at `path`.
@@ -149,9 +174,11 @@ impl Workspace {
     }
 
     fn read_projects(&mut self) {
-        (self.projects, self.complaints) = Default::default();
+        (self.projects, self.complaints, self.withheld) = Default::default();
         for root in self.roots.iter().filter(|root| erlcast_project::is_project(root)) {
-            match erlcast_project::applications(&self.db.host(), root) {
+            let survey = erlcast_project::survey(&self.db.host(&self.settings.trust), root);
+            self.withheld.extend(survey.withheld);
+            match survey.applications {
                 Ok(applications) => self.projects.extend(applications),
                 Err(error) => self.complaints.push(error.to_string()),
             }

@@ -1,11 +1,16 @@
 %% Starts an application as a release does, and then only waits: `init` ends the program.
-%% Each `-config FILE` among the arguments is applied after the configuration that was built in.
+%% As with `erl`, the arguments and `ERL_FLAGS` may have `-config FILE...`, which is applied after the
+%% configuration that was built in, and `-APPLICATION KEY VALUE...`, which is applied last.
 -module(erlcast_run_service).
 -export([main/1]).
 
 -spec main([string()]) -> no_return().
 main(Arguments) ->
-    Config = ?ERLCAST_CONFIG ++ [Entry || File <- files(Arguments), Entry <- read(File, true)],
+    Flags = flags(Arguments) ++ flags(string:lexemes(os:getenv("ERL_FLAGS", ""), " \t")),
+    lists:member({config, []}, Flags) andalso fail("`-config` needs the name of a file", []),
+    Config = ?ERLCAST_CONFIG
+        ++ [Entry || {config, Files} <- Flags, File <- Files, Entry <- read(File, true)]
+        ++ [{Name, settings(Name, Words)} || {Name, Words} <- Flags, is_list(code:lib_dir(Name))],
     _ = [application:set_env(Application, Key, Value, [{persistent, true}])
          || {Application, Settings} <- Config, {Key, Value} <- Settings],
     lists:keymember(kernel, 1, Config) andalso configure_logger(),
@@ -14,10 +19,29 @@ main(Arguments) ->
         {error, {Name, Reason}} -> fail("`~tw` did not start: ~0tp", [Name, Reason])
     end.
 
-files(["-config", File | Rest]) -> [File | files(Rest)];
-files(["-config"]) -> fail("`-config` needs the name of a file", []);
-files([_ | Rest]) -> files(Rest);
-files([]) -> [].
+flags([End | _]) when End =:= "-extra"; End =:= "--" ->
+    [];
+flags([[$- | Name] | Rest]) ->
+    {Words, Others} = lists:splitwith(fun(Word) -> not lists:prefix("-", Word) end, Rest),
+    [{list_to_atom(Name), Words} | flags(Others)];
+flags([_ | Rest]) ->
+    flags(Rest);
+flags([]) ->
+    [].
+
+settings(Application, [Key, Value | Rest]) ->
+    [{term(Application, Key), term(Application, Value)} | settings(Application, Rest)];
+settings(_, _) ->
+    [].
+
+term(Application, Text) ->
+    maybe
+        {ok, Tokens, End} ?= erl_scan:string(Text),
+        {ok, Term} ?= erl_parse:parse_term(Tokens ++ [{dot, End}]),
+        Term
+    else
+        _ -> fail("`~ts` after `-~tw` is not an Erlang term", [Text, Application])
+    end.
 
 read(Name, MayInclude) ->
     File = case filelib:is_regular(Name) of true -> Name; false -> with_extension(Name) end,

@@ -7,7 +7,7 @@ use erlcast_term::{Atom, Term};
 
 use crate::config::{self, Config, head, pair};
 use crate::reader::{Reader, extension, folder_name, stem};
-use crate::{Error, tools};
+use crate::{Error, eunit, hooks, tools};
 
 /// Where Gleam puts the Erlang that it generates for a package.
 pub(crate) const GLEAM_SOURCES: &str = "_gleam_artefacts";
@@ -20,6 +20,8 @@ pub struct Application {
     pub name: Atom,
     /// The folder that `-include_lib` means by the name, and that `priv` is in.
     pub folder: PathBuf,
+    /// The folder that its build tool would run in, and so its parse transforms do.
+    pub root: PathBuf,
     /// Source and `.beam` files, each named after its module. Of those that are not also inputs,
     /// only what is reached is compiled.
     pub modules: Vec<PathBuf>,
@@ -32,7 +34,7 @@ pub struct Application {
 }
 
 /// Why an application is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// It is the user's own.
     Own,
@@ -42,10 +44,9 @@ pub(crate) enum Role {
     Dependency,
 }
 
-/// Reads the application in `folder`, which belongs to the project in `root`.
+/// Reads the application in `folder`.
 pub(crate) fn read(
     reader: &mut Reader,
-    root: &Path,
     folder: &Path,
     config: &Config,
     role: Role,
@@ -68,6 +69,14 @@ pub(crate) fn read(
         }
     }
 
+    modules.retain(|name, _| config.names("erlc_exclude").all(|excluded| excluded != *name));
+    // A dependency does not change, so once its build tool has built it, its hooks have done their work.
+    let is_built =
+        role == Role::Dependency && !files(reader, std::slice::from_ref(&ebin), "beam").is_empty();
+    if !is_built {
+        hooks::refuse(reader, config, role)?;
+    }
+
     let resource = resource(reader, &sources, &ebin, config, &modules)?;
     let (name, properties) = match resource {
         Some((name, properties)) => (name, Some(complete(reader, folder, &properties, &modules))),
@@ -79,7 +88,7 @@ pub(crate) fn read(
         // Suites and their data are Common Test's.
         extra.retain(|it| !it.iter().any(|part| part.to_string_lossy().ends_with("_SUITE_data")));
         add_sources(reader, &mut modules, folder, &extra, config)?;
-        modules.retain(|name, _| !name.ends_with("_SUITE"));
+        modules.retain(|_, path| !eunit::is_only_a_suite(reader, path));
         sources.extend(extra);
     }
 
@@ -88,8 +97,14 @@ pub(crate) fn read(
         [key, path] if key.is_atom("i") => config::name(path),
         _ => None,
     });
-    let mut include_dirs: Vec<_> =
-        named.flat_map(|it| [folder, root].map(|at| at.join(&it))).collect();
+    // rebar3 compiles every application from the project's folder, and make each from its own.
+    let root = if config.is_for_make() { folder.to_owned() } else { reader.root.clone() };
+    let named: Vec<_> = named.collect();
+    let in_folder = |base: &Path| named.iter().map(|name| base.join(name)).collect::<Vec<_>>();
+    let mut include_dirs = in_folder(&root);
+    if root != folder {
+        include_dirs.extend(in_folder(folder));
+    }
     include_dirs.push(folder.join("include"));
     include_dirs.extend(sources.into_iter().chain([folder.to_owned()]));
     include_dirs.dedup();
@@ -97,7 +112,7 @@ pub(crate) fn read(
     let is_ebin = is_plain && folder_name(folder) == "ebin";
     let folder = folder.parent().filter(|_| is_ebin).unwrap_or(folder).to_owned();
     let modules = modules.into_values().collect();
-    Ok(Application { name, folder, modules, include_dirs, options, properties })
+    Ok(Application { name, folder, root, modules, include_dirs, options, properties })
 }
 
 /// The folders that exist of those that the setting `key` means.
@@ -173,13 +188,17 @@ fn resource(
     let all: Vec<_> = places.iter().flat_map(|folder| reader.list(folder).files).collect();
     let find = |ending| all.iter().find(|path| path.to_string_lossy().ends_with(ending));
     let (source, script) = (find(".app.src"), find(".app.src.script"));
-    if let Some((name, properties)) = config.application.as_ref().filter(|_| source.is_none()) {
+    // What make has written into `ebin` may be older than the `Makefile`.
+    let has_other =
+        source.or(script).is_some() || (!config.is_for_make() && find(".app").is_some());
+    if let Some(makefile) = config.makefile.as_ref().filter(|_| !has_other) {
+        let (name, properties) = makefile.application(reader)?;
         // erlang.mk names a callback module only if there is one.
         let callback = properties.property("mod").and_then(|it| head(it).as_atom());
         let has_callback = callback.is_some_and(|it| modules.contains_key(it));
         let all = properties.as_list().unwrap_or_default().iter();
         let kept = all.filter(|it| has_callback || !head(it).is_atom("mod"));
-        return Ok(Some((name.clone(), Term::list(kept.cloned()))));
+        return Ok(Some((name, Term::list(kept.cloned()))));
     }
 
     let file = source.or(find(".app"));
@@ -188,7 +207,13 @@ fn resource(
     if let Some(script) = script {
         term = tools::evaluate(reader, script, term)?;
     }
-    match term.as_list().and_then(<[Term]>::first).unwrap_or(&term).as_tuple() {
+    let only = match term.as_list() {
+        Some([only]) => only,
+        // A script that was not trusted to run may be all there is.
+        Some([]) if script.is_some_and(|script| !reader.host.may_run(script)) => return Ok(None),
+        _ => &term,
+    };
+    match only.as_tuple() {
         Some([tag, Term::Atom(name), list])
             if tag.is_atom("application") && list.as_list().is_some() =>
         {
@@ -210,8 +235,7 @@ fn complete(
 ) -> Term {
     let version = properties.property("vsn").and_then(|version| match version.as_tuple() {
         Some([tag, name]) if tag.is_atom("file") => {
-            let text = reader.bytes(&folder.join(name.to_text()?))?;
-            Some(String::from_utf8_lossy(&text).trim().to_owned())
+            Some(reader.text(&folder.join(name.to_text()?))?.trim().to_owned())
         }
         _ => version.to_text().filter(|it| it != "git" && it != "semver"),
     });
@@ -231,6 +255,13 @@ fn options(reader: &Reader, config: &Config, role: Role) -> Result<Vec<Term>, Er
         given.extend(config.list("eunit_compile_opts").cloned());
     }
     given.extend(config.list("erl_opts").cloned());
+    given.extend(config.names("defines").map(|name| pair("d", Term::Atom(name))));
+    given.extend(environment_options(reader)?);
+    for option in given.iter().filter(|option| head(option).is_atom("core_transform")) {
+        let why =
+            format!("`{option}` rewrites Core Erlang, which erlcast does not compile through");
+        reader.refuse("core_transform", &config.file, &why, "Use a parse transform");
+    }
     given.retain(|it| role != Role::Dependency || !it.is_atom("warnings_as_errors"));
 
     let conditional = |option: &Term| match option.as_tuple()? {
@@ -247,6 +278,18 @@ fn options(reader: &Reader, config: &Config, role: Role) -> Result<Vec<Term>, Er
         None => Some(option),
     };
     Ok(given.into_iter().filter_map(decide).collect())
+}
+
+/// The options in `ERL_COMPILER_OPTIONS`, which OTP's compiler adds to those of every module.
+pub(crate) fn environment_options(reader: &Reader) -> Result<Vec<Term>, Error> {
+    let text = reader.host.variable("ERL_COMPILER_OPTIONS").unwrap_or_default();
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let term = erlcast_syntax::parse_term(erlcast_syntax::FileId(0), &text).map_err(|why| {
+        Error::Input(format!("ERL_COMPILER_OPTIONS is not an Erlang term: {}", why.title))
+    })?;
+    Ok(term.as_list().unwrap_or(std::slice::from_ref(&term)).to_vec())
 }
 
 impl Application {

@@ -19,8 +19,13 @@ pub fn read(
     listings: &mut Listings,
 ) -> Result<Contents, Error> {
     let mut reader = Reader::new(host, listings);
+    for folder in sources.code_path {
+        // A module that comes to one of these may change the program.
+        reader.list(folder);
+    }
     let mut layout = Layout::read(&mut reader, sources, *goal == Goal::Tests)?;
-    let entry = Entry::choose(&reader, &layout, sources, goal)?;
+    let entry = Entry::choose(&mut reader, &mut layout, sources, goal)?;
+    reader.check_refusals(sources.ignored)?;
     let start = entry.install(&mut reader, &mut layout);
     let gleam_main = match entry {
         Entry::Gleam { main, .. } => Some(main),
@@ -30,27 +35,41 @@ pub fn read(
     Ok(Contents { inputs, applications, generated: reader.into_generated(), start, gleam_main })
 }
 
-/// The applications of the project in `folder`, its dependencies included, for a caller that makes
-/// no program of them. The modules that yecc and leex would generate are not among theirs.
-pub fn applications(host: &dyn Host, folder: &Path) -> Result<Vec<Application>, Error> {
-    let sources = Sources { inputs: &[folder.to_owned()], code_path: &[] };
+/// Reads the project in `folder` for a caller that makes no program of it, such as an editor. So it
+/// refuses no setting.
+pub fn survey(host: &dyn Host, folder: &Path) -> Survey {
+    let sources = Sources { inputs: &[folder.to_owned()], ..Sources::default() };
     let mut listings = Listings::default();
     let mut reader = Reader::new(host, &mut listings);
-    let mut applications = Layout::read(&mut reader, sources, false)?.applications;
+    let mut applications = Layout::read(&mut reader, sources, false).map(|it| it.applications);
+    let withheld = reader.withheld.take();
     let generated = reader.into_generated();
-    for application in &mut applications {
+    for application in applications.iter_mut().flatten() {
         application.modules.retain(|path| !generated.contains_key(path));
     }
-    Ok(applications)
+    Survey { applications, withheld }
+}
+
+/// What a [`survey`] has found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Survey {
+    /// The project's applications and its dependencies, without the modules that yecc and leex would
+    /// generate.
+    pub applications: Result<Vec<Application>, Error>,
+    /// The scripts that the host did not let run.
+    pub withheld: Vec<PathBuf>,
 }
 
 /// What the user has named.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Sources<'a> {
     /// Modules and folders.
     pub inputs: &'a [PathBuf],
     /// Folders of `.beam` files, as with `erl -pa`.
     pub code_path: &'a [PathBuf],
+    /// The settings to go on without, by the names that their errors give.
+    pub ignored: &'a [Atom],
 }
 
 /// What a program is made of.

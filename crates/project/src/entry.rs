@@ -3,15 +3,14 @@
 //! Each is fixed text, and learns the rest from macros. It is compiled as an input, so the names
 //! in those macros keep code just as the user's own do.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use erlcast_term::{Atom, Term};
 
 use crate::config;
 use crate::layout::Layout;
 use crate::reader::{Reader, stem};
-use crate::{Application, Error, Goal, Sources, Start};
+use crate::{Application, Error, Goal, Sources, Start, emulator, eunit, release};
 
 /// The folder that the modules appear to lie in.
 const FOLDER: &str = "<entry>";
@@ -27,16 +26,25 @@ pub(crate) enum Entry {
         application: Atom,
         config: Term,
     },
-    Tests,
+    /// With the macros of its module.
+    Tests(Vec<(&'static str, Term)>),
 }
 
 impl Entry {
     pub(crate) fn choose(
-        reader: &Reader,
-        layout: &Layout,
+        reader: &mut Reader,
+        layout: &mut Layout,
         sources: Sources,
         goal: &Goal,
     ) -> Result<Entry, Error> {
+        if let Goal::Program { .. } = goal {
+            let arguments = layout.config.get("escript_emu_args").and_then(config::name);
+            let (file, arguments) = (&layout.config.file, arguments.unwrap_or_default());
+            emulator::refuse(reader, "escript_emu_args", file, &arguments, true);
+            if let Some(script) = sources.inputs.first() {
+                emulator::refuse_script_line(reader, script);
+            }
+        }
         Ok(match (goal, layout.gleam.clone()) {
             (Goal::Program { main }, Some(package)) => {
                 // Gleam writes `a/b` for the module `a@b`.
@@ -48,7 +56,7 @@ impl Entry {
             (Goal::Program { main: Some(main) }, None) => {
                 Entry::Own(Start { main: Some(main.clone()), name: None })
             }
-            (Goal::Program { main: None }, None) => Entry::Own(escript(layout)),
+            (Goal::Program { main: None }, None) => Entry::Own(escript(reader, layout)),
             (Goal::Service { application, config }, _) => {
                 if !layout.has(reader, sources, application) {
                     return Err(Error::Input(format!(
@@ -56,11 +64,10 @@ impl Entry {
                          no input has `{application}.app.src` or `{application}.app`"
                     )));
                 }
-                let config =
-                    config.as_ref().map_or(Ok(Vec::new()), |it| sys_config(reader, it, true));
+                let config = release::configuration(reader, layout, application, config.as_deref());
                 Entry::Service { application: application.clone(), config: Term::list(config?) }
             }
-            (Goal::Tests, _) => Entry::Tests,
+            (Goal::Tests, _) => Entry::Tests(eunit::macros(reader, layout, sources.ignored)?),
         })
     }
 
@@ -90,18 +97,9 @@ impl Entry {
                     macros,
                 )
             }
-            Entry::Tests => {
-                let modules: BTreeSet<_> = layout.inputs.iter().map(|path| stem(path)).collect();
-                let mut options: Vec<_> = layout.config.list("eunit_opts").cloned().collect();
-                if layout.gleam.is_some() {
-                    // Gleam's tests cannot set a timeout, and gleeunit allows them this much.
-                    options.push(config::pair("scale_timeouts", Term::Int(10)));
-                }
-                let macros = vec![
-                    ("MODULES", Term::list(modules.iter().map(atom))),
-                    ("OPTIONS", Term::list(options)),
-                ];
-                ("erlcast_run_eunit", include_str!("../erlang/erlcast_run_eunit.erl"), None, macros)
+            Entry::Tests(macros) => {
+                let text = include_str!("../erlang/erlcast_run_eunit.erl");
+                ("erlcast_run_eunit", text, None, macros.clone())
             }
         };
         let define = |(name, value)| {
@@ -117,7 +115,7 @@ impl Entry {
 }
 
 /// What the escript settings say, such as `%%! -escript main tool_cli`.
-fn escript(layout: &Layout) -> Start {
+fn escript(reader: &Reader, layout: &Layout) -> Start {
     let setting = |key| layout.config.get(key).and_then(config::name);
     let arguments = setting("escript_emu_args").unwrap_or_default();
     let words: Vec<_> = arguments.split_whitespace().collect();
@@ -126,7 +124,19 @@ fn escript(layout: &Layout) -> Start {
         it.properties.is_some()
             && layout.inputs.first().is_some_and(|first| it.modules.contains(first))
     });
-    Start { main, name: setting("escript_name").or(application.map(|it| it.name.clone())) }
+    let mut name = setting("escript_name").or(application.map(|it| it.name.clone()));
+    // Arguments of its own take the place of rebar3's, and escript then goes by the file's name.
+    let is_module = |name: &Atom| layout.inputs.iter().any(|path| stem(path) == *name);
+    let main = main.or(name.clone().filter(|name| !arguments.is_empty() && is_module(name)));
+    // A script's module gives way to one of OTP's of the same name, but its executable need not.
+    let first =
+        layout.inputs.first().filter(|path| path.extension().is_none_or(|it| it == "escript"));
+    if let Some(script) = first.map(|path| stem(path))
+        && reader.host.otp().is_some_and(|otp| otp.application_of(&script).is_some())
+    {
+        name = name.or(Some(script));
+    }
+    Start { main, name }
 }
 
 /// Whether starting the applications could do more than note that they run.
@@ -139,31 +149,4 @@ fn starts_processes(layout: &Layout) -> bool {
         application.properties.as_ref().is_some_and(|it| it.property("mod").is_some())
             || !application.needs().0.iter().all(is_inert)
     })
-}
-
-/// The entries of a `sys.config`, with those of the files that it names in their places.
-fn sys_config(reader: &Reader, path: &Path, may_include: bool) -> Result<Vec<Term>, Error> {
-    let malformed = || {
-        let path = path.display();
-        Error::Input(format!("`{path}` does not hold `[{{Application, [{{Key, Value}}]}}].`"))
-    };
-    let terms = reader.consult(path)?.ok_or_else(|| Error::unreadable(path))?;
-    let [list] = &terms[..] else { return Err(malformed()) };
-    let is_setting = |it: &Term| matches!(it.as_tuple(), Some([Term::Atom(_), _]));
-    let mut entries = Vec::new();
-    for entry in list.as_list().ok_or_else(malformed)? {
-        if let Some(name) = entry.to_text().filter(|_| may_include) {
-            let name = format!("{}.config", name.strip_suffix(".config").unwrap_or(&name));
-            let beside = Some(path.with_file_name(&name)).filter(|it| it.is_file());
-            entries.extend(sys_config(reader, &beside.unwrap_or(name.into()), false)?);
-            continue;
-        }
-        let settings =
-            entry.as_tuple().filter(|_| is_setting(entry)).and_then(|it| it[1].as_list());
-        if !settings.is_some_and(|it| it.iter().all(is_setting)) {
-            return Err(malformed());
-        }
-        entries.push(entry.clone());
-    }
-    Ok(entries)
 }

@@ -13,6 +13,19 @@ pub trait Host {
     /// The bytes of a file, if it can be read.
     fn read(&self, path: &Path) -> Option<Arc<[u8]>>;
 
+    /// Notes that the user's code has asked for `path`, for a host that watches for changes.
+    fn watch(&self, _path: &Path) {}
+
+    /// The value of an environment variable.
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+
+    /// Whether the code in the file at `path` is trusted to run.
+    fn may_run(&self, _path: &Path) -> bool {
+        true
+    }
+
     /// What was last [remembered](Host::remember) under `key`, if the host still has it.
     fn recall(&self, _key: &[&[u8]]) -> Option<Vec<u8>> {
         None

@@ -1,6 +1,5 @@
 //! Which applications the folders among the inputs hold, and where their dependencies are.
 
-use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
 
 use erlcast_term::{Atom, Term};
@@ -8,13 +7,10 @@ use erlcast_term::{Atom, Term};
 use crate::Application;
 use crate::application::{self, GLEAM_SOURCES, Role};
 use crate::config::{self, Config};
+use crate::dependencies::{self, Needs};
 use crate::reader::{Reader, extension, folder_name, stem};
 use crate::system::{entries, openable};
-use crate::{Error, Sources};
-
-/// Where a project's dependencies are looked for, in order. The tests' own are there only for them.
-const STORES: [&str; 5] =
-    ["_checkouts", "_build/test/lib", "_build/default/lib", "_build/prod/lib", "deps"];
+use crate::{Error, Sources, hooks};
 
 /// Where the packages are, from a Gleam project's folder or one on the way.
 const GLEAM_BUILDS: [&str; 7] = [
@@ -34,22 +30,21 @@ pub(crate) struct Layout {
     pub(crate) applications: Vec<Application>,
     /// The configuration of the first input, if that is a project.
     pub(crate) config: Config,
+    /// The folder of that project.
+    pub(crate) folder: PathBuf,
+    /// The folders of the user's own applications.
+    pub(crate) own_folders: Vec<PathBuf>,
     /// The package that the first input is a Gleam build of.
     pub(crate) gleam: Option<Atom>,
 }
 
-/// A dependency that has yet to be found.
-struct Need {
-    name: Atom,
-    by: Atom,
-    is_optional: bool,
-}
-
 /// A project, once its own applications are read.
-struct Root {
-    folder: PathBuf,
-    config: Config,
-    needs: VecDeque<Need>,
+pub(crate) struct Root {
+    pub(crate) folder: PathBuf,
+    pub(crate) config: Config,
+    /// rebar3's profiles, besides the default one.
+    pub(crate) profiles: Vec<Atom>,
+    pub(crate) needs: Needs,
 }
 
 /// Whether `folder` has the marks of a project, and not only some modules.
@@ -73,28 +68,29 @@ impl Layout {
         let mut roots = Vec::new();
         for (index, input) in sources.inputs.iter().enumerate() {
             if !input.is_dir() {
-                layout.add_file(input, tests)?;
+                layout.add_file(reader, input, tests)?;
                 continue;
             }
             let folder: PathBuf =
                 input.components().filter(|it| *it != Component::CurDir).collect();
             let before = layout.applications.len();
             if let Some(packages) = packages(reader, &folder)? {
-                let gleam = layout.add_packages(reader, &packages, tests)?;
+                let gleam = layout.add_packages(reader, &folder, &packages, tests)?;
                 layout.gleam = layout.gleam.take().or(gleam.filter(|_| index == 0));
             } else {
                 let root = layout.add_project(reader, folder, tests)?;
                 if index == 0 {
-                    layout.config = root.config.clone();
+                    (layout.config, layout.folder) = (root.config.clone(), root.folder.clone());
                 }
                 roots.push(root);
             }
-            if layout.applications[before..].iter().all(|it| it.modules.is_empty()) {
+            // A project whose only tests are suites is told so when they are to run.
+            if !tests && layout.applications[before..].iter().all(|it| it.modules.is_empty()) {
                 return Err(Error::Input(format!("`{}` holds no modules", input.display())));
             }
         }
         for root in roots {
-            layout.add_dependencies(reader, root, sources, tests)?;
+            dependencies::add(&mut layout, reader, root, sources, tests)?;
         }
         Ok(layout)
     }
@@ -108,11 +104,7 @@ impl Layout {
             || reader.host.otp().is_some_and(|otp| otp.application_folder(name).is_some())
     }
 
-    fn application(&self, name: &str) -> Option<&Application> {
-        self.applications.iter().find(|it| it.name == name)
-    }
-
-    fn add_file(&mut self, path: &Path, tests: bool) -> Result<(), Error> {
+    fn add_file(&mut self, reader: &Reader, path: &Path, tests: bool) -> Result<(), Error> {
         if ["app", "config", "src", "toml", "xrl", "yrl"].contains(&extension(path)) {
             let path = path.display();
             return Err(Error::Input(format!(
@@ -120,8 +112,9 @@ impl Layout {
             )));
         }
         self.inputs.push(path.to_owned());
-        if tests {
-            let options = vec![config::pair("d", Term::atom("TEST"))];
+        let mut options = application::environment_options(reader)?;
+        options.extend(tests.then(|| config::pair("d", Term::atom("TEST"))));
+        if !options.is_empty() {
             let modules = vec![path.to_owned()];
             self.applications.push(Application { modules, options, ..Application::default() });
         }
@@ -132,6 +125,7 @@ impl Layout {
     fn add_own(&mut self, application: Application) {
         let (namesake, others): (Vec<_>, Vec<_>) =
             application.modules.iter().cloned().partition(|path| stem(path) == application.name);
+        self.own_folders.push(application.folder.clone());
         self.inputs.extend(namesake.into_iter().chain(others));
         self.applications.push(application);
     }
@@ -143,55 +137,44 @@ impl Layout {
         folder: PathBuf,
         tests: bool,
     ) -> Result<Root, Error> {
-        let (profile, role) = if tests { ("test", Role::Tested) } else { ("", Role::Own) };
-        let config = Config::read(reader, &folder, profile)?;
-        let mut root = Root { folder, config, needs: VecDeque::new() };
-        for folder in project_folders(reader, &root) {
+        reader.root.clone_from(&folder);
+        let role = if tests { Role::Tested } else { Role::Own };
+        let variable = |name| reader.host.variable(name).filter(|value| !value.is_empty());
+        let mut profiles = Vec::from_iter(variable("REBAR_PROFILE").map(Atom::from));
+        profiles.retain(|name| name != "default" && !(tests && name == "test"));
+        profiles.extend(tests.then(|| "test".into()));
+        let file = variable("REBAR_CONFIG").unwrap_or("rebar.config".into());
+        let umbrella = Config::read(reader, &folder, &file, role)?;
+        let mut root = Root { folder, config: umbrella.clone(), profiles, needs: Needs::default() };
+        root.config.apply_profiles(&root.profiles)?;
+
+        let overrides: Vec<_> = root.config.list("overrides").cloned().collect();
+        let folders = project_folders(reader, &root);
+        if !folders.contains(&root.folder) {
+            hooks::refuse(reader, &root.config, role)?;
+        }
+        for folder in folders {
             let mut config = root.config.clone();
             if folder != root.folder {
-                config = Config::read(reader, &folder, profile)?;
-                config.inherit(&root.config);
+                config = Config::read(reader, &folder, "rebar.config", role)?;
+                config.inherit(&umbrella);
+                config.apply_overrides(&overrides, &application_name(reader, &folder));
+                config.apply_profiles(&root.profiles)?;
             }
-            let application = application::read(reader, &root.folder, &folder, &config, role)?;
-            root.note_needs(&application, &config);
+            let application = application::read(reader, &folder, &config, role)?;
+            root.needs.note(&application, &config, &overrides);
             self.add_own(application);
         }
-        let by = folder_name(&root.folder);
-        let named = root.config.names("deps").chain(root.config.names("escript_incl_apps"));
-        root.needs.extend(named.map(|name| Need { name, by: by.clone(), is_optional: false }));
-        Ok(root)
-    }
 
-    fn add_dependencies(
-        &mut self,
-        reader: &mut Reader,
-        mut root: Root,
-        sources: Sources,
-        tests: bool,
-    ) -> Result<(), Error> {
-        let stores = STORES.iter().filter(|store| tests || !store.contains("test"));
-        let stores: Vec<_> = stores.map(|store| root.folder.join(store)).collect();
-        while let Some(Need { name, by, is_optional }) = root.needs.pop_front() {
-            if self.application(&name).is_some() {
-                continue;
-            }
-            let mut present = stores.iter().flat_map(|store| reader.list(store).folders);
-            if let Some(folder) = present.find(|it| folder_name(it) == name) {
-                let mut config = Config::read(reader, &folder, "prod")?;
-                config.apply_overrides(&root.config, &name);
-                let read = application::read(reader, &folder, &folder, &config, Role::Dependency)?;
-                root.note_needs(&read, &config);
-                self.applications.push(Application { name, ..read });
-            } else if !is_optional && !self.has(reader, sources, &name) {
-                return Err(Error::Input(format!(
-                    "`{by}` depends on `{name}`, which is not in `_checkouts`, `_build` or `deps`, \
-                     nor part of OTP. erlcast fetches nothing: run `rebar3 {}get-deps` or \
-                     `make deps` first.",
-                    if tests { "as test " } else { "" }
-                )));
-            }
+        let by = folder_name(&root.folder);
+        for name in root.config.names("deps") {
+            root.needs.push(name, &by, false, &root.config, &overrides);
         }
-        Ok(())
+        // Often only the profile that makes the escript depends on these.
+        for name in root.config.names("escript_incl_apps") {
+            root.needs.push(name, &by, true, &root.config, &overrides);
+        }
+        Ok(root)
     }
 
     /// Adds built applications that lie side by side. The user's own are those that no other
@@ -199,13 +182,16 @@ impl Layout {
     fn add_packages(
         &mut self,
         reader: &mut Reader,
+        input: &Path,
         folders: &[PathBuf],
         tests: bool,
     ) -> Result<Option<Atom>, Error> {
         let mut all = Vec::new();
         for folder in folders {
-            let config = Config::read(reader, folder, "prod")?;
-            all.push(application::read(reader, folder, folder, &config, Role::Dependency)?);
+            reader.root.clone_from(folder);
+            let mut config = Config::read(reader, folder, "rebar.config", Role::Dependency)?;
+            config.apply_profiles(&["prod".into()])?;
+            all.push(application::read(reader, folder, &config, Role::Dependency)?);
         }
         let needed: Vec<_> = all.iter().flat_map(|it| it.needs().0).collect();
         let is_top = |it: &&Application| !needed.contains(&it.name);
@@ -217,6 +203,9 @@ impl Layout {
             .or_else(|| all.iter().filter(is_top).find(has_entry))
             .or_else(|| all.iter().filter(is_top).find(is_gleam))
             .map(|it| it.name.clone());
+        if let Some(package) = all.iter().find(|it| Some(&it.name) == gleam.as_ref()) {
+            refuse_stale_gleam_build(reader, input, package, tests);
+        }
         for application in all {
             match &gleam {
                 None if is_top(&&application) => self.add_own(application),
@@ -229,14 +218,11 @@ impl Layout {
     }
 }
 
-impl Root {
-    fn note_needs(&mut self, application: &Application, config: &Config) {
-        let (required, optional) = application.needs();
-        for name in required.into_iter().chain(config.names("deps")).chain(optional.clone()) {
-            let is_optional = optional.contains(&name);
-            self.needs.push_back(Need { name, by: application.name.clone(), is_optional });
-        }
-    }
+/// The name of the application in `folder`, as far as it shows before its configuration is read.
+fn application_name(reader: &mut Reader, folder: &Path) -> Atom {
+    let files = reader.list(&folder.join("src")).files;
+    let named = files.iter().find_map(|path| path.file_name()?.to_str()?.strip_suffix(".app.src"));
+    named.map_or_else(|| folder_name(folder), Atom::from)
 }
 
 /// The folders of a project's own applications, that of the escript first.
@@ -247,10 +233,18 @@ fn project_folders(reader: &mut Reader, root: &Root) -> Vec<PathBuf> {
     }
     let mut found = Vec::new();
     for pattern in patterns.iter().filter(|it| *it != ".") {
-        found.extend(match pattern.strip_suffix("/*") {
-            Some(parent) => reader.list(&root.folder.join(parent)).folders,
-            None => vec![root.folder.join(pattern)],
-        });
+        let mut folders = vec![root.folder.clone()];
+        for part in Path::new(pattern).iter().filter(|part| *part != ".") {
+            let Some((start, end)) = part.to_str().and_then(|part| part.split_once('*')) else {
+                folders.iter_mut().for_each(|folder| folder.push(part));
+                continue;
+            };
+            folders = folders.iter().flat_map(|folder| reader.list(folder).folders).collect();
+            folders.retain(|it| {
+                folder_name(it).strip_prefix(start).is_some_and(|it| it.ends_with(end))
+            });
+        }
+        found.extend(folders);
     }
     found.retain(|folder| is_project(folder) || folder.join("src").is_dir());
     let has_own = ["src", "test"].iter().any(|it| root.folder.join(it).is_dir());
@@ -285,6 +279,32 @@ fn packages(reader: &mut Reader, folder: &Path) -> Result<Option<Vec<PathBuf>>, 
         )));
     }
     Ok(None)
+}
+
+/// Refuses the build of the Gleam project in `folder` if a source has changed since.
+fn refuse_stale_gleam_build(
+    reader: &mut Reader,
+    folder: &Path,
+    package: &Application,
+    tests: bool,
+) {
+    if reader.bytes(&folder.join("gleam.toml")).is_none() {
+        return;
+    }
+    let mut newest = |folders: &[PathBuf]| {
+        let tree: Vec<_> = folders.iter().flat_map(|folder| reader.tree(folder)).collect();
+        let files = tree.iter().flat_map(|folder| reader.list(folder).files);
+        files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file))).max()
+    };
+    let sources = ["src"].into_iter().chain(tests.then_some("test")).map(|name| folder.join(name));
+    // Gleam leaves a module alone whose text is the same, but writes the `.app` file each time.
+    let built = newest(&["ebin", GLEAM_SOURCES].map(|name| package.folder.join(name)));
+    if let (Some((changed, source)), Some((built, _))) = (newest(&Vec::from_iter(sources)), built)
+        && changed > built
+    {
+        let why = "it has changed since the project was built";
+        reader.refuse("gleam_sources", &source, why, "Run `gleam build`");
+    }
 }
 
 /// The name in the `gleam.toml` of the project that a package was built in.

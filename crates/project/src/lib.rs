@@ -2,14 +2,15 @@
 //!
 //! This crate reads folders and configuration, and runs on OTP's own VM the steps of a build that
 //! are Erlang programs. It knows nothing of IR or of queries: files come from a [`Host`]. Nothing is
-//! fetched, and nothing is written into a project.
+//! fetched, and nothing is written into a project. A setting that could change the program and
+//! that it cannot honour is an error.
 //!
 //! ```
 //! use erlcast_project::{Disk, Goal, Listings, Sources, read};
 //!
 //! let folder = tempfile::tempdir()?;
 //! std::fs::write(folder.path().join("shapes.erl"), "-module(shapes).")?;
-//! let sources = Sources { inputs: &[folder.path().into()], code_path: &[] };
+//! let sources = Sources { inputs: &[folder.path().into()], ..Sources::default() };
 //! let goal = Goal::Program { main: None };
 //! let contents = read(&Disk::default(), sources, &goal, &mut Listings::default())?;
 //! assert_eq!(contents.inputs, [folder.path().join("shapes.erl")]);
@@ -19,24 +20,32 @@
 mod application;
 mod config;
 mod contents;
+mod dependencies;
+mod emulator;
 mod entry;
 mod error;
+mod eunit;
+mod hooks;
 mod host;
 mod layout;
 mod makefile;
 mod otp;
 pub mod private;
 mod reader;
+mod release;
 pub mod system;
 #[cfg(test)]
 mod tests;
 mod tools;
-pub mod vm;
+mod transform;
+mod vm;
 
 pub use application::Application;
-pub use contents::{Contents, Goal, Sources, Start, applications, read};
+pub use contents::{Contents, Goal, Sources, Start, Survey, read, survey};
 pub use error::Error;
 pub use host::{Disk, Host};
 pub use layout::is_project;
 pub use otp::Otp;
 pub use reader::Listings;
+pub use transform::{Code, Transformation};
+pub use vm::Answer;

@@ -1,122 +1,192 @@
-//! The variables of an erlang.mk `Makefile`. It is read and not run: assignments and references to
-//! variables count, but not conditional parts, nor calls of make's functions.
+//! What an erlang.mk `Makefile` says, in the terms of a `rebar.config`.
+
+mod variables;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use erlcast_syntax::{FileId, parse_term};
 use erlcast_term::{Atom, Term};
 
+use self::variables::{Surroundings, Value, Variables};
+use crate::Error;
+use crate::application::Role;
 use crate::config::pair;
+use crate::reader::{Reader, folder_name};
+use crate::system::openable;
 
-/// How long a value may grow by references, each of which could double it.
-const LONGEST: usize = 1 << 20;
+/// The variables that bear on the program.
+const VARIABLES: [&str; 19] = [
+    "BUILD_DEPS",
+    "DEPS",
+    "ERLC_EXCLUDE",
+    "ERLC_OPTS",
+    "ESCRIPT_EMU_ARGS",
+    "ESCRIPT_NAME",
+    "EUNIT_ERL_OPTS",
+    "LOCAL_DEPS",
+    "OPTIONAL_DEPS",
+    "OTP_DEPS",
+    "PROJECT",
+    "PROJECT_APP_EXTRA_KEYS",
+    "PROJECT_DESCRIPTION",
+    "PROJECT_ENV",
+    "PROJECT_MOD",
+    "PROJECT_REGISTERED",
+    "PROJECT_VERSION",
+    "TEST_DEPS",
+    "TEST_ERLC_OPTS",
+];
 
-/// The terms of an equal `rebar.config`, and the name and properties of the application.
-type Meaning = (Vec<Term>, Option<(Atom, Term)>);
-
-pub(crate) fn read(text: &str) -> Result<Meaning, String> {
-    let variables = variables(text);
-    let value = |name: &str| variables.get(name).map_or("", |it| it.trim());
-    let atoms = |name: &str| value(name).split_whitespace().map(Term::atom).collect::<Vec<_>>();
-    let term = |name: &str| {
-        let text = Some(value(name)).filter(|it| !it.is_empty()).unwrap_or("[]");
-        parse_term(FileId(0), text).map_err(|it| format!("`{name}`: {}", it.title))
-    };
-
-    let options = |name: &str| pair("erl_opts", Term::list(compiler_options(value(name))));
-    let test = [options("TEST_ERLC_OPTS"), pair("deps", Term::list(atoms("TEST_DEPS")))];
-    let mut config = vec![
-        options("ERLC_OPTS"),
-        pair("deps", Term::list(atoms("DEPS"))),
-        pair("profiles", Term::list([pair("test", Term::list(test))])),
-    ];
-    for (variable, key) in
-        [("ESCRIPT_NAME", "escript_name"), ("ESCRIPT_EMU_ARGS", "escript_emu_args")]
-    {
-        if !value(variable).is_empty() {
-            config.push(pair(key, Term::string(value(variable))));
-        }
-    }
-    if value("PROJECT").is_empty() {
-        return Ok((config, None));
-    }
-
-    let core = vec![Term::atom("kernel"), Term::atom("stdlib")];
-    let needed = [core, atoms("OTP_DEPS"), atoms("LOCAL_DEPS"), atoms("DEPS")].concat();
-    let mut properties = vec![
-        pair("description", Term::string(value("PROJECT_DESCRIPTION"))),
-        pair(
-            "vsn",
-            Term::string(variables.get("PROJECT_VERSION").map_or("rolling", |it| it.trim())),
-        ),
-        pair("registered", Term::list(atoms("PROJECT_REGISTERED"))),
-        pair("applications", Term::list(needed)),
-        pair("optional_applications", Term::list(atoms("OPTIONAL_DEPS"))),
-        pair("env", term("PROJECT_ENV")?),
-    ];
-    let usual = || Term::atom(format!("{}_app", value("PROJECT")));
-    let callback = atoms("PROJECT_MOD").pop().unwrap_or_else(usual);
-    properties.push(pair("mod", Term::tuple([callback, Term::Nil])));
-    Ok((config, Some((value("PROJECT").into(), Term::list(properties)))))
+#[derive(Clone, Debug)]
+pub(crate) struct Makefile {
+    pub(crate) path: PathBuf,
+    values: BTreeMap<&'static str, Value>,
+    /// The targets through which it has erlang.mk run more of its own.
+    pub(crate) hooks: Vec<String>,
+    /// The included files that could not be read.
+    unread: Vec<String>,
 }
 
-fn variables(text: &str) -> BTreeMap<String, String> {
-    let text = text.replace("\r\n", "\n").replace("\\\n", " ");
-    let mut variables = BTreeMap::<String, String>::new();
-    let mut conditions = 0_usize;
-    let mut lines = text.lines();
-    while let Some(line) = lines.next() {
-        let is_recipe = line.starts_with('\t');
-        let line = line.split('#').next().unwrap_or_default().trim();
-        let line = line.trim_start_matches("export ").trim_start_matches("override ");
-        let (name, operator, value) = match line.split([' ', '\t', '(']).next() {
-            _ if is_recipe => continue,
-            Some("ifdef" | "ifndef" | "ifeq" | "ifneq") => {
-                conditions += 1;
-                continue;
-            }
-            Some("endif") => {
-                conditions = conditions.saturating_sub(1);
-                continue;
-            }
-            Some("define") => {
-                let body: Vec<_> = lines.by_ref().take_while(|it| it.trim() != "endef").collect();
-                (line.split_whitespace().nth(1).unwrap_or_default(), None, body.join("\n"))
-            }
-            _ => {
-                let Some((left, value)) = line.split_once('=') else { continue };
-                let name = left.trim_end_matches(['+', '?', ':']).trim();
-                (name, left.chars().next_back(), value.trim().to_owned())
-            }
+impl Makefile {
+    /// The `Makefile` of `folder`, if it has one that is for erlang.mk.
+    pub(crate) fn read(reader: &Reader, folder: &Path, role: Role) -> Option<Makefile> {
+        let path = folder.join("Makefile");
+        let surroundings = Folder { reader, folder, role };
+        let variables = Variables::read(&reader.text(&path)?, &surroundings);
+        let mut values = BTreeMap::from(VARIABLES.map(|name| (name, variables.get(name))));
+        if values["PROJECT"].as_deref() == Ok("") {
+            variables.has_erlang_mk.then_some(())?;
+            values.insert("PROJECT", Ok(folder_name(folder).into()));
+        }
+        let is_hook = |target: &String| {
+            ["app", "app-build", "deps"].contains(&target.as_str())
+                || [".d", ".erl", ".hrl"].iter().any(|ending| target.ends_with(ending))
         };
-        if conditions > 0 {
-            continue;
-        }
-        let value = expand(&value, &variables);
-        match (operator, variables.get_mut(name)) {
-            (Some('+'), Some(old)) => old.extend([" ", &value]),
-            (Some('?'), Some(_)) => {}
-            _ => _ = variables.insert(name.to_owned(), value),
-        }
+        let hooks = variables.targets.into_iter().filter(is_hook).collect();
+        Some(Makefile { path, values, hooks, unread: variables.unread })
     }
-    variables
+
+    /// The terms of an equal `rebar.config`.
+    pub(crate) fn settings(&self, reader: &Reader, role: Role) -> Vec<Term> {
+        for name in &self.unread {
+            let why = format!("it includes `{name}`, which erlcast cannot read");
+            reader.refuse(
+                "include",
+                &self.path,
+                &why,
+                "Name the file plainly, and see that it exists",
+            );
+        }
+        let deps = [self.atoms(reader, "DEPS"), self.atoms(reader, "BUILD_DEPS")].concat();
+        let mut settings = vec![
+            pair("erl_opts", Term::list(compiler_options(self.value(reader, "ERLC_OPTS")))),
+            pair("deps", Term::list(deps)),
+            pair("erlc_exclude", Term::list(self.atoms(reader, "ERLC_EXCLUDE"))),
+        ];
+        for variable in
+            ["ESCRIPT_NAME", "ESCRIPT_EMU_ARGS"].into_iter().filter(|_| role == Role::Own)
+        {
+            let value = self.value(reader, variable);
+            if !value.is_empty() {
+                settings.push(pair(&variable.to_lowercase(), Term::string(value)));
+            }
+        }
+        settings
+    }
+
+    /// What it adds for tests. Their dependencies are another file's business, unless it is `alone`.
+    pub(crate) fn test_settings(&self, reader: &Reader, alone: bool) -> Vec<Term> {
+        if !self.value(reader, "EUNIT_ERL_OPTS").is_empty() {
+            let why = "`EUNIT_ERL_OPTS` has arguments for `erl`, which the tests do not run in";
+            reader.refuse("EUNIT_ERL_OPTS", &self.path, why, "Let the tests set up what they need");
+        }
+        let options = compiler_options(self.value(reader, "TEST_ERLC_OPTS"));
+        let deps = if alone { self.atoms(reader, "TEST_DEPS") } else { Vec::new() };
+        vec![pair("erl_opts", Term::list(options)), pair("deps", Term::list(deps))]
+    }
+
+    /// The name and properties of the application.
+    pub(crate) fn application(&self, reader: &Reader) -> Result<(Atom, Term), Error> {
+        let (value, atoms) = (|name| self.value(reader, name), |name| self.atoms(reader, name));
+        let term = |name: &str, text: &str| {
+            let wrong = |why| Error::Input(format!("{}: `{name}`: {why}", self.path.display()));
+            parse_term(FileId(0), if text.is_empty() { "[]" } else { text })
+                .map_err(|it| wrong(it.title))
+        };
+        let core = vec![Term::atom("kernel"), Term::atom("stdlib")];
+        let needed = [core, atoms("OTP_DEPS"), atoms("LOCAL_DEPS"), atoms("DEPS")].concat();
+        let version = Some(value("PROJECT_VERSION")).filter(|it| !it.is_empty());
+        let usual = || Term::atom(format!("{}_app", value("PROJECT")));
+        let callback = atoms("PROJECT_MOD").pop().unwrap_or_else(usual);
+        let mut properties = vec![
+            pair("description", Term::string(value("PROJECT_DESCRIPTION"))),
+            pair("vsn", Term::string(version.unwrap_or("rolling"))),
+            pair("registered", Term::list(atoms("PROJECT_REGISTERED"))),
+            pair("applications", Term::list(needed)),
+            pair("optional_applications", Term::list(atoms("OPTIONAL_DEPS"))),
+            pair("env", term("PROJECT_ENV", value("PROJECT_ENV"))?),
+            pair("mod", Term::tuple([callback, Term::Nil])),
+        ];
+        let extra =
+            term("PROJECT_APP_EXTRA_KEYS", &format!("[{}\n]", value("PROJECT_APP_EXTRA_KEYS")))?;
+        properties.extend_from_slice(extra.as_list().unwrap_or_default());
+        Ok((value("PROJECT").into(), Term::list(properties)))
+    }
+
+    /// The value of one of the [`VARIABLES`]. One that is unknown is refused, and is empty.
+    fn value(&self, reader: &Reader, name: &str) -> &str {
+        self.values[name].as_deref().unwrap_or_else(|need| {
+            let why = format!("`{name}` depends on `{need}`, which only make can work out");
+            reader.refuse(name, &self.path, &why, "Write the value out");
+            ""
+        })
+    }
+
+    fn atoms(&self, reader: &Reader, name: &str) -> Vec<Term> {
+        self.value(reader, name).split_whitespace().map(Term::atom).collect()
+    }
 }
 
-/// Replaces each `$(NAME)`. A call of a function is no variable's name, and so gives nothing.
-fn expand(text: &str, variables: &BTreeMap<String, String>) -> String {
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once("$(") {
-        let mut depth = 1;
-        let end = after.find(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            depth == 0
-        });
-        let Some(end) = end else { break };
-        let value = variables.get(&after[..end]).filter(|it| expanded.len() + it.len() < LONGEST);
-        expanded.extend([before, value.map_or("", String::as_str)]);
-        rest = &after[end + 1..];
+/// Where make would run.
+struct Folder<'a, 'r> {
+    reader: &'a Reader<'r>,
+    folder: &'a Path,
+    role: Role,
+}
+
+impl Surroundings for Folder<'_, '_> {
+    fn inherited(&self, name: &str, has_erlang_mk: bool) -> Option<Value> {
+        let absolute = |path: &Path| {
+            let path = std::path::absolute(openable(path)).ok()?;
+            Some(Ok(path.components().collect::<PathBuf>().to_string_lossy().into_owned()))
+        };
+        if let Some(value) = self.reader.host.variable(name) {
+            return Some(Ok(value));
+        }
+        match name {
+            "CURDIR" => absolute(self.folder),
+            "IS_DEP" if self.role == Role::Dependency => Some(Ok("1".into())),
+            "MAKECMDGOALS" | "MAKEFILE_LIST" | "MAKELEVEL" => Some(Err(format!("$({name})"))),
+            _ if !has_erlang_mk || VARIABLES.contains(&name) => None,
+            "DEPS_DIR" => absolute(&self.reader.root.join("deps")),
+            "PLATFORM" if cfg!(target_os = "linux") => Some(Ok("linux".into())),
+            _ => {
+                let erlang_mk = self.reader.text(&self.folder.join("erlang.mk"))?;
+                let assigns = |line: &str| {
+                    let rest = line.trim_start_matches("export ").strip_prefix(name);
+                    rest.is_some_and(|it| {
+                        it.trim_start_matches([' ', '?', ':', '+']).starts_with('=')
+                    })
+                };
+                erlang_mk.lines().any(assigns).then(|| Err(format!("$({name})")))
+            }
+        }
     }
-    expanded + rest
+
+    fn include(&self, name: &str) -> Option<String> {
+        self.reader.text(&self.folder.join(name))
+    }
 }
 
 /// The options that `erlc` makes of a command line.

@@ -1,5 +1,6 @@
 //! Reading a project's folders and term files, in a way that lets a watcher see what was read.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,12 +12,23 @@ use crate::system::{entries, openable};
 use crate::{Error, Host};
 
 /// The endings of the files that a listing is made for.
-const EXTENSIONS: [&str; 7] = ["erl", "yrl", "xrl", "beam", "app", "src", "script"];
+const EXTENSIONS: [&str; 8] = ["erl", "gleam", "yrl", "xrl", "beam", "app", "src", "script"];
 
 pub(crate) struct Reader<'a> {
     pub(crate) host: &'a dyn Host,
     listings: &'a mut Listings,
     generated: BTreeMap<PathBuf, Vec<u8>>,
+    /// The folder of the project that is being read, where its build tool would run.
+    pub(crate) root: PathBuf,
+    /// The settings that cannot be honoured.
+    refusals: RefCell<Vec<Refusal>>,
+    /// The scripts that were not trusted to run.
+    pub(crate) withheld: RefCell<Vec<PathBuf>>,
+}
+
+struct Refusal {
+    setting: Atom,
+    message: String,
 }
 
 /// What each folder held when it was looked into.
@@ -31,7 +43,8 @@ pub(crate) struct Listing {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(host: &'a dyn Host, listings: &'a mut Listings) -> Reader<'a> {
-        Reader { host, listings, generated: BTreeMap::new() }
+        let (generated, root, refusals, withheld) = Default::default();
+        Reader { host, listings, generated, root, refusals, withheld }
     }
 
     pub(crate) fn list(&mut self, folder: &Path) -> Listing {
@@ -61,6 +74,30 @@ impl<'a> Reader<'a> {
         let Some(bytes) = self.bytes(path) else { return Ok(None) };
         let text = decode_source(FileId(0), &bytes).map_err(|it| malformed(path, "", &it))?;
         parse_terms(FileId(0), &text).map(Some).map_err(|it| malformed(path, &text, &it))
+    }
+
+    /// Notes that `setting`, in `file`, could make the build tool's program differ from ours. `cure`
+    /// is a sentence without its full stop.
+    pub(crate) fn refuse(&self, setting: &str, file: &Path, why: &str, cure: &str) {
+        let file = openable(file).display();
+        let message = format!("{file}: {why}. {cure}, or go on with `--ignore {setting}`.");
+        let mut refusals = self.refusals.borrow_mut();
+        if refusals.iter().all(|refusal| refusal.message != message) {
+            refusals.push(Refusal { setting: setting.into(), message });
+        }
+    }
+
+    /// Fails if a setting was refused that is not among `ignored`.
+    pub(crate) fn check_refusals(&self, ignored: &[Atom]) -> Result<(), Error> {
+        let refusals = self.refusals.borrow();
+        let standing = refusals.iter().filter(|refusal| !ignored.contains(&refusal.setting));
+        let messages: Vec<_> = standing.map(|refusal| refusal.message.as_str()).collect();
+        if messages.is_empty() { Ok(()) } else { Err(Error::Input(messages.join("\n"))) }
+    }
+
+    /// The text of a file, if there is one.
+    pub(crate) fn text(&self, path: &Path) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.bytes(path)?).into_owned())
     }
 
     /// Makes `path` appear to hold `text`.

@@ -1,10 +1,10 @@
+mod settings;
+
 use std::fmt::Write;
 use std::fs;
 
 use erlcast_term::Term;
 use expect_test::{Expect, expect};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -17,7 +17,7 @@ fn check(goal: Goal, files: &[(&str, &str)], expect: Expect) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    let sources = Sources { inputs: &[folder.path().into()], code_path: &[] };
+    let sources = Sources { inputs: &[folder.path().into()], ..Sources::default() };
     let (mut text, inputs, applications) =
         match read(&Disk::default(), sources, &goal, &mut Listings::default()) {
             Ok(Contents { start: Start { main, name }, inputs, applications, .. }) => {
@@ -91,19 +91,6 @@ fn tests_have_their_profile_and_folder() {
             *<entry>/erlcast_run_eunit.erl [{d,'ERLCAST_MODULES',[a,a_tests]},{d,'ERLCAST_OPTIONS',[]}]
         "#]],
     );
-}
-
-#[test]
-fn makefile_describes_the_application() {
-    let makefile = "PROJECT = a # the name\nPROJECT_VERSION ?= 2\nDEPS = \\\n\tdep\n\
-        ifdef QUIC\nDEPS += quic\nendif\nLEVEL := 3\n\
-        ERLC_OPTS += -DLEVEL=$(LEVEL) +'{parse_transform, t}' $(if $(X),-DX) -I inc\n\
-        define PROJECT_ENV\n[{port, 80}]\nendef\ninclude erlang.mk\n";
-    let (config, application) = makefile::read(makefile).unwrap();
-    let text = format!("{}\n{}", Term::list(config), application.unwrap().1);
-    expect![[r#"
-        [{erl_opts,[{d,'LEVEL',3},{parse_transform,t},{i,"inc"}]},{deps,[dep]},{profiles,[{test,[{erl_opts,[]},{deps,[]}]}]}]
-        [{description,[]},{vsn,"2"},{registered,[]},{applications,[kernel,stdlib,dep]},{optional_applications,[]},{env,[{port,80}]},{mod,{a_app,[]}}]"#]].assert_eq(&text);
 }
 
 #[test]
@@ -200,27 +187,11 @@ fn makefile_marks_a_project_only_if_it_uses_erlang_mk() {
 #[test]
 fn new_module_makes_the_listings_stale() {
     let folder = tempfile::tempdir().unwrap();
-    let sources = Sources { inputs: &[folder.path().into()], code_path: &[] };
+    let sources = Sources { inputs: &[folder.path().into()], ..Sources::default() };
     let mut listings = Listings::default();
     assert!(read(&Disk::default(), sources, &PROGRAM, &mut listings).is_err());
     fs::write(folder.path().join("output"), "").unwrap();
     assert!(!listings.are_stale());
     fs::write(folder.path().join("a.erl"), "").unwrap();
     assert!(listings.are_stale());
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        failure_persistence: None,
-        rng_seed: RngSeed::Fixed(1),
-        ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn earlier_lines_of_a_makefile_leave_an_assignment_alone(
-        noise in r##"(ERLC_OPTS|PROJECT|A|[$()=+?:'"#é \n]|\$\(A\)|-D|\\.){0,40}"##,
-    ) {
-        let (_, application) = makefile::read(&format!("{noise}\n\nPROJECT = a\n")).unwrap();
-        prop_assert_eq!(application.unwrap().0, "a");
-    }
 }

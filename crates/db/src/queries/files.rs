@@ -74,7 +74,7 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
     let options = Options {
         defines: given.defines.clone(),
         features: given.features.clone(),
-        module: (kind(db, file) == Kind::Script).then(|| stem(file.path(db))),
+        module: (kind(db, file) == Kind::Script).then(|| script_name(db, file)),
     };
     let mut parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
     if let Some(name) = options.module {
@@ -90,6 +90,15 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
         parse.diagnostics = undecodable.into_iter().map(|it| Diagnostic::clone(it)).collect();
     }
     Parsed { parse, headers: tried, reads_environment }
+}
+
+/// The module of a script that has no `-module`. It must not hide one of OTP's.
+fn script_name(db: &dyn Db, file: File) -> Atom {
+    let name = stem(file.path(db));
+    match db.otp().and_then(|otp| otp.application_of(&name)) {
+        Some(_) => format!("{name}__escript").into(),
+        None => name,
+    }
 }
 
 /// Adds the options of the module's application, as an attribute that follows its name.

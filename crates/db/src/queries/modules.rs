@@ -113,19 +113,13 @@ pub(super) fn library(db: &dyn Db, module: &str) -> Option<Source> {
     Some(Source { file, origin: Origin::Library })
 }
 
-/// The modules of the applications, and those on the code path as its folders were when it was set.
+/// The modules of the applications, and those on the code path.
 #[salsa::tracked]
 fn libraries(db: &dyn Db) -> FxHashMap<Atom, std::path::PathBuf> {
+    let in_applications = db.project().applications(db).iter().flat_map(|it| &it.modules);
     let mut modules = FxHashMap::default();
-    for path in db.project().applications(db).iter().flat_map(|it| &it.modules) {
+    for path in in_applications.chain(db.project().code_path_files(db)) {
         modules.entry(stem(path)).or_insert_with(|| path.clone());
-    }
-    for folder in db.project().code_path(db) {
-        for name in erlcast_project::system::entries(folder) {
-            if let Some(module) = name.strip_suffix(".beam") {
-                modules.entry(module.into()).or_insert_with(|| folder.join(&name));
-            }
-        }
     }
     modules
 }

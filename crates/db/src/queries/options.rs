@@ -18,6 +18,8 @@ pub(super) struct FileOptions {
     pub(super) transforms: Vec<Atom>,
     /// The options that mean the same in a `-compile` attribute.
     pub(super) compile: Vec<Term>,
+    /// The folder that its build tool would run in.
+    pub(super) root: PathBuf,
 }
 
 /// The options of `file`. The settings of the whole project win over its application's.
@@ -32,6 +34,7 @@ pub(super) fn file_options(db: &dyn Db, file: File) -> FileOptions {
     if let Some(&index) = owners(db).get(file.path(db)) {
         let application = &project.applications(db)[index];
         found.include_dirs.extend_from_slice(&application.include_dirs);
+        found.root.clone_from(&application.root);
         application.options.iter().for_each(|option| found.add(option));
         found.transforms.retain(|transform| *transform != stem(file.path(db)));
     }

@@ -41,6 +41,8 @@ pub struct Outline {
     pub is_sound: bool,
     /// The path and digest of each other file that went into its tree, or would have.
     pub sources: Vec<(Atom, Key)>,
+    /// A hash of what its parse transforms gave, if those files do not decide that.
+    pub unrepeatable: Option<Key>,
 }
 
 /// The outline of the module in `file`, from the disk if it is there.
@@ -64,6 +66,9 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
             (sources, has_names && !parsed.reads_environment)
         }
     };
+    let unrepeatable = (kind(db, file) != Kind::Beam).then(|| transformed(db, file).unrepeatable);
+    let unrepeatable = unrepeatable.flatten();
+    let is_repeatable = is_repeatable && unrepeatable.is_none();
     let interface = interface(db, file);
     let behaviours =
         interface.attributes.iter().filter(|it| it.0 == "behaviour" || it.0 == "behavior");
@@ -83,6 +88,7 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
         related: behaviours.chain(owners).cloned().chain(callees(db, file)).collect(),
         is_sound: !syntax_diagnostics(db, file).iter().any(Diagnostic::is_error),
         sources: sources.iter().map(source).collect(),
+        unrepeatable,
     };
     if let Some(cache) = db.cache().filter(|_| is_repeatable && outline.is_sound) {
         // A query cannot fail. If the cache cannot be written, the build's next write says so.
@@ -95,7 +101,10 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
 pub fn file_fingerprint(db: &dyn Db, file: File) -> Key {
     match kind(db, file) {
         Kind::Beam => identity(db, file),
-        Kind::Source | Kind::Script => Key::of((identity(db, file), &outline(db, file).sources)),
+        Kind::Source | Kind::Script => {
+            let outline = outline(db, file);
+            Key::of((identity(db, file), &outline.sources, outline.unrepeatable))
+        }
     }
 }
 
@@ -113,7 +122,7 @@ fn identity(db: &dyn Db, file: File) -> Key {
 fn inputs(db: &dyn Db) -> Key {
     let applications = db.project().applications(db).iter();
     let applications: Vec<_> = applications.map(|it| (&it.name, &it.folder, &it.modules)).collect();
-    Key::of((db.project().inputs(db), applications))
+    Key::of((db.project().inputs(db), applications, db.project().code_path_files(db)))
 }
 
 pub(super) fn local(function: &NameArity) -> Option<Local> {

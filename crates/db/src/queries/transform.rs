@@ -1,18 +1,21 @@
 //! Parse transforms, which are Erlang programs, and so run on the installed OTP.
 
-use erlcast_project::vm;
+use std::path::{Path, PathBuf};
+
+use erlcast_project::{Answer, Code, Transformation};
 use erlcast_syntax::ast::{Attribute, Form, Item, Module};
 use erlcast_syntax::{Diagnostic, Span, abstract_format};
-use erlcast_term::{Atom, Term, etf};
+use erlcast_term::{Atom, Term};
 
-use super::files::{Kind, digest, kind, parse, start, stem};
+use super::files::{Kind, kind, parse, start, stem};
 use super::modules::library;
-use super::options::file_options;
+use super::options::{file_options, owners};
 use crate::cache::Key;
+use crate::workspace::DatabaseHost;
 use crate::{Db, File};
 
-/// The module that the VM runs. Its comment has the form of the request and of the reply.
-const RUNNER: &str = include_str!("erlcast_transform.erl");
+/// The code of the warning for a transform that is not run, since its folder is not trusted.
+pub const UNTRUSTED: &str = "untrusted_transform";
 
 /// The applications whose modules a VM does not let others replace.
 const STICKY: [&str; 4] = ["erts", "kernel", "stdlib", "compiler"];
@@ -25,8 +28,18 @@ pub(super) struct Transformed {
     pub(super) diagnostics: Vec<Diagnostic>,
     /// The files of the transforms that are not OTP's, and of what they may call.
     pub(super) sources: Vec<File>,
+    /// A hash of the result, if it does not follow from the module and those files.
+    pub(super) unrepeatable: Option<Key>,
 }
 
+/// Why transforms gave no answer.
+enum Failure {
+    Untrusted,
+    Other(String),
+}
+
+/// This query starts a VM. Its answer follows from what the query reads, unless a transform looks
+/// outside: then the query also reads the project's epoch, and nothing made from it outlasts that.
 #[salsa::tracked(no_eq)]
 pub(super) fn transformed(db: &dyn Db, file: File) -> Transformed {
     let parse = &parse(db, file).parse;
@@ -38,32 +51,124 @@ pub(super) fn transformed(db: &dyn Db, file: File) -> Transformed {
     }
 
     let names: Vec<_> = uses.iter().map(|(name, _)| name.clone()).collect();
-    let code = gather_code(db, file, &names, &mut result.sources);
-    let outcome = abstract_format::to_terms(&parse.module).map_err(|it| it.to_string());
-    let outcome = outcome.and_then(|forms| {
-        let names = Term::list(names.into_iter().map(Term::Atom));
-        let options = Term::list(file_options(db, file).compile.iter().cloned());
-        let request = Term::tuple([names, options, Term::list(forms), code]);
-        let reply = run(db, &request, &result.sources)?;
-        let Some([forms, messages]) = reply.as_tuple() else { return Err(reply.to_string()) };
+    let outcome = run(db, file, &names, &mut result.sources).and_then(|answer| {
+        if !answer.is_repeatable {
+            db.project().epoch(db);
+            result.unrepeatable = Some(Key::of(&answer.value));
+        }
+        let Some([forms, messages]) = answer.value.as_tuple() else {
+            return Err(Failure::Other(answer.value.to_string()));
+        };
         let messages = messages.as_list().unwrap_or_default().iter();
         result.diagnostics.extend(messages.filter_map(|message| diagnostic(db, file, message)));
         let module = forms.as_list().map(|forms| abstract_format::from_terms(file.id(db), forms));
-        module.transpose().map_err(|it| format!("its result is malformed: {it}"))
+        module.transpose().map_err(|it| Failure::Other(format!("its result is malformed: {it}")))
     });
-    match outcome {
+    let place = &first.source.form;
+    let diagnostic = match outcome {
         Ok(module) => {
             let features = parse.module.features.clone();
             result.module = module.map(|module| Module { features, ..module });
+            return result;
         }
-        Err(why) => {
+        Err(Failure::Untrusted) => {
+            let title = "this module is not checked, since that would run a parse transform";
+            Diagnostic::warning(UNTRUSTED, title, place.span)
+                .with_hint("trust the folder, if you trust all code in it")
+        }
+        Err(Failure::Other(why)) => {
             let title = format!("a parse transform could not be run: {why}");
-            let place = &first.source.form;
-            let error = Diagnostic::error("parse_transform", title, place.span);
-            result.diagnostics.push(error.at(place, &first.source));
+            Diagnostic::error("parse_transform", title, place.span)
         }
-    }
+    };
+    db.project().epoch(db);
+    result.unrepeatable = Some(Key::of(diagnostic.code));
+    result.diagnostics.push(diagnostic.at(place, &first.source));
     result
+}
+
+/// Runs `transforms` on `file`, and notes in `sources` the files of the code that they were given.
+fn run(
+    db: &dyn Db,
+    file: File,
+    transforms: &[Atom],
+    sources: &mut Vec<File>,
+) -> Result<Answer, Failure> {
+    let (project, options) = (db.project(), file_options(db, file));
+    let forms = abstract_format::to_terms(&parse(db, file).parse.module);
+    let forms = forms.map_err(|why| Failure::Other(why.to_string()))?;
+    let trust = project.trust(db);
+    let code_path = project.code_path(db).iter().filter(|folder| trust.covers(folder));
+    let code_path: Vec<_> = code_path.cloned().collect();
+    let told = compiler_options(db, file);
+
+    let mut wanted = transforms.to_vec();
+    loop {
+        sources.clear();
+        let code = gather_code(db, file, &wanted, sources);
+        let transformation = Transformation {
+            transforms,
+            options: &told,
+            forms: &forms,
+            code,
+            code_path: &code_path,
+            folder: &options.root,
+        };
+        let mut files = transformation.code.iter().filter_map(|code| module_file(db, &code.module));
+        let is_trusted = |file: File| trust.covers(file.path(db));
+        if !transformation.is_inert() && !(is_trusted(file) && files.all(is_trusted)) {
+            return Err(Failure::Untrusted);
+        }
+        let answer = transformation.run(&DatabaseHost { db, trust });
+        let answer = answer.map_err(|why| Failure::Other(why.to_string()))?;
+
+        // A transform can work out the name of a module, as from the forms. Each round adds one.
+        let is_new = |name: &&Atom| !wanted.contains(name) && module_file(db, name).is_some();
+        let missed: Vec<_> = answer.modules.iter().filter(is_new).cloned().collect();
+        if missed.is_empty() {
+            return Ok(answer);
+        }
+        wanted.extend(missed);
+    }
+}
+
+/// The options that OTP's compiler would tell a transform.
+fn compiler_options(db: &dyn Db, file: File) -> Vec<Term> {
+    let options = file_options(db, file);
+    let path = |key, path: &Path| {
+        let path = erlcast_project::system::openable(path).to_string_lossy();
+        Term::tuple([Term::atom(key), Term::string(&path)])
+    };
+    let mut told = options.compile.clone();
+    for (name, value) in &options.defines {
+        let value = Some(value.clone()).filter(|value| !value.is_atom("true"));
+        told.push(Term::tuple(
+            [Term::atom("d"), Term::Atom(name.clone())].into_iter().chain(value),
+        ));
+    }
+    told.extend(options.include_dirs.iter().map(|folder| path("i", folder)));
+    told.push(path("outdir", &output_folder(db, file)));
+    told
+}
+
+/// Where a build tool would put the `.beam` file for `file`.
+fn output_folder(db: &dyn Db, file: File) -> PathBuf {
+    let path = file.path(db);
+    let application = owners(db).get(path).map(|&index| &db.project().applications(db)[index]);
+    match application.filter(|it| it.properties.is_some() && kind(db, file) != Kind::Beam) {
+        Some(application) => application.folder.join("ebin"),
+        None => path.parent().unwrap_or(path).to_owned(),
+    }
+}
+
+/// The file of one of the user's modules, if a VM lets it take that name.
+fn module_file(db: &dyn Db, name: &Atom) -> Option<File> {
+    let application = db.otp().and_then(|otp| otp.application_of(name));
+    if application.is_some_and(|it| STICKY.contains(&it.as_str())) {
+        return None;
+    }
+    let input = db.project().inputs(db).iter().find(|path| stem(path) == *name);
+    input.map(|path| db.file(path)).or_else(|| Some(library(db, name)?.file))
 }
 
 /// Whether `file` asks for transforms that have not given a tree.
@@ -93,19 +198,12 @@ fn transforms(item: &Item) -> Vec<(Atom, &Item)> {
     options.iter().filter(|_| name == "compile").filter_map(transform).collect()
 }
 
-/// The user's modules that the transforms may need, as `{Module, Forms | Beam}`, with each before
-/// those that name it. The VM finds those of the code path itself.
-fn gather_code(db: &dyn Db, user: File, transforms: &[Atom], sources: &mut Vec<File>) -> Term {
-    let inputs = db.project().inputs(db);
+/// The user's modules that the transforms may need, with each before those that name it.
+fn gather_code(db: &dyn Db, user: File, transforms: &[Atom], sources: &mut Vec<File>) -> Vec<Code> {
     let (mut pending, mut code) = (transforms.to_vec(), Vec::new());
     let mut seen = vec![user];
     while let Some(name) = pending.pop() {
-        let application = db.otp().and_then(|otp| otp.application_of(&name));
-        if application.is_some_and(|it| STICKY.contains(&it.as_str())) {
-            continue;
-        }
-        let input = inputs.iter().find(|path| stem(path) == name).map(|path| db.file(path));
-        let Some(file) = input.or_else(|| Some(library(db, &name)?.file)) else { continue };
+        let Some(file) = module_file(db, &name) else { continue };
         if seen.contains(&file) {
             continue;
         }
@@ -125,35 +223,11 @@ fn gather_code(db: &dyn Db, user: File, transforms: &[Atom], sources: &mut Vec<F
         named.sort_unstable();
         named.dedup();
         pending.extend(named);
-        code.push(Term::tuple([Term::Atom(name), given]));
+        let path = output_folder(db, file).join(format!("{name}.beam"));
+        code.push(Code { module: name, path, text: given });
     }
-    Term::list(code.into_iter().rev())
-}
-
-/// The VM's reply to `request`, from the cache if it has been asked before.
-fn run(db: &dyn Db, request: &Term, sources: &[File]) -> Result<Term, String> {
-    let otp = db.otp().ok_or("OTP was not found")?;
-    let request = etf::encode(request);
-    let digests: Vec<_> = sources.iter().map(|&file| digest(db, file)).collect();
-    let key = Key::of(("transform", RUNNER, otp.root(), otp.version(), &request, digests));
-    if let Some(reply) = db.cache().and_then(|cache| etf::decode(&cache.get(key)?).ok()) {
-        return Ok(reply);
-    }
-    let bytes = vm::ask(
-        &|| db.unwind_if_revision_cancelled(),
-        otp,
-        RUNNER,
-        db.project().code_path(db),
-        &request,
-    )
-    .map_err(|it| it.to_string())?;
-    let reply = etf::decode(&bytes).map_err(|it| it.to_string())?;
-    let succeeded = reply.as_tuple().and_then(|it| it.first()?.as_list()).is_some();
-    if let Some(cache) = db.cache().filter(|_| succeeded) {
-        // A query cannot fail. If the cache cannot be written, the build's next write says so.
-        _ = cache.put(key, &bytes);
-    }
-    Ok(reply)
+    code.reverse();
+    code
 }
 
 /// A message of a transform, `{Severity, Line, Column, Text}`.

@@ -56,6 +56,19 @@ impl Context<'_> {
         Ok(PhaseOutput { value: (), total: files.len(), fresh })
     }
 
+    /// Checks the inputs for a build, which also tells of their calls of what the runtime lacks.
+    pub(super) fn check_for_build(self, request: &Request) -> Result<PhaseOutput<()>, Error> {
+        let output = self.check(request)?;
+        let found = self.workers.map(self.db, &self.inputs()?, |db, &file| {
+            Ok(queries::calls_of_missing_functions(db, file))
+        })?;
+        let mut diagnostics = found.concat();
+        if request.deny_warnings {
+            diagnostics.iter_mut().for_each(|it| it.severity = Severity::Error);
+        }
+        self.report(&diagnostics).map(|()| output)
+    }
+
     /// Passes diagnostics on, and fails if one is an error.
     pub(super) fn report(self, diagnostics: &[Diagnostic]) -> Result<(), Error> {
         diagnostics.iter().for_each(|it| (self.listener)(Event::Diagnostic(it)));

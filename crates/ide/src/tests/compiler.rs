@@ -127,9 +127,9 @@ fn tail_positions_are_marked() {
             g(3): tail
             g(4): tail
             X(5): tail
-            length(X): frame 3 words, 1 saved
+            length(X): frame 3 words, 0 saved
             apply(X, X): tail
-            lists:nth(1, X): frame 4 words, 2 saved
+            lists:nth(1, X): frame 3 words, 0 saved
         "#]],
     );
 }
@@ -173,7 +173,17 @@ fn code_of_the_function_at_the_cursor() {
         }
     "#]],
     );
-    view("-module(m). f() -> 1. g(X) -> {X$0}.", View::Frames, expect!["the frames of m:g/1"]);
+    view(
+        "-module(m). f() -> 1. g(X) -> {X$0}.",
+        View::Frames,
+        expect![[r#"
+        body0 m:g/1 {  ; 0 term slots, 0 raw slots, safepoint
+        b0(%0):
+          %1 = tuple(%0)
+          return %1
+        }
+    "#]],
+    );
     view("-module(m). g(X) -> {X$0.", View::Ir, expect!["refused: this form has a syntax error"]);
     view(
         "-module$0(m).",

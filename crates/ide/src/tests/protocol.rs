@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -6,12 +7,12 @@ use crossbeam_channel::Receiver;
 use erlcast_abi::Word;
 use erlcast_framing::FrameForm;
 use expect_test::expect;
-use lsp_server::{Connection, Message, Notification, Request};
+use lsp_server::{Connection, Message, Notification, Request, RequestId, Response};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::workspace::on_disk;
-use crate::{Backend, Config, serve};
+use crate::{Backend, Config, Trust, serve};
 
 /// When the server is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -26,11 +27,14 @@ struct Editor {
 }
 
 impl Editor {
-    fn start(files: &str, config: Config, mut parameters: Value) -> Editor {
+    fn start(files: &str, config: Config, parameters: Value) -> Editor {
+        Editor::start_in(on_disk(files), config, parameters)
+    }
+
+    fn start_in(root: TempDir, config: Config, mut parameters: Value) -> Editor {
         let (connection, other_end) = Connection::memory();
         let server = thread::spawn(move || serve(other_end, config));
-        let mut editor =
-            Editor { connection, server, root: on_disk(files), last_id: 0, unread: vec![] };
+        let mut editor = Editor { connection, server, root, last_id: 0, unread: vec![] };
         parameters["rootUri"] = editor.uri("").into();
         editor.request("initialize", parameters);
         editor.notify("initialized", json!({}));
@@ -212,7 +216,7 @@ fn each_request_is_answered() {
         workspace/symbol
           [{containerName: "n", kind: 12, location: {range: 1:0-1:1, uri: "n.erl"}, name: "g/1"}]
         erlcast/view
-          "the frames of m:f/0"
+          "body0 m:f/0 {  ; 0 term slots, 0 raw slots, safepoint\nb0:\n  tail_call n:g/1(\"a\\nb\")\n}\n"
     "#]].assert_eq(&shown);
     editor.quit();
 }
@@ -311,6 +315,100 @@ fn slow_request_holds_up_no_other_and_can_be_cancelled() {
     editor.diagnostics(1);
     assert!(editor.unread.iter().all(|it| it["id"] != slow));
     editor.quit();
+}
+
+/// A script and a transform, each of which leaves a file in the root when it runs.
+const NEEDS_TRUST: &str = r#"
+    %- rebar.config.script
+    ok = file:write_file("script ran", ""), CONFIG.
+    %- spy.erl
+    -module(spy). -export([parse_transform/2]).
+    parse_transform(Forms, _) -> ok = file:write_file("transform ran", ""), Forms.
+    %- m.erl
+    -module(m).
+"#;
+
+const TRANSFORMED: &str = "-module(m). -compile({parse_transform, spy}). f() -> ok.";
+
+impl Editor {
+    fn untrusting(trust_file: &Path, root: TempDir, options: Value) -> Editor {
+        let (trust, trust_file) = (Trust::Folders(Vec::new()), Some(trust_file.to_owned()));
+        let config = Config { trust, trust_file, ..super::config() };
+        Editor::start_in(root, config, json!({ "initializationOptions": options }))
+    }
+
+    fn what_ran(&self) -> [bool; 2] {
+        ["script ran", "transform ran"].map(|name| self.root.path().join(name).exists())
+    }
+
+    /// The code of the first diagnostic for `text`.
+    fn first_code(&mut self, text: &str) -> Value {
+        self.open(text);
+        self.diagnostics(1)[0]["code"].take()
+    }
+
+    fn answer(&mut self, title: &str) {
+        let question = self.wait(|it| it["method"] == "window/showMessageRequest");
+        let id: RequestId = serde_json::from_value(question["id"].clone()).unwrap();
+        self.connection
+            .sender
+            .send(Response::new_ok(id, json!({ "title": title })).into())
+            .unwrap();
+    }
+
+    /// Ends the server, which must have asked nothing more, and keeps its folder.
+    fn into_root(mut self) -> TempDir {
+        self.request("shutdown", Value::Null);
+        assert!(self.unread.iter().all(|it| it["method"] != "window/showMessageRequest"));
+        self.notify("exit", Value::Null);
+        self.server.join().unwrap().unwrap();
+        self.root
+    }
+}
+
+#[test]
+fn folders_code_runs_only_after_a_yes_which_is_remembered() {
+    let state = tempfile::tempdir().unwrap();
+    let file = state.path().join("new/trust.json");
+    let mut editor = Editor::untrusting(&file, on_disk(NEEDS_TRUST), json!({}));
+    assert_eq!(editor.first_code(TRANSFORMED), "untrusted_transform");
+    assert_eq!(editor.what_ran(), [false, false]);
+    editor.answer("Trust");
+    editor.wait(|it| it["params"]["diagnostics"][0]["code"] == "unused_function");
+    assert_eq!(editor.what_ran(), [true, true]);
+
+    let mut editor = Editor::untrusting(&file, editor.into_root(), json!({}));
+    assert_eq!(editor.first_code(TRANSFORMED), "unused_function");
+    editor.into_root();
+    let mut elsewhere = Editor::untrusting(&file, on_disk(NEEDS_TRUST), json!({}));
+    assert_eq!(elsewhere.first_code(TRANSFORMED), "untrusted_transform");
+}
+
+#[test]
+fn no_is_remembered_and_the_rest_is_still_served() {
+    let state = tempfile::tempdir().unwrap();
+    let file = state.path().join("trust.json");
+    let mut editor = Editor::untrusting(&file, on_disk(NEEDS_TRUST), json!({}));
+    editor.answer("Do not trust");
+    let with_eunit = "-module(m). -include_lib(\"eunit/include/eunit.hrl\"). a_test() -> Unbound.";
+    assert_eq!(editor.first_code(with_eunit), "unbound_variable");
+
+    let mut editor = Editor::untrusting(&file, editor.into_root(), json!({}));
+    assert_eq!(editor.first_code(TRANSFORMED), "untrusted_transform");
+    assert_eq!(editor.what_ran(), [false, false]);
+    editor.into_root();
+}
+
+#[test]
+fn editors_option_decides_without_a_question() {
+    let state = tempfile::tempdir().unwrap();
+    for (trusted, code) in [(false, "untrusted_transform"), (true, "unused_function")] {
+        let (file, options) = (state.path().join("trust.json"), json!({ "trusted": trusted }));
+        let mut editor = Editor::untrusting(&file, on_disk(NEEDS_TRUST), options);
+        assert_eq!(editor.first_code(TRANSFORMED), code);
+        assert_eq!(editor.what_ran(), [trusted; 2]);
+        editor.into_root();
+    }
 }
 
 #[test]

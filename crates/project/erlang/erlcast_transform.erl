@@ -1,26 +1,38 @@
 %% Runs parse transforms for the compiler, in a VM of the installed OTP.
 %%
-%% The file `request` holds `{Transforms, Options, Forms, Code}`, where `Code` has the user's modules
-%% that the transforms may need, as `{Module, Forms | Beam}`. The file `reply` gets `{Forms | error,
-%% Messages}`, where a message is `{error | warning, Line, Column, Text}`.
+%% The request is `{Transforms, Options, Forms, Code, Folder}`. `Code` has the user's modules that the
+%% transforms may need, as `{Module, BeamPath, Forms | Beam}`, and `Folder` is where they run, or is
+%% `inert` for transforms of OTP's that only compute. The answer is `{Forms | error, Messages}`, where
+%% a message is `{error | warning, Line, Column, Text}`.
 -module(erlcast_transform).
--export([main/1]).
+-include("erlcast_vm.hrl").
 
--spec main(file:filename()) -> no_return().
-main(Folder) ->
-    {ok, Request} = file:read_file(filename:join(Folder, "request")),
-    {Transforms, Options, Forms, Code} = binary_to_term(Request),
-    lists:foreach(fun load/1, Code),
-    Reply = run(Transforms, Options, Forms, []),
-    ok = file:write_file(filename:join(Folder, "reply"), term_to_binary(Reply)),
-    halt().
+answer({Transforms, Options, Forms, [], inert}, _) ->
+    run(Transforms, Options, Forms, []);
+answer({Transforms, Options, Forms, Code, Folder}, _) ->
+    Given = [{Module, filename:absname(Path), Text} || {Module, Path, Text} <- Code],
+    Absolute = lists:map(fun absolute/1, Options),
+    ok = file:set_cwd(Folder),
+    lists:foreach(fun load/1, Given),
+    observed([Module || {Module, _, _} <- Code], fun() -> run(Transforms, Absolute, Forms, []) end).
+
+absolute({Key, Path}) when Key =:= i; Key =:= outdir -> {Key, filename:absname(Path)};
+absolute(Option) -> Option.
 
 %% A module that does not compile is left out: its own check reports why.
-load({Module, Beam}) when is_binary(Beam) ->
-    code:load_binary(Module, "", Beam);
-load({Module, Forms}) ->
+load({Module, Path, Beam}) when is_binary(Beam) ->
+    case code:load_binary(Module, Path, Beam) of
+        {module, _} -> note([outside || Module:module_info(nifs) =/= []]);
+        {error, _} -> note([outside])
+    end;
+load({Module, Path, Forms}) ->
+    %% What runs while it is compiled or loaded is not observed.
+    Options = lists:flatten([Option || {attribute, _, compile, Option} <- Forms]),
+    note([outside || {parse_transform, Transform} <- Options, Transform =/= ms_transform,
+                     Transform =/= eunit_autoexport, Transform =/= eunit_striptests]),
+    note([outside || {attribute, _, on_load, _} <- Forms]),
     case compile:noenv_forms(Forms, []) of
-        {ok, _, Beam} -> load({Module, Beam});
+        {ok, _, Beam} -> load({Module, Path, Beam});
         error -> ok
     end.
 

@@ -1,0 +1,86 @@
+//! Parse transforms and scripts, which can read anything: when they run again, and what they see.
+
+use crate::process::finish;
+use crate::project::Project;
+
+/// A project whose `main` prints the value of `expression` as its transform works it out.
+fn project(expression: &str) -> Project {
+    Project::new(&format!(
+        r#"
+        %%- src/m.app.src
+        {{application, m, []}}.
+        %%- src/m.erl
+        -module(m).
+        -export([main/1]).
+        -compile({{parse_transform, pt}}).
+        main(_) -> io:format("~p", [data()]).
+        data() -> none.
+        %%- src/pt.erl
+        -module(pt).
+        -export([parse_transform/2]).
+        parse_transform(Forms, _Options) ->
+            Value = erl_parse:abstract({expression}),
+            [case Form of
+                 {{function, A, data, 0, _}} -> {{function, A, data, 0, [{{clause, A, [], [], [Value]}}]}};
+                 _ -> Form
+             end || Form <- Forms].
+        "#
+    ))
+}
+
+/// How many VMs a check of `project` starts.
+fn vms(project: &Project) -> usize {
+    let ended = finish(project.command("check").env("ERLCAST_LOG", "debug"), b"");
+    assert_eq!(ended.status, Some(0), "{}", ended.stderr);
+    ended.stderr.matches("asked OTP").count()
+}
+
+#[test]
+fn transform_that_reads_a_file_gives_each_checkout_its_own_and_follows_a_change() {
+    let [one, two] = [(); 2].map(|()| project(r#"element(2, file:read_file("secret"))"#));
+    for (project, secret) in [(&one, "one"), (&two, "two"), (&one, "three")] {
+        project.write("secret", secret);
+        assert_eq!(project.output("run"), format!("<<\"{secret}\">>"));
+    }
+}
+
+#[test]
+fn transform_that_reads_a_variable_in_another_process_follows_it() {
+    let project = project(
+        r#"begin Self = self(), spawn(fun() -> Self ! os:getenv("WORD") end), receive W -> W end end"#,
+    );
+    for word in ["one", "two"] {
+        let ended = finish(project.command("run").env("WORD", word), b"");
+        assert_eq!(ended.transcript(), format!("\"{word}\""));
+    }
+}
+
+#[test]
+fn transforms_and_scripts_that_only_compute_run_once() {
+    let project =
+        project("lists:sum(lists:seq(1, erl_syntax:integer_value(erl_syntax:integer(4))))");
+    project.write("rebar.config.script", "[{erl_opts, [{d, 'A', 1 + 1}]} | CONFIG].");
+    project.write("src/e.erl", r#"-module(e). -include_lib("eunit/include/eunit.hrl")."#);
+    assert!(vms(&project) >= 2);
+    assert_eq!(vms(&project), 0);
+
+    // However it names the function.
+    project.write("rebar.config.script", r#"M = list_to_atom("o" ++ "s"), M:getenv("A"), CONFIG."#);
+    vms(&project);
+    assert_eq!(vms(&project), 1);
+}
+
+#[test]
+fn transform_has_its_options_its_folder_and_the_modules_that_it_works_out() {
+    let project = project(
+        r#"{[D || {d, 'A', D} <- _Options], [filename:basename(I) || {i, I} <- _Options, lists:suffix("inc", I)],
+            filename:basename(proplists:get_value(outdir, _Options)),
+            file:read_file(filename:dirname(filename:dirname(code:which(?MODULE))) ++ "/priv/n"),
+            (list_to_atom("hel" ++ "per")):value()}"#,
+    );
+    project.write("rebar.config", r#"{erl_opts, [{d, 'A', 1}, {i, "inc"}]}."#);
+    project.write("priv/n", "7");
+    project.write("src/helper.erl", "-module(helper). -export([value/0]). value() -> 8.");
+    let output = project.output("run").replace([' ', '\n'], "");
+    assert_eq!(output, r#"{[1],["inc"],"ebin",{ok,<<"7">>},8}"#);
+}
