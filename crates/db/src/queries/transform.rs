@@ -116,7 +116,8 @@ fn run(
         };
         let mut files = transformation.code.iter().filter_map(|code| module_file(db, &code.module));
         let is_trusted = |file: File| trust.covers(file.path(db));
-        if !transformation.is_inert() && !(is_trusted(file) && files.all(is_trusted)) {
+        let may_run = transformation.is_inert() || (is_trusted(file) && files.all(is_trusted));
+        if !may_run {
             return Err(Failure::Untrusted);
         }
         let answer = transformation.run(&DatabaseHost { db, trust });
