@@ -28,13 +28,15 @@ pub(super) struct Trimmer {
     most_processes: usize,
     /// Whether anything has run since the last trim.
     is_stale: bool,
+    /// Whether the last trim took so long that the next must prove its worth.
+    was_slow: bool,
 }
 
 impl Trimmer {
     pub(super) fn new() -> Trimmer {
         let now = Instant::now();
         let (next_look, slept) = (now + INTERVAL, Duration::ZERO);
-        Trimmer { last: now, next_look, slept, most_processes: 0, is_stale: true }
+        Trimmer { last: now, next_look, slept, most_processes: 0, is_stale: true, was_slow: false }
     }
 
     /// Follows a time in which a scheduler may have been awake.
@@ -72,13 +74,16 @@ impl Trimmer {
     fn trim(&mut self) {
         let (start, mut wait) = (Instant::now(), INTERVAL);
         if memory::peak_resident_bytes() > SMALL_PROGRAM {
-            let before = memory::resident_bytes().unwrap_or(0);
+            // Measuring opens a file, which a program that counts its descriptors would see.
+            let before = if self.was_slow { memory::resident_bytes() } else { None };
             memory::trim();
-            let gain = before.saturating_sub(memory::resident_bytes().unwrap_or(0));
-            if gain <= before / 8 {
+            if let Some(before) = before
+                && before.saturating_sub(memory::resident_bytes().unwrap_or(0)) <= before / 8
+            {
                 wait = wait.max(start.elapsed() * PATIENCE);
             }
         }
-        *self = Trimmer { next_look: start + wait, is_stale: false, ..Trimmer::new() };
+        let was_slow = start.elapsed() * PATIENCE > INTERVAL;
+        *self = Trimmer { next_look: start + wait, is_stale: false, was_slow, ..Trimmer::new() };
     }
 }
