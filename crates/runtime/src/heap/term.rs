@@ -72,6 +72,9 @@ impl Term<'static> {
     pub(crate) const SMALL_MAX: isize = abi::small_max(Word::HOST) as isize;
     /// The smallest small integer.
     pub(crate) const SMALL_MIN: isize = !Term::SMALL_MAX;
+    /// It is set in the number of a port's process, so that a pid from an earlier run never reaches
+    /// a port, nor such a port a process. A port's term has no room for it.
+    pub(crate) const PORT_MARK: usize = 1 << (usize::BITS - abi::PID_SHIFT - 1);
 
     /// The term for an integer that is known to be small. `Heap::int` takes any.
     #[inline]
@@ -130,7 +133,7 @@ impl<'a> Term<'a> {
             return View::Cons(head, tail);
         }
         let Some(kind) = self.kind() else {
-            let other = || self.as_pid().map(View::Pid).or(self.as_port().map(View::Port));
+            let other = || self.as_pid().map(View::Pid).or(self.port_id().map(View::Port));
             return self.as_atom().map(View::Atom).or_else(other).unwrap_or(View::Nil);
         };
         match kind {
@@ -233,8 +236,15 @@ impl<'a> Term<'a> {
         self.has_tag(abi::SECONDARY_MASK, abi::PID).then_some(self.0 >> abi::PID_SHIFT)
     }
 
+    /// The number of a port's process.
     #[inline]
     pub(crate) fn as_port(self) -> Option<usize> {
+        self.port_id().map(|id| id | Term::PORT_MARK)
+    }
+
+    /// The number that a port is known by.
+    #[inline]
+    pub(crate) fn port_id(self) -> Option<usize> {
         self.has_tag(abi::PORT_MASK, abi::PORT).then_some(self.0 >> abi::PORT_SHIFT)
     }
 

@@ -116,7 +116,7 @@ pub(crate) fn open(
     name: impl Into<Cow<'static, [u8]>>,
     driver: impl Driver,
 ) -> Result<Term<'static>, Reason> {
-    let held = table::insert(|number| Process::new(Term::port(number), server, &[]));
+    let held = table::insert_port(|number| Process::new(Term::port(number), server, &[]));
     let mut held = held.ok_or(atom!(system_limit))?;
     let process = &*held.process();
     let (id, number, address) = (process.pid(), process.number(), process.address());

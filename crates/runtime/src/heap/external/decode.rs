@@ -292,7 +292,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             return Some(self.heap.foreign(port));
         }
         let number = port.number().try_into().ok()?;
-        Some(Term::port(number)).filter(|port| port.as_port() == Some(number))
+        Some(Term::port(number)).filter(|port| port.port_id() == Some(number))
     }
 
     fn reference(&mut self, is_old: bool) -> Option<Term<'a>> {

@@ -171,7 +171,7 @@ fn facts<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {
     let facts = ports::with(port, |port, driver| {
         p.map([
             (atom!(name), ports::data(p, &port.name, false)),
-            (atom!(id), p.int(port.number())),
+            (atom!(id), p.int(port.id.port_id().unwrap_or_default())),
             (atom!(connected), port.owner),
             (atom!(input), p.int(port.bytes_in)),
             (atom!(output), p.int(port.bytes_out)),

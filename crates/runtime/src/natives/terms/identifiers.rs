@@ -29,7 +29,7 @@ fn port_to_list<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {
     if let Some(foreign) = port.as_foreign_of(Sort::Port) {
         return Ok(p.string(&foreign_text(foreign)));
     }
-    Ok(p.string(&format!("#Port<0.{}>", port.as_port().or_badarg()?)))
+    Ok(p.string(&format!("#Port<0.{}>", port.port_id().or_badarg()?)))
 }
 
 fn ref_to_list<'a>(p: &'a Process, reference: Term<'a>) -> Outcome<'a> {

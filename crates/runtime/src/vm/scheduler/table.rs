@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use erlcast_abi::term::PORT_SHIFT;
 
 use super::slot::{Hold, Posted, Slot};
+use crate::heap::term::Term;
 use crate::vm::process::{Need, Process, Signal};
 
 /// The most processes that can be alive at once.
@@ -70,12 +71,22 @@ impl Drop for Held {
 /// Adds the process that `make` builds around its number, unless there are too many.
 #[inline]
 pub(crate) fn insert(make: impl FnOnce(usize) -> Process) -> Option<Held> {
+    insert_marked(0, make)
+}
+
+/// The same, for the process of a port.
+pub(crate) fn insert_port(make: impl FnOnce(usize) -> Process) -> Option<Held> {
+    insert_marked(Term::PORT_MARK, make)
+}
+
+#[inline]
+fn insert_marked(mark: usize, make: impl FnOnce(usize) -> Process) -> Option<Held> {
     if COUNTERS.alive.fetch_add(1, Ordering::Relaxed) >= LIMIT {
         COUNTERS.alive.fetch_sub(1, Ordering::Relaxed);
         return None;
     }
     loop {
-        let number = COUNTERS.next.fetch_add(1, Ordering::Relaxed) & LAST_NUMBER;
+        let number = COUNTERS.next.fetch_add(1, Ordering::Relaxed) & LAST_NUMBER | mark;
         if let Some(vacancy) = slot(number).reserve() {
             return Some(Held::new(vacancy.fill(number, make(number))));
         }
