@@ -1,9 +1,11 @@
 //! A safe interface to a stream of zlib.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_int, c_uint};
 use std::ptr::null_mut;
 
 use libz_sys as z;
+
+use crate::sys::c_heap;
 
 const STREAM_SIZE: c_int = size_of::<z::z_stream>() as c_int;
 /// The most bytes that zlib looks back.
@@ -54,16 +56,6 @@ unsafe extern "C" {
     fn inflateGetDictionary(stream: *mut z::z_stream, bytes: *mut u8, len: *mut c_uint) -> c_int;
 }
 
-extern "C" fn allocate(_: *mut c_void, items: c_uint, size: c_uint) -> *mut c_void {
-    // SAFETY: any size may be asked for.
-    unsafe { libc::malloc(items as usize * size as usize) }
-}
-
-unsafe extern "C" fn free(_: *mut c_void, memory: *mut c_void) {
-    // SAFETY: zlib gives back what `allocate` gave it.
-    unsafe { libc::free(memory) }
-}
-
 impl Stream {
     fn new(direction: Direction) -> Stream {
         let raw = Box::new(z::z_stream {
@@ -75,8 +67,8 @@ impl Stream {
             total_out: 0,
             msg: null_mut(),
             state: null_mut(),
-            zalloc: allocate,
-            zfree: free,
+            zalloc: c_heap::allocate,
+            zfree: c_heap::free,
             opaque: null_mut(),
             data_type: 0,
             adler: 0,
