@@ -10,7 +10,7 @@ use poly1305::Poly1305;
 use poly1305::universal_hash::{KeyInit, UniversalHash};
 use subtle::ConstantTimeEq;
 
-use super::aes::{Aes, BLOCK, Block};
+use super::aes::{Aes, BATCH_BYTES, BLOCK, Block};
 use super::cipher::{Cipher, Mode, chacha};
 use super::{OrBlame, failure, input};
 use crate::heap::term::Term;
@@ -67,7 +67,13 @@ impl Key {
                 let sizes = sizes.map(|size| (size * 8).to_be_bytes());
                 let sign = |text: &[u8]| tag(mac.clone(), header, text, sizes);
                 let before = (!encrypt).then(|| sign(text));
-                stream.try_apply_keystream(text).ok()?;
+                // A block on its own costs nearly as much as a batch, so the last batch is filled up.
+                let (batches, rest) = text.as_chunks_mut::<BATCH_BYTES>();
+                let mut last = [0; BATCH_BYTES];
+                last[..rest.len()].copy_from_slice(rest);
+                stream.try_apply_keystream(batches.as_flattened_mut()).ok()?;
+                stream.try_apply_keystream(&mut last).ok()?;
+                rest.copy_from_slice(&last[..rest.len()]);
                 let tag = before.unwrap_or_else(|| sign(text));
                 Some((u128::from_ne_bytes(tag) ^ u128::from_ne_bytes(mask)).to_ne_bytes())
             }

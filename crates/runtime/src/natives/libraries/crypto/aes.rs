@@ -12,6 +12,7 @@ use aes::cipher::{
 use aes::{Aes128, Aes192, Aes256};
 
 pub(super) const BLOCK: usize = 16;
+pub(super) const BATCH_BYTES: usize = size_of::<ParBlocks<Aes>>();
 
 pub(super) type Block = [u8; BLOCK];
 

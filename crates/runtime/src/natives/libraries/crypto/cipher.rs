@@ -161,7 +161,7 @@ fn by_bytes<M: Send + 'static>(
 
 fn by_blocks<M: BlockSizeUser + Send + 'static>(
     mode: M,
-    apply: fn(&mut M, &mut [Array<u8, M::BlockSize>]),
+    apply: impl Fn(&mut M, &mut [Array<u8, M::BlockSize>]) + Send + 'static,
 ) -> Engine {
     by_bytes(mode, move |mode, data| apply(mode, Array::slice_as_chunks_mut(data).0))
 }
