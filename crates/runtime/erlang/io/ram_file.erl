@@ -1,4 +1,4 @@
-%% Files in memory. Each is a file of the operating system's that has no name.
+%% Files in memory, which the runtime serves through the NIFs of `prim_file`. OTP's need a driver.
 -module(ram_file).
 -export([open/2, close/1, read/2, write/2, pread/2, pread/3, pwrite/2, pwrite/3, position/2,
          truncate/1, sync/1, datasync/1, advise/4, allocate/3, copy/3, ipread_s32bu_p32bu/3,
@@ -50,6 +50,8 @@ pread(File, Stretches) ->
 write(?OPEN(Ram), Data) -> writing(Ram, Data, fun prim_file:write_nif/2).
 
 -spec pwrite(file(), integer(), iodata()) -> ok | error().
+pwrite(_, At, _) when is_integer(At), At >= 1 bsl 31 ->
+    {error, einval};
 pwrite(?OPEN(Ram), At, Data) ->
     writing(Ram, Data, fun(Handle, Bytes) -> prim_file:pwrite_nif(Handle, At, Bytes) end).
 

@@ -1,6 +1,7 @@
 //! The file system, with the errors that OTP reports. Any of this may wait for a disk.
 
 mod open;
+mod ram;
 
 use std::ffi::{CString, OsString};
 use std::fs::{self, Metadata};

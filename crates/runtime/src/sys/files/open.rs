@@ -5,11 +5,17 @@ use std::io::{self, IoSlice, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::Mutex;
 
-use super::{Info, checked, errno};
+use super::ram::Ram;
+use super::{FileKind, Info, checked, errno, unsupported};
+use crate::sys::lock;
 
 /// An open file. Where a method takes `at`, `None` means the file's own position, which it moves.
-pub(crate) struct File(fs::File);
+pub(crate) enum File {
+    Host(fs::File),
+    Ram(Mutex<Ram>),
+}
 
 /// How to open a file, in the words of `file:open/2`.
 #[derive(Default)]
@@ -62,7 +68,7 @@ impl File {
         if data.is_dir() && !modes.directory && !modes.any_type {
             return Err(errno(libc::EISDIR));
         }
-        Ok((File(file), Info::new(&data)))
+        Ok((File::Host(file), Info::new(&data)))
     }
 
     /// A copy of a descriptor that something else owns.
@@ -70,42 +76,60 @@ impl File {
         // SAFETY: duplicating a descriptor touches no memory, and fails if there is none.
         let copy = checked(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) })?;
         // SAFETY: the copy is new, so nothing else owns it.
-        Ok(File(unsafe { fs::File::from_raw_fd(copy) }))
+        Ok(File::Host(unsafe { fs::File::from_raw_fd(copy) }))
     }
 
-    /// A file without a name that holds `bytes`.
+    /// A file of the host's that has no name, and holds `bytes`.
     pub(crate) fn in_memory(bytes: &[u8]) -> io::Result<File> {
         let mut file = anonymous()?;
         file.write_all(bytes)?;
         file.rewind()?;
-        Ok(File(file))
+        Ok(File::Host(file))
     }
 
-    pub(crate) fn descriptor(&self) -> i32 {
-        self.0.as_raw_fd()
+    pub(crate) fn in_ram(bytes: Vec<u8>) -> File {
+        File::Ram(Mutex::new(Ram::new(bytes)))
+    }
+
+    pub(crate) fn descriptor(&self) -> io::Result<i32> {
+        match self {
+            File::Host(file) => Ok(file.as_raw_fd()),
+            File::Ram(_) => Err(unsupported()),
+        }
     }
 
     /// Unlike dropping it, this reports an error.
     pub(crate) fn close(self) -> io::Result<()> {
+        let File::Host(file) = self else { return Ok(()) };
         // SAFETY: the descriptor is ours.
-        checked(unsafe { libc::close(self.0.into_raw_fd()) }).map(drop)
+        checked(unsafe { libc::close(file.into_raw_fd()) }).map(drop)
     }
 
     pub(crate) fn info(&self) -> io::Result<Info> {
-        Ok(Info::new(&self.0.metadata()?))
+        match self {
+            File::Host(file) => Ok(Info::new(&file.metadata()?)),
+            File::Ram(ram) => Ok(lock(ram).info()),
+        }
     }
 
     pub(crate) fn seek(&self, to: SeekFrom) -> io::Result<u64> {
-        (&self.0).seek(to)
+        match self {
+            File::Host(file) => (&*file).seek(to),
+            File::Ram(ram) => lock(ram).seek(to),
+        }
     }
 
     /// Fills `room` unless the file ends first, and gives the number of bytes.
     pub(crate) fn read(&self, room: &mut [u8], at: Option<u64>) -> io::Result<usize> {
+        let mut file = match self {
+            File::Host(file) => file,
+            File::Ram(ram) => return lock(ram).read(room, at),
+        };
         let mut done = 0;
         while done < room.len() {
             let result = match at {
-                Some(at) => self.0.read_at(&mut room[done..], at + done as u64),
-                None => (&self.0).read(&mut room[done..]),
+                Some(at) => file.read_at(&mut room[done..], at + done as u64),
+                None => file.read(&mut room[done..]),
             };
             match result {
                 Ok(0) => break,
@@ -119,19 +143,24 @@ impl File {
 
     /// How many bytes it seems to have left. A pipe, or a file under `/proc`, seems to have none.
     pub(crate) fn expected(&self, at: Option<u64>) -> u64 {
-        let size =
-            self.0.metadata().ok().filter(fs::Metadata::is_file).map_or(0, |data| data.len());
-        size.saturating_sub(at.or_else(|| (&self.0).stream_position().ok()).unwrap_or(size))
+        let info = self.info().ok().filter(|info| info.kind == FileKind::Regular);
+        let size = info.map_or(0, |info| info.size);
+        size.saturating_sub(at.or_else(|| self.seek(SeekFrom::Current(0)).ok()).unwrap_or(size))
     }
 
     /// Fills the empty `bytes` with what it can of `size` without waiting.
     #[cfg(target_os = "linux")]
     pub(crate) fn read_cached(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) {
+        let File::Host(file) = self else {
+            bytes.resize(size, 0);
+            let count = self.read(bytes, at).unwrap_or(0);
+            return bytes.truncate(count);
+        };
         let Some(at) = at.map_or(Some(-1), |at| libc::off_t::try_from(at).ok()) else { return };
         bytes.reserve_exact(size);
         let room = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: size };
         // SAFETY: the vector has that much room.
-        let count = unsafe { libc::preadv2(self.descriptor(), &room, 1, at, libc::RWF_NOWAIT) };
+        let count = unsafe { libc::preadv2(file.as_raw_fd(), &room, 1, at, libc::RWF_NOWAIT) };
         // SAFETY: so many bytes were written to it.
         unsafe { bytes.set_len(count.max(0) as usize) };
     }
@@ -142,15 +171,19 @@ impl File {
     /// Writes all of `parts`, which are not empty. At its own position they go in one call if they
     /// can, so that appends do not mix.
     pub(crate) fn write(&self, mut parts: &mut [IoSlice<'_>], at: Option<u64>) -> io::Result<()> {
+        let mut file = match self {
+            File::Host(file) => file,
+            File::Ram(ram) => return lock(ram).write(parts, at),
+        };
         if let Some(mut at) = at {
             for part in parts {
-                self.0.write_all_at(part, at)?;
+                file.write_all_at(part, at)?;
                 at += part.len() as u64;
             }
             return Ok(());
         }
         while !parts.is_empty() {
-            match (&self.0).write_vectored(parts) {
+            match file.write_vectored(parts) {
                 Ok(0) => return Err(errno(libc::EIO)),
                 Ok(count) => IoSlice::advance_slices(&mut parts, count),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -161,17 +194,22 @@ impl File {
     }
 
     pub(crate) fn sync(&self, is_whole: bool) -> io::Result<()> {
-        if is_whole { self.0.sync_all() } else { self.0.sync_data() }
+        let File::Host(file) = self else { return Ok(()) };
+        if is_whole { file.sync_all() } else { file.sync_data() }
     }
 
     /// Cuts it off at its position.
     pub(crate) fn truncate(&self) -> io::Result<()> {
-        self.0.set_len((&self.0).stream_position()?)
+        match self {
+            File::Host(file) => file.set_len((&*file).stream_position()?)?,
+            File::Ram(ram) => lock(ram).truncate(),
+        }
+        Ok(())
     }
 
     pub(crate) fn allocate(&self, at: u64, length: u64) -> io::Result<()> {
         // SAFETY: the file is open, and no memory is involved.
-        match unsafe { libc::posix_fallocate(self.descriptor(), offset(at)?, offset(length)?) } {
+        match unsafe { libc::posix_fallocate(self.descriptor()?, offset(at)?, offset(length)?) } {
             0 => Ok(()),
             code => Err(errno(code)),
         }
@@ -179,6 +217,7 @@ impl File {
 
     /// Advice that is not taken is no error.
     pub(crate) fn advise(&self, at: u64, length: u64, advice: Advice) -> io::Result<()> {
+        let File::Host(file) = self else { return Ok(()) };
         let advice = match advice {
             Advice::Normal => libc::POSIX_FADV_NORMAL,
             Advice::Sequential => libc::POSIX_FADV_SEQUENTIAL,
@@ -188,7 +227,7 @@ impl File {
             Advice::NoReuse => libc::POSIX_FADV_NOREUSE,
         };
         // SAFETY: the file is open, and no memory is involved.
-        unsafe { libc::posix_fadvise(self.descriptor(), offset(at)?, offset(length)?, advice) };
+        unsafe { libc::posix_fadvise(file.as_raw_fd(), offset(at)?, offset(length)?, advice) };
         Ok(())
     }
 }

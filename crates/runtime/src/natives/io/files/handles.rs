@@ -136,12 +136,13 @@ fn wrap(heap: &Heap, reference: Reference, open: Open) -> Term<'_> {
 }
 
 fn in_memory<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a> {
-    let file = File::in_memory(&data.as_iodata().or_badarg()?);
-    Ok(answer(p, file.map(|file| wrap(p, Handle::reserve(p), Open::new(file, false)))))
+    let file = File::in_ram(data.as_iodata().or_badarg()?.into_owned());
+    Ok(wrap(p, Handle::reserve(p), Open::new(file, false)))
 }
 
 fn descriptor<'a>(p: &'a Process, handle: Term<'a>) -> Outcome<'a> {
-    Ok(answer(p, opened(handle)?.map(|open| p.binary(&open.file.descriptor().to_ne_bytes()))))
+    let descriptor = opened(handle)?.and_then(|open| open.file.descriptor());
+    Ok(answer(p, descriptor.map(|descriptor| p.binary(&descriptor.to_ne_bytes()))))
 }
 
 fn close<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
