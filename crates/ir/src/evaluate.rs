@@ -1,5 +1,5 @@
 //! What the operations without effects give for known operands. The interpreter and constant
-//! folding share this.
+//! folding share this. What Erlang itself defines comes from [`erlcast_term::eval`].
 
 mod bits;
 mod natives;
@@ -7,8 +7,9 @@ mod numbers;
 
 use erlcast_abi::Word;
 use erlcast_abi::term::small;
-use erlcast_term::Term;
+use erlcast_term::{Term, eval};
 
+pub use self::bits::layout;
 use crate::{Comparison, Op, Test, TypeTest};
 
 /// Why an operation has no result.
@@ -24,6 +25,15 @@ pub enum Fault {
     Unknown,
 }
 
+impl From<eval::Failure> for Fault {
+    fn from(failure: eval::Failure) -> Fault {
+        match failure {
+            eval::Failure::Error(reason) => Fault::Error(reason),
+            eval::Failure::Unknown => Fault::Unknown,
+        }
+    }
+}
+
 /// The result of an operation, or why it has none.
 pub type Evaluated = Result<Term, Fault>;
 
@@ -31,16 +41,12 @@ fn error(reason: &str) -> Fault {
     Fault::Error(Term::atom(reason))
 }
 
-fn tagged_error(tag: &str, value: &Term) -> Fault {
-    Fault::Error(Term::tuple([Term::atom(tag), value.clone()]))
-}
-
 /// The result of `op`. Raw operands and results are the terms for their numbers.
 pub fn operation(op: &Op, args: &[Term], word: Word) -> Evaluated {
     use Term::{Bits, Float, Int, List, Map, Tuple};
     let defined = |result: Option<Term>| result.ok_or(Fault::Undefined);
     match (op, args) {
-        (Op::Native(native), _) => natives::call(native, args, word),
+        (Op::Native(native), _) => natives::call(native, args),
         (Op::Arith(op), _) => numbers::arith(*op, args),
         (Op::Cons, [head, tail]) => Ok(Term::list_with_tail([head.clone()], tail.clone())),
         (Op::Head, [List(list)]) => Ok(list.items[0].clone()),
@@ -91,16 +97,11 @@ pub fn operation(op: &Op, args: &[Term], word: Word) -> Evaluated {
 }
 
 fn update_map(map: &Term, exact: &[bool], pairs: &[Term]) -> Evaluated {
-    let Term::Map(old) = map else { return Err(tagged_error("badmap", map)) };
-    let mut entries = old.to_vec();
+    let mut map = map.clone();
     for (pair, &is_exact) in pairs.chunks(2).zip(exact) {
-        match entries.binary_search_by(|(key, _)| key.compare_exact(&pair[0])) {
-            Ok(at) => entries[at].1 = pair[1].clone(),
-            Err(_) if is_exact => return Err(tagged_error("badkey", &pair[0])),
-            Err(at) => entries.insert(at, (pair[0].clone(), pair[1].clone())),
-        }
+        map = eval::update_map(&map, &pair[0], &pair[1], is_exact)?;
     }
-    Ok(Term::Map(entries.into()))
+    Ok(map)
 }
 
 /// Whether `test` holds.

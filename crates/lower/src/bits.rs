@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use erlcast_abi::bits::{Endian, Segment, SegmentType};
+use erlcast_ir::evaluate::layout;
 use erlcast_ir::{Op, ValueId, Values};
 use erlcast_syntax::ast::{self, Expr, ExprId};
 use erlcast_term::{Bits, Term};
@@ -96,47 +97,14 @@ pub(super) fn constant(source: Source, segments: &[ast::Segment]) -> Option<Term
             Size::Fixed(size) => Some(size * u64::from(description.unit)),
             Size::Computed(_) => return None,
         };
+        if description.ty == SegmentType::Integer && size > Some(FOLDED_SIZE_LIMIT) {
+            return None;
+        }
         for value in constant_values(source, segment)? {
-            push(&mut bits, value, description, size)?;
+            layout(description, size).append(value, &mut bits)?;
         }
     }
     Some(Term::Bits(Arc::new(bits)))
-}
-
-fn push(bits: &mut Bits, value: &Term, segment: Segment, size: Option<u64>) -> Option<()> {
-    let is_little = segment.endian != Endian::Big;
-    match segment.ty {
-        SegmentType::Integer => {
-            let size = size.filter(|size| *size <= FOLDED_SIZE_LIMIT)?;
-            match (value, size) {
-                (Term::Int(value), 8) => bits.push_bytes(&[*value as u8]),
-                _ => bits.push_integer(&value.to_bigint()?, size, is_little),
-            }
-        }
-        SegmentType::Float => {
-            let value = value.to_float()?;
-            let image = match size? {
-                64 => value.to_bits(),
-                32 if (value as f32).is_finite() => (value as f32).to_bits().into(),
-                _ => return None,
-            };
-            bits.push_integer(&image.into(), size?, is_little);
-        }
-        SegmentType::Bits => {
-            let Term::Bits(part) = value else { return None };
-            let whole = Some(part.len).filter(|len| len.is_multiple_of(segment.unit.into()));
-            let size = size.or(whole).filter(|size| *size <= part.len)?;
-            bits.push_prefix(part, size);
-        }
-        SegmentType::Utf8 => bits.push_bytes(value.as_char()?.encode_utf8(&mut [0; 4]).as_bytes()),
-        SegmentType::Utf16 => {
-            for unit in value.as_char()?.encode_utf16(&mut [0; 2]) {
-                bits.push_integer(&(*unit).into(), 16, is_little);
-            }
-        }
-        SegmentType::Utf32 => bits.push_integer(&u32::from(value.as_char()?).into(), 32, is_little),
-    }
-    Some(())
 }
 
 /// A segment with its value and, if it is sized, its size.

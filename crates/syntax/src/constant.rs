@@ -5,7 +5,8 @@ mod operators;
 use std::cell::Cell;
 use std::sync::Arc;
 
-use erlcast_term::{BigInt, Bits, MAX_DEPTH, Mfa, Term, with_stack};
+use erlcast_term::eval::{self, SegmentType};
+use erlcast_term::{Bits, MAX_DEPTH, Mfa, Term, with_stack};
 use num_traits::ToPrimitive;
 
 use crate::ast::{BinaryOp, Expr, ExprId, Nodes, Segment, UnaryOp};
@@ -72,12 +73,14 @@ impl<'a> Constructor<'a> {
     fn bits(&self, segments: &[Segment], eval: Eval<'_>) -> Option<Bits> {
         let mut bits = Bits::default();
         for segment in segments {
-            let layout = Layout::of(segment, eval)?;
+            let layout = layout(segment, eval)?;
             let mut append = |value: &Term| {
                 let stated = layout.bits.filter(|&bits| bits > 64).unwrap_or(0);
                 self.stated_bits.update(|sum| sum.saturating_add(stated));
-                (self.stated_bits.get() <= MAX_STATED_BITS)
-                    .then(|| layout.append(value, &mut bits))?
+                if self.stated_bits.get() > MAX_STATED_BITS {
+                    return None;
+                }
+                layout.append(value, &mut bits)
             };
             match &self.nodes[segment.value] {
                 Expr::String(text) => {
@@ -91,74 +94,28 @@ impl<'a> Constructor<'a> {
 }
 
 /// What a segment's size and specifiers say.
-struct Layout<'a> {
-    kind: &'a str,
-    little: bool,
-    unit: u64,
-    bits: Option<u64>,
-}
-
-impl<'a> Layout<'a> {
-    fn of(segment: &'a Segment, eval: Eval<'_>) -> Option<Layout<'a>> {
-        let (mut kind, mut little, mut unit) = ("integer", false, None);
-        for specifier in &segment.specifiers {
-            match (specifier.name.as_str(), specifier.value) {
-                ("unit", Some(value @ 1..=256)) => unit = Some(value as u64),
-                // Every target is little-endian.
-                ("little" | "native", None) => little = true,
-                ("big" | "signed" | "unsigned", None) => {}
-                (name, None) => kind = name,
-                _ => return None,
-            }
-        }
-        let unit = unit.unwrap_or(if matches!(kind, "binary" | "bytes") { 8 } else { 1 });
-        let bits = match segment.size {
-            Some(size) => Some(eval(size)?.as_int()?.to_u64()?.checked_mul(unit)?),
-            None => None,
-        };
-        Some(Layout { kind, little, unit, bits })
-    }
-
-    fn append(&self, value: &Term, out: &mut Bits) -> Option<()> {
-        match (self.kind, self.bits, value) {
-            ("integer", bits, _) => {
-                out.push_integer(&value.to_bigint()?, bits.unwrap_or(8), self.little);
-            }
-            ("float", None | Some(64), _) => self.append_word(64, value.to_float()?.to_bits(), out),
-            ("float", Some(32), _) => {
-                self.append_word(32, (value.to_float()? as f32).to_bits().into(), out);
-            }
-            ("float", Some(16), _) => self.append_word(16, half_float(value.to_float()?), out),
-            ("utf8", None, _) => {
-                out.push_bytes(value.as_char()?.encode_utf8(&mut [0; 4]).as_bytes())
-            }
-            ("utf16", None, _) => {
-                for &mut unit in value.as_char()?.encode_utf16(&mut [0; 2]) {
-                    self.append_word(16, unit.into(), out);
-                }
-            }
-            ("utf32", None, _) => self.append_word(32, value.as_char()?.into(), out),
-            ("binary" | "bytes" | "bitstring" | "bits", bits, Term::Bits(value)) => {
-                let length = bits.unwrap_or(value.len);
-                if length > value.len || !length.is_multiple_of(self.unit) {
-                    return None;
-                }
-                out.push_prefix(value, length);
-            }
+fn layout(segment: &Segment, eval: Eval<'_>) -> Option<eval::Segment> {
+    let (mut ty, mut is_little) = (SegmentType::Integer, false);
+    let (mut unit, mut default_unit) = (None, 1);
+    for specifier in &segment.specifiers {
+        match (specifier.name.as_str(), specifier.value) {
+            ("unit", Some(value @ 1..=256)) => unit = Some(value as u64),
+            ("little" | "native", None) => is_little = true,
+            ("big" | "signed" | "unsigned", None) => {}
+            ("integer", None) => ty = SegmentType::Integer,
+            ("float", None) => ty = SegmentType::Float,
+            ("binary" | "bytes", None) => (ty, default_unit) = (SegmentType::Bits, 8),
+            ("bitstring" | "bits", None) => ty = SegmentType::Bits,
+            ("utf8", None) => ty = SegmentType::Utf8,
+            ("utf16", None) => ty = SegmentType::Utf16,
+            ("utf32", None) => ty = SegmentType::Utf32,
             _ => return None,
         }
-        Some(())
     }
-
-    fn append_word(&self, size: u64, word: u64, out: &mut Bits) {
-        out.push_integer(&BigInt::from(word), size, self.little);
-    }
-}
-
-/// The bits of the nearest 16-bit float.
-fn half_float(value: f64) -> u64 {
-    let sign = value.to_bits() >> 63 << 15;
-    let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).max(-14);
-    let mantissa = (value.abs() / 2f64.powi(exponent - 10)).round_ties_even() as u64;
-    sign | (((exponent + 14) as u64 * 1024) + mantissa).min(0x7c00)
+    let unit = unit.unwrap_or(default_unit);
+    let bits = match segment.size {
+        Some(size) => Some(eval(size)?.as_int()?.to_u64()?.checked_mul(unit)?),
+        None => None,
+    };
+    Some(eval::Segment { ty, is_little, unit, bits })
 }

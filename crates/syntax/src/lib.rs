@@ -15,6 +15,8 @@
 //! assert_eq!(parse.diagnostics[0].title, "expected a pattern, found `->`");
 //! ```
 
+#![forbid(unsafe_code)]
+
 pub mod abstract_format;
 pub mod ast;
 pub mod beam;

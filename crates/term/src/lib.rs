@@ -1,4 +1,5 @@
-//! Erlang terms as compile-time values: literals, attributes and the abstract format.
+//! Erlang terms as compile-time values: literals, attributes and the abstract format. [`eval`]
+//! computes with them, [`etf`] encodes them and [`text`] writes and reads them.
 //!
 //! This crate knows nothing of how a running program lays terms out in memory.
 //!
@@ -10,8 +11,11 @@
 //! assert_eq!(etf::decode(&etf::encode(&term)), Ok(term));
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod bits;
 pub mod etf;
+pub mod eval;
 mod order;
 #[cfg(test)]
 mod tests;

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use erlcast_abi::bits::{Endian, Segment, SegmentType};
-use erlcast_term::{BigInt, Bits, Term};
+use erlcast_term::{BigInt, Bits, Term, eval};
 use num_traits::ToPrimitive;
 
-use super::numbers::to_float;
 use super::{Evaluated, Fault, error};
 
 /// The most bits in a segment that is built. More would take too long.
@@ -27,10 +26,6 @@ fn unsigned(bits: &Bits, start: u64, size: u64, endian: Endian) -> BigInt {
     let mut value = BigInt::ZERO;
     weights(endian, size).zip(start..).for_each(|(weight, at)| value.set_bit(weight, bits.bit(at)));
     value
-}
-
-fn push_integer(bits: &mut Bits, value: &BigInt, size: u64, endian: Endian) {
-    weights(endian, size).for_each(|weight| bits.push_bit(value.bit(weight)));
 }
 
 pub(super) fn read(segment: Segment, bits: &Bits, start: i64, size: i64) -> Evaluated {
@@ -106,38 +101,23 @@ pub(super) fn build(segments: &[Segment], args: &[Term]) -> Evaluated {
             Some(Term::Big(_)) => return Err(Fault::Unknown),
             Some(_) => return Err(error("badarg")),
         };
-        if size > Some(SIZE_LIMIT) || segment.ty == SegmentType::Float && size == Some(16) {
+        if size > Some(SIZE_LIMIT) {
             return Err(Fault::Unknown);
         }
-        push(&mut bits, *segment, value, size).ok_or_else(|| error("badarg"))?;
+        layout(*segment, size).append(value, &mut bits).ok_or_else(|| error("badarg"))?;
     }
     Ok(Term::Bits(Arc::new(bits)))
 }
 
-fn push(bits: &mut Bits, segment: Segment, value: &Term, size: Option<u64>) -> Option<()> {
-    match segment.ty {
-        SegmentType::Integer => push_integer(bits, &value.to_bigint()?, size?, segment.endian),
-        SegmentType::Float => {
-            let value = to_float(value).ok()?;
-            let encoded = match size? {
-                32 => (value as f32).to_bits().into(),
-                64 => value.to_bits().into(),
-                _ => return None,
-            };
-            push_integer(bits, &encoded, size?, segment.endian);
-        }
-        SegmentType::Bits => {
-            let Term::Bits(source) = value else { return None };
-            let whole = source.len.is_multiple_of(segment.unit.into()).then_some(source.len);
-            let size = size.or(whole).filter(|&it| it <= source.len)?;
-            (0..size).for_each(|at| bits.push_bit(source.bit(at)));
-        }
-        SegmentType::Utf8 | SegmentType::Utf16 | SegmentType::Utf32 => {
-            let (size, units) = code_units(segment, value.as_char()?);
-            units
-                .into_iter()
-                .for_each(|unit| push_integer(bits, &unit.into(), size, segment.endian));
-        }
-    }
-    Some(())
+/// `segment` as the evaluator of constants takes it, with its size in `bits` if it has one.
+pub fn layout(segment: Segment, bits: Option<u64>) -> eval::Segment {
+    let ty = match segment.ty {
+        SegmentType::Integer => eval::SegmentType::Integer,
+        SegmentType::Float => eval::SegmentType::Float,
+        SegmentType::Bits => eval::SegmentType::Bits,
+        SegmentType::Utf8 => eval::SegmentType::Utf8,
+        SegmentType::Utf16 => eval::SegmentType::Utf16,
+        SegmentType::Utf32 => eval::SegmentType::Utf32,
+    };
+    eval::Segment { ty, is_little: segment.endian != Endian::Big, unit: segment.unit.into(), bits }
 }

@@ -1,52 +1,23 @@
 //! Arithmetic.
 
 use erlcast_abi::Word;
-use erlcast_term::{BigInt, Term};
-use num_traits::{Signed, ToPrimitive, Zero};
+use erlcast_term::{Term, eval};
 
 use super::{Evaluated, Fault, error};
 use crate::{Arith, FloatOp, IntOp};
 
-/// The most bits in an operand or a shift. More would take too long.
+/// The most bits in an operand or a result of arithmetic. More would take too long.
 const BIT_LIMIT: u64 = 1 << 14;
 
-pub(super) fn arith(op: Arith, args: &[Term]) -> Evaluated {
-    let integers: Option<Vec<BigInt>> = args.iter().map(Term::to_bigint).collect();
-    match (op, integers) {
-        (Arith::Divide, _) => raw_float(FloatOp::Div, args),
-        (_, Some(integers)) => integer(op, &integers).map(Term::integer),
-        (Arith::Add, None) => raw_float(FloatOp::Add, args),
-        (Arith::Sub, None) => raw_float(FloatOp::Sub, args),
-        (Arith::Mul, None) => raw_float(FloatOp::Mul, args),
-        (Arith::Negate, None) => raw_float(FloatOp::Negate, args),
-        (Arith::Plus, None) => to_float(&args[0]).and_then(finite),
-        (_, None) => Err(error("badarith")),
-    }
-}
-
-fn integer(op: Arith, args: &[BigInt]) -> Result<BigInt, Fault> {
-    if args.iter().any(|it| it.bits() > BIT_LIMIT) {
+pub(super) fn call_erlang(function: &str, args: &[Term]) -> Evaluated {
+    if args.iter().any(|arg| matches!(arg, Term::Big(value) if value.bits() > BIT_LIMIT)) {
         return Err(Fault::Unknown);
     }
-    Ok(match (op, args) {
-        (Arith::Add, [a, b]) => a + b,
-        (Arith::Sub, [a, b]) => a - b,
-        (Arith::Mul, [a, b]) => a * b,
-        (Arith::Div | Arith::Rem, [_, b]) if b.is_zero() => return Err(error("badarith")),
-        (Arith::Div, [a, b]) => a / b,
-        (Arith::Rem, [a, b]) => a % b,
-        (Arith::Band, [a, b]) => a & b,
-        (Arith::Bor, [a, b]) => a | b,
-        (Arith::Bxor, [a, b]) => a ^ b,
-        (Arith::Bsl | Arith::Bsr, [a, b]) => {
-            let distance = b.abs().to_u64().filter(|&it| it <= BIT_LIMIT).ok_or(Fault::Unknown)?;
-            if (op == Arith::Bsl) == b.is_positive() { a << distance } else { a >> distance }
-        }
-        (Arith::Plus, [a]) => a.clone(),
-        (Arith::Negate, [a]) => -a,
-        (Arith::Bnot, [a]) => !a,
-        _ => return Err(Fault::Undefined),
-    })
+    Ok(eval::call(function, args, BIT_LIMIT)?)
+}
+
+pub(super) fn arith(op: Arith, args: &[Term]) -> Evaluated {
+    call_erlang(op.function().0, args)
 }
 
 pub(super) fn raw_int(op: IntOp, a: i64, b: i64, word: Word) -> Option<i64> {
@@ -69,14 +40,14 @@ pub(super) fn raw_int(op: IntOp, a: i64, b: i64, word: Word) -> Option<i64> {
 }
 
 pub(super) fn raw_float(op: FloatOp, args: &[Term]) -> Evaluated {
-    let arg = |at: usize| to_float(&args[at]);
-    finite(match op {
-        FloatOp::Add => arg(0)? + arg(1)?,
-        FloatOp::Sub => arg(0)? - arg(1)?,
-        FloatOp::Mul => arg(0)? * arg(1)?,
-        FloatOp::Div => arg(0)? / arg(1)?,
-        FloatOp::Negate => -arg(0)?,
-    })
+    let operator = match op {
+        FloatOp::Add => "+",
+        FloatOp::Sub | FloatOp::Negate => "-",
+        FloatOp::Mul => "*",
+        FloatOp::Div => "/",
+    };
+    let floats = args.iter().map(|arg| finite(to_float(arg)?));
+    call_erlang(operator, &floats.collect::<Result<Vec<_>, _>>()?)
 }
 
 pub(super) fn to_float(number: &Term) -> Result<f64, Fault> {

@@ -1,7 +1,7 @@
 //! Evaluating the condition of `-if` and `-elif`.
 
-use erlcast_term::{BigInt, MAX_DEPTH, MAX_INTEGER_BITS, Term, with_stack};
-use num_traits::{FromPrimitive, Signed, ToPrimitive};
+use erlcast_term::eval::{call, update_map};
+use erlcast_term::{MAX_DEPTH, MAX_INTEGER_BITS, Term, with_stack};
 
 use crate::ast::{BinaryOp, Expr, ExprId, Nodes, UnaryOp};
 use crate::builtins::is_guard_function;
@@ -85,10 +85,7 @@ impl Evaluator<'_> {
             }
             Expr::Map { base: Some(base), fields } => {
                 fields.iter().try_fold(eval(*base)?, |map, field| {
-                    let (key, value) = (eval(field.key)?, eval(field.value)?);
-                    let Term::Map(pairs) = &map else { return None };
-                    (!field.exact || map.map_get(&key).is_some())
-                        .then(|| Term::map(pairs.iter().cloned().chain([(key, value)])))
+                    update_map(&map, &eval(field.key)?, &eval(field.value)?, field.exact).ok()
                 })
             }
             Expr::Call { callee, args } => match (called(self.nodes, *callee)?.0, &args[..]) {
@@ -96,8 +93,10 @@ impl Evaluator<'_> {
                     Some(Term::boolean((self.defined)(macro_name(&self.nodes[name])?)))
                 }
                 ("is_pid", &[arg]) if self.is_self(arg) => Some(Term::boolean(true)),
+                ("node", []) => Some(Term::atom("nonode@nohost")),
                 (name, _) => {
-                    call(name, &args.iter().map(|&arg| eval(arg)).collect::<Option<Vec<_>>>()?)
+                    let args = args.iter().map(|&arg| eval(arg)).collect::<Option<Vec<_>>>()?;
+                    call(name, &args, MAX_INTEGER_BITS).ok()
                 }
             },
             _ => self.constructor.construct(id, &eval),
@@ -109,77 +108,4 @@ impl Evaluator<'_> {
         matches!(self.nodes[id], Expr::Call { callee, .. }
             if called(self.nodes, callee).is_some_and(|(name, _)| name == "self"))
     }
-}
-
-fn call(name: &str, args: &[Term]) -> Option<Term> {
-    let count = |count: usize| Term::Int(count as i64);
-    let is_integer = |term: &Term| matches!(term, Term::Int(_) | Term::Big(_));
-    let rounded = |value: f64| BigInt::from_f64(value).map(Term::integer);
-    Some(match (name, args) {
-        ("node", []) => Term::atom("nonode@nohost"),
-        ("abs", [Term::Float(x)]) => Term::float(x.0.abs())?,
-        ("abs", [x]) => Term::integer(x.to_bigint()?.abs()),
-        ("float", [x]) => Term::float(x.to_float()?)?,
-        ("ceil", [Term::Float(x)]) => rounded(x.0.ceil())?,
-        ("floor", [Term::Float(x)]) => rounded(x.0.floor())?,
-        ("round", [Term::Float(x)]) => rounded(x.0.round())?,
-        ("trunc", [Term::Float(x)]) => rounded(x.0.trunc())?,
-        ("ceil" | "floor" | "round" | "trunc", [x]) if is_integer(x) => x.clone(),
-        ("bit_size", [Term::Bits(bits)]) => Term::Int(bits.len as i64),
-        ("byte_size", [Term::Bits(bits)]) => count(bits.bytes.len()),
-        ("size", [Term::Bits(bits)]) => Term::Int(bits.len as i64 / 8),
-        ("size" | "tuple_size", [Term::Tuple(items)]) => count(items.len()),
-        ("map_size", [Term::Map(pairs)]) => count(pairs.len()),
-        ("length", [list]) => count(list.as_list()?.len()),
-        ("hd", [Term::List(list)]) => list.items[0].clone(),
-        ("tl", [Term::List(list)]) => {
-            Term::list_with_tail(list.items[1..].to_vec(), list.tail.clone())
-        }
-        ("element", [Term::Int(n @ 1..), Term::Tuple(items)]) => {
-            items.get(n.to_usize()? - 1)?.clone()
-        }
-        ("map_get", [key, map]) => map.map_get(key)?.clone(),
-        ("is_map_key", [key, map @ Term::Map(_)]) => Term::boolean(map.map_get(key).is_some()),
-        ("max", [a, b]) => if a.compare(b).is_lt() { b } else { a }.clone(),
-        ("min", [a, b]) => if a.compare(b).is_gt() { b } else { a }.clone(),
-        ("binary_part", [binary, Term::Tuple(part)]) if part.len() == 2 => {
-            return call(name, &[binary.clone(), part[0].clone(), part[1].clone()]);
-        }
-        ("binary_part", [binary, Term::Int(start), Term::Int(length)]) => {
-            let (a, b) = (start.to_usize()?, start.checked_add(*length)?.to_usize()?);
-            Term::binary(binary.as_binary()?.get(a.min(b)..a.max(b))?)
-        }
-        ("is_integer", [x, low, high]) if is_integer(low) && is_integer(high) => {
-            Term::boolean(is_integer(x) && low.compare(x).is_le() && x.compare(high).is_le())
-        }
-        ("is_record", [x, tag @ Term::Atom(_), size @ ..]) => {
-            Term::boolean(x.as_tuple().is_some_and(|items| {
-                items.first() == Some(tag) && size.iter().all(|size| *size == count(items.len()))
-            }))
-        }
-        ("is_function", [_, Term::Int(0..)]) => Term::boolean(false),
-        (_, [x]) => match UnaryOp::from_name(name) {
-            Some(op) => op.apply(x)?,
-            None => Term::boolean(type_test(name, x)?),
-        },
-        (_, [a, b]) => BinaryOp::from_name(name)?.apply(a, b, MAX_INTEGER_BITS)?,
-        _ => return None,
-    })
-}
-
-fn type_test(name: &str, term: &Term) -> Option<bool> {
-    Some(match name {
-        "is_atom" => matches!(term, Term::Atom(_)),
-        "is_binary" => term.as_binary().is_some(),
-        "is_bitstring" => matches!(term, Term::Bits(_)),
-        "is_boolean" => term.as_bool().is_some(),
-        "is_float" => matches!(term, Term::Float(_)),
-        "is_integer" => matches!(term, Term::Int(_) | Term::Big(_)),
-        "is_list" => matches!(term, Term::Nil | Term::List(_)),
-        "is_map" => matches!(term, Term::Map(_)),
-        "is_number" => matches!(term, Term::Int(_) | Term::Big(_) | Term::Float(_)),
-        "is_tuple" => matches!(term, Term::Tuple(_)),
-        "is_function" | "is_pid" | "is_port" | "is_record" | "is_reference" => false,
-        _ => return None,
-    })
 }
