@@ -157,6 +157,17 @@ impl<'a> Lowerer<'a> {
                 self.match_or(*pattern, value, Variables::Shadow, mismatch);
                 return self.fail_in(mismatch, "badmatch", value, at(test));
             }
+            // No guard may have `is_record(Term, Tag)` with a computed tag, so it raises.
+            Expr::Call { callee, args }
+                if let [_, tag] = **args
+                    && self
+                        .module
+                        .bif(self.source.nodes, *callee, 2)
+                        .is_some_and(|name| name == "is_record")
+                    && self.node(tag).as_atom().is_none() =>
+            {
+                false
+            }
             Expr::Call { args, .. } if self.old_type_test(test).is_some() => {
                 args.iter().all(|arg| self.source.fact(*arg).is_guard)
             }

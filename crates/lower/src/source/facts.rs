@@ -82,6 +82,8 @@ impl Module<'_> {
                         && (fact.is_boolean || is_operator || is_guard_function(name, args.len()));
                     fact.is_harmless = is_test && harmless;
                 }
+                // `record_info/2` is a literal by the time that OTP asks whether a filter is a guard.
+                fact.is_guard |= fact.constant.is_some();
             }
             _ => {}
         }
