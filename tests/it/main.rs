@@ -10,6 +10,7 @@ mod embedding;
 mod faults;
 mod fuzz;
 mod inputs;
+mod interpreter;
 mod language_server;
 mod library;
 mod limits;

@@ -151,6 +151,46 @@ fn edit_of_a_record_lowers_only_its_users() {
     );
 }
 
+#[test]
+fn edit_of_a_result_redoes_a_loop_only_if_its_tail_calls_change() {
+    let many: Vec<_> = (0..200).map(|n| format!("{{X, {n}}}")).collect();
+    let source = |result: &str| {
+        format!(
+            "-module(a). -export([loop/1]).
+             loop(X) -> receive stop -> stop(X); _ -> ok = loop(X) end.
+             stop(X) -> put(x, [{}]), {result}.",
+            many.join(", ")
+        )
+    };
+    let executed = Arc::new(Mutex::new(Vec::new()));
+    let log = executed.clone();
+    let mut db = Database::observed(None, None, move |event| {
+        if let salsa::EventKind::WillExecute { database_key } = event.kind {
+            log.lock().unwrap().push(database_key.ingredient_index());
+        }
+    });
+    db.configure(settings(&[Path::new("a.erl")]));
+    let mut shown = String::new();
+    for result in ["ok", "error", "done", "exit(done)", "ok"] {
+        db.set_overlay(Path::new("a.erl"), Some(source(result).as_bytes().into()));
+        let function = FunctionId::new(&db, Mfa::new("a", "loop", 1));
+        let unit = queries::simplified(&db, function).unwrap().unit.to_string();
+        let names = executed.lock().unwrap().split_off(0).into_iter();
+        let mut names = names.map(|index| salsa::Database::ingredient_debug_name(&db, index));
+        let is_redone = names.any(|name| name == "simplified");
+        let has_frame = unit.contains("= call a:loop/1");
+        shown += &format!("{result}: redone {is_redone}, keeps a frame {has_frame}\n");
+    }
+    expect![[r#"
+        ok: redone true, keeps a frame false
+        error: redone true, keeps a frame true
+        done: redone false, keeps a frame true
+        exit(done): redone true, keeps a frame false
+        ok: redone false, keeps a frame false
+    "#]]
+    .assert_eq(&shown);
+}
+
 /// Files as lists of lines, each line with its alternatives.
 const CHOICES: &[(&str, &[&[&str]])] = &[
     (

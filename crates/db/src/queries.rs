@@ -21,6 +21,7 @@ mod missing;
 mod modules;
 mod options;
 mod outlines;
+mod returns;
 mod transform;
 
 pub use self::checks::{diagnostics, syntax_diagnostics};

@@ -1,7 +1,8 @@
 //! The reference interpreter: what a unit means.
 //!
-//! It runs one process, with a dictionary but no mailbox, and is written to be plainly right, not
-//! fast. Where generated code would trust an earlier test, it checks.
+//! It runs one process, with a dictionary and a mailbox, and is written to be plainly right, not
+//! fast. Where generated code would trust an earlier test, it checks. No term here is a pid, so the
+//! process counts as registered under the name `self`, and `self ! Message` reaches it.
 //!
 //! ```
 //! use erlcast_abi::Word;
@@ -15,6 +16,7 @@
 //! ```
 
 mod effects;
+mod mailbox;
 #[cfg(test)]
 mod tests;
 mod trace;

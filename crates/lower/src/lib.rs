@@ -17,6 +17,16 @@
 //! One walk over the tree emits the code, with a table from variables to values in place of a
 //! separate construction of SSA form. Code after a raise or a tail call goes to blocks that nothing
 //! reaches, which are dropped at the end along with the values that nothing needs.
+//!
+//! This crate knows nothing of other modules, of positions in files, of the size of a word or of
+//! optimisation.
+//!
+//! ```
+//! let module = erlcast_syntax::parse_text("-module(m). ping(N) -> other:pong(N).").module;
+//! let (function, _) = module.functions().next().unwrap();
+//! let lowered = erlcast_lower::lower_function(&erlcast_sema::interface(&module), function);
+//! assert!(lowered.unit.to_string().contains("tail_call remote other:pong/1(%0)"));
+//! ```
 
 #![forbid(unsafe_code)]
 

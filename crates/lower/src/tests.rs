@@ -2,6 +2,7 @@
 
 mod marks;
 mod matching;
+mod names;
 mod properties;
 mod scale;
 mod snapshots;

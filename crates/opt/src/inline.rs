@@ -30,8 +30,8 @@ const IN_FUN_SIZE: usize = 20;
 const HOT_SIZE: usize = 70;
 /// The largest fun in a loop, or that has just one call.
 const FUN_SIZE: usize = 150;
-/// The largest callee in a loop, a recursion or a fun when the passes are thrifty.
-const THRIFTY_SIZE: usize = 14;
+/// The largest callee in a loop, a recursion or a fun of a library.
+const LIBRARY_SIZE: usize = 14;
 /// The size from which a body takes in only what makes it no larger.
 const FULL_SIZE: usize = 500;
 /// The most calls that are inlined one within another in a round.
@@ -163,7 +163,7 @@ impl Inliner<'_, '_> {
             } else {
                 ANYWHERE_SIZE
             };
-        let limit = if self.context.is_thrifty { limit.min(THRIFTY_SIZE) } else { limit };
+        let limit = if self.context.is_library { limit.min(LIBRARY_SIZE) } else { limit };
         self.has_room(callee.bodies.values().map(size).sum(), limit).then(|| self.import(&callee))
     }
 

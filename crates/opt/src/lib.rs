@@ -1,4 +1,18 @@
-//! The optimiser: the list of passes, and the ways to run it.
+//! The optimiser: passes from a [`Unit`] to a unit with the same results, effects and traces.
+//!
+//! [`simplify`] runs the passes that look at one unit, and [`optimise`] those that also look at its
+//! callees. [`inline_declared`] and [`returns`] do what OTP's compiler does at every level. This
+//! crate knows nothing of Erlang's syntax, of salsa, of frames or of LLVM.
+//!
+//! ```
+//! use erlcast_abi::Word;
+//! use erlcast_opt::{Passes, simplify};
+//!
+//! let text = "body0 m:f/1 { b0(%0): %1 = tuple(%0, 2) %2 = element[1](%1) %3 = add(%2, 40) return %3 }";
+//! let unit = simplify(erlcast_ir::parse(text)?, &Passes::all(Word::Bits64));
+//! assert_eq!(unit.to_string(), "body0 m:f/1 {\nb0(%0):\n  return 42\n}\n");
+//! # Ok::<(), erlcast_ir::ParseError>(())
+//! ```
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +23,7 @@ mod declared;
 mod fold;
 mod inline;
 mod natives;
+pub mod returns;
 mod sets;
 mod sink;
 mod speculate;
@@ -81,7 +96,7 @@ const TIDY_ROUNDS: usize = 4;
 /// What a pass may know besides its body.
 struct Context<'a> {
     word: Word,
-    is_thrifty: bool,
+    is_library: bool,
     callees: &'a dyn Callees,
     /// The number of arguments that each body takes as a fun.
     arities: Vec<u32>,
@@ -103,7 +118,7 @@ impl<'a> Runner<'a> {
             passes: *passes,
             context: Context {
                 word: passes.word,
-                is_thrifty: passes.is_thrifty,
+                is_library: passes.is_library,
                 callees,
                 arities,
                 inliner,
@@ -205,7 +220,7 @@ pub struct Passes {
     /// A bit for each of [`Passes::names`].
     enabled: u32,
     word: Word,
-    is_thrifty: bool,
+    is_library: bool,
     verify: bool,
 }
 
@@ -217,7 +232,7 @@ impl Passes {
 
     /// Every pass. The result is only good for targets with this word.
     pub fn all(word: Word) -> Passes {
-        Passes { enabled: u32::MAX, word, is_thrifty: false, verify: cfg!(test) }
+        Passes { enabled: u32::MAX, word, is_library: false, verify: cfg!(test) }
     }
 
     /// The name of each pass.
@@ -231,8 +246,8 @@ impl Passes {
     }
 
     /// The same passes, but inlining much less: for a library, which is large and mostly cold.
-    pub fn thrifty(self) -> Passes {
-        Passes { is_thrifty: true, ..self }
+    pub fn for_library(self) -> Passes {
+        Passes { is_library: true, ..self }
     }
 
     /// The same passes, each followed by the verifier, whose complaint is then a panic.
@@ -294,7 +309,11 @@ pub fn simplify(unit: Unit, passes: &Passes) -> Unit {
 pub fn optimise(unit: Unit, passes: &Passes, callees: &dyn Callees) -> Unit {
     let mut runner = Runner::new(unit, passes, callees);
     runner.run_and_tidy(OPTIMISE);
-    runner.each_body(|runner, id| _ = runner.run(Pass::Sink, id) && runner.run(Pass::Clean, id));
+    runner.each_body(|runner, id| {
+        if runner.run(Pass::Sink, id) {
+            runner.run(Pass::Clean, id);
+        }
+    });
     runner.finish()
 }
 

@@ -7,13 +7,15 @@ mod range;
 mod transfer;
 
 use erlcast_abi::Word;
-use erlcast_ir::{Comparison, Repr, Test, TypeTest};
+use erlcast_ir::{Comparison, Op, Repr, Test, TypeTest};
 
 pub(super) use self::flow::{Facts, Flow, Graph};
 pub(super) use self::range::Range;
 
 /// The kinds of term, as bits.
 pub(super) mod kind {
+    use erlcast_term::Term;
+
     pub(crate) const INTEGER: u16 = 1;
     pub(crate) const FLOAT: u16 = 1 << 1;
     pub(crate) const TRUE: u16 = 1 << 2;
@@ -38,6 +40,25 @@ pub(super) mod kind {
     pub(crate) const BITSTRING: u16 = BINARY | ODD_BITS;
     /// The kinds on which `==` is `=:=`.
     pub(crate) const WITHOUT_NUMBERS: u16 = ATOM | NIL | BITSTRING | PID | PORT | REFERENCE;
+
+    pub(crate) fn of(term: &Term) -> u16 {
+        match term {
+            Term::Int(_) | Term::Big(_) => INTEGER,
+            Term::Float(_) => FLOAT,
+            Term::Atom(_) => match term.as_bool() {
+                Some(true) => TRUE,
+                Some(false) => FALSE,
+                None => OTHER_ATOM,
+            },
+            Term::ExternalFun(_) => FUN,
+            Term::Tuple(_) => TUPLE,
+            Term::Map(_) => MAP,
+            Term::Nil => NIL,
+            Term::List(_) => CONS,
+            Term::Bits(bits) if bits.len.is_multiple_of(8) => BINARY,
+            Term::Bits(_) => ODD_BITS,
+        }
+    }
 }
 
 /// A set of terms. The detail of a kind that it lacks is that of [`Type::ANY`].
@@ -193,6 +214,16 @@ impl Type {
     fn with_range(self, range: Range) -> Type {
         Type { range: self.range.meet(range), ..self }.normalised()
     }
+}
+
+/// The kinds of the terms that pass `test`. They are the same for any word.
+pub(super) fn kinds_passing(test: TypeTest) -> u16 {
+    Type::passing(test, Word::Bits64).kinds
+}
+
+/// The kinds of the result of `op`, where `arg` gives those of its `count` operands.
+pub(super) fn result_kinds(op: &Op, count: usize, arg: impl Fn(usize) -> u16) -> u16 {
+    transfer::result(op, count, |at| Type::of(arg(at)), Word::Bits64).kinds
 }
 
 /// Whether `==` is `=:=` on terms of these types.

@@ -238,14 +238,14 @@ fn name_arity(name: &str, arity: u32) -> NameArity {
 }
 
 /// The function that `{Name, Arity}` names.
-fn function_of(term: &Term) -> Option<NameArity> {
+pub(crate) fn function_of(term: &Term) -> Option<NameArity> {
     let Term::Tuple(items) = term else { return None };
     let [Term::Atom(name), Term::Int(arity)] = &**items else { return None };
     Some(name_arity(name, u32::try_from(*arity).ok()?))
 }
 
 /// The elements of a deep list, or a term that is no list alone.
-fn flatten(term: &Term) -> Vec<Term> {
+pub(crate) fn flatten(term: &Term) -> Vec<Term> {
     let (mut pending, mut flat) = (vec![term], Vec::new());
     while let Some(term) = pending.pop() {
         match term {

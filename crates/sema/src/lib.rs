@@ -16,10 +16,12 @@
 
 #![forbid(unsafe_code)]
 
+mod call_groups;
 pub mod check;
 mod interface;
 pub mod size;
 
+pub use call_groups::{CallGroup, call_groups};
 pub use interface::{
     Dialect, Env, Interface, Marks, RECORDS_FUNCTION, Record, Resolution, interface,
 };

@@ -18,6 +18,7 @@ use super::files::{Kind, beam_interface, interface, kind, syntax};
 use super::modules::{
     ModuleId, Origin, Source, export, exports, is_private, overridden, overrides, source,
 };
+use super::returns::lowered_with_tail_calls;
 use crate::cache::Key;
 use crate::{Db, File};
 
@@ -32,7 +33,7 @@ mod id {
     }
 }
 
-fn source_of<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Source> {
+pub(super) fn source_of<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Source> {
     source(db, ModuleId::new(db, &function.name(db).module))
 }
 
@@ -113,7 +114,7 @@ fn record(db: &dyn Db, file: File, name: Atom) -> Option<Record> {
 }
 
 #[salsa::tracked]
-fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
+pub(super) fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
     let (name, source) = (&function.name(db).module, source_of(db, function)?);
     let env = ModuleEnv { db, name, file: source.file, marks: source.marks(db) };
     Some(erlcast_lower::lower_function(&env, function_syntax(db, function)?))
@@ -202,8 +203,7 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
         return Some(missing_native(name));
     }
     let file = source_of(db, function)?.file;
-    if let Some(lowered) = lowered(db, function) {
-        let unit = lowered.unit.clone();
+    if let Some(unit) = lowered_with_tail_calls(db, function).cloned() {
         return Some(match inlined(db, file).is_empty() {
             true => unit,
             false => erlcast_opt::inline_declared(unit, |callee| declared_inline(db, file, callee)),
@@ -216,10 +216,21 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
 /// The code of a function in `file`, if the module asks to inline it and nothing takes its place.
 fn declared_inline<'db>(db: &'db dyn Db, file: File, name: &Mfa) -> Option<&'db Unit> {
     inlined(db, file).get(&NameArity { name: name.function.clone(), arity: name.arity.into() })?;
-    let (function, local) = (FunctionId::new(db, name), (name.function.clone(), name.arity));
-    let is_replaced = overrides(db, ModuleId::new(db, &name.module)).contains_key(&local)
-        || is_native_stub(db, function);
-    lowered(db, function).as_ref().filter(|_| !is_replaced).map(|it| &it.unit)
+    let function = FunctionId::new(db, name);
+    if is_replaced(db, function) {
+        return None;
+    }
+    lowered_with_tail_calls(db, function)
+}
+
+/// Whether a call to `function` runs something other than its clauses.
+pub(super) fn is_replaced<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
+    let name = function.name(db);
+    let local = (name.function.clone(), name.arity);
+    overrides(db, ModuleId::new(db, &name.module)).contains_key(&local)
+        || db.project().units(db).contains_key(name)
+        || erlcast_lower::native_unit(name).is_some()
+        || is_native_stub(db, function)
 }
 
 /// What `module_info` tells besides the interface. The digest is of names alone, since one
@@ -342,7 +353,7 @@ pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Deri
     // Every program has much of OTP to compile, and spends its time in little of it.
     let origin = source(db, ModuleId::new(db, &function.name(db).module)).map(|it| it.origin);
     let passes = match origin {
-        Some(Origin::Otp | Origin::Shipped) => db.project().passes(db).thrifty(),
+        Some(Origin::Otp | Origin::Shipped) => db.project().passes(db).for_library(),
         _ => db.project().passes(db),
     };
     let mut unit = erlcast_opt::optimise(Unit::clone(unit), &passes, &callees);

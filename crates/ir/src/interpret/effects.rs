@@ -1,4 +1,5 @@
-//! The operations that need more than their operands: closures, open lists and the dictionary.
+//! The operations that need more than their operands: closures, open lists, the dictionary and
+//! the mailbox.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -7,6 +8,7 @@ use erlcast_term::{Mfa, Term};
 use rustc_hash::FxHashMap;
 
 use super::Code;
+use super::mailbox::Mailbox;
 use crate::evaluate::{self, Evaluated, Fault};
 use crate::{Op, Unit};
 
@@ -16,6 +18,7 @@ pub(super) struct State<'a> {
     /// The elements of each open list. A link is a list's index and its length at the time.
     open_lists: Vec<Option<Vec<Term>>>,
     dictionary: FxHashMap<Term, Term>,
+    mailbox: Mailbox,
 }
 
 impl<'a> State<'a> {
@@ -60,6 +63,15 @@ impl<'a> State<'a> {
                 }
                 ("erlang", "get", [key]) => or_undefined(self.dictionary.get(key).cloned()),
                 ("erlang", "erase", [key]) => or_undefined(self.dictionary.remove(key)),
+                ("erlang", "send" | "!", [to, message]) if to.is_atom("self") => {
+                    self.mailbox.deliver(message.clone());
+                    Ok(message.clone())
+                }
+                ("erlcast", "receive_from", _) => Ok(Term::Nil),
+                ("erlcast", "receive_peek", []) => self.mailbox.peek(),
+                ("erlcast", "receive_next", []) => self.mailbox.pass_over(),
+                ("erlcast", "receive_take", []) => self.mailbox.take(),
+                ("erlcast", "receive_wait", [timeout]) => self.mailbox.wait(timeout),
                 ("erlcast", "stacktrace", [trace]) => Ok(trace.clone()),
                 ("erlcast", "caught", [class, reason, trace]) => {
                     let exit = |it| Term::tuple([Term::atom("EXIT"), it]);

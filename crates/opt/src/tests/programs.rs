@@ -1,4 +1,8 @@
 //! Generates Erlang modules that end, and that mostly give each operator the type that it takes.
+//!
+//! A module's `main(N)` gives the result or exception of its `N`th expression, with what that wrote
+//! to the dictionary and left in the mailbox. `outcome(N)` is the same without the stack trace. The
+//! process must be registered as `self`.
 
 use std::fmt::Write;
 
@@ -10,16 +14,22 @@ enum Type {
     Pair,
     Bits,
     Map,
+    Record,
     Boolean,
     Fun,
 }
 
 use Type::*;
 
-const TYPES: [Type; 12] =
-    [Integer, Integer, Integer, Float, Float, List, List, Pair, Bits, Map, Boolean, Fun];
+/// The last is left out where two terms are compared, since nothing defines the order of funs.
+const TYPES: [Type; 13] =
+    [Integer, Integer, Integer, Float, Float, List, List, Pair, Bits, Map, Record, Boolean, Fun];
 
 const LIBRARY: &str = "
+-record(r, {count = 0, weight = 1.5, items = []}).
+main(N) -> put(log, []), {try run(N) catch C:R:S -> {C, R, S} end, get(log), drain()}.
+outcome(N) -> put(log, []), {try run(N) catch C:R -> {C, R} end, get(log), drain()}.
+drain() -> receive M -> [M | drain()] after 0 -> [] end.
 id(X) -> put(x, X), get(x).
 note(X) -> put(log, [X | get(log)]), X.
 fold(F, A, [H | T]) -> fold(F, F(H, A), T); fold(_, A, []) -> A.
@@ -45,7 +55,7 @@ pub(super) fn generate(choices: &[u8]) -> String {
         let end = if run + 1 == RUNS { "." } else { ";" };
         writeln!(text, "run({run}) -> [f{index}({})]{end}", args.join(", ")).unwrap();
     }
-    text + "main(N) -> put(log, []), {try run(N) catch C:R:S -> {C, R, S} end, get(log)}.\n"
+    text
 }
 
 struct Generator<'a> {
@@ -65,7 +75,8 @@ impl Generator<'_> {
     }
 
     /// In a template, `$i` is an expression of a type and `@i` binds a variable of it, which is in
-    /// scope until the next `^` or the end. `$r` has the type that is asked for, and `$a` any.
+    /// scope until the next `^` or the end. `$r` has the type that is asked for, `$a` any, and
+    /// `$o` any that has an order.
     fn fill(&mut self, template: &str, wanted: Type, depth: u32) -> String {
         let (mut text, outer) = (String::new(), self.scope.len());
         let mut chars = template.chars();
@@ -80,9 +91,11 @@ impl Generator<'_> {
                     Some('p') => Pair,
                     Some('s') => Bits,
                     Some('m') => Map,
+                    Some('c') => Record,
                     Some('b') => Boolean,
                     Some('g') => Fun,
                     Some('r') => wanted,
+                    Some('o') => self.pick(&TYPES[..TYPES.len() - 1]),
                     _ => self.pick(&TYPES),
                 };
                 if c == '$' {
@@ -102,7 +115,7 @@ impl Generator<'_> {
 
     fn function(&mut self) -> String {
         let (mut result, index) = (self.pick(&TYPES), self.functions.len());
-        let (first, template) = match self.below(12) {
+        let (first, template) = match self.below(16) {
             0 => (Integer, "F(@i, @r) -> $r."),
             1 => (Float, "F(@f, @r) -> $r."),
             2 => (Integer, "F(N, @r) when N >= 0, N < 4 -> F(N + 1, $r); ^F(@i, @r) -> $r."),
@@ -116,7 +129,7 @@ impl Generator<'_> {
                 Bits,
                 "F(<<1:1, @i:3, T/bits>>, @r) -> F(T, $r); ^F(<<@i/utf8, T/bits>> = @s, @r) -> F(T, $r); ^F(<<>>, @r) -> $r.",
             ),
-            7 => (
+            7 | 14 | 15 => (
                 Integer,
                 "F(N, @r) when N < 2; N > 5 -> 1; ^F(N, @r) -> case F(N - 1, $r) of @r -> case F(N - 2, $r) of @r -> $r end end.",
             ),
@@ -124,6 +137,17 @@ impl Generator<'_> {
                 result = Pair;
                 (List, "F([@i | T], {@i, @f}) -> F(T, {$i, $f}); ^F([], @p) -> $p.")
             }
+            9 => {
+                result = Record;
+                (
+                    List,
+                    "F([@i | T], #r{count = @i} = @c) -> F(T, $c#r{count = $i}); ^F([], @c) -> $c.",
+                )
+            }
+            10 => (
+                Integer,
+                "F(N, @r) when N > 0, N < 4 -> self ! {tick, $i}, F(N - 1, $r); ^F(_, @r) -> receive {tick, @i} -> F(0, $r) after 0 -> ^$r end.",
+            ),
             choice => {
                 result = List;
                 let templates = [
@@ -131,7 +155,7 @@ impl Generator<'_> {
                     "F([H | T], @l) when H > 2 -> [$i, H | F(T, $l)]; ^F([_ | T], L) -> F(T, L); F([], @l) -> $l.",
                     "F([A | T], [B | _] = L) when A < B -> [A + 1 | F(T, L)]; F(L, [@i | T]) -> [$i | F(L, T)]; F(L, []) -> L.",
                 ];
-                (List, templates[choice - 9])
+                (List, templates[choice - 11])
             }
         };
         let depth = self.below(4) as u32;
@@ -181,6 +205,7 @@ impl Generator<'_> {
             Pair => &["{1, 2.0}", "{7, 0.5}"],
             Bits => &["<<1, 200, 3>>", "<<>>", "<<\"aéb\"/utf8>>", "<<153, 65, 9:4>>"],
             Map => &["#{a => 1, b => 2}", "#{a => 3}"],
+            Record => &["#r{}", "#r{count = 4, items = [2, 6]}"],
             Boolean => &["true", "false"],
             Fun => &["fun id/1", "fun note/1"],
         };
@@ -227,6 +252,10 @@ const CONTROL: &[&str] = &[
     "try fold(fun(@i, @r) -> case $b of true -> $r; false -> throw($i) end end, ^$r, $l) catch _:@i -> $r end",
     "try map(fun(1) -> $i end, $l) of _ -> $r catch error:function_clause -> $r end",
     "note($r)",
+    "case $c of #r{count = 0} -> $r; #r{count = @i, items = @l} -> $r end",
+    "begin self ! {a, $i}, self ! {b, $r}, receive {b, @r} -> $r after 0 -> ^$r end end",
+    "begin self ! $p, receive {a, @i} -> $r; ^{1, @f} -> $r after 0 -> ^$r end end",
+    "receive {a, @i} -> $r after 0 -> ^$r end",
 ];
 
 fn operations(ty: Type) -> &'static [&'static str] {
@@ -257,6 +286,7 @@ fn operations(ty: Type) -> &'static [&'static str] {
             "element(1, $p)",
             "byte_size($s)",
             "map_get(a, $m)",
+            "$c#r.count",
             "$g($i)",
         ],
         Float => &[
@@ -271,6 +301,7 @@ fn operations(ty: Type) -> &'static [&'static str] {
             "-$f",
             "float($i)",
             "element(2, $p)",
+            "$c#r.weight",
             "max($f, $f)",
         ],
         List => &[
@@ -284,6 +315,12 @@ fn operations(ty: Type) -> &'static [&'static str] {
         Pair => &["{$i, $f}", "setelement(1, $p, $i)", "setelement(2, setelement(1, $p, $i), $f)"],
         Bits => &["<<$i, $s/bits>>", "<<$s/binary, $i:4>>", "<<$i:16/little>>"],
         Map => &["#{a => $i, b => $i}", "$m#{a := $i}", "$m#{b => $i}", "$m#{$i => $i}"],
+        Record => &[
+            "#r{count = $i}",
+            "#r{weight = $f, items = $l}",
+            "$c#r{weight = $f}",
+            "($c#r{count = $i})#r{items = $l}",
+        ],
         Boolean => &[
             "$i < $i",
             "$i >= $i",
@@ -292,8 +329,9 @@ fn operations(ty: Type) -> &'static [&'static str] {
             "$f > $i",
             "$f == $f",
             "$f =:= $f",
-            "$a == $a",
-            "$a < $a",
+            "$o == $a",
+            "$a < $o",
+            "is_record($a, r)",
             "is_integer($a)",
             "is_float($f)",
             "is_binary($s)",

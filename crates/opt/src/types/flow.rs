@@ -296,32 +296,23 @@ impl<'a> Flow<'a> {
     }
 
     pub(crate) fn of_term(&mut self, term: &Term) -> Type {
-        Type::of(match term {
-            Term::Int(value) => return Type::integers(Range::new(*value, *value)),
+        match term {
+            Term::Int(value) => Type::integers(Range::new(*value, *value)),
             Term::Big(_) => {
                 let bound = if term.compare(&Term::Int(0)).is_lt() { i64::MIN } else { i64::MAX };
-                return Type::integers(Range::new(bound, bound));
+                Type::integers(Range::new(bound, bound))
             }
-            Term::Atom(name) => match term.as_bool() {
-                Some(true) => kind::TRUE,
-                Some(false) => kind::FALSE,
-                None => {
-                    let number = self.atom_numbers.entry(name.clone()).or_insert_with(|| {
-                        self.atoms.push(name.clone());
-                        self.atoms.len() as u32 - 1
-                    });
-                    return Type::detailed(kind::OTHER_ATOM, *number);
-                }
-            },
-            Term::ExternalFun(name) => return Type::detailed(kind::FUN, name.arity.into()),
-            Term::Tuple(items) => return Type::detailed(kind::TUPLE, items.len() as u32),
-            Term::Float(_) => kind::FLOAT,
-            Term::Map(_) => kind::MAP,
-            Term::Nil => kind::NIL,
-            Term::List(_) => kind::CONS,
-            Term::Bits(bits) if bits.len.is_multiple_of(8) => kind::BINARY,
-            Term::Bits(_) => kind::ODD_BITS,
-        })
+            Term::Atom(name) if term.as_bool().is_none() => {
+                let number = self.atom_numbers.entry(name.clone()).or_insert_with(|| {
+                    self.atoms.push(name.clone());
+                    self.atoms.len() as u32 - 1
+                });
+                Type::detailed(kind::OTHER_ATOM, *number)
+            }
+            Term::ExternalFun(name) => Type::detailed(kind::FUN, name.arity.into()),
+            Term::Tuple(items) => Type::detailed(kind::TUPLE, items.len() as u32),
+            _ => Type::of(kind::of(term)),
+        }
     }
 
     /// The only term of `ty`, if it has just one.
