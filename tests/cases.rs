@@ -52,8 +52,8 @@ const VARIANTS: &[Variant] = &[
     },
     Variant {
         name: "verified heaps",
-        environment: &[("ERLCAST_GC_STRESS", "499")],
-        folders: &["processes", "natives/ets_edges", "system", "files"],
+        environment: &[("ERLCAST_GC_STRESS", "53")],
+        folders: &["processes", "natives/ets_edges", "system", "services/file_edges"],
         ..DEFAULT
     },
     Variant {
