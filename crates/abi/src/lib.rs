@@ -10,6 +10,8 @@
 //! assert!(natives::find("erlang", "+", 2).is_some_and(|plus| plus.is_leaf()));
 //! ```
 
+#![forbid(unsafe_code)]
+
 pub mod bits;
 pub mod code;
 pub mod helpers;

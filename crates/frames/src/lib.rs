@@ -35,6 +35,8 @@
 //! assert_eq!(erlcast_frames::check(&KeepsItsArgument, &plan), Ok(()));
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod assemble;
 mod check;
 mod continuations;
