@@ -1,4 +1,5 @@
-//! Benchmarks, each beside OTP in the same run. They print the tables of `docs/performance.md`.
+//! Benchmarks, each beside OTP in the same run. They print the tables of
+//! `docs/reference/performance.md`.
 
 mod builds;
 mod growth;

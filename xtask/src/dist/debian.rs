@@ -25,7 +25,7 @@ the terms are in /usr/share/doc/erlcast/notices:
   compiler.txt  what the compiler is built from
   programs.txt  what its runtime is built from, and so each program that it makes
 
-/usr/share/doc/erlcast/docs/licences.md says what that means for your programs.
+/usr/share/doc/erlcast/docs/reference/licences.md says what that means for your programs.
 ";
 
 /// Makes a package in `folder` of the files in `prefix`, which it takes away, if this machine has

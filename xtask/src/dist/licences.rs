@@ -128,7 +128,7 @@ fn source_folders() -> Result<Vec<PathBuf>> {
 mod tests {
     use super::*;
 
-    const PAGE: &str = include_str!("../../../docs/licences.md");
+    const PAGE: &str = include_str!("../../../docs/reference/licences.md");
 
     /// Whether some choice in an SPDX expression asks for no more than a notice.
     fn is_permissive(expression: &str) -> bool {
@@ -172,7 +172,7 @@ mod tests {
             |(licence, names)| format!("| {licence} | {} |\n", Vec::from_iter(names).join(", "));
         let rows: String = rows.into_iter().map(row).collect();
         let table = format!("| Licence | Crates |\n|---|---|\n{rows}\n");
-        assert!(PAGE.contains(&table), "docs/licences.md should have\n\n{table}");
+        assert!(PAGE.contains(&table), "docs/reference/licences.md should have\n\n{table}");
     }
 
     #[test]
@@ -183,7 +183,10 @@ mod tests {
 
         let notices = notices(PROGRAMS, runtime.iter(), &source_folders().unwrap()).unwrap();
         for (_, library, _) in BUNDLED {
-            assert!(PAGE.contains(&format!("| {library}")), "docs/licences.md lacks {library}");
+            assert!(
+                PAGE.contains(&format!("| {library}")),
+                "docs/reference/licences.md lacks {library}"
+            );
             let section = notices.split(&format!("=\n{library}\n")).nth(1).expect(library);
             let section = section.split("\n=====").next().unwrap();
             assert!(section.contains("Copyright") && section.contains("edistribut"), "{section}");

@@ -90,7 +90,7 @@ fn check_module(text: &str, expect: Expect) {
 fn every_code_is_documented_and_tested() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let read = |path| std::fs::read_to_string(path).unwrap();
-    let manual = read(root.join("../../docs/diagnostics.md"));
+    let manual = read(root.join("../../docs/reference/diagnostics.md"));
     let tests = std::fs::read_dir(root.join("src/check/tests")).unwrap();
     let tests: String = tests.map(|entry| read(entry.unwrap().path())).collect();
     for (name, kind) in CODES {
