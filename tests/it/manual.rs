@@ -32,7 +32,8 @@ struct Page {
 
 impl Page {
     fn all() -> Vec<Page> {
-        let top = ["README.md", "ARCHITECTURE.md"].map(|name| checkout().join(name));
+        let top = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md", "CONTRIBUTING.md"];
+        let top = top.map(|name| checkout().join(name));
         let paths = top.into_iter().chain(files(&checkout().join("docs")));
         paths.filter(|it| it.extension().is_some_and(|it| it == "md")).map(Page::read).collect()
     }
@@ -103,7 +104,7 @@ fn tables_have_the_commands_and_options_of_the_help() {
     let commands = help.lines().skip_while(|it| *it != "Commands:").skip(1);
     let commands = commands.map_while(|it| it.split_whitespace().next()).filter(|it| *it != "help");
     let commands: BTreeSet<_> = commands.collect();
-    let Page { keys, .. } = Page::read(checkout().join("docs/command-line.md"));
+    let Page { keys, .. } = Page::read(checkout().join("docs/reference/command-line.md"));
     let listed = keys.iter().filter_map(|it| it.strip_prefix("erlcast ")?.split(' ').next());
     assert_eq!(listed.collect::<BTreeSet<_>>(), commands);
 

@@ -82,7 +82,8 @@ fn install(compiler: &Path, prefix: &Path) -> Result {
     }
 
     let documents = prefix.join(DOCUMENTS);
-    for name in ["ARCHITECTURE.md", "LICENSE", "README.md", "docs", "examples"] {
+    let pages = ["ARCHITECTURE.md", "CHANGELOG.md", "CONTRIBUTING.md", "README.md"];
+    for name in pages.into_iter().chain(["LICENSE", "docs", "examples"]) {
         copy(&workspace().join(name), &documents.join(name))?;
     }
     licences::write_notices(&documents.join("notices"))
