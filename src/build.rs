@@ -76,7 +76,13 @@ impl Build {
         self
     }
 
-    /// Keeps code that only a computed name reaches.
+    /// Carries no bytecode and no loader, as `--closed` does.
+    pub fn closed(mut self) -> Build {
+        self.settings.world.is_closed = true;
+        self
+    }
+
+    /// Compiles code that only a computed name reaches.
     pub fn keep(mut self, keep: Keep) -> Build {
         self.keep.push(keep);
         self

@@ -13,6 +13,7 @@ mod options;
 mod progress;
 mod run;
 mod session;
+mod shell;
 mod terminal;
 mod test;
 mod watch;
@@ -61,6 +62,8 @@ enum Command {
     Check(check::Check),
     /// Run EUnit tests
     Test(test::Test),
+    /// Start OTP's shell, with the modules of a project
+    Shell(shell::Shell),
     /// Run named passes on a file of IR
     Opt(opt::Opt),
     /// Serve an editor over the Language Server Protocol
@@ -90,6 +93,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Run(run) => run.run(),
         Command::Check(check) => check.run(),
         Command::Test(test) => test.run(),
+        Command::Shell(shell) => shell.run(),
         Command::Opt(opt) => opt.run(),
         Command::Lsp(lsp) => lsp.run(),
         Command::Natives(natives) => natives.run(),

@@ -15,6 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use erlcast::project::Otp;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::process::{erlcast, finish};
@@ -25,12 +26,39 @@ struct Variant {
     flags: &'static [&'static str],
     environment: &'static [(&'static str, &'static str)],
     folders: &'static [&'static str],
+    /// Whether OTP's compiler makes bytecode of the case, which a native module calls.
+    is_interpreted: bool,
 }
 
-const DEFAULT: Variant = Variant { name: "", flags: &[], environment: &[], folders: &[] };
+const DEFAULT: Variant =
+    Variant { name: "", flags: &[], environment: &[], folders: &[], is_interpreted: false };
 
 const VARIANTS: &[Variant] = &[
-    Variant { name: "O0", flags: &["-O0"], folders: &["first", "model", "language"], ..DEFAULT },
+    Variant {
+        name: "O0",
+        flags: &["-O0"],
+        folders: &["first", "model", "language", "loading", "services"],
+        ..DEFAULT
+    },
+    Variant {
+        name: "closed",
+        flags: &["--closed"],
+        folders: &[
+            "first",
+            "services/first_use",
+            "services/file_edges",
+            "services/orderly_stop",
+            "services/permanent_exit",
+        ],
+        ..DEFAULT
+    },
+    Variant {
+        name: "interpreted",
+        flags: &["-O0"],
+        folders: &["first", "model", "language", "processes"],
+        is_interpreted: true,
+        ..DEFAULT
+    },
     Variant { name: "debug", flags: &["-g", "-O0"], folders: &["first", "model"], ..DEFAULT },
     Variant {
         name: "plain",
@@ -109,10 +137,33 @@ fn compiler(command: &str, case: &Path) -> Command {
     erlcast
 }
 
+/// A build whose only native module calls the case, which lies in `folder` as bytecode.
+fn interpreter(case: &Path, folder: &Path) -> Result<Command, Failed> {
+    let own = case.with_extension("");
+    let mut erlc = Command::new(Otp::find()?.erl().with_file_name("erlc"));
+    erlc.arg("-o").arg(folder).arg("-I").arg(&own).arg(case).args(sources(&own, false));
+    let compiled = finish(&mut erlc, b"");
+    if compiled.status != Some(0) {
+        return Err(format!("erlc failed:\n{}", compiled.stdout.escape_ascii()).into());
+    }
+    let (name, launcher) = (own.file_name().unwrap().display(), folder.join("launcher.erl"));
+    fs::write(
+        &launcher,
+        format!("-module(launcher). -export([main/1]). main(A) -> {name}:main(A)."),
+    )?;
+    let mut erlcast = erlcast();
+    erlcast.arg("build").arg(launcher).arg("-pa").arg(folder);
+    Ok(erlcast)
+}
+
 fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
     let (built, empty) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let program = built.path().join(case.file_stem().unwrap());
-    let build = finish(compiler("build", case).args(variant.flags).arg("-o").arg(&program), b"");
+    let mut build = match variant.is_interpreted {
+        true => interpreter(case, built.path())?,
+        false => compiler("build", case),
+    };
+    let build = finish(build.args(variant.flags).arg("-o").arg(&program), b"");
     if build.status != Some(0) {
         return Err(format!("the build failed:\n{}", build.stderr).into());
     }

@@ -25,7 +25,7 @@ pub(super) struct Build {
     /// Make a static library for a C or Rust program, and erlcast.h beside it
     #[arg(long, conflicts_with_all = ["main", "app"])]
     lib: bool,
-    /// Print the shortest chain of functions that keeps MODULE or MODULE:FUNCTION/ARITY
+    /// Print the shortest chain of functions that makes MODULE or MODULE:FUNCTION/ARITY native
     #[arg(long, value_name = "CODE", conflicts_with = "emit")]
     why: Vec<Keep>,
     #[command(flatten)]
@@ -86,7 +86,7 @@ fn why(executable: &Executable, code: &Keep) -> String {
     let chain = |last| successors(Some(last), |&it| executable.functions[it].as_ref());
     let kept = executable.functions.keys().filter(|function| code.covers(function));
     let Some(nearest) = kept.min_by_key(|function| chain(*function).count()) else {
-        return format!("{code} is not kept\n");
+        return format!("{code} is not native\n");
     };
     let mut names: Vec<_> = chain(nearest).map(ToString::to_string).collect();
     names.reverse();

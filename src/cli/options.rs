@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{Args, ValueEnum, ValueHint};
 use erlcast::abi::Word;
 use erlcast::codegen::{OptLevel, Target, Transfers};
-use erlcast::db::{Keep, Settings};
+use erlcast::db::{Keep, Replaceable, Settings};
 use erlcast::driver::{Error, Request};
 use erlcast::opt::Passes;
 use erlcast::project::{Goal, is_project};
@@ -48,6 +48,9 @@ pub(super) struct Sources {
     /// Say where the time went, and what was reused
     #[arg(long)]
     pub(super) timings: bool,
+    /// Whether the command has a use without inputs.
+    #[arg(skip)]
+    pub(super) may_be_none: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -76,13 +79,19 @@ pub(super) struct Program {
     /// Build a sys.config into the service
     #[arg(long, value_name = "FILE", requires = "app")]
     config: Option<PathBuf>,
-    /// Keep exports that only a computed name reaches: MODULE or MODULE:FUNCTION/ARITY
+    /// Compile exports that only a computed name reaches: MODULE or MODULE:FUNCTION/ARITY
     #[arg(long, value_name = "CODE")]
     keep: Vec<Keep>,
-    /// Keep every module of an application
+    /// Carry an application that the code does not name
     #[arg(long, value_name = "APP")]
     keep_app: Vec<Atom>,
-    /// How hard to optimise [default: 2]
+    /// Carry no bytecode and no loader, for the smallest file. Only what is reached or kept exists
+    #[arg(long)]
+    closed: bool,
+    /// Which native modules a load can replace [default: by what the program calls]
+    #[arg(long, value_name = "WHICH", conflicts_with = "closed", value_parser = one_of(&Replaceable::ALL, Replaceable::name))]
+    replaceable: Option<Replaceable>,
+    /// How hard to optimise. At 0, libraries stay bytecode [default: 2, or 0 for tests and the shell]
     #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level")]
     level: Option<Level>,
     /// Add lines and commands for gdb, and with -O0 variables too
@@ -108,9 +117,9 @@ enum Level {
 }
 
 impl Sources {
-    /// The inputs, of which there is at least one.
+    /// The inputs, of which there is at least one unless there `may_be_none`.
     pub(super) fn inputs(&self) -> Vec<PathBuf> {
-        if !self.inputs.is_empty() {
+        if !self.inputs.is_empty() || self.may_be_none {
             return self.inputs.clone();
         }
         if !is_project(Path::new(".")) {
@@ -127,6 +136,19 @@ impl Program {
             Some(application) => Goal::Service { application, config: self.config.clone() },
             None => Goal::Program { main: self.main.clone() },
         }
+    }
+
+    /// Chooses a quick build over fast code, unless the user has chosen.
+    pub(super) fn prefer_quick_build(&mut self) {
+        self.level.get_or_insert(Level::None);
+    }
+
+    pub(super) fn shell_goal(&self) -> Goal {
+        if self.main.is_some() || self.closed {
+            let message = "a shell takes neither `--main` nor `--closed`\n";
+            clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+        }
+        Goal::Shell { application: self.app.clone(), config: self.config.clone() }
     }
 
     pub(super) fn test_goal(&self) -> Goal {
@@ -160,7 +182,11 @@ pub(super) fn interpret(
     settings.ignored.clone_from(&sources.ignore);
     settings.defines.clone_from(&sources.defines);
     settings.code_path.clone_from(&sources.code_path);
+    settings.world.is_closed = program.closed;
+    settings.world.replaceable = program.replaceable;
     if program.level == Some(Level::None) {
+        // A debugger steps only through native code.
+        settings.world.interprets_libraries = !program.debug;
         request.codegen.opt_level = OptLevel::O0;
     } else {
         let mut off = program.no_pass.iter();

@@ -1,12 +1,14 @@
 //! What a build shows of itself: diagnostics, a bar and timings.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use erlcast::db::Database;
-use erlcast::driver::{Event, Phase, Report};
+use erlcast::db::queries::{self, Loading, ModuleId, Origin};
+use erlcast::driver::{Event, Executable, Phase, Report};
 use erlcast::report::{self, Format};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
@@ -103,4 +105,24 @@ pub(super) fn show_timings(reports: &[Report]) {
     }
     let total: Duration = reports.iter().map(|report| report.time).sum();
     say(&format!("{:<9}{:>8.3} s\n", "total", total.as_secs_f64()));
+}
+
+/// Says what is native, what else exists, and what can be replaced.
+pub(super) fn show_contents(db: &Database, executable: &Executable) {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for function in executable.functions.keys() {
+        let source = queries::source(db, ModuleId::new(db, &function.module));
+        let owner = match source.map(|source| source.origin) {
+            Some(Origin::Input) | None => "of the inputs",
+            Some(Origin::Library) => "reached in dependencies",
+            Some(Origin::Otp) => "reached in OTP",
+            Some(Origin::Shipped) => "of the runtime",
+        };
+        *counts.entry(owner).or_default() += 1;
+    }
+    let counts: Vec<_> = counts.iter().map(|(owner, count)| format!("{count} {owner}")).collect();
+    say(&format!("native functions: {}\n", counts.join(", ")));
+    say(&format!("applications: {}\n", executable.applications.join(", ")));
+    let Loading { replaceable, reason, .. } = queries::loading(db);
+    say(&format!("replaceable: {}, because {reason}\n", replaceable.name()));
 }

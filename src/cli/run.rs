@@ -31,23 +31,25 @@ impl Run {
             )));
         }
         let mut running: Option<Child> = None;
-        Session::new(&self.sources, &self.program, self.program.goal())?.drive(|session| {
-            if let Some(mut previous) = running.take() {
-                // It may have ended by itself.
-                _ = previous.kill();
-                _ = previous.wait();
-            }
-            let Executable { path, main, .. } = session.build()?;
-            let source = self.sources.inputs().into_iter().next().filter(|it| !it.is_dir());
-            let name = source.unwrap_or_else(|| session.name().unwrap_or(&main).into());
-            let mut command = command(&path, &name);
-            command.args(&self.arguments);
-            if !self.sources.watch {
-                return Err(Error::io("run", &path)(replace_process(command)));
-            }
-            running = Some(command.spawn().map_err(Error::io("run", &path))?);
-            Ok(())
-        })
+        Session::new(&self.sources, &self.program, self.program.goal())?.in_place().drive(
+            |session| {
+                if let Some(mut previous) = running.take() {
+                    // It may have ended by itself.
+                    _ = previous.kill();
+                    _ = previous.wait();
+                }
+                let Executable { path, main, .. } = session.build()?;
+                let source = self.sources.inputs().into_iter().next().filter(|it| !it.is_dir());
+                let name = source.unwrap_or_else(|| session.name().unwrap_or(&main).into());
+                let mut command = command(&path, &name);
+                command.args(&self.arguments);
+                if !self.sources.watch {
+                    return Err(Error::io("run", &path)(replace_process(command)));
+                }
+                running = Some(command.spawn().map_err(Error::io("run", &path))?);
+                Ok(())
+            },
+        )
     }
 
     /// An input that was more likely meant for the program, as in `erlcast run hello.erl Ada`.

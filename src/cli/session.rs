@@ -6,7 +6,7 @@ use erlcast::project::{Goal, Otp};
 use erlcast::term::Atom;
 
 use super::options::{self, MessageFormat, Program, Sources};
-use super::progress::{Reporter, show_timings};
+use super::progress::{Reporter, show_contents, show_timings};
 use super::terminal;
 use super::watch::Watcher;
 
@@ -29,6 +29,12 @@ impl Session {
         let compiler = Compiler::new(db, sources.jobs.map_or(0, usize::from))?;
         let &Sources { message_format: format, timings, watch, .. } = sources;
         Ok(Session { compiler, workspace, request, name: None, format, timings, watch })
+    }
+
+    /// The same, for a program that is run at once.
+    pub(super) fn in_place(mut self) -> Session {
+        self.request.runs_in_place = true;
+        self
     }
 
     pub(super) fn db(&self) -> &Database {
@@ -78,6 +84,7 @@ impl Session {
         let executable = self.reporting(|listener| self.compiler.build(&self.request, listener))?;
         if self.timings {
             show_timings(&executable.reports);
+            show_contents(self.db(), &executable);
         }
         Ok(executable)
     }

@@ -66,7 +66,7 @@ fn backtrace_shows_every_frame_with_its_variables() {
     expect![[r#"
         Breakpoint 1, m:area/1 () at m.erl:20
         20     3 * Square.
-        Process <0.3.0>
+        Process <0.4.0>
         #0  m:area/1 at m.erl:20
               Radius = 1.5
               Square = 2.25
@@ -129,7 +129,7 @@ fn clause_on_the_first_line_stops_only_when_it_is_chosen() {
         expect![[r#"
         Breakpoint 1.2, m:total/1 () at m.erl:10
         10 total([]) -> 0;
-        Process <0.3.0>
+        Process <0.4.0>
         #0  m:total/1 at m.erl:10
               argument 1 = []
         #1  m:total/1 at m.erl:12
@@ -149,7 +149,7 @@ fn breakpoint_on_a_function_is_not_hit_by_returns() {
         expect![[r#"
             Breakpoint 1, m:total/1 () at m.erl:10
             10 total([]) -> 0;
-            Process <0.3.0>
+            Process <0.4.0>
             #0  m:total/1 at m.erl:10
                   argument 1 = [{square,2},{circle,1.5}]
             (more frames follow)
@@ -157,7 +157,7 @@ fn breakpoint_on_a_function_is_not_hit_by_returns() {
             10 total([]) -> 0;
             Breakpoint 1, m:total/1 () at m.erl:10
             10 total([]) -> 0;
-            Process <0.3.0>
+            Process <0.4.0>
             #0  m:total/1 at m.erl:10
                   argument 1 = []
             (more frames follow)
@@ -172,7 +172,7 @@ fn backtrace_starts_below_a_native() {
         "-g -O0",
         "break *'transfer.erlang:length/1.'; run; erlang-backtrace 2",
         expect![[r#"
-            Process <0.3.0>
+            Process <0.4.0>
             #0  erlang:length/1 (native)
             #1  m:main/1 at m.erl:5
                   Arguments = []
@@ -189,7 +189,7 @@ fn optimised_code_stops_in_what_was_inlined() {
         expect![[r#"
             Breakpoint 1, m:area/1 () at m.erl:20
             20     3 * Square.
-            Process <0.3.0>
+            Process <0.4.0>
             #0  m:area/1 at m.erl:20 (inlined)
             #1  m:total/1 at m.erl:13
                   slot 0 = {circle,1.5}
@@ -220,7 +220,7 @@ fn fun_shows_what_it_has_captured() {
     expect![[r#"
         Breakpoint 1.2, m:'-main/1-fun-0-'/1 () at m.erl:5
         5                       {Inner, Outer}
-        Process <0.3.0>
+        Process <0.4.0>
         #0  m:'-main/1-fun-0-'/1 at m.erl:5
               Inner = one
               Outer = []
@@ -311,7 +311,7 @@ fn functions_and_funs_have_symbols_with_sizes() {
     let project = Project::new(
         "%%- m.erl\n-module(m).\n-export([main/1]).\nmain(X) -> lists:map(fun(Y) -> {X, Y} end, X).",
     );
-    project.output("build -O0 m.erl");
+    project.output("build -O0 --closed m.erl");
     let nm = project.shell("nm --print-size m");
     let listing = String::from_utf8(nm.stdout).unwrap();
     let sized = listing.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {

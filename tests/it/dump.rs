@@ -42,11 +42,11 @@ fn idle_program_dumps_its_processes_and_goes_on() {
     let (mut running, _stdout) = start(setup, "idle()", "1");
     let mut stderr = running.stderr();
     let (first, second) = (dump(&running, &mut stderr), dump(&running, &mut stderr));
-    assert_eq!([&first[0], &second[0]], ["erlcast: dump of 5 processes"; 2]);
+    assert_eq!([&first[0], &second[0]], ["erlcast: dump of 6 processes"; 2]);
     let idler = second.iter().skip_while(|line| !line.contains("(idler)"));
     let idler: Vec<_> = idler.filter_map(|line| line.split(", heap ").next()).collect();
     expect![[r#"
-        <0.4.0> (idler) waiting
+        <0.5.0> (idler) waiting
           messages 2
           started as m:idle/0
           in m:idle/0 (m.erl:4)"#]]

@@ -1,5 +1,6 @@
 //! The whole compiler against OTP: generated programs give the same values, effects and
-//! exceptions at `-O0`, at `-O2`, and with a collection at every safepoint.
+//! exceptions at `-O0`, at `-O2`, as bytecode among native code, and with a collection at every
+//! safepoint.
 //!
 //! Starting a compiler costs more than a program does, so programs are run in batches, and so are
 //! the attempts to shrink one. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose other programs.
@@ -14,7 +15,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
 use self::generate::{Grammar, Recipe, generate};
-use crate::process::finish;
+use crate::process::{Ended, finish};
 use crate::project::Project;
 
 const BATCH: usize = 100;
@@ -109,7 +110,8 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
     let text = |(index, recipe)| generate(grammar, recipe, &format!("p{index}")).text;
     let mut texts: Vec<_> = recipes.iter().enumerate().map(text).collect();
     let funs: Vec<_> = (0..texts.len()).map(|index| format!("fun p{index}/1")).collect();
-    let head = format!("{}programs() -> [{}].\n", include_str!("fuzz/batch.erl"), funs.join(", "));
+    let list = format!("programs() -> [{}].\n", funs.join(", "));
+    let head = format!("{}{list}", include_str!("fuzz/batch.erl"));
     let expected = loop {
         // OTP 29's JIT fuses a product with a sum on the same line, and then `A * B + 0` can be
         // -0.0, though -0.0 + 0 is 0.0 everywhere else.
@@ -130,18 +132,58 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
             let halves = recipes.chunks(recipes.len().div_ceil(2));
             return halves.flat_map(|half| judge(grammar, half)).collect();
         }
-        for stress in [false, true] {
-            let lines = run(&project, &expected, stress);
-            for ((verdict, ours), theirs) in verdicts.iter_mut().zip(&lines).zip(&expected) {
-                if matches!(verdict, Verdict::Agrees) && ours != theirs {
-                    let mode = if stress { " under collector stress" } else { "" };
-                    *verdict =
-                        Verdict::Differs(format!("{level}{mode}, {}", contrast(ours, theirs)));
-                }
+        compare(&project, level, &expected, &mut verdicts);
+    }
+
+    // The programs are bytecode, and their caller, their helpers and the library are native.
+    let twin = format!(
+        "{}{list}{}",
+        include_str!("fuzz/twin.erl"),
+        texts.concat().replace(" * ", "\n*\n")
+    );
+    project.write("twin.erl", twin);
+    project.write(
+        "batch.erl",
+        format!("{}programs() -> twin:programs().\n", include_str!("fuzz/batch.erl")),
+    );
+    let expected = ask_otp_for_bytecode(&project);
+    project.output("build batch.erl -pa . --keep lists --keep maps");
+    compare(&project, "bytecode", &expected, &mut verdicts);
+    verdicts
+}
+
+fn compare(project: &Project, build: &str, expected: &[String], verdicts: &mut [Verdict]) {
+    assert_eq!(expected.len(), verdicts.len());
+    for stress in [false, true] {
+        let lines = run(project, expected, stress);
+        for ((verdict, ours), theirs) in verdicts.iter_mut().zip(&lines).zip(expected) {
+            if matches!(verdict, Verdict::Agrees) && ours != theirs {
+                let mode = if stress { " under collector stress" } else { "" };
+                *verdict = Verdict::Differs(format!("{build}{mode}, {}", contrast(ours, theirs)));
             }
         }
     }
-    verdicts
+}
+
+/// A line for each program, as BEAM runs the very `twin.beam` that this leaves. That is optimised,
+/// for the sake of the instructions that only then occur, unless the compiler fails a check of its own.
+fn ask_otp_for_bytecode(project: &Project) -> Vec<String> {
+    let script = r#"
+        Plain = [no_copt, no_ssa_opt, no_bool_opt, no_bsm_opt],
+        compile:file("twin.erl", []) =:= {ok, twin} orelse compile:file("twin.erl", Plain),
+        {ok, batch, Code} = compile:file("batch.erl", [binary]),
+        {module, batch} = code:load_binary(batch, "batch.erl", Code),
+        batch:main(["0", "1000000", "200000"]),
+        halt()."#;
+    let ended = erl(project, script);
+    assert_eq!(ended.status, Some(0), "{}", ended.transcript());
+    lines(&ended.stdout)
+}
+
+fn erl(project: &Project, script: &str) -> Ended {
+    let mut erl = Command::new(Otp::find().unwrap().erl());
+    erl.args(["+S1", "+sbwt", "none", "-noshell", "-eval", script]);
+    finish(erl.current_dir(project.folder()), b"")
 }
 
 /// A line for each program. OTP's optimisations are off: they take most of its compiler's time,
@@ -155,9 +197,7 @@ fn ask_otp(project: &Project, count: usize) -> Result<Vec<String>, usize> {
         {module, batch} = code:load_binary(batch, "batch.erl", Code),
         batch:main(["0", "1000000", "200000"]),
         halt()."#;
-    let mut erl = Command::new(Otp::find().unwrap().erl());
-    erl.args(["+S1", "+sbwt", "none", "-noshell", "-eval", script]);
-    let ended = finish(erl.current_dir(project.folder()), b"");
+    let ended = erl(project, script);
     let lines = lines(&ended.stdout);
     if ended.status == Some(0) && lines.len() == count {
         return Ok(lines);

@@ -109,11 +109,12 @@ fn beam_file_is_an_input_or_a_library() {
 }
 
 #[test]
-fn beam_file_without_debug_info_is_reported_when_it_is_needed() {
+fn beam_file_without_debug_info_is_interpreted_or_reported() {
     let project = Project::new(CALLER);
     project.erlc("-o src src/shapes.erl");
+    assert_eq!(project.output("run m.erl -pa src"), "9\n");
     project.check(
-        "build m.erl -pa src",
+        "build m.erl -pa src --closed",
         expect![[r#"
         error[bad_beam]: the BEAM file has no debug information; compile it with `erlc +debug_info`
         --> src/shapes.beam

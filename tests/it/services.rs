@@ -2,8 +2,10 @@
 
 use std::process::Command;
 
+use erlcast::project::Otp;
 use expect_test::expect;
 
+use crate::process::finish;
 use crate::project::Project;
 use crate::running::Running;
 
@@ -69,7 +71,7 @@ fn what_is_logged_last_is_written() {
 fn undef_names_the_keep_only_for_code_that_was_left_out() {
     let hints = |module: &str| {
         let project = program(&format!(r#"(list_to_atom("{module}")):(list_to_atom("f"))()"#));
-        let stderr = project.erlcast("run -O0 m.erl").stderr;
+        let stderr = project.erlcast("run -O0 --closed m.erl").stderr;
         stderr.lines().filter(|line| line.contains("--keep")).collect::<String>()
     };
     expect!["erlcast: `xmerl:f/0` is not in this program. If it exists, build with `--keep xmerl:f/0`, or `--keep xmerl` for the whole module."]
@@ -93,18 +95,64 @@ fn priv_files_travel_with_the_program() {
 }
 
 #[test]
-fn program_has_only_the_services_that_it_can_use() {
+fn closed_program_has_no_kernel_unless_it_can_use_it() {
     let project = Project::new(
         "%%- m.erl\n-module(m).\n-export([main/1]).\n\
-         main([Name]) -> io:format(\"~p\", [{file:read_file(Name), application:get_env(a, b)}]).",
+         main(Names) -> io:format(\"~p\", [lists:sort(Names)]).",
     );
     project.check(
-        "build -O0 m.erl --why gen_server --why logger --why zlib --why erl_parse",
+        "build -O0 --closed m.erl --why gen_server --why logger --why zlib --why erl_parse",
         expect![[r#"
-            gen_server is not kept
-            logger is not kept
-            zlib is not kept
-            erl_parse is not kept
+            gen_server is not native
+            logger is not native
+            zlib is not native
+            erl_parse is not native
         "#]],
     );
+}
+
+#[test]
+fn each_service_answers_a_first_act_as_on_otp() {
+    let project = Project::new("");
+    project.write("first_acts.erl", include_str!("services/first_acts.erl"));
+    project.erlc("first_acts.erl");
+    let acts = project.output("run -O0 first_acts.erl");
+    let applications =
+        acts.lines().filter(|name| Otp::find().unwrap().application_folder(name).is_some());
+    let kept: String = applications.map(|name| format!(" --keep-app {name}")).collect();
+    project.output(&format!("build -O0 first_acts.erl{kept}"));
+
+    let result = |command: &mut Command, act: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let ended = finish(command.current_dir(&folder), b"");
+        std::fs::read_to_string(folder.path().join(act))
+            .unwrap_or_else(|_| panic!("{act}: {}", ended.transcript()))
+    };
+    let mut differences = String::new();
+    for act in acts.lines() {
+        let mut erl = Command::new(Otp::find().unwrap().erl());
+        erl.args(["+S1", "+sbwt", "none", "-noshell", "-pa"]).arg(project.folder());
+        let theirs =
+            result(erl.arg("-eval").arg(format!("first_acts:main([\"{act}\"]), halt().")), act);
+        let ours = result(Command::new(project.path("first_acts")).arg(act), act);
+        if ours != theirs {
+            differences += &format!("{act}\n  erlcast {ours}  OTP     {theirs}");
+        }
+    }
+    assert!(differences.is_empty(), "{differences}");
+}
+
+/// A name that the runtime does not know would be missing until something else had started kernel.
+#[test]
+fn runtime_knows_each_name_that_kernel_makes() {
+    let project = program(
+        r#"Bare = [init, user, standard_error, file_server_2],
+           Names = registered() ++ ets:all() ++ [Key || {Key, _} <- persistent_term:get()],
+           [io:format("~s~n", [Name]) || Name <- Names -- Bare, is_atom(Name)]"#,
+    );
+    let names = project.output("run -O0 m.erl");
+    assert!(names.lines().any(|name| name == "ac_tab"));
+    let unknown: Vec<_> =
+        names.lines().filter(|name| !erlcast::abi::kernel::is_service(name)).collect();
+    assert!(unknown.is_empty(), "{unknown:?}");
 }

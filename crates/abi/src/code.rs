@@ -37,7 +37,7 @@ pub mod frame {
 /// u32    frame size in words
 /// u32    number of `x` registers that the entry reads
 /// u32    offset in bytes from the descriptor to the resume table
-/// u32    number of sites
+/// u32    number of sites, or 0 in a descriptor that the runtime has made, which has no tables
 /// sites    site 0 names the function itself
 /// resumes  for each resume index from 1: u32 site, then a bit for each live term slot, in
 ///          as many u32 as the frame has slots to cover
@@ -142,10 +142,13 @@ pub enum Raise {
 }
 
 /// A fun record, which the first payload word of a fun points to. Every field is a word.
+///
+/// The record of `fun M:F/A` is also that export's *cell*. The runtime turns calls away from its
+/// code by changing the callable arity, and never changes the code.
 pub mod fun {
-    /// The code, which gets the arguments and then the fun.
+    /// The native code, which gets the arguments and then the fun, or null.
     pub const CODE: u32 = 0;
-    /// The arity, or [`UNDEFINED`] if there is no code.
+    /// The arity while the native code is the one to run, and otherwise [`DIVERTED`].
     pub const CALLABLE_ARITY: u32 = 1;
     /// The arity.
     pub const ARITY: u32 = 2;
@@ -153,11 +156,30 @@ pub mod fun {
     pub const MODULE: u32 = 3;
     /// The name, an atom.
     pub const NAME: u32 = 4;
-    /// 1 for `fun M:F/A`, and otherwise 0.
-    pub const EXTERNAL: u32 = 5;
+    /// The [`Kind`].
+    pub const KIND: u32 = 5;
+    /// The number of values that the fun captures.
+    pub const CAPTURED: u32 = 6;
+    /// Null, until the runtime puts there what a diverted call runs.
+    pub const ENTRY: u32 = 7;
     /// The size of a record.
-    pub const WORDS: u32 = 6;
+    pub const WORDS: u32 = 8;
 
-    /// The callable arity of a function that the program does not have.
-    pub const UNDEFINED: u32 = 256;
+    /// The callable arity that sends every call to the runtime.
+    pub const DIVERTED: u32 = 256;
+
+    /// The ELF section that holds the record of each [`Kind::Compiled`] fun, and nothing else.
+    pub const SECTION: &str = "erlcast_funs";
+
+    /// Where a fun comes from.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[repr(usize)]
+    pub enum Kind {
+        /// A local fun of native code.
+        Compiled,
+        /// `fun M:F/A`.
+        External,
+        /// A local fun of bytecode, or of code that the program does not have.
+        Stamped,
+    }
 }

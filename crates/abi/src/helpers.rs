@@ -75,10 +75,10 @@ pub enum Stub {
     PreemptEntry,
     /// Stops before a return, with as many live registers as the operand says.
     PreemptReturn,
-    /// Calls what follows the operand's number of arguments, and is no fun that takes them.
-    BadCall,
-    /// Resumes a bottom frame.
-    Bottom,
+    /// Calls what follows the operand's number of arguments, and has no native code that takes them.
+    DivertedCall,
+    /// Resumes a frame whose descriptor the runtime has made: a bottom frame, or one of bytecode.
+    Resume,
 }
 
 impl Stub {
@@ -88,8 +88,8 @@ impl Stub {
         Stub::Raise,
         Stub::PreemptEntry,
         Stub::PreemptReturn,
-        Stub::BadCall,
-        Stub::Bottom,
+        Stub::DivertedCall,
+        Stub::Resume,
     ];
 
     /// The name of the stub.
@@ -99,8 +99,8 @@ impl Stub {
             Stub::Raise => "erlcast.raise",
             Stub::PreemptEntry => "erlcast.preempt_entry",
             Stub::PreemptReturn => "erlcast.preempt_return",
-            Stub::BadCall => "erlcast.bad_call",
-            Stub::Bottom => "erlcast.bottom",
+            Stub::DivertedCall => "erlcast.diverted_call",
+            Stub::Resume => "erlcast.resume",
         }
     }
 
@@ -111,8 +111,8 @@ impl Stub {
             Stub::Raise => Some("erlcast_raise"),
             Stub::PreemptEntry => Some("erlcast_preempt_entry"),
             Stub::PreemptReturn => Some("erlcast_preempt_return"),
-            Stub::BadCall => Some("erlcast_bad_call"),
-            Stub::Bottom => Some("erlcast_bottom"),
+            Stub::DivertedCall => Some("erlcast_diverted_call"),
+            Stub::Resume => Some("erlcast_resume"),
         }
     }
 }

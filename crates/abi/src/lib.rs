@@ -12,9 +12,11 @@
 
 #![forbid(unsafe_code)]
 
+pub mod archive;
 pub mod bits;
 pub mod code;
 pub mod helpers;
+pub mod kernel;
 pub mod natives;
 pub mod process;
 pub mod program;

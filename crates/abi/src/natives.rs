@@ -9,6 +9,9 @@ use std::sync::LazyLock;
 /// The module of the natives that are not OTP's.
 pub const INTERNAL: &str = "erlcast";
 
+/// The export, of arity 0, by which a module gives the definitions of its native records.
+pub const RECORDS_FUNCTION: &str = "-records-";
+
 /// A function that the runtime implements.
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Native {
@@ -79,6 +82,7 @@ macro_rules! family {
 }
 
 mod binaries;
+mod code;
 mod control;
 mod host;
 mod language;
@@ -91,6 +95,7 @@ mod tables;
 
 const FAMILIES: &[&[Native]] = &[
     binaries::NATIVES,
+    code::NATIVES,
     control::NATIVES,
     host::NATIVES,
     language::NATIVES,

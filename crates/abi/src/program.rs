@@ -6,10 +6,6 @@
 /// linearly. Its mask is its size less one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
-    /// A C function `void (Process *, code)` that runs code until the process suspends.
-    Enter,
-    /// The code of a bottom frame: [`Stub::Bottom`](crate::helpers::Stub::Bottom).
-    Bottom,
     /// The hash table of atoms, by the hash in their records.
     Atoms,
     /// The mask of that table.
@@ -22,12 +18,55 @@ pub enum Field {
     Exports,
     /// The mask of that table.
     ExportMask,
+    /// The start of the [section](crate::code::fun::SECTION) of local funs.
+    FirstFun,
+    /// The end of that section.
+    FunsEnd,
+    /// A [row](module) for each module that has native code, in the order of their names.
+    Modules,
+    /// The number of those.
+    ModuleCount,
+    /// A C function `void (Process *, code)` that runs code until the process suspends.
+    Enter,
+    /// The code of [`Stub::Resume`](crate::helpers::Stub::Resume).
+    Resume,
     /// The addresses of the names of source files, in UTF-8 and ended by a zero.
     Files,
     /// The address of a term in the external format that tells the runtime about the build.
     Manifest,
     /// The size of that term in bytes.
     ManifestBytes,
+    /// The address of each [archive](crate::archive).
+    Archives,
+    /// The number of those.
+    ArchiveCount,
+    /// The runtime's [loader](crate::symbols::LOADER), or null in a closed program.
+    Loader,
+    /// The C function of each of [the natives](crate::natives::all) that bytecode may call, and
+    /// null for the rest.
+    Natives,
+    /// The address of a fun record for each function of carried bytecode that native code takes
+    /// the place of.
+    Overrides,
+    /// The number of those.
+    OverrideCount,
+}
+
+impl Field {
+    /// The size of the record in words.
+    pub const COUNT: usize = Field::OverrideCount as usize + 1;
+}
+
+/// The row of a module that has native code. Its offsets are in words.
+pub mod module {
+    /// The name, an atom.
+    pub const NAME: u32 = 0;
+    /// 1 if other modules' code calls it directly, so that it cannot be replaced, and otherwise 0.
+    pub const IS_SEALED: u32 = 1;
+    /// The address of 16 bytes that change when its code does.
+    pub const DIGEST: u32 = 2;
+    /// The size of a row.
+    pub const WORDS: u32 = 3;
 }
 
 /// Where the table of exports has a function, given the hashes of its atoms.

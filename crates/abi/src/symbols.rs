@@ -7,6 +7,9 @@ pub const MAIN: &str = "erlcast_main";
 /// The program record.
 pub const PROGRAM: &str = "erlcast_program";
 
+/// The runtime's loader of bytecode. A program that does not name it has no interpreter.
+pub const LOADER: &str = "erlcast_loader";
+
 /// The code of a function, as a profiler shows it: `lists:map/2`.
 pub fn function(module: &str, name: &str, arity: u8) -> String {
     format!("{}:{}/{arity}", Escaped(module), Escaped(name))

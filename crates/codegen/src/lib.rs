@@ -43,7 +43,7 @@ pub use current::with_current_name;
 pub use debug::{Source, Sources};
 pub use machine::{llvm_version, set_llvm_flags};
 pub use options::{OptLevel, Options, Output, Transfers};
-pub use program::{Export, Program, compile_program};
+pub use program::{Bytecode, Export, NativeModule, Program, compile_archive, compile_program};
 pub use references::{References, references};
 pub use target::Target;
 pub use unit::{compile_unit, compile_units};

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use erlcast_abi::code::LineEntry;
+use erlcast_abi::code::{LineEntry, fun};
 use erlcast_abi::helpers::Stub;
-use erlcast_abi::program::{Field, export_hash};
+use erlcast_abi::natives::{self, Native};
+use erlcast_abi::program::{Field, export_hash, module};
 use erlcast_abi::symbols;
 use erlcast_abi::term::{BOXED, Kind, atom};
 use erlcast_term::{Atom, Mfa};
@@ -33,6 +34,19 @@ pub fn compile_program(
     })
 }
 
+/// An object that holds `archive` under the symbol `name`, for [`Program::archives`].
+pub fn compile_archive(
+    name: &str,
+    archive: &[u8],
+    options: &Options,
+    output: Output,
+) -> Result<Vec<u8>, Error> {
+    machine::compile("archive", options, output, |llvm| {
+        define_bytes(llvm, name, archive, align_of::<u32>() as u32);
+        Ok(())
+    })
+}
+
 /// What the units of a program leave undefined, as their [`References`](crate::References) say.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Program {
@@ -48,6 +62,30 @@ pub struct Program {
     pub manifest: Vec<u8>,
     /// Whether to leave `main` to a host program.
     pub library: bool,
+    /// The modules that have native code.
+    pub modules: BTreeMap<Atom, NativeModule>,
+    /// The symbols of the [archives](compile_archive) that it carries.
+    pub archives: Vec<String>,
+    /// What bytecode can call, unless the program is closed.
+    pub bytecode: Option<Bytecode>,
+}
+
+/// A module that has native code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NativeModule {
+    /// Whether other modules' code calls it directly, so that it cannot be replaced.
+    pub is_sealed: bool,
+    /// What tells a stored fun whether the module's code has changed.
+    pub digest: [u8; 16],
+}
+
+/// What a program that runs bytecode gives it besides the exports.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Bytecode {
+    /// The natives that it can call.
+    pub natives: BTreeSet<&'static Native>,
+    /// The functions, private ones too, that a unit takes the place of, each with that unit.
+    pub overrides: BTreeMap<Mfa, Mfa>,
 }
 
 /// What calling `M:F/A` does.
@@ -55,19 +93,22 @@ pub struct Program {
 pub enum Export {
     /// It runs the unit with this name.
     Unit(Mfa),
-    /// It raises `undef`.
+    /// It leaves the call to the runtime, which runs bytecode or raises `undef`.
     Undefined,
 }
 
 fn define_record<'ctx>(llvm: &Llvm<'ctx>, program: &Program) -> Int<'ctx> {
-    let mut words = [llvm.int(0); Field::ManifestBytes as usize + 1];
+    let mut words = [llvm.int(0); Field::COUNT];
     let mut set = |field: Field, value| words[field as usize] = value;
     set(Field::Enter, stubs::define_enter(llvm));
-    set(Field::Bottom, llvm.code_address(Stub::Bottom.symbol()));
+    set(Field::Resume, llvm.code_address(Stub::Resume.symbol()));
 
     // The atoms come before any other data, so that their records are adjacent.
-    let named = program.exports.keys().flat_map(|name| [&name.module, &name.function]);
-    let names: BTreeSet<&Atom> = program.atoms.iter().chain(named).collect();
+    let overridden = program.bytecode.iter().flat_map(|bytecode| bytecode.overrides.keys());
+    let functions = program.exports.keys().chain(overridden);
+    let named = functions.flat_map(|name| [&name.module, &name.function]);
+    let names: BTreeSet<&Atom> =
+        program.atoms.iter().chain(named).chain(program.modules.keys()).collect();
     let records: Vec<_> = names.iter().map(|name| define_atom(llvm, name)).collect();
     set(Field::FirstAtom, records.first().copied().unwrap_or(llvm.int(0)));
     set(Field::LastAtom, records.last().copied().unwrap_or(llvm.int(0)));
@@ -79,6 +120,35 @@ fn define_record<'ctx>(llvm: &Llvm<'ctx>, program: &Program) -> Int<'ctx> {
     let (table, mask) = hash_table(llvm, exports);
     set(Field::Exports, table);
     set(Field::ExportMask, mask);
+
+    let symbol = |name: &str| llvm.address(llvm.global(name, llvm.word, llvm.word_bytes()), 0);
+    if llvm.options.target.is_linux() {
+        // The linker defines these two for any section whose name could be one in C.
+        set(Field::FirstFun, symbol(&format!("__start_{}", fun::SECTION)));
+        set(Field::FunsEnd, symbol(&format!("__stop_{}", fun::SECTION)));
+    }
+    let rows = program.modules.iter().flat_map(|(name, row)| module_row(llvm, name, row));
+    set(Field::Modules, llvm.words(&rows.collect::<Vec<_>>()));
+    set(Field::ModuleCount, llvm.int(program.modules.len() as u64));
+    let archives: Vec<_> = program.archives.iter().map(|name| symbol(name)).collect();
+    set(Field::Archives, llvm.words(&archives));
+    set(Field::ArchiveCount, llvm.int(archives.len() as u64));
+
+    let bytecode = program.bytecode.clone().unwrap_or_default();
+    if program.bytecode.is_some() {
+        set(Field::Loader, symbol(symbols::LOADER));
+        let address = |native| match bytecode.natives.contains(native) {
+            true => llvm.code_of_native(native),
+            false => llvm.int(0),
+        };
+        set(Field::Natives, llvm.words(&natives::all().map(address).collect::<Vec<_>>()));
+    }
+    let overrides = bytecode
+        .overrides
+        .iter()
+        .map(|(name, unit)| llvm.export_record(name, Some(llvm.code_address(&unit::symbol(unit)))));
+    set(Field::Overrides, llvm.words(&overrides.collect::<Vec<_>>()));
+    set(Field::OverrideCount, llvm.int(bytecode.overrides.len() as u64));
 
     for (unit, lines) in &program.lines {
         let rows = lines.iter().flat_map(|row| [row.file, row.line]).flat_map(u32::to_le_bytes);
@@ -94,6 +164,18 @@ fn define_record<'ctx>(llvm: &Llvm<'ctx>, program: &Program) -> Int<'ctx> {
     let global = llvm.global(symbols::PROGRAM, record.get_type(), llvm.word_bytes());
     global.set_initializer(&record);
     llvm.address(global, 0)
+}
+
+fn module_row<'ctx>(
+    llvm: &Llvm<'ctx>,
+    name: &Atom,
+    NativeModule { is_sealed, digest }: &NativeModule,
+) -> [Int<'ctx>; module::WORDS as usize] {
+    let mut row = [llvm.int(0); module::WORDS as usize];
+    row[module::NAME as usize] = llvm.atom(name);
+    row[module::IS_SEALED as usize] = llvm.int(u32::from(*is_sealed));
+    row[module::DIGEST as usize] = llvm.constant_bytes(digest);
+    row
 }
 
 fn define_bytes<'ctx>(llvm: &Llvm<'ctx>, symbol: &str, bytes: &[u8], align: u32) -> Int<'ctx> {
@@ -116,7 +198,7 @@ fn define_export<'ctx>(llvm: &Llvm<'ctx>, name: &Mfa, export: &Export) -> (u32, 
         Export::Undefined => None,
     };
     let global = llvm.external_fun(name);
-    global.set_initializer(&llvm.with_header(Kind::Fun, [llvm.fun_record(name, code, true)]));
+    global.set_initializer(&llvm.with_header(Kind::Fun, [llvm.export_record(name, code)]));
     let hash = export_hash(atom::hash(&name.module), atom::hash(&name.function), name.arity.into());
     (hash, llvm.address(global, BOXED))
 }

@@ -105,13 +105,13 @@ impl<'a, 'ctx> Shared<'a, 'ctx> {
         *self.lazy_literals.borrow_mut().entry(term).or_insert_with(define)
     }
 
-    /// The address of the record for funs with this body.
-    pub(crate) fn fun_record(&self, id: BodyId) -> Int<'ctx> {
+    /// The address of the record for funs with this body, which capture so many values.
+    pub(crate) fn fun_record(&self, id: BodyId, captured: usize) -> Int<'ctx> {
         *self.fun_records.borrow_mut().entry(id).or_insert_with(|| {
             let body = &self.unit.bodies[id];
             let arity = body.params().len() - 1;
             let name = Mfa { arity: arity as u8, ..body.name.clone() };
-            self.llvm.fun_record(&name, Some(self.code(id)), false)
+            self.llvm.local_record(&name, self.code(id), captured)
         })
     }
 }

@@ -15,7 +15,7 @@ use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
-use crate::{Cache, embedded};
+use crate::{Cache, World, embedded};
 
 /// What queries run on.
 #[salsa::db]
@@ -72,6 +72,8 @@ mod inputs {
         /// Counts the times that the world outside the files may have changed.
         #[returns(copy)]
         pub epoch: u64,
+        #[returns(copy)]
+        pub world: World,
     }
 }
 
@@ -96,6 +98,8 @@ pub struct Settings {
     /// What the user's modules record for a debugger. It is of use only to code that is generated
     /// with `debug`.
     pub marks: Marks,
+    /// What can be called and replaced while the program runs.
+    pub world: World,
     /// Whose scripts and parse transforms may run.
     pub trust: Trust,
     /// The settings of a project to go on without, by the names that their errors give.
@@ -133,6 +137,7 @@ impl Default for Settings {
             marks: Marks::None,
             trust: Trust::All,
             ignored: Vec::new(),
+            world: World::default(),
         }
     }
 }
@@ -247,6 +252,7 @@ impl Database {
             vec![],
             Trust::All,
             0,
+            World::default(),
         );
         db.shared.project.get_or_init(|| {
             project.durability(Durability::MEDIUM).epoch_durability(Durability::LOW).new(&db)
@@ -268,6 +274,7 @@ impl Database {
             marks,
             trust,
             ignored: _,
+            world,
         } = settings;
         let beams = |folder: &PathBuf| {
             let names = entries(folder).into_iter().filter(|name| name.ends_with(".beam"));
@@ -291,6 +298,9 @@ impl Database {
         }
         if project.marks(self) != marks {
             project.set_marks(self).to(marks);
+        }
+        if project.world(self) != world {
+            project.set_world(self).to(world);
         }
     }
 

@@ -23,9 +23,11 @@ mod embedded;
 mod keep;
 pub mod queries;
 mod workspace;
+mod world;
 
 pub use cache::{Cache, Key, Scratch};
 pub use db::{Database, Db, File, Project, Settings, Trust};
 pub use embedded::FRONT_END;
 pub use keep::Keep;
 pub use workspace::Workspace;
+pub use world::{Replaceable, World};

@@ -13,9 +13,11 @@
 //! that it changed and those that inlined them.
 
 mod checks;
+mod code_loading;
 mod files;
 mod framing;
 mod functions;
+mod linkage;
 mod lints;
 mod missing;
 mod modules;
@@ -25,6 +27,9 @@ mod returns;
 mod transform;
 
 pub use self::checks::{diagnostics, syntax_diagnostics};
+pub use self::code_loading::{
+    Loading, loading, names_of_otp, object_code, remote_calls, replaceable,
+};
 pub(crate) use self::files::limit_trees;
 pub use self::files::{Kind, Parsed, header, interface, kind, parse, syntax, text, tokens};
 pub use self::framing::frames;
@@ -32,10 +37,12 @@ pub use self::functions::{
     Derived, FunctionId, Lines, function_syntax, lines, missing_natives, optimised, places,
     simplified,
 };
+pub use self::linkage::{Edge, edge, has_bytecode, is_replaceable, stays_bytecode};
 pub use self::missing::calls_of_missing_functions;
 pub use self::modules::{
-    ENTRY, ModuleId, Origin, Source, export, exports, fingerprint, module_name, overridden, source,
+    ENTRY, ModuleId, Origin, Source, export, exports, fingerprint, library_modules, module_name,
+    overridden, overrides, shipped_modules, source,
 };
 pub use self::options::owners;
-pub use self::outlines::{Local, Outline, file_fingerprint, outline};
+pub use self::outlines::{Local, Outline, code_digest, file_fingerprint, outline};
 pub use self::transform::UNTRUSTED;

@@ -61,6 +61,7 @@ impl Workspace {
         let mut settings = self.settings.clone();
         settings.inputs = contents.inputs;
         settings.applications.extend(contents.applications);
+        settings.world.expects_loading |= !matches!(self.goal, Goal::Program { .. });
         db.configure(settings);
         db.look_outside_again();
         if let Some(main) = contents.gleam_main

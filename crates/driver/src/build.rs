@@ -5,6 +5,7 @@
 //! with nothing to do reads only the sources, their [`summaries`] and the executable.
 
 mod applications;
+mod carried;
 mod emit;
 mod entry;
 mod events;
@@ -12,6 +13,7 @@ mod hints;
 mod inputs;
 mod library;
 mod link;
+mod manifest;
 mod objects;
 mod output;
 mod program;
@@ -59,9 +61,9 @@ pub struct Request {
     /// The module whose `main/1`, or else `main/0`, starts the program. By default the first input,
     /// or in a project the only one that has such a function.
     pub main: Option<Atom>,
-    /// Exports to keep although nothing is seen to reach them.
+    /// Exports to compile although nothing is seen to reach them.
     pub keep: Vec<Keep>,
-    /// Applications to keep whole.
+    /// Applications to carry although nothing names them. A closed program compiles them whole.
     pub keep_applications: Vec<Atom>,
     /// Whether warnings count as errors.
     pub deny_warnings: bool,
@@ -70,6 +72,9 @@ pub struct Request {
     pub library: bool,
     /// Whether an executable carries the C library, and so needs no other file.
     pub static_libc: bool,
+    /// Whether the program runs where it is built, so that it sees the installed OTP, and `priv`
+    /// folders as they are on the disk.
+    pub runs_in_place: bool,
     /// How to generate code.
     pub codegen: Options,
 }
@@ -84,6 +89,7 @@ impl Request {
             deny_warnings: false,
             library: false,
             static_libc: false,
+            runs_in_place: false,
             codegen: Options::new(target),
         }
     }
@@ -102,6 +108,8 @@ pub struct Executable {
     /// The functions that were reached, some of which may have been inlined away. Each has the one
     /// that first called or named it, unless it was kept for its own sake.
     pub functions: BTreeMap<Mfa, Option<Mfa>>,
+    /// The applications that it carries.
+    pub applications: Vec<Atom>,
     /// Where the time went.
     pub reports: Vec<Report>,
 }
@@ -229,8 +237,7 @@ impl Context<'_> {
             Ok(PhaseOutput { value: (main, reach), total, fresh: summaries.take_fresh() })
         })?;
         let (plan, optimising) = self.phase(Phase::Optimise, || {
-            let mut plan = program::plan(self, &main, &reach, summaries)?;
-            plan.program.library = request.library;
+            let mut plan = program::plan(self, request, &main, &reach, summaries)?;
             if request.codegen.debug {
                 plan.sources = sources::of_plan(self.db, &plan, summaries)?;
             }
@@ -263,6 +270,7 @@ impl Context<'_> {
             path: self.cache.path(key),
             main: main.module,
             functions: reach.functions,
+            applications: reach.applications.into_keys().collect(),
             reports: vec![checking, lowering, optimising, generating, linking],
         })
     }

@@ -79,14 +79,14 @@ fn module_info(interface: &Interface, provenance: &Provenance) -> [(&'static str
     let attributes = (!has_version).then_some(&version).into_iter().chain(&interface.attributes);
     let attributes =
         attributes.map(|(name, value)| Term::tuple([Term::Atom(name.clone()), value.clone()]));
-    let exported = interface.functions.intersection(&interface.exports);
+    let exported = interface.definitions.iter().filter(|it| interface.exports.contains(it));
     [
         ("module", Term::Atom(interface.name.clone())),
         ("exports", functions(exported.chain(&interface.generated))),
         ("attributes", Term::list(attributes)),
         ("compile", Term::list(provenance.compile.iter().cloned())),
         ("md5", Term::binary(provenance.md5)),
-        ("functions", functions(interface.functions.iter().chain(&interface.generated))),
+        ("functions", functions(interface.definitions.iter().chain(&interface.generated))),
         ("nifs", Term::Nil),
         ("native", Term::boolean(false)),
     ]

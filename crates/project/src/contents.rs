@@ -105,6 +105,13 @@ pub enum Goal {
         /// A `sys.config` to build in.
         config: Option<PathBuf>,
     },
+    /// A program that starts applications, and then OTP's shell.
+    Shell {
+        /// An application to start, in the place of those that the project's `shell` setting lists.
+        application: Option<Atom>,
+        /// A `sys.config`, in the place of the one that it names.
+        config: Option<PathBuf>,
+    },
     /// A program that runs the EUnit tests of the inputs, with rebar3's `test` profile. Its
     /// arguments are `-v`, and texts of which a test's `module:function` must contain one.
     Tests,

@@ -26,6 +26,10 @@ pub(crate) enum Entry {
         application: Atom,
         config: Term,
     },
+    Shell {
+        applications: Term,
+        config: Term,
+    },
     /// With the macros of its module.
     Tests(Vec<(&'static str, Term)>),
 }
@@ -67,6 +71,20 @@ impl Entry {
                 let config = release::configuration(reader, layout, application, config.as_deref());
                 Entry::Service { application: application.clone(), config: Term::list(config?) }
             }
+            (Goal::Shell { application, config }, _) => {
+                let settings = Term::list(layout.config.list("shell").cloned());
+                let named = application.clone().map(|name| Term::list([Term::Atom(name)]));
+                let applications =
+                    named.or(settings.property("apps").cloned()).unwrap_or(Term::Nil);
+                let folder = sources.inputs.first().cloned().unwrap_or_default();
+                let listed =
+                    settings.property("config").and_then(Term::to_text).map(|it| folder.join(it));
+                let config = config
+                    .clone()
+                    .or(listed)
+                    .map_or(Ok(Vec::new()), |it| release::sys_config(reader, &it, true));
+                Entry::Shell { applications, config: Term::list(config?) }
+            }
             (Goal::Tests, _) => Entry::Tests(eunit::macros(reader, layout, sources.ignored)?),
         })
     }
@@ -96,6 +114,11 @@ impl Entry {
                     Some(application),
                     macros,
                 )
+            }
+            Entry::Shell { applications, config } => {
+                let macros =
+                    vec![("APPLICATIONS", applications.clone()), ("CONFIG", config.clone())];
+                ("erlcast_run_shell", include_str!("../erlang/erlcast_run_shell.erl"), None, macros)
             }
             Entry::Tests(macros) => {
                 let text = include_str!("../erlang/erlcast_run_eunit.erl");

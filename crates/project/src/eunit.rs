@@ -38,9 +38,12 @@ pub(crate) fn macros(
         }
     }
 
-    let modules: BTreeSet<_> = layout.inputs.iter().map(|path| stem(path)).collect();
+    // As under rebar3, the applications' own modules come first.
+    let is_test = |path: &Path| path.parent().is_some_and(|folder| folder.ends_with("test"));
+    let modules: BTreeSet<_> =
+        layout.inputs.iter().map(|path| (is_test(path), stem(path))).collect();
     let mut macros = vec![
-        ("MODULES", Term::list(modules.into_iter().map(Term::Atom))),
+        ("MODULES", Term::list(modules.into_iter().map(|(_, name)| Term::Atom(name)))),
         ("OPTIONS", Term::list(options)),
     ];
     let suites =

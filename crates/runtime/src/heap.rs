@@ -27,6 +27,7 @@ pub(crate) mod integer;
 pub(crate) mod literal;
 mod shared;
 mod sizing;
+pub(crate) mod statics;
 pub(crate) mod term;
 #[cfg(test)]
 mod tests;

@@ -35,6 +35,7 @@ static WAITING: Mutex<BTreeMap<u64, mpsc::Sender<(c_int, Fragment)>>> = Mutex::n
 fn install() {
     #[cfg(not(test))]
     {
+        #[allow(improper_ctypes, reason = "generated code only stores the address of the loader")]
         unsafe extern "C" {
             static erlcast_program: crate::vm::program::Program;
         }

@@ -18,6 +18,7 @@ mod heap;
 #[macro_use]
 mod vm;
 
+mod bytecode;
 mod dump;
 mod entry;
 mod host;

@@ -19,6 +19,7 @@ pub(crate) mod settings;
 pub(crate) mod signals;
 pub(crate) mod socket;
 pub(crate) mod stdio;
+pub(crate) mod terminal;
 pub(crate) mod zone;
 
 /// Locks a mutex. A panic ends the program, so nothing relies on poisoning.

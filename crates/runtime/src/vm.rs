@@ -5,7 +5,9 @@ pub(crate) mod native;
 
 pub(crate) mod code;
 pub(crate) mod ets;
+pub(crate) mod kernel;
 pub(crate) mod literals;
+pub(crate) mod modules;
 pub(crate) mod process;
 pub(crate) mod program;
 pub(crate) mod registry;

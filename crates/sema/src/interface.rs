@@ -17,10 +17,12 @@ pub struct Interface {
     pub name: Atom,
     /// The functions that have clauses in the module.
     pub functions: BTreeSet<NameArity>,
+    /// The same, in the order of the source, which is the order in which EUnit runs tests.
+    pub definitions: Vec<NameArity>,
     /// The functions that the module has without source, whose units come from
     /// `erlcast_lower::generated_unit`.
     pub generated: BTreeSet<NameArity>,
-    /// The functions of those two sets that other modules may call.
+    /// The functions, generated or not, that other modules may call.
     pub exports: BTreeSet<NameArity>,
     /// The module that each imported function is from.
     pub imports: BTreeMap<NameArity, Atom>,
@@ -150,7 +152,10 @@ pub fn interface(module: &Module) -> Interface {
     for item in &module.items {
         match &item.form {
             Form::Function(function) if function.arity <= u8::MAX.into() => {
-                it.functions.insert(name_arity(&function.name, function.arity));
+                let name = name_arity(&function.name, function.arity);
+                if it.functions.insert(name.clone()) {
+                    it.definitions.push(name);
+                }
             }
             Form::Record(definition) => {
                 let record = match definition.native {

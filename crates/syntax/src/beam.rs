@@ -62,12 +62,39 @@ pub fn read_interface(bytes: &[u8]) -> Result<Interface, Error> {
     };
     let mut exports = container.chunk(b"ExpT")?.and_then(export_table).ok_or(EXPORTS)?;
     exports.reverse();
+    let import_table = |mut chunk: &[u8]| -> Option<Vec<(Atom, Atom)>> {
+        let count = word(&mut chunk)?;
+        let import = |_| {
+            let (module, name, _arity) = (word(&mut chunk)?, word(&mut chunk)?, word(&mut chunk)?);
+            atom(module).zip(atom(name))
+        };
+        (0..count).map(import).collect()
+    };
     Ok(Interface {
         name: atom(1).ok_or(ATOMS)?,
         exports,
+        imports: container.chunk(b"ImpT")?.and_then(import_table).unwrap_or_default(),
         attributes: container.term(b"Attr")?,
         compile_info: container.term(b"CInf")?,
+        atoms: (1..).map_while(atom).collect(),
     })
+}
+
+/// The file as a release would carry it: compressed, and without the chunks that are `dropped`.
+pub fn pack(bytes: &[u8], dropped: &[&[u8; 4]]) -> Result<Vec<u8>, Error> {
+    let container = Container::open(bytes)?;
+    let mut form = b"BEAM".to_vec();
+    for (name, data) in container.chunks()? {
+        if !dropped.iter().any(|it| name == *it) {
+            form.extend([name, &(data.len() as u32).to_be_bytes(), data].concat());
+            form.resize(form.len().next_multiple_of(4), 0);
+        }
+    }
+    let file = [b"FOR1", &(form.len() as u32).to_be_bytes(), &form[..]].concat();
+    let mut packed = Vec::new();
+    let mut encoder = flate2::bufread::GzEncoder::new(&file[..], flate2::Compression::default());
+    encoder.read_to_end(&mut packed).expect("memory can be read");
+    Ok(packed)
 }
 
 /// What a compiled module says about itself.
@@ -77,6 +104,10 @@ pub struct Interface {
     pub name: Atom,
     /// Its exports in the order of their code, `module_info/0,1` included.
     pub exports: Vec<NameArity>,
+    /// The module and name of each function that it calls by name in another module.
+    pub imports: Vec<(Atom, Atom)>,
+    /// The atoms in its code, apart from those within literals.
+    pub atoms: Vec<Atom>,
     /// The value of `module_info(attributes)`, or `[]` if it was stripped.
     pub attributes: Term,
     /// The value of `module_info(compile)`, or `[]` if it was stripped.
@@ -149,17 +180,21 @@ impl<'a> Container<'a> {
         }
     }
 
-    fn chunk(&self, name: &[u8; 4]) -> Result<Option<&[u8]>, Error> {
+    /// The name and the data of each chunk.
+    fn chunks(&self) -> Result<Vec<(&[u8], &[u8])>, Error> {
         const SHORT: Error = Error::Damaged("it is cut short");
         let mut rest = sized(&mut &self.0[4..]).and_then(|form| form.get(4..)).ok_or(SHORT)?;
-        while let Some(found) = rest.split_off(..4) {
+        let mut chunks = Vec::new();
+        while let Some(name) = rest.split_off(..4) {
             let data = sized(&mut rest).ok_or(SHORT)?;
-            if found == name {
-                return Ok(Some(data));
-            }
+            chunks.push((name, data));
             rest = rest.get(data.len().wrapping_neg() % 4..).unwrap_or_default();
         }
-        Ok(None)
+        Ok(chunks)
+    }
+
+    fn chunk(&self, name: &[u8; 4]) -> Result<Option<&[u8]>, Error> {
+        Ok(self.chunks()?.into_iter().find(|chunk| chunk.0 == name).map(|chunk| chunk.1))
     }
 
     fn term(&self, name: &[u8; 4]) -> Result<Term, Error> {

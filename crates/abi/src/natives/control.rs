@@ -10,6 +10,10 @@ family! {
     Pure "erlcast": "stacktrace"/1;
     // `caught(Class, Reason, Opaque)` is the value of a `catch` whose expression raised.
     Pure "erlcast": "caught"/3;
+    // `defer_kernel()` makes its caller the main process. From then on, whoever looks for one of
+    // kernel's services waits while the first process, which is sent `start_kernel`, starts them
+    // and then calls `kernel_started()`.
+    Leaf "erlcast": "defer_kernel"/0, "kernel_started"/0;
     // In a library, `host_ready()` says that this process takes the host's calls, and
     // `host_answer(Ticket, Outcome, Term)` ends one.
     Leaf "erlcast": "host_ready"/0, "host_answer"/3;

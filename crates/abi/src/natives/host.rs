@@ -14,9 +14,8 @@ family! {
         "set_owner_nif"/3, "set_time_nif"/4, "get_cwd_nif"/0, "set_cwd_nif"/1;
     Leaf "prim_buffer": "new"/0, "size"/1, "read"/2, "read_iovec"/2, "write"/2, "skip"/2,
         "find_byte_index"/2, "try_lock"/1, "unlock"/1;
-    // `embed_file(Path, Bytes)` makes those who read `Path` find `Bytes`. Both are binaries.
     // `memory_file(Data)` opens a file without a name, and answers as `open_nif/2` does.
-    Leaf "erlcast": "embed_file"/2, "memory_file"/1;
+    Leaf "erlcast": "memory_file"/1;
 
     Leaf "os": "env"/0, "getenv"/1, "putenv"/2, "unsetenv"/1, "getpid"/0;
     // `program_name()` is the string that the program was started by.

@@ -16,11 +16,8 @@ family! {
     Leaf "erlang": "process_flag"/2, "group_leader"/0, "bump_reductions"/1;
     Transfer "erlang": "process_flag"/3, "group_leader"/2, "yield"/0, "hibernate"/0, "hibernate"/3;
 
-    Leaf "erlang": "function_exported"/3, "is_builtin"/3, "module_loaded"/1, "loaded"/0,
-        "system_info"/1, "system_flag"/2, "statistics"/1;
+    Leaf "erlang": "system_info"/1, "system_flag"/2, "statistics"/1;
     Transfer "erlang": "halt"/0, "halt"/1, "halt"/2, "memory"/0;
-    // `manifest()` is the map in which the build describes itself.
-    Leaf "erlcast": "manifest"/0;
 
     Leaf "erlang": "processes"/0, "ports"/0;
     Leaf "erts_internal": "processes_next"/1, "request_system_task"/3;
@@ -47,9 +44,10 @@ family! {
     // stream's io server, and `stdio_bypass(Pid)` gives its stream while it is idle, or else `none`.
     // `stdio_write(File, Encoding, Chars)` gives `ok`, `error` for what is no text, or
     // `{error, Reason}`. `stdio_read()` has `{stdin, Data}` sent, with a binary or `eof`.
-    // `stdio_terminal(File)` gives `{Columns, Rows}` or `false`.
+    // `stdio_terminal(File)` gives `{Columns, Rows}` or `false`, and `stdio_raw(IsRaw)` whether the
+    // terminal took that mode.
     Leaf "erlcast": "stdio_serve"/2, "stdio_bypass"/1, "stdio_encoding"/1, "stdio_encoding"/2,
-        "stdio_read"/0, "stdio_terminal"/1;
+        "stdio_read"/0, "stdio_terminal"/1, "stdio_raw"/1;
     Transfer "erlcast": "stdio_write"/3;
     Leaf "io": "printable_range"/0;
     Leaf "net_kernel": "dflag_unicode_io"/1;
@@ -64,5 +62,6 @@ family! {
     Leaf "erlcast": "receive_copy"/0;
     // `receive_wait(Timeout)` returns `false` when there may be a further message, and `true`,
     // ending the `receive`, when the timeout of its first call in this `receive` has passed.
-    Transfer "erlcast": "receive_wait"/1;
+    // `receive_wait_for(Timeout)` returns the timeout in the place of `false`.
+    Transfer "erlcast": "receive_wait"/1, "receive_wait_for"/1;
 }

@@ -50,13 +50,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Callee::Function(name) | Callee::Remote(name) => llvm.code_address(&symbol(name)),
             Callee::Body(body) => self.shared.code(*body),
             Callee::Native(native) => {
-                let function = llvm.function(&native.symbol(), llvm.signature(1, llvm.word));
-                let operand = llvm.address(function.as_global_value(), 0);
-                return self.stub(Stub::Native, frame, operand, &x);
+                return self.stub(Stub::Native, frame, llvm.code_of_native(native), &x);
             }
             Callee::Fun => {
                 let arity = x.len() as u32 - 1;
-                let bad = llvm.aside(|| self.stub(Stub::BadCall, frame, llvm.int(arity), &x));
+                let bad = llvm.aside(|| self.stub(Stub::DivertedCall, frame, llvm.int(arity), &x));
                 let record = self.fun_record(x[arity as usize], Odds::Likely, bad);
                 let callable = llvm.load(record, llvm.bytes(fun::CALLABLE_ARITY));
                 llvm.require(llvm.eq(callable, arity), Odds::Likely, bad);

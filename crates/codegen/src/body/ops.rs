@@ -56,10 +56,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Op::MapUpdate(exact) => self.map_update(exact, args, fail),
 
             Op::Fun(body) if args.is_empty() => {
-                llvm.object(Kind::Fun, [self.shared.fun_record(*body)])
+                llvm.object(Kind::Fun, [self.shared.fun_record(*body, 0)])
             }
             Op::Fun(body) => {
-                let payload = [vec![self.shared.fun_record(*body)], self.ints(args)].concat();
+                let record = self.shared.fun_record(*body, args.len());
+                let payload = [vec![record], self.ints(args)].concat();
                 self.new_object(Kind::Fun, &payload)
             }
             Op::Captured(index) => self.word_of(arg(0), 2 + index),

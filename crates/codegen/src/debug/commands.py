@@ -37,8 +37,11 @@ class Call:
     def field(self, index):
         return number(self.descriptor + Descriptor.WORDS * WORD + 4 * index, 4)
 
+    def is_native(self):
+        return self.field(Descriptor.SITES) != 0
+
     def is_bottom(self):
-        return self.field(Descriptor.SITES) == 0
+        return self.origins == 0
 
     def places(self):
         """The function and line of the call, then those of the calls that it was inlined through."""
@@ -100,7 +103,8 @@ def callers(process, is_in_function):
     if is_in_function and 0 < word(process, Process.Resume) <= Frame.RESUME_MASK:
         call = Call(call.address + call.words * WORD)
     while not call.is_bottom():
-        yield call
+        if call.is_native():
+            yield call
         call = Call(call.address + call.words * WORD)
 
 

@@ -69,7 +69,8 @@ fn layouts(llvm: &Llvm<'_>) -> String {
     constants!("Foreign", term::foreign: SORT NODE PID PORT);
     constants!("Atom", atom: LENGTH NAME);
     constants!("Bits", bits: SIZE INLINE_BYTES SLICE_ADDRESS SLICE_OFFSET);
-    constants!("Fun", fun: ARITY MODULE NAME EXTERNAL);
+    constants!("Fun", fun: ARITY MODULE NAME KIND);
+    constants!("FunKind", fun::Kind: External);
     constants!("Process", process::Field: X Resume Pid Frame);
     constants!("Program", program::Field: Files);
     constants!("Frame", frame: DESCRIPTOR INDICES HEADER RESUME_MASK);

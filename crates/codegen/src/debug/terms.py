@@ -194,7 +194,7 @@ class Writer:
     def fun(self, it):
         record = next(it.fields())
         module, name = atom_text(word(record, Fun.MODULE)), atom_text(word(record, Fun.NAME))
-        form = "fun %s:%s/%d" if word(record, Fun.EXTERNAL) else "#Fun<%s:%s/%d>"
+        form = "fun %s:%s/%d" if word(record, Fun.KIND) == FunKind.External else "#Fun<%s:%s/%d>"
         return form % (module, name, word(record, Fun.ARITY))
 
     def bits(self, it):

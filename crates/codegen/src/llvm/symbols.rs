@@ -1,5 +1,6 @@
 //! Functions and data. All are hidden, which tells LLVM that they are in the same executable.
 
+use erlcast_abi::natives::Native;
 use inkwell::GlobalVisibility;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::LLVMSetPrologueData;
@@ -31,6 +32,13 @@ impl<'ctx> Llvm<'ctx> {
             }
             function
         })
+    }
+
+    /// The address of a native's C function.
+    pub(crate) fn code_of_native(&self, native: &Native) -> Int<'ctx> {
+        let count = if native.is_leaf() { 1 + usize::from(native.arity) } else { 1 };
+        let function = self.function(&native.symbol(), self.signature(count, self.word));
+        self.address(function.as_global_value(), 0)
     }
 
     /// Puts machine code before the first instruction of `function`.

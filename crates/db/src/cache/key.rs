@@ -19,7 +19,8 @@ impl Key {
         Key(key)
     }
 
-    pub(crate) fn bytes(self) -> [u8; 16] {
+    /// The hash itself.
+    pub fn bytes(self) -> [u8; 16] {
         self.0
     }
 }

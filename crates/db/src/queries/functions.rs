@@ -15,9 +15,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::files::{Kind, beam_interface, interface, kind, syntax};
-use super::modules::{
-    ModuleId, Origin, Source, export, exports, is_private, overridden, overrides, source,
-};
+use super::linkage::{Edge, edge};
+use super::modules::{ModuleId, Origin, Source, export, is_private, overridden, overrides, source};
 use super::returns::lowered_with_tail_calls;
 use crate::cache::Key;
 use crate::{Db, File};
@@ -307,7 +306,7 @@ fn rename_override(db: &dyn Db, unit: &mut Unit, module: &Atom) {
 fn target(db: &dyn Db, caller: &Mfa, callee: &Mfa, is_remote: bool) -> Option<Mfa> {
     let is_insider = overridden(&caller.module) == Some(&callee.module);
     if is_remote && !is_insider {
-        return export(db, FunctionId::new(db, callee)).clone();
+        return remote_target(db, caller, callee);
     }
     let (module, local) =
         (ModuleId::new(db, &callee.module), (callee.function.clone(), callee.arity));
@@ -319,8 +318,14 @@ fn target(db: &dyn Db, caller: &Mfa, callee: &Mfa, is_remote: bool) -> Option<Mf
             let has_original = function_syntax(db, FunctionId::new(db, callee)).is_some();
             Some(if has_original { callee.clone() } else { unit.clone() })
         }
-        None => exports(db, module).get(&local).cloned(),
+        None => remote_target(db, caller, callee),
     }
+}
+
+/// The unit of an export, unless calls to it go through its cell.
+fn remote_target(db: &dyn Db, caller: &Mfa, callee: &Mfa) -> Option<Mfa> {
+    let is_direct = edge(db, &caller.module, callee) == Edge::Direct;
+    is_direct.then(|| export(db, FunctionId::new(db, callee)).clone())?
 }
 
 /// The simplified unit of `function` if callers may inline it. An edit to a larger function stops
@@ -364,7 +369,7 @@ pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Deri
         unit = erlcast_ir::resolve(unit, |callee, is_remote| {
             consulted.insert(callee.module.clone());
             if is_remote {
-                export(db, FunctionId::new(db, callee)).clone()
+                remote_target(db, function.name(db), callee)
             } else {
                 Some(callee.clone())
             }

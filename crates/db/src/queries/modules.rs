@@ -124,6 +124,21 @@ fn libraries(db: &dyn Db) -> FxHashMap<Atom, std::path::PathBuf> {
     modules
 }
 
+/// The modules that come from a dependency or the code path, in order.
+pub fn library_modules(db: &dyn Db) -> Vec<&Atom> {
+    let is_library = |name: &&Atom| {
+        source(db, ModuleId::new(db, *name)).is_some_and(|source| source.origin == Origin::Library)
+    };
+    let mut names: Vec<_> = libraries(db).keys().filter(is_library).collect();
+    names.sort_unstable();
+    names
+}
+
+/// The modules that ship with the runtime.
+pub fn shipped_modules() -> impl Iterator<Item = &'static Atom> {
+    SHIPPED.keys()
+}
+
 struct Shipped {
     file_name: &'static str,
     /// The module in its `-erlcast_overrides`.
@@ -163,7 +178,7 @@ fn overriders<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Vec<(&'static Atom
 
 /// The functions of `module` that are overridden or added, each with the unit that takes its place.
 #[salsa::tracked]
-pub(super) fn overrides<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> BTreeMap<Local, Mfa> {
+pub fn overrides<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> BTreeMap<Local, Mfa> {
     let mut found = BTreeMap::new();
     for (overrider, file) in overriders(db, module) {
         for (name, arity) in outline(db, file).exports.iter().filter(|it| it.0 != "module_info") {

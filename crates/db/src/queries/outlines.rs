@@ -37,6 +37,12 @@ pub struct Outline {
     pub keep: Vec<Keep>,
     /// The other modules that checking this one reads.
     pub related: BTreeSet<Atom>,
+    /// The module and name of each function that it calls by name in another module.
+    pub(super) remote_calls: BTreeSet<(Atom, Atom)>,
+    /// Its atoms that are the names of OTP's modules or applications.
+    pub(super) names_of_otp: BTreeSet<Atom>,
+    /// A hash of its forms, without their positions.
+    code: Key,
     /// Whether its tree was made without an error.
     pub is_sound: bool,
     /// The path and digest of each other file that went into its tree, or would have.
@@ -86,6 +92,9 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
         on_load: interface.on_load.clone(),
         keep: interface.keep.iter().filter_map(Keep::from_term).collect(),
         related: behaviours.chain(owners).cloned().chain(callees(db, file)).collect(),
+        remote_calls: super::code_loading::remote_calls_in_source(db, file),
+        names_of_otp: super::code_loading::names_of_otp_in_source(db, file),
+        code: code_of_source(db, file),
         is_sound: !syntax_diagnostics(db, file).iter().any(Diagnostic::is_error),
         sources: sources.iter().map(source).collect(),
         unrepeatable,
@@ -95,6 +104,20 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
         _ = cache.save(key, &outline);
     }
     outline
+}
+
+/// A hash that changes with the code in `file`, and with what the compiler makes of it, but not with
+/// its place or its comments.
+pub fn code_digest(db: &dyn Db, file: File) -> Key {
+    let code = if kind(db, file) == Kind::Beam { digest(db, file) } else { outline(db, file).code };
+    Key::of((embedded::FRONT_END, code))
+}
+
+fn code_of_source(db: &dyn Db, file: File) -> Key {
+    let module = (kind(db, file) != Kind::Beam).then(|| super::syntax(db, file));
+    let functions =
+        module.iter().flat_map(|module| module.functions().map(|(function, _)| function));
+    Key::of((functions.collect::<Vec<_>>(), &interface(db, file).records))
 }
 
 /// A hash of all that the tree of `file` depends on.

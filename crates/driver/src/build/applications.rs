@@ -1,7 +1,7 @@
 //! The `.app` files of OTP and of the user's folders.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 
 use erlcast_db::queries::{self, Kind, Origin, Source};
 use erlcast_db::{Db, File};
@@ -9,7 +9,7 @@ use erlcast_project::Application;
 use erlcast_project::system::{entries, openable};
 use erlcast_term::{Atom, Term};
 
-use super::{Context, hints};
+use super::Context;
 use crate::Error;
 
 /// The applications that a program could have.
@@ -66,35 +66,18 @@ impl<'a> Applications<'a> {
         }
     }
 
-    /// `{Folder, [{Name, Bytes}]}`: where an application is, and the files below that which a program
-    /// carries with it. Those are `priv` for the user's, and what one of OTP's is known to read.
-    pub(super) fn folder(&self, name: &str) -> Option<Term> {
-        let Context { db, otp, .. } = self.context;
-        let (folder, carried) = match (self.given(name), self.own.get(name)) {
-            (Some(application), _) => {
-                let folder = std::path::absolute(openable(&application.folder)).ok()?;
-                (folder.components().collect(), Some("priv"))
-            }
-            (None, Some(file)) => {
-                (std::path::absolute(file).ok()?.parent()?.parent()?.to_owned(), Some("priv"))
-            }
-            (None, None) => (otp.application_folder(name)?.to_owned(), hints::folder_read_by(name)),
-        };
-        let text = |path: &Path| Term::string(&path.to_string_lossy());
-        let mut pending = Vec::from_iter(carried.map(PathBuf::from));
-        let mut files = BTreeMap::new();
-        let mut seen = BTreeSet::new();
-        while let Some(relative) = pending.pop() {
-            let path = folder.join(&relative);
-            if !path.is_dir() {
-                files
-                    .extend(db.file(&path).contents(db).as_ref().map(|it| (relative, it.to_vec())));
-            } else if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
-                pending.extend(entries(&path).iter().map(|it| relative.join(it)));
-            }
+    /// The applications of the user's project and code path.
+    pub(super) fn of_user(&self) -> Vec<Atom> {
+        let given = self.context.db.project().applications(self.context.db).iter();
+        given.map(|it| &it.name).chain(self.own.keys()).cloned().collect()
+    }
+
+    /// The folder for the `.app` file of an application, unless that is one of OTP's.
+    pub(super) fn ebin(&self, name: &str) -> Option<PathBuf> {
+        match self.given(name) {
+            Some(application) => Some(absolute(&application.folder).join("ebin")),
+            None => self.own.get(name)?.parent().map(absolute),
         }
-        let file = |(name, bytes): (PathBuf, _)| Term::tuple([text(&name), Term::binary(bytes)]);
-        Some(Term::tuple([text(&folder), Term::list(files.into_iter().map(file))]))
     }
 
     /// The properties in the `.app` file of an application, if it has one.
@@ -127,4 +110,20 @@ fn properties(db: &dyn Db, file: File) -> Option<Term> {
 pub(super) fn listed<'a>(properties: &'a Term, key: &str) -> impl Iterator<Item = &'a Atom> {
     let list = properties.property(key).and_then(Term::as_list).unwrap_or_default();
     list.iter().filter_map(Term::as_atom)
+}
+
+/// The applications that one of OTP's may call, whether or not they must be started before it.
+pub(super) fn runtime_dependencies(properties: &Term) -> impl Iterator<Item = Atom> {
+    let list = properties.property("runtime_dependencies").and_then(Term::as_list);
+    let texts = list.unwrap_or_default().iter().filter_map(Term::to_text);
+    texts.filter_map(|text| text.split('-').next().map(Atom::from))
+}
+
+/// The path by which a program knows `folder`, wherever it runs.
+pub(super) fn absolute(folder: &Path) -> PathBuf {
+    let folder = openable(folder);
+    // To drop a `..` takes the disk, since the name before it may be a link.
+    let has_parent = folder.components().any(|it| it == Component::ParentDir);
+    let whole = if has_parent { folder.canonicalize() } else { std::path::absolute(folder) };
+    whole.as_deref().unwrap_or(folder).components().collect()
 }

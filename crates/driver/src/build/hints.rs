@@ -15,23 +15,28 @@ enum Hint {
     /// user's code count for them.
     Reserved(&'static [&'static str]),
     /// No atom leads to these modules.
-    Closed(&'static [&'static str]),
+    Hidden(&'static [&'static str]),
+    /// These modules run once or seldom, so no atom makes them native in an open program.
+    Rare(&'static [&'static str]),
     /// This module is a callback only of programs that also have one of these options.
     Optional(&'static str, &'static [&'static str]),
     /// The atoms in these functions are never called.
     Inert(&'static [&'static str]),
-    /// Reaching any of the first keeps the others.
+    /// The first send their work to a server, which runs the others.
+    Delegates(&'static [&'static str], &'static [&'static str]),
+    /// In a closed program, reaching any of the first keeps the others.
     Implies(&'static [&'static str], &'static [&'static str]),
-    /// A call to any of the first from the user's code keeps the others.
+    /// In a closed program, a call to any of the first from the user's code keeps the others.
     UserImplies(&'static [&'static str], &'static [&'static str]),
-    /// If the user's code has the name of one of these processes, this function of
-    /// `erlcast_kernel` starts it before `main`.
-    Service(&'static [&'static str], &'static str),
-    /// This application reads the files in this folder of its own.
-    Reads(&'static str, &'static str),
+    /// These modules of kernel and stdlib call into these applications.
+    Needs(&'static [&'static str], &'static [&'static str]),
 }
 
 const HINTS: &[Hint] = &[
+    Hint::Rare(&["kernel*", "application_*", "code_server", "erl_signal_handler", "file_server"]),
+    Hint::Rare(&["global*", "inet_db", "logger_server", "logger_sup", "logger_proxy", "rpc"]),
+    Hint::Rare(&["erl_erts_errors", "erl_stdlib_errors", "erl_kernel_errors"]),
+    Hint::Rare(&["logger_simple_h", "logger_handler_watcher", "error_logger*"]),
     Hint::Callback(&["inet_tcp", "inet_udp", "inet6_tcp", "inet6_udp"]),
     Hint::Callback(&["local_tcp", "local_udp"]),
     Hint::Callback(&["logger_std_h", "logger_h_common", "logger_formatter"]),
@@ -44,14 +49,16 @@ const HINTS: &[Hint] = &[
     Hint::Reserved(&["io", "gen_tcp_socket", "gen_udp_socket", "socket", "trace"]),
     Hint::Reserved(&["ssl", "ssh", "ftp", "snmp"]),
     // A common word such as `start`, `file` or the module's own name leads to all of each of these.
-    Hint::Closed(&["compile", "make", "cover", "dbg", "zip", "peer", "slave", "pool", "heart"]),
-    Hint::Closed(&["kernel", "sasl", "user_drv", "group", "shell", "c", "i", "int", "debugger"]),
-    Hint::Closed(&["ct", "et", "gl", "wx", "observer", "tags", "scheduler", "instrument"]),
+    Hint::Hidden(&["compile", "make", "cover", "dbg", "zip", "peer", "slave", "pool", "heart"]),
+    Hint::Hidden(&["sasl", "user_drv", "group", "shell", "c", "i", "int", "debugger"]),
+    Hint::Hidden(&["ct", "et", "gl", "wx", "observer", "tags", "scheduler", "instrument"]),
     // The names of processes that the runtime's own modules stand in for.
-    Hint::Closed(&["standard_error", "erl_prim_loader", "user_sup", "prim_tty"]),
-    Hint::Closed(&["code_server", "net_kernel", "auth", "dist_ac", "global_group"]),
+    Hint::Hidden(&["standard_error", "erl_prim_loader", "user_sup", "prim_tty"]),
+    Hint::Hidden(&["net_kernel", "auth", "dist_ac", "erl_boot_server", "erl_compile_server"]),
     Hint::Inert(&["otp_internal", "erl_internal", "proc_lib:trans_init/3"]),
-    Hint::Inert(&["erlcast_boot", "erlcast_qlc"]),
+    Hint::Inert(&["erlcast_boot", "erlcast_files", "init", "ssl_crl_cache:http_lookup/4"]),
+    Hint::Delegates(&["file:call/2"], &["file_server:handle_call/3", "gen:reply/2"]),
+    Hint::Needs(&["c", "shell", "shell_default", "escript", "erl_eval", "qlc"], &["compiler"]),
     Hint::Implies(&["qlc_pt"], &["qlc_pt:transform_from_evaluator/2"]),
     // An evaluated expression can call any operator or built-in function.
     Hint::Implies(&["erl_eval:expr/6"], &["erlang"]),
@@ -76,16 +83,22 @@ const HINTS: &[Hint] = &[
     Hint::Implies(&["gen_server:terminate/9", "gen_statem:terminate/7"], RAISERS),
     Hint::Implies(&["erpc:collection_result/6"], RAISERS),
     Hint::Implies(&["file_io_server:start/3"], &["erlang:spawn/1"]),
-    Hint::Service(&["application_controller", "ac_tab"], "start_application_controller"),
-    Hint::Service(&["logger", "logger_sup", "logger_proxy"], "start_logger"),
-    Hint::Service(&["logger_std_h_default", "logger_handler_watcher"], "start_logger"),
-    Hint::Service(&["kernel_sup", "kernel_safe_sup"], "start_supervisors"),
-    Hint::Service(&["erl_signal_server"], "start_signal_server"),
-    Hint::Service(&["global_name_server"], "start_global"),
-    Hint::Service(&["file_server_2"], "start_file_server"),
-    Hint::Service(&["code_server"], "start_code_server"),
-    Hint::Service(&["rex"], "start_rex"),
-    Hint::Reads("parsetools", "include"),
+    Hint::Implies(
+        &["inets_app:start/2"],
+        &["inets:start/2", "httpc:request/5", "httpc:set_options/2"],
+    ),
+    Hint::Implies(&["erlcast_kernel:start/0"], KERNEL),
+];
+
+/// What starting kernel calls by a name that it is given, or that it reads from its `.app` file.
+const KERNEL: &[&str] = &[
+    "kernel",
+    "erlcast_files",
+    "file_server",
+    "gen:reply/2",
+    "gen_server:enter_loop/4",
+    "standard_error:start_link/0",
+    "user_sup:start/0",
 ];
 
 /// What an evaluated expression most likely calls.
@@ -100,22 +113,27 @@ const RAISERS: &[&str] = &["erlang:error/1", "erlang:exit/1", "erlang:throw/1"];
 /// The applications that every program has started. The other hints are made for them.
 pub(super) const CORE: [&str; 3] = ["erts", "kernel", "stdlib"];
 
+/// The applications whose code in C the runtime replaces. Their files on the disk cannot be loaded.
+pub(super) const WITH_NATIVES: [&str; 2] = ["crypto", "asn1"];
+
 /// How atoms lead to a module of OTP.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
     Ordinary,
     Callback,
     Reserved,
-    Closed,
+    Hidden,
+    Rare,
 }
 
-pub(super) fn access(module: &str) -> Access {
+pub(super) fn access(module: &str, is_closed: bool) -> Access {
     let found = HINTS.iter().find_map(|hint| {
         let (patterns, access) = match hint {
             Hint::Callback(patterns) => (patterns, Access::Callback),
             Hint::Reserved(patterns) => (patterns, Access::Reserved),
-            Hint::Closed(patterns) => (patterns, Access::Closed),
-            Hint::Optional(name, _) if *name == module => return Some(Access::Closed),
+            Hint::Hidden(patterns) => (patterns, Access::Hidden),
+            Hint::Rare(patterns) if !is_closed => (patterns, Access::Rare),
+            Hint::Optional(name, _) if *name == module => return Some(Access::Hidden),
             _ => return None,
         };
         let matches =
@@ -137,24 +155,34 @@ pub(super) fn is_inert(function: &Mfa) -> bool {
 }
 
 /// What a call of `function` keeps.
-pub(super) fn implied(function: &Mfa, by_user: bool) -> impl Iterator<Item = &'static Keep> {
+pub(super) fn implied(
+    function: &Mfa,
+    by_user: bool,
+    is_closed: bool,
+) -> impl Iterator<Item = &'static Keep> {
     struct Row {
+        hint: &'static Hint,
         causes: Vec<Keep>,
-        needs_user: bool,
         kept: Vec<Keep>,
     }
     static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
-        let row = |hint: &Hint| match hint {
-            Hint::Implies(causes, kept) | Hint::UserImplies(causes, kept) => Some(Row {
+        let row = |hint: &'static Hint| match hint {
+            Hint::Delegates(causes, kept)
+            | Hint::Implies(causes, kept)
+            | Hint::UserImplies(causes, kept) => Some(Row {
+                hint,
                 causes: causes.iter().map(parse).collect(),
-                needs_user: matches!(hint, Hint::UserImplies(..)),
                 kept: kept.iter().map(parse).collect(),
             }),
             _ => None,
         };
         HINTS.iter().filter_map(row).collect()
     });
-    let rows = ROWS.iter().filter(move |row| by_user || !row.needs_user);
+    let rows = ROWS.iter().filter(move |row| match row.hint {
+        Hint::Implies(..) => is_closed,
+        Hint::UserImplies(..) => is_closed && by_user,
+        _ => true,
+    });
     rows.filter(|row| row.causes.iter().any(|it| it.covers(function))).flat_map(|row| &row.kept)
 }
 
@@ -169,22 +197,18 @@ pub(super) fn chosen(is_named: impl Fn(&str) -> bool) -> Vec<Atom> {
     HINTS.iter().filter_map(chosen).collect()
 }
 
-/// The function that starts the process of kernel's that is registered as `name`.
-pub(super) fn starter(name: &str) -> Option<Mfa> {
-    HINTS.iter().find_map(|hint| match *hint {
-        Hint::Service(names, function) if names.contains(&name) => {
-            Some(Mfa::new("erlcast_kernel", function, 0))
-        }
+/// The applications that `module` calls into, though its own does not depend on them.
+pub(super) fn applications_needed_by(module: &str) -> impl Iterator<Item = Atom> {
+    let needed = HINTS.iter().filter_map(move |hint| match *hint {
+        Hint::Needs(modules, applications) if modules.contains(&module) => Some(applications),
         _ => None,
-    })
+    });
+    needed.flatten().copied().map(Atom::from)
 }
 
-/// The folder of its own that one of OTP's applications reads while it runs.
-pub(super) fn folder_read_by(application: &str) -> Option<&'static str> {
-    HINTS.iter().find_map(|hint| match *hint {
-        Hint::Reads(name, folder) if name == application => Some(folder),
-        _ => None,
-    })
+/// Whether one of OTP's applications reads its `include` folder while it runs.
+pub(super) fn reads_own_headers(application: &str) -> bool {
+    application == "parsetools"
 }
 
 fn parse(text: &&str) -> Keep {

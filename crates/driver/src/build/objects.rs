@@ -11,6 +11,7 @@ use erlcast_framing::{FrameForm, frame_form};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
+use super::carried::Bundle;
 use super::program::Plan;
 use super::recent::Object;
 use super::workers::Task;
@@ -32,13 +33,14 @@ enum Content<'a> {
     Function(&'a Mfa, Sources),
     Entry(&'a Unit),
     Tables(&'a Program),
+    Archive(&'a str, &'a Bundle),
 }
 
 impl Task for Job<'_> {
     fn function(&self) -> Option<Mfa> {
         match self.content {
             Content::Function(name, _) => Some(name.clone()),
-            Content::Entry(_) | Content::Tables(_) => None,
+            Content::Entry(_) | Content::Tables(_) | Content::Archive(..) => None,
         }
     }
 }
@@ -67,7 +69,19 @@ pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
         weight: plan.units.len() as u64,
         content: Content::Tables(&plan.program),
     };
-    units.chain([tables]).collect()
+    let archives = plan.program.archives.iter().zip(&plan.bundles).map(|(symbol, bundle)| Job {
+        key: Key::of((
+            "archive",
+            embedded::FRONT_END,
+            embedded::BACK_END,
+            options.target,
+            symbol,
+            bundle,
+        )),
+        weight: bundle.len() as u64 * OVERHEAD,
+        content: Content::Archive(symbol, bundle),
+    });
+    units.chain([tables]).chain(archives).collect()
 }
 
 /// The object for each job.
@@ -129,6 +143,9 @@ fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error
             codegen::compile_unit(&form, options, Output::Object)
         }
         Content::Tables(program) => codegen::compile_program(program, options, Output::Object),
+        Content::Archive(symbol, bundle) => {
+            codegen::compile_archive(symbol, &bundle.archive()?, options, Output::Object)
+        }
     };
     result.map_err(|error| explain(error, job.function()))
 }

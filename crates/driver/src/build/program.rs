@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use erlcast_abi::code::LineEntry;
-use erlcast_codegen::{Export, Program, Sources};
-use erlcast_db::queries::{self, ENTRY, FunctionId};
+use erlcast_abi::natives::{self, Native};
+use erlcast_codegen::{Bytecode, Export, NativeModule, Program, Sources};
+use erlcast_db::Db;
+use erlcast_db::queries::{self, ENTRY, ModuleId};
 use erlcast_ir::Unit;
 use erlcast_term::{Atom, Mfa, Term, etf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Context;
+use super::carried::{self, Bundle};
 use super::entry::entry;
+use super::manifest::manifest;
 use super::reach::Reach;
 use super::summaries::{Code, Summaries, Uses};
+use super::{Context, Request};
 use crate::Error;
 
 pub(super) struct Plan {
@@ -21,24 +25,37 @@ pub(super) struct Plan {
     pub(super) units: BTreeMap<Mfa, Arc<Code>>,
     pub(super) entry: Unit,
     pub(super) program: Program,
+    /// What is in each of the program's archives.
+    pub(super) bundles: Vec<Bundle>,
     /// Empty, except under `-g`.
     pub(super) sources: Sources,
 }
 
 pub(super) fn plan(
     context: Context,
+    request: &Request,
     main: &Mfa,
     reach: &Reach,
     summaries: &mut Summaries,
 ) -> Result<Plan, Error> {
     let entry = entry(main, &reach.on_load);
-    let mut program = Program { manifest: manifest(context, main, reach), ..Program::default() };
+    let release = carried::release(context, request, reach)?;
+    let is_closed = context.db.project().world(context.db).is_closed;
+    let manifest = manifest(context, request, reach, &release);
+    let mut program = Program {
+        manifest: etf::encode(&manifest),
+        library: request.library,
+        archives: release.bundles.keys().map(|name| format!("archive.{name}")).collect(),
+        bytecode: (!is_closed).then(|| bytecode(context, reach)),
+        ..Program::default()
+    };
     let exports =
         reach.exports.iter().map(|(name, unit)| (name.clone(), Export::Unit(unit.clone())));
     program.exports.extend(exports);
 
     let mut units = FxHashMap::default();
-    let mut wanted: FxHashSet<_> = reach.exports.values().cloned().collect();
+    let mut wanted: FxHashSet<_> =
+        reach.exports.values().chain(reach.overrides.values()).cloned().collect();
     let (mut with_lines, mut atoms) = (FxHashSet::default(), FxHashSet::default());
     let mut wave = vec![(ENTRY.clone(), Arc::new(Code::of(&entry)))];
     while !wave.is_empty() {
@@ -48,11 +65,7 @@ pub(super) fn plan(
             with_lines.extend(references.lines.iter().cloned());
             atoms.extend(references.atoms.iter().cloned());
             for fun in &references.external_funs {
-                let unit = queries::export(context.db, FunctionId::new(context.db, fun));
-                wanted.extend(unit.clone());
-                program
-                    .exports
-                    .insert(fun.clone(), unit.clone().map_or(Export::Undefined, Export::Unit));
+                program.exports.entry(fun.clone()).or_insert(Export::Undefined);
             }
             units.insert(name, code);
         }
@@ -63,7 +76,11 @@ pub(super) fn plan(
         wave = names.into_iter().zip(code).collect();
     }
 
+    // So the manifest can be read even when no more atoms can be made.
+    atoms.extend(manifest.subterms().filter_map(Term::as_atom).cloned());
     program.atoms = atoms.into_iter().collect();
+    program.modules =
+        native_modules(context.db, reach.functions.keys().chain(units.keys()).chain(&with_lines));
 
     let mut with_lines: Vec<_> = with_lines.into_iter().collect();
     with_lines.sort_unstable();
@@ -77,25 +94,48 @@ pub(super) fn plan(
     };
     program.lines = with_lines.into_iter().zip(uses.iter().map(|it| lines(it))).collect();
     program.files = files.iter().map(ToString::to_string).collect();
-    Ok(Plan { units: units.into_iter().collect(), entry, program, sources: Sources::new() })
+    let bundles = release.bundles.into_values().collect();
+    Ok(Plan {
+        units: units.into_iter().collect(),
+        entry,
+        program,
+        bundles,
+        sources: Sources::new(),
+    })
 }
 
-/// What `erlcast:manifest/0` returns.
-fn manifest(context: Context, main: &Mfa, reach: &Reach) -> Vec<u8> {
-    let text = |path: &std::path::Path| Term::string(&path.to_string_lossy());
-    let pair = |name: &Atom, value| Term::tuple([Term::Atom(name.clone()), value]);
-    let modules = reach.modules.iter().map(|(name, source)| {
-        pair(name, source.map_or(Term::Nil, |source| text(source.file.path(context.db))))
-    });
-    let left_out = context.otp.modules().filter(|(name, _)| !reach.modules.contains_key(*name));
-    let applications = reach.applications.iter().map(|(name, it)| pair(name, it.clone()));
-    let fields = [
-        ("main", Term::Atom(main.module.clone())),
-        ("modules", Term::list(modules)),
-        ("left_out", Term::list(left_out.map(|(name, _)| Term::Atom(name.clone())))),
-        ("applications", Term::list(applications)),
-        ("folders", Term::list(reach.folders.iter().map(|(name, it)| pair(name, it.clone())))),
-        ("otp_root", text(context.otp.root())),
-    ];
-    etf::encode(&Term::map(fields.map(|(key, value)| (Term::atom(key), value))))
+/// The modules that have native code, or had before it was all inlined.
+fn native_modules<'a>(
+    db: &dyn Db,
+    units: impl Iterator<Item = &'a Mfa>,
+) -> BTreeMap<Atom, NativeModule> {
+    let names: FxHashSet<_> = units.map(|unit| &unit.module).collect();
+    let row = |name: &Atom| {
+        let module = ModuleId::new(db, name);
+        let digest = match queries::source(db, module) {
+            Some(source) => queries::code_digest(db, source.file),
+            None => queries::fingerprint(db, module),
+        };
+        (
+            name.clone(),
+            NativeModule {
+                is_sealed: !queries::is_replaceable(db, module),
+                digest: digest.bytes(),
+            },
+        )
+    };
+    names.into_iter().map(row).collect()
+}
+
+fn bytecode(context: Context, reach: &Reach) -> Bytecode {
+    let is_carried = |native: &&Native| {
+        context
+            .otp
+            .application_of(native.module)
+            .is_some_and(|it| reach.applications.contains_key(it))
+    };
+    Bytecode {
+        natives: natives::all().filter(is_carried).collect(),
+        overrides: reach.overrides.clone(),
+    }
 }

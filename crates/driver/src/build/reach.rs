@@ -1,4 +1,5 @@
-//! Which functions a program needs.
+//! Which functions are native. In an open program the others run as bytecode, and in a closed one
+//! they do not exist.
 //!
 //! Following only calls by name misses every callback, and keeping each `M:F` whose two atoms
 //! occur anywhere keeps two thirds of OTP. This rule lies between:
@@ -12,21 +13,29 @@
 //! The [`hints`] correct it where OTP needs that. It cannot see a computed atom, which is what
 //! [`Keep`] is for. Every rule only adds, so the result does not depend on the order of the work.
 
+mod names;
+mod open;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use erlcast_db::Keep;
-use erlcast_db::queries::{self, ENTRY, FunctionId, Local, ModuleId, Origin, Source};
+use erlcast_abi::kernel;
+use erlcast_db::queries::{self, ENTRY, Edge, FunctionId, Local, ModuleId, Origin, Source};
+use erlcast_db::{Db, Keep};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::names::Names;
 use super::applications::{Applications, listed};
 use super::hints::{self, Access};
 use super::summaries::{Summaries, Uses};
 use super::{Context, Request, library};
 use crate::Error;
 
-/// The module that the runtime starts, and that calls [`ENTRY`].
-const BOOT: &str = "erlcast_boot:start/1";
+/// What the runtime calls: the first process, which calls [`ENTRY`], and the end of an undefined call.
+const ROOTS: [&str; 2] = ["erlcast_boot:start/1", "erlcast_undefined:crash/3"];
+
+/// The module that starts kernel.
+const KERNEL: &str = "erlcast_kernel";
 
 /// What a program has.
 #[derive(Default)]
@@ -39,10 +48,10 @@ pub(super) struct Reach {
     pub(super) modules: BTreeMap<Atom, Option<Source>>,
     /// The functions to run before `main`.
     pub(super) on_load: BTreeSet<Mfa>,
-    /// The properties of each application that is kept or may be started.
+    /// The functions of carried modules that a unit takes the place of.
+    pub(super) overrides: BTreeMap<Mfa, Mfa>,
+    /// The properties of each application that exists.
     pub(super) applications: BTreeMap<Atom, Term>,
-    /// The [folder](Applications::folder) of each of those.
-    pub(super) folders: BTreeMap<Atom, Term>,
 }
 
 pub(super) fn reach(
@@ -63,17 +72,27 @@ pub(super) fn reach(
         anyone: Names::default(),
         user: Names::default(),
         user_starts_applications: false,
+        is_closed: context.db.project().world(context.db).is_closed,
+        is_guessing: true,
+        started: FxHashSet::default(),
+        named: BTreeSet::new(),
     };
     walk.roots(request)?;
     while !walk.pending.is_empty() {
-        let wave = std::mem::take(&mut walk.pending);
-        for (function, uses) in wave.iter().zip(summaries.get::<Uses>(&wave)?) {
-            walk.visit(function, &uses)?;
-        }
+        walk.visit_pending(summaries)?;
         walk.add_named_applications()?;
         for module in hints::chosen(|atom| walk.anyone.atoms.contains(atom)) {
             let named = walk.anyone.open(&module, walk.exports(&module));
-            named.iter().for_each(|export| walk.add_export(export));
+            named.iter().for_each(|export| walk.guess(export));
+        }
+    }
+    if !walk.is_closed {
+        walk.is_guessing = false;
+        walk.carry_release(request)?;
+        walk.require();
+        while !walk.pending.is_empty() {
+            walk.visit_pending(summaries)?;
+            walk.require();
         }
     }
     Ok(walk.finish())
@@ -95,6 +114,13 @@ struct Walk<'a> {
     anyone: Names,
     user: Names,
     user_starts_applications: bool,
+    is_closed: bool,
+    /// Whether the code that is visited is likely to run. If not, only its direct calls are followed.
+    is_guessing: bool,
+    /// The applications that are likely to be started.
+    started: FxHashSet<Atom>,
+    /// The modules that the user's code may call.
+    named: BTreeSet<Atom>,
 }
 
 #[derive(Clone, Copy)]
@@ -114,46 +140,15 @@ enum Owner {
     Application,
 }
 
-/// The atoms that some part of the program has as values, and the modules that are open to them.
-#[derive(Default)]
-struct Names {
-    atoms: FxHashSet<Atom>,
-    open: FxHashSet<Atom>,
-    /// The exports of open modules that wait for their name.
-    waiting: FxHashMap<Atom, Vec<Mfa>>,
-}
-
-impl Names {
-    /// Adds an atom, and returns the exports that waited for it.
-    fn add(&mut self, atom: &Atom) -> Vec<Mfa> {
-        self.atoms.insert(atom.clone());
-        self.waiting.remove(atom).unwrap_or_default()
-    }
-
-    /// Opens a module, and returns those of its exports that are named already.
-    fn open(&mut self, module: &Atom, exports: &BTreeMap<Local, Mfa>) -> Vec<Mfa> {
-        let mut named = Vec::new();
-        if self.open.insert(module.clone()) {
-            for (name, arity) in exports.keys() {
-                let list = match self.atoms.contains(name) {
-                    true => &mut named,
-                    false => self.waiting.entry(name.clone()).or_default(),
-                };
-                list.push(Mfa::new(module.clone(), name.clone(), *arity));
-            }
-        }
-        named
-    }
-}
-
 impl<'a> Walk<'a> {
     fn roots(&mut self, request: &Request) -> Result<(), Error> {
-        let boot = BOOT.parse().expect("the name is well formed");
-        if !self.keep(&boot) {
-            return Err(Error::Internal {
-                function: None,
-                message: format!("`{BOOT}` is missing"),
-            });
+        for root in ROOTS {
+            if !self.keep(&root.parse().expect("the name is well formed")) {
+                return Err(Error::Internal {
+                    function: None,
+                    message: format!("`{root}` is missing"),
+                });
+            }
         }
         let main = request.library.then(|| library::MAIN.module.clone()).or(request.main.clone());
         for module in self.context.user_modules()?.into_iter().chain(main) {
@@ -170,11 +165,20 @@ impl<'a> Walk<'a> {
             let properties = self.applications.properties(name)?.ok_or_else(|| {
                 Error::Input(format!("cannot keep `{name}`: there is no such application"))
             })?;
-            for module in listed(&properties, "modules") {
-                self.keep(&Keep { module: module.clone(), function: None });
+            self.carry(name)?;
+            if self.is_closed {
+                for module in listed(&properties, "modules") {
+                    self.keep(&Keep { module: module.clone(), function: None });
+                }
             }
         }
         hints::CORE.iter().try_for_each(|&name| self.add_application(&name.into()))
+    }
+
+    fn visit_pending(&mut self, summaries: &mut Summaries) -> Result<(), Error> {
+        let wave = std::mem::take(&mut self.pending);
+        let uses = summaries.get::<Uses>(&wave)?;
+        wave.iter().zip(uses).try_for_each(|(function, uses)| self.visit(function, &uses))
     }
 
     fn visit(&mut self, function: &Mfa, uses: &Uses) -> Result<(), Error> {
@@ -187,12 +191,23 @@ impl<'a> Walk<'a> {
         let is_user = owner == Owner::User;
 
         uses.calls.iter().for_each(|callee| self.add_unit(callee));
-        uses.funs.iter().for_each(|fun| self.add_export(fun));
-        for callee in uses.calls.iter().chain(&uses.natives).chain(&uses.funs).chain([function]) {
-            hints::implied(callee, is_user).for_each(|keep| _ = self.keep(keep));
+        if is_user && !hints::is_inert(function) {
+            self.note_named(uses);
+        }
+        if !self.is_guessing {
+            return Ok(());
+        }
+        let db = self.context.db;
+        let is_warm = |fun: &&Mfa| queries::edge(db, &function.module, fun) != Edge::Cold;
+        let funs: Vec<_> = uses.funs.iter().filter(is_warm).collect();
+        funs.iter().for_each(|fun| self.add_export(fun));
+        let starts = |callee: &Mfa| {
             let module = queries::overridden(&callee.module).unwrap_or(&callee.module);
-            self.user_starts_applications |=
-                is_user && (module == "application" || module == "code");
+            module == "application" || module == "code"
+        };
+        self.user_starts_applications |= is_user && uses.calls.iter().chain(&uses.funs).any(starts);
+        for callee in uses.calls.iter().chain(&uses.natives).chain(funs).chain([function]) {
+            hints::implied(callee, is_user, self.is_closed).for_each(|keep| self.guess_all(keep));
         }
         if hints::is_inert(function) {
             return Ok(());
@@ -202,14 +217,13 @@ impl<'a> Walk<'a> {
             let mut named = self.anyone.add(atom);
             if is_user {
                 named.extend(self.user.add(atom));
-                if let Some(starter) = hints::starter(atom) {
-                    self.add_unit(&starter);
-                    self.reach.on_load.insert(starter);
-                }
+            }
+            if self.is_closed && kernel::is_service(atom) {
+                self.keep(&Keep { module: KERNEL.into(), function: None });
             }
             let is_own = *atom == function.module || Some(atom) == home;
             named.extend(self.follow(atom, owner, is_own, uses));
-            named.iter().for_each(|export| self.add_export(export));
+            named.iter().for_each(|export| self.guess(export));
         }
         Ok(())
     }
@@ -218,7 +232,7 @@ impl<'a> Walk<'a> {
     fn follow(&mut self, atom: &Atom, by: Owner, is_own: bool, uses: &Uses) -> Vec<Mfa> {
         let Some(Module { owner, access }) = self.module(atom) else { return Vec::new() };
         let opens = match access {
-            Access::Closed => return Vec::new(),
+            Access::Hidden | Access::Rare => return Vec::new(),
             Access::Reserved if by == Owner::User => {
                 return self.user.open(atom, self.exports(atom));
             }
@@ -227,7 +241,7 @@ impl<'a> Walk<'a> {
             Access::Reserved => return Vec::new(),
             // Such a call in an application is how it dispatches on names that it has parsed.
             Access::Ordinary if owner == Owner::Application && uses.targets.contains(atom) => {
-                self.keep(&Keep { module: atom.clone(), function: None });
+                self.guess_all(&Keep { module: atom.clone(), function: None });
                 return Vec::new();
             }
             Access::Callback => true,
@@ -246,7 +260,7 @@ impl<'a> Walk<'a> {
     }
 
     fn module(&mut self, name: &Atom) -> Option<Module> {
-        let Context { db, otp, .. } = self.context;
+        let (Context { db, otp, .. }, is_closed) = (self.context, self.is_closed);
         *self.modules.entry(name.clone()).or_insert_with(|| {
             let owner = match queries::source(db, ModuleId::new(db, name))?.origin {
                 Origin::Input | Origin::Library => Owner::User,
@@ -256,7 +270,11 @@ impl<'a> Walk<'a> {
                     _ => Owner::Application,
                 },
             };
-            let access = if owner == Owner::User { Access::Ordinary } else { hints::access(name) };
+            let access = if owner == Owner::User {
+                Access::Ordinary
+            } else {
+                hints::access(name, is_closed)
+            };
             Some(Module { owner, access })
         })
     }
@@ -275,6 +293,21 @@ impl<'a> Walk<'a> {
             }
         }
         exports.keys().any(|function| is_meant(&function))
+    }
+
+    /// Keeps an export that may be called, unless bytecode serves as well.
+    fn guess(&mut self, name: &Mfa) {
+        let (db, module) = (self.context.db, ModuleId::new(self.context.db, &name.module));
+        let is_rare = name.function == "module_info" && queries::has_bytecode(db, module);
+        if !is_rare && !queries::stays_bytecode(db, module) {
+            self.add_export(name);
+        }
+    }
+
+    fn guess_all(&mut self, keep: &Keep) {
+        if !queries::stays_bytecode(self.context.db, ModuleId::new(self.context.db, &keep.module)) {
+            self.keep(keep);
+        }
     }
 
     fn add_export(&mut self, name: &Mfa) {
@@ -325,16 +358,15 @@ impl<'a> Walk<'a> {
 
     /// Adds an application and those that it depends on, and opens their callback modules.
     fn add_application(&mut self, name: &Atom) -> Result<(), Error> {
-        if self.reach.applications.contains_key(name) {
+        self.carry(name)?;
+        if !self.is_guessing || !self.started.insert(name.clone()) {
             return Ok(());
         }
-        let Some(properties) = self.applications.properties(name)? else { return Ok(()) };
-        self.reach.applications.insert(name.clone(), properties.clone());
-        self.reach.folders.extend(self.applications.folder(name).map(|it| (name.clone(), it)));
+        let Some(properties) = self.reach.applications.get(name).cloned() else { return Ok(()) };
         let callback = properties.property("mod").and_then(|it| it.as_tuple()?.first()?.as_atom());
         if let Some(module) = callback.filter(|_| !hints::CORE.contains(&name.as_str())) {
             let named = self.anyone.open(module, self.exports(module));
-            named.iter().for_each(|export| self.add_export(export));
+            named.iter().for_each(|export| self.guess(export));
         }
         if self.applications.given(name).is_some() {
             let settings = ["env", "mod"].iter().filter_map(|key| properties.property(key));
@@ -350,14 +382,15 @@ impl<'a> Walk<'a> {
 
     /// Treats the names in an application's settings as the user's code.
     fn add_settings(&mut self, uses: &Uses) {
-        uses.funs.iter().for_each(|fun| self.add_export(fun));
+        self.note_named(uses);
+        uses.funs.iter().for_each(|fun| self.guess(fun));
         for atom in &uses.atoms {
             let named = [
                 self.anyone.add(atom),
                 self.user.add(atom),
                 self.follow(atom, Owner::User, false, uses),
             ];
-            named.iter().flatten().for_each(|export| self.add_export(export));
+            named.iter().flatten().for_each(|export| self.guess(export));
         }
     }
 

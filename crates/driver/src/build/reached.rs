@@ -1,7 +1,7 @@
 //! What can be checked only once it is known which modules a program has.
 
-use erlcast_db::Key;
-use erlcast_db::queries::{self, Kind, Origin};
+use erlcast_db::queries::{self, Kind, ModuleId, Origin, Source};
+use erlcast_db::{Db, File, Key};
 use erlcast_term::{Atom, Mfa};
 
 use super::Context;
@@ -29,6 +29,9 @@ pub(super) fn check(
             sources.push(source.file);
         }
     }
+    if db.project().world(db).interprets_libraries {
+        sources.extend(called_sources(context)?);
+    }
     let errors = workers.map(db, &sources, |db, &file| {
         let key = Key::of(("no errors", queries::file_fingerprint(db, file)));
         if cache.get(key).is_some() {
@@ -44,6 +47,25 @@ pub(super) fn check(
     context.report(&errors.concat())
 }
 
+/// The sources of dependencies that the inputs call by name, directly or through one another.
+fn called_sources(context: Context) -> Result<Vec<File>, Error> {
+    let db = context.db;
+    let (mut pending, mut found) = (context.inputs()?, Vec::new());
+    while let Some(file) = pending.pop() {
+        for (module, _) in queries::remote_calls(db, file) {
+            if let Some(Source { file, origin: Origin::Library }) =
+                queries::source(db, ModuleId::new(db, module))
+                && queries::kind(db, file) != Kind::Beam
+                && !found.contains(&file)
+            {
+                found.push(file);
+                pending.push(file);
+            }
+        }
+    }
+    Ok(found)
+}
+
 fn refuse_nif(module: &Atom, reach: &Reach, summaries: &mut Summaries) -> Result<(), Error> {
     let load = Mfa::new("erlang", "load_nif", 2);
     let functions = reach.functions.keys().filter(|function| function.module == *module);
@@ -52,7 +74,7 @@ fn refuse_nif(module: &Atom, reach: &Reach, summaries: &mut Summaries) -> Result
         let home = queries::overridden(&it.module).unwrap_or(&it.module);
         (home, &it.function) == (&load.module, &load.function)
     };
-    if uses.iter().flat_map(|it| it.calls.iter().chain(&it.natives)).any(is_load) {
+    if uses.iter().flat_map(|it| it.calls.iter().chain(&it.natives).chain(&it.funs)).any(is_load) {
         return Err(Error::Input(format!(
             "`{module}` needs a NIF: it loads a C library with `{load}`, \
              and only BEAM can run such a library"

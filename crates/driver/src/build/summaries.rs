@@ -248,7 +248,10 @@ impl<'a> Summaries<'a> {
             let broken = file.filter(|&file| !queries::outline(db, file).is_sound);
             let errors = broken.map(|file| queries::syntax_diagnostics(db, file));
             let compiler = (embedded::FRONT_END, embedded::BACK_END, db.project().passes(db));
-            let key = Key::of(("summaries", compiler, name, queries::fingerprint(db, module)));
+            let world = db.project().world(db);
+            let linkage = (world.is_closed, world.interprets_libraries, queries::replaceable(db));
+            let key =
+                Key::of(("summaries", compiler, linkage, name, queries::fingerprint(db, module)));
             let tables = recent.summaries.take(key).or_else(|| cache.load(key));
             tracing::debug!(module = %name, found = tables.is_some(), "summaries");
             let tables = tables.unwrap_or_default();

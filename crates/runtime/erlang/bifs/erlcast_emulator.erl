@@ -1,39 +1,51 @@
-%% What the emulator tells about its modules and its tracing, in a program that loads no code and
-%% traces nothing.
+%% What the emulator tells about its modules, and about its tracing in a program that traces nothing.
 -module(erlcast_emulator).
 -erlcast_overrides(erlang).
--export([check_old_code/1, check_process_code/2, get_module_info/1, get_module_info/2,
-         pre_loaded/0]).
+-export([get_module_info/1, get_module_info/2, pre_loaded/0]).
 -export([dt_append_vm_tag_data/1, dt_get_tag/0, dt_get_tag_data/0, dt_prepend_vm_tag_data/1,
          dt_put_tag/1, dt_restore_tag/1, dt_spread_tag/1]).
 -export([seq_trace_info/1, seq_trace_print/1, seq_trace_print/2]).
--compile({no_auto_import, [check_old_code/1, check_process_code/2, pre_loaded/0]}).
+-compile({no_auto_import, [pre_loaded/0]}).
 
 -define(BADARG(Arguments),
         erlang:error(badarg, Arguments, [{error_info, #{module => erl_erts_errors}}])).
 
 %%% Modules
 
--spec check_process_code(pid(), module()) -> false.
-check_process_code(Pid, Module) when is_pid(Pid), is_atom(Module) -> false;
-check_process_code(Pid, Module) -> ?BADARG([Pid, Module]).
-
--spec check_old_code(module()) -> false.
-check_old_code(Module) when is_atom(Module) -> false;
-check_old_code(Module) -> ?BADARG([Module]).
-
+%% Native code has `module_info/0,1` of its own, and in bytecode those call these.
 -spec get_module_info(module()) -> [{atom(), term()}].
 get_module_info(Module) ->
-    try Module:module_info() catch error:_ -> ?BADARG([Module]) end.
+    try erlang:module_loaded(Module) andalso erlcast:bytecode_info(Module) of
+        [Name, Exports, Attributes, Compile, Md5 | _] -> [Name, Exports, Attributes, Compile, Md5];
+        false -> native_info(Module, [], [Module])
+    catch
+        error:badarg -> ?BADARG([Module])
+    end.
 
 -spec get_module_info(module(), atom()) -> term().
 get_module_info(Module, Key) ->
-    try Module:module_info(Key) catch error:_ -> ?BADARG([Module, Key]) end.
+    try erlang:module_loaded(Module) andalso erlcast:bytecode_info(Module) of
+        false -> native_info(Module, [Key], [Module, Key]);
+        Items ->
+            case lists:keyfind(Key, 1, Items) of
+                {_, Value} -> Value;
+                false -> ?BADARG([Module, Key])
+            end
+    catch
+        error:badarg -> ?BADARG([Module, Key])
+    end.
 
-%% Every module is there from the start.
+native_info(Module, Arguments, Given) ->
+    try
+        true = erlang:function_exported(Module, module_info, length(Arguments)),
+        apply(Module, module_info, Arguments)
+    catch
+        error:_ -> ?BADARG(Given)
+    end.
+
 -spec pre_loaded() -> [module()].
 pre_loaded() ->
-    erlang:loaded().
+    map_get(preloaded, erlcast:manifest()).
 
 %%% Tags for DTrace, as in an emulator that is built without it
 

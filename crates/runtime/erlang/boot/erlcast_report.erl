@@ -1,17 +1,14 @@
 %% What a program says without `logger`. It works even if the io servers have been killed.
 -module(erlcast_report).
--export([uncaught/3, event/1, suggest_keep/1, complain/2]).
+-export([uncaught/3, event/1, complain/2]).
 
 -define(STDOUT, 1).
 -define(STDERR, 2).
-%% How many small tuples an `undef` may have been wrapped in on its way up.
--define(SEARCH_DEPTH, 8).
 
 %% An exception in the main process.
 -spec uncaught(error | exit | throw, term(), erlang:stacktrace()) -> ok.
 uncaught(Class, Reason, Trace) ->
-    complain("exception ~w: ~tP~n~ts", [Class, Reason, 100, lists:map(fun frame/1, Trace)]),
-    suggest_keep({Reason, Trace}).
+    complain("exception ~w: ~tP~n~ts", [Class, Reason, 100, lists:map(fun frame/1, Trace)]).
 
 %% One of the runtime's reports, as the default handler would write it.
 -spec event({log, error | notice, io:format(), [term()], #{time := integer(), atom() => term()}}) ->
@@ -22,33 +19,7 @@ event({log, Level, Format, Arguments, #{time := Time}}) ->
     Title = case Level of error -> "ERROR"; notice -> "INFO" end,
     Name = binary_part(<<"JanFebMarAprMayJunJulAugSepOctNovDec">>, 3 * (Month - 1), 3),
     write(?STDOUT, "=~s REPORT==== ~b-~s-~b::~2..0b:~2..0b:~2..0b.~6..0b ===~n" ++ Format ++ "~n",
-          [Title, Day, Name, Year, Hour, Minute, Second, Time rem 1_000_000 | Arguments]),
-    lists:foreach(fun suggest_keep/1, Arguments).
-
-%% If an exit reason has an `undef` that `--keep` may cure, says so.
--spec suggest_keep(term()) -> ok.
-suggest_keep(Reason) ->
-    suggest_keep(Reason, ?SEARCH_DEPTH).
-
-suggest_keep({undef, [{Module, Function, Arguments, _} | _]}, _) when length(Arguments) >= 0 ->
-    #{modules := Modules, left_out := LeftOut} = erlcast:manifest(),
-    IsPartial = case lists:keyfind(Module, 1, Modules) of
-                    {_, File} -> lists:suffix(".beam", File);
-                    false -> lists:member(Module, LeftOut)
-                end,
-    case IsPartial of
-        true ->
-            complain("erlcast: `~tw:~tw/~w` is not in this program. If it exists, build with "
-                     "`--keep ~tw:~tw/~w`, or `--keep ~tw` for the whole module.~n",
-                     [Module, Function, length(Arguments), Module, Function, length(Arguments),
-                      Module]);
-        false ->
-            ok
-    end;
-suggest_keep(Wrapper, Depth) when tuple_size(Wrapper) =< 4, Depth > 0 ->
-    lists:foreach(fun(Part) -> suggest_keep(Part, Depth - 1) end, tuple_to_list(Wrapper));
-suggest_keep(_, _) ->
-    ok.
+          [Title, Day, Name, Year, Hour, Minute, Second, Time rem 1_000_000 | Arguments]).
 
 -spec complain(io:format(), [term()]) -> ok.
 complain(Format, Arguments) ->

@@ -3,8 +3,8 @@
 %% Standard input is read off the schedulers, and only when a request needs more. Meanwhile the
 %% server goes on with the requests that do not read.
 %%
-%% OTP's own servers, `group` and `user_drv`, rest on a terminal driver that is part of BEAM. They would
-%% also have to start before the first output, where a whole run of hello world has a millisecond.
+%% OTP's own servers, `group` and `user_drv`, need kernel, which takes far longer to start than the
+%% millisecond of a whole run of hello world. They take over when a program asks for the terminal.
 -module(erlcast_stdio).
 -export([start/2, try_write/2]).
 
@@ -14,6 +14,8 @@
 
 -record(server, {file :: ?STDOUT | ?STDERR,
                  binary = false :: boolean(),
+                 %% Whether a newline is written with a carriage return before it.
+                 onlcr = false :: boolean(),
                  %% Bytes that have been read but not asked for.
                  input = <<>> :: binary(),
                  at_end = false :: boolean(),
@@ -49,13 +51,17 @@ serve(#server{deferred = []} = Server) ->
 serve(#server{deferred = Deferred} = Server) ->
     serve(lists:foldr(fun answer/2, Server#server{deferred = []}, Deferred)).
 
+answer({io_request, From, Tag, {hand_over, Successor}}, #server{file = ?STDOUT} = Server) ->
+    Input = case Server of #server{input = <<>>, at_end = true} -> eof; _ -> Server#server.input end,
+    Options = [{binary, Server#server.binary}, {encoding, encoding()}],
+    Successor(fun() -> From ! {io_reply, Tag, ok} end, Input, Options);
 answer({io_request, From, Tag, Request}, Server) ->
     {Reply, Changed} = request(Request, Server),
     From ! {io_reply, Tag, Reply},
     Changed.
 
 request({put_chars, Encoding, Chars} = Request, #server{file = File} = Server) ->
-    case try_write(File, Request) of
+    case write(Request, Server) of
         ok -> {ok, Server};
         {error, Reason} -> failed(Reason, Server);
         error when File =:= ?STDERR -> {{error, put_chars}, Server};
@@ -64,7 +70,7 @@ request({put_chars, Encoding, Chars} = Request, #server{file = File} = Server) -
 request({put_chars, Encoding, Module, Function, Arguments}, #server{file = File} = Server) ->
     try produce(Module, Function, Arguments) of
         Chars ->
-            case try_write(File, {put_chars, Encoding, Chars}) of
+            case write({put_chars, Encoding, Chars}, Server) of
                 ok -> {ok, Server};
                 {error, Reason} -> failed(Reason, Server);
                 error -> {{error, Function}, Server}
@@ -94,6 +100,14 @@ request({get_geometry, What}, #server{file = File} = Server) ->
     end;
 request(Request, #server{file = ?STDERR} = Server) ->
     {{error, {request, Request}}, Server};
+request({put_ansi, Options, Ansi}, Server) ->
+    %% Left to find this out, `io_ansi` would ask this very process.
+    IsEnabled = is_terminal(?STDOUT) andalso prim_tty:tigetstr("sgr0") =/= false,
+    try io_ansi:format([Ansi], [], [{reset, false} | Options] ++ [{enabled, IsEnabled}]) of
+        Chars -> request({put_chars, unicode, Chars}, Server)
+    catch
+        _:_ -> {{error, {put_ansi, unicode, Ansi}}, Server}
+    end;
 request({get_line, Encoding, Prompt}, Server) ->
     prompt(Prompt),
     {Line, Rest} = line(Server),
@@ -121,6 +135,15 @@ request({get_password, _}, Server) ->
 request(_, Server) ->
     {{error, request}, Server}.
 
+write(Request, #server{file = File, onlcr = false}) ->
+    try_write(File, Request);
+write({put_chars, Encoding, Chars}, #server{file = File}) ->
+    try binary:replace(unicode:characters_to_binary(Chars, Encoding), ~"\n", ~"\r\n", [global]) of
+        Text -> try_write(File, {put_chars, unicode, Text})
+    catch
+        error:_ -> error
+    end.
+
 %% As on OTP, `user` ends with its stream, so that output raises `terminated` from then on.
 failed(Reason, #server{file = ?STDERR} = Server) ->
     {{error, Reason}, Server};
@@ -140,8 +163,8 @@ requests(_, {_, Server}) -> {{error, request}, Server}.
 
 %%% Options
 
-options(#server{file = ?STDERR}) ->
-    [{encoding, erlcast:stdio_encoding(?STDERR)}, {onlcr, false}, {log, none},
+options(#server{file = ?STDERR, onlcr = Returns}) ->
+    [{encoding, erlcast:stdio_encoding(?STDERR)}, {onlcr, Returns}, {log, none},
      {terminal, is_terminal(?STDERR)}];
 options(#server{binary = Binary}) ->
     [{expand_fun, false}, {echo, false}, {line_history, false}, {log, none}, {binary, Binary},
@@ -153,8 +176,9 @@ is_terminal(File) -> erlcast:stdio_terminal(File) =/= false.
 encoding() -> erlcast:stdio_encoding(?STDOUT).
 
 %% Sets all of the options or none.
-set_options([], Encoding, Server) ->
-    erlcast:stdio_encoding(Server#server.file, Encoding),
+set_options([], Encoding, #server{file = File} = Server) ->
+    erlcast:stdio_encoding(File, Encoding),
+    erlcast:stdio_serve(File, if Server#server.onlcr -> none; true -> self() end),
     Server;
 set_options([Option | Rest], Encoding, #server{file = File} = Server) ->
     case Option of
@@ -162,7 +186,8 @@ set_options([Option | Rest], Encoding, #server{file = File} = Server) ->
         {encoding, New} when New =:= unicode; New =:= latin1 -> set_options(Rest, New, Server);
         New when New =:= unicode; New =:= latin1 -> set_options(Rest, New, Server);
         {log, _} -> set_options(Rest, Encoding, Server);
-        {onlcr, false} when File =:= ?STDERR -> set_options(Rest, Encoding, Server);
+        {onlcr, Returns} when File =:= ?STDERR, is_boolean(Returns) ->
+            set_options(Rest, Encoding, Server#server{onlcr = Returns});
         _ when File =:= ?STDERR -> error;
         binary -> set_options(Rest, Encoding, Server#server{binary = true});
         list -> set_options(Rest, Encoding, Server#server{binary = false});
@@ -308,4 +333,5 @@ await_input(#server{input = Input} = Server) ->
 reads({requests, [Request | Rest]}) -> reads(Request) orelse reads({requests, Rest});
 reads(Request) when element(1, Request) =:= get_line; element(1, Request) =:= get_chars;
                     element(1, Request) =:= get_until -> true;
+reads({hand_over, _}) -> true;
 reads(_) -> false.

@@ -1,7 +1,8 @@
-%% The file functions of OTP's loader, which have one answer for every failure.
+%% How the code server reads files. OTP's loader is a server that knows only the disk, and a built
+%% program finds its own folders as it carries them, whatever the disk has there now.
 -module(erl_prim_loader).
--export([get_cwd/0, get_cwd/1, get_file/1, get_path/0, list_dir/1, read_file/1, read_file_info/1,
-         read_link_info/1]).
+-export([get_cwd/0, get_cwd/1, get_file/1, get_path/0, is_basename/1, list_dir/1, read_file/1,
+         read_file_info/1, read_link_info/1]).
 
 -spec get_cwd() -> {ok, file:filename()} | error.
 get_cwd() -> plain(prim_file:get_cwd()).
@@ -15,20 +16,43 @@ get_file(Name) when is_atom(Name) ->
 get_file(Name) ->
     maybe {ok, Bytes} ?= read_file(Name), {ok, Bytes, Name} end.
 
+%% The code server adds OTP's applications itself.
 -spec get_path() -> {ok, [file:filename()]}.
-get_path() -> {ok, []}.
+get_path() ->
+    #{names := Own, folders := All, is_closed := IsClosed} = erlcast:manifest(),
+    Folders = if IsClosed -> All; true -> Own end,
+    {ok, [prim_file:internal_native2name(Folder) || {Folder, _} <- Folders]}.
+
+-spec is_basename(string()) -> boolean().
+is_basename(Name) -> not lists:member($/, Name).
 
 -spec list_dir(file:name()) -> {ok, [file:filename()]} | error.
-list_dir(Name) -> plain(prim_file:list_dir(Name)).
+list_dir(Name) ->
+    case {carried(Name), map_get(sees_disk, erlcast:manifest())} of
+        {Names, false} when is_list(Names) ->
+            {ok, Names};
+        {Names, true} when is_list(Names) ->
+            {ok, Found} = prim_file:list_dir(Name),
+            {ok, Found ++ (Names -- Found)};
+        _ ->
+            plain(prim_file:list_dir(Name))
+    end.
 
 -spec read_file(file:name()) -> {ok, binary()} | error.
-read_file(Name) -> plain(prim_file:read_file(Name)).
+read_file(Name) ->
+    case {carried(Name), map_get(sees_disk, erlcast:manifest())} of
+        {Bytes, false} when is_binary(Bytes) -> {ok, Bytes};
+        _ -> plain(prim_file:read_file(Name))
+    end.
 
 -spec read_file_info(file:name()) -> {ok, file:file_info()} | error.
 read_file_info(Name) -> plain(prim_file:read_file_info(Name)).
 
 -spec read_link_info(file:name()) -> {ok, file:file_info()} | error.
 read_link_info(Name) -> plain(prim_file:read_link_info(Name)).
+
+carried(Name) ->
+    try erlcast:carried(prim_file:internal_name2native(Name)) catch error:badarg -> none end.
 
 plain({error, _}) -> error;
 plain(Result) -> Result.

@@ -1,54 +1,47 @@
-%% The processes that OTP's `kernel` starts at boot. Each function returns when its own run.
+%% Starts and stops OTP's `kernel` application, as a release's boot script and `init` do. All of
+%% this runs in the first process.
 -module(erlcast_kernel).
--export([start_application_controller/0, start_code_server/0, start_file_server/0, start_global/0,
-         start_logger/0, start_rex/0, start_signal_server/0, start_supervisors/0]).
+-export([start/0, stop/1, flush/0]).
 
--import(erlcast_service, [ensure/2, stopper/1]).
+-define(FLUSH_MILLISECONDS, 5000).
 
--spec start_application_controller() -> ok.
-start_application_controller() ->
-    ensure(erlcast_application_owner, fun application_controller:start_controller/0).
+%% Gives the processes whose end is the program's.
+-spec start() -> #{pid() => logger | application_controller}.
+start() ->
+    #{kernel := Kernel, stdlib := Stdlib, sees_disk := SeesDisk} = erlcast:manifest(),
+    _ = spawn(fun erts_code_purger:start/0),
+    {ok, Logger} = logger_server:start_link(),
+    {ok, Controller} = application_controller:start({application, kernel, Kernel}),
+    ok = application:load({application, stdlib, Stdlib}),
+    ok = application:start_boot(kernel, permanent),
+    ok = application:start_boot(stdlib, permanent),
+    %% A built program runs no code that merely lies in the folder that it is started in.
+    _ = SeesDisk orelse code:del_path("."),
+    #{Logger => logger, Controller => application_controller}.
 
--spec start_logger() -> ok.
-start_logger() ->
-    ensure(erlcast_logger_owner, fun erlcast_logging:start/0).
+%% Stops the applications, the last started first, and then kernel.
+-spec stop(pid()) -> ok.
+stop(Controller) ->
+    {_, Monitor} = spawn_monitor(fun flush/0),
+    receive
+        {'DOWN', Monitor, _, _, _} -> ok
+    after ?FLUSH_MILLISECONDS ->
+        %% A handler is blocked on a reader that has stalled, and so would be all who report its end.
+        logger:set_primary_config(level, none)
+    end,
+    Controller ! {'EXIT', self(), shutdown},
+    receive {'EXIT', Controller, _} -> ok end.
 
-%% OTP adds servers such as `timer`'s and `dets`'s to these two. Neither is the child of the other,
-%% since that would log a report of progress long after the boot that it belongs to.
--spec start_supervisors() -> ok.
-start_supervisors() ->
-    ensure(erlcast_supervisor_owner,
-           fun() -> stopper([supervisor(kernel_safe_sup), supervisor(kernel_sup)]) end).
+%% Returns when what has been logged is written. Each of these processes answers a call after it has
+%% dealt with what was sent to it before.
+-spec flush() -> ok.
+flush() ->
+    attempt(fun() -> gen_server:call(logger_proxy, info) end),
+    _ = [attempt(fun() -> Module:filesync(Id) end)
+         || #{id := Id, module := Module} <- attempt(fun logger:get_handler_config/0),
+            Module =:= logger_std_h orelse Module =:= logger_disk_log_h],
+    ok.
 
-supervisor(Name) ->
-    {ok, Supervisor} = supervisor:start_link({local, Name}, erlcast_kernel_sup, []),
-    Supervisor.
-
--spec start_signal_server() -> ok.
-start_signal_server() ->
-    ensure(erlcast_signal_owner,
-           fun() ->
-                   {ok, Server} = gen_event:start_link({local, erl_signal_server}),
-                   ok = erl_signal_handler:start(),
-                   stopper([Server])
-           end).
-
--spec start_global() -> ok.
-start_global() ->
-    ensure(erlcast_global_owner, fun() -> server(global:start_link()) end).
-
--spec start_rex() -> ok.
-start_rex() ->
-    ensure(erlcast_rex_owner, fun() -> server(rpc:start_link()) end).
-
-%% Neither `file` nor `code` calls a server, so these two are only for programs that look for them.
--spec start_file_server() -> ok.
-start_file_server() ->
-    ensure(erlcast_file_owner, fun() -> server(file_server:start_link()) end).
-
--spec start_code_server() -> ok.
-start_code_server() ->
-    ensure(code_server, fun() -> stopper([]) end).
-
-server({ok, Server}) ->
-    stopper([Server]).
+%% The program may have stopped any of them.
+attempt(Call) ->
+    try Call() catch _:_ -> [] end.

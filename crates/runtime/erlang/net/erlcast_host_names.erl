@@ -10,7 +10,9 @@
 gethostbyname(Name, Family) when is_atom(Name) ->
     gethostbyname(atom_to_list(Name), Family);
 gethostbyname(Name, Family) when is_list(Name), Family =:= inet orelse Family =:= inet6 ->
-    try erlcast:host_by_name(Name, Family) of
+    %% kernel's start asks for this machine's domain, and must not wait for a name server.
+    IsStarting = process_info(self(), registered_name) =:= {registered_name, kernel_sup},
+    try if IsStarting -> error; true -> erlcast:host_by_name(Name, Family) end of
         {ok, {Canonical, Aliases, Ips}} -> host(Canonical, Aliases, Ips);
         error -> loopback(inet_db:tolower(Name), Family)
     catch

@@ -9,8 +9,8 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 use erlcast_abi::term::{ATOM, atom as record};
 
+use crate::heap::statics;
 use crate::heap::term::Term;
-use crate::vm::program;
 
 /// The term for an atom that the runtime names: `atom!(badarg)` or `atom!("EXIT")`.
 macro_rules! atom {
@@ -58,7 +58,7 @@ impl Atom {
     }
 
     pub(crate) fn existing(name: &str) -> Option<Atom> {
-        program::atom(name)
+        statics::atom(name)
             .or_else(|| MADE.read().unwrap_or_else(PoisonError::into_inner).get(name).copied())
     }
 
@@ -117,7 +117,7 @@ impl Atom {
 impl Ord for Atom {
     #[inline]
     fn cmp(&self, other: &Atom) -> Ordering {
-        if program::has_atom(*self) && program::has_atom(*other) {
+        if statics::has_atom(*self) && statics::has_atom(*other) {
             self.0.cmp(&other.0)
         } else {
             self.name().cmp(other.name())

@@ -1,6 +1,6 @@
 //! The external term format.
 //!
-//! A local fun and a reference to a resource stand for something in this run of the program.
+//! A reference to a resource stands for something in this run of the program.
 //! Encoding one notes it here, so that decoding trusts nothing in the bytes.
 
 mod decode;
@@ -11,7 +11,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 pub(crate) use self::decode::{decode, decode_body};
 pub(crate) use self::encode::{Style, encode};
-use crate::heap::term::{Fun, Kind, Term};
 use crate::heap::{Heap, Resource, literal};
 
 /// The byte that an encoded term starts with.
@@ -72,8 +71,6 @@ unsafe extern "C" fn erlcast_literal(
 
 /// What has been encoded.
 struct Encoded {
-    /// By digest and number of captured values, the first field of a fun.
-    funs: BTreeMap<([u8; 16], usize), Term<'static>>,
     resources: BTreeMap<u64, Weak<Resource>>,
     /// The number of resources at which the dead ones are next dropped.
     sweep_at: usize,
@@ -81,16 +78,11 @@ struct Encoded {
 
 fn encoded() -> MutexGuard<'static, Encoded> {
     static ENCODED: Mutex<Encoded> =
-        Mutex::new(Encoded { funs: BTreeMap::new(), resources: BTreeMap::new(), sweep_at: 0 });
+        Mutex::new(Encoded { resources: BTreeMap::new(), sweep_at: 0 });
     ENCODED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Encoded {
-    fn note_fun(&mut self, fun: Fun<'_>, digest: [u8; 16]) {
-        let record = fun.term().as_object(Kind::Fun).and_then(|fields| fields[0].as_immediate());
-        self.funs.extend(record.map(|record| ((digest, fun.captured().len()), record)));
-    }
-
     fn note_resource(&mut self, resource: &Arc<Resource>) {
         if self.resources.len() >= self.sweep_at {
             self.resources.retain(|_, it| it.strong_count() != 0);

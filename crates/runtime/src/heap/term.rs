@@ -24,7 +24,7 @@ use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 
 pub(crate) use self::bits::{BitWriter, Bits, copy_short};
 pub(crate) use self::foreign::{Identifier, Sort};
-pub(crate) use self::fun::Fun;
+pub(crate) use self::fun::{Fun, FunRecord, Stamp};
 pub(crate) use self::iodata::Piece;
 pub(crate) use self::list::Improper;
 pub(crate) use self::map::{Map, Pairs};

@@ -1,4 +1,5 @@
 //! Natives on calls, funs and modules.
 
 pub(crate) mod control;
+mod loading;
 pub(crate) mod program;

@@ -24,6 +24,10 @@ pub(crate) fn name(error: &io::Error) -> Option<String> {
 pub(super) fn code(error: &io::Error) -> i32 {
     error.raw_os_error().unwrap_or(match error.kind() {
         io::ErrorKind::OutOfMemory => libc::ENOMEM,
+        io::ErrorKind::NotFound => libc::ENOENT,
+        io::ErrorKind::IsADirectory => libc::EISDIR,
+        io::ErrorKind::NotADirectory => libc::ENOTDIR,
+        io::ErrorKind::ReadOnlyFilesystem => libc::EROFS,
         _ => libc::EINVAL,
     })
 }

@@ -2,7 +2,7 @@
 
 use erlcast_abi::program::FAULT_STATUS;
 
-use super::stdio;
+use super::{stdio, terminal};
 
 /// Writes what output is left, and ends the program. If output is lost that the program takes for
 /// written, it does not end in success.
@@ -17,6 +17,7 @@ pub(crate) fn after_output(status: i32) -> ! {
 
 /// Ends the program at once.
 pub(crate) fn now(status: i32) -> ! {
+    _ = terminal::restore();
     // SAFETY: it runs no destructors, so no other thread sees anything half torn down.
     unsafe { libc::_exit(status) }
 }
@@ -24,6 +25,7 @@ pub(crate) fn now(status: i32) -> ! {
 /// Writes what output is left, and ends the program with SIGABRT.
 pub(crate) fn abort() -> ! {
     stdio::flush();
+    _ = terminal::restore();
     std::process::abort()
 }
 

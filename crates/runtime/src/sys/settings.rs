@@ -13,6 +13,8 @@ pub(crate) struct Settings {
     pub(crate) heap_limit: Option<NonZeroUsize>,
     /// Verify and collect the heap at every so many safepoints.
     pub(crate) gc_stress: Option<NonZeroUsize>,
+    /// At the end, name so many of the modules that were interpreted most.
+    pub(crate) profile: Option<NonZeroUsize>,
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -20,6 +22,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     stack_limit: count("ERLCAST_STACK_LIMIT"),
     heap_limit: count("ERLCAST_HEAP_LIMIT"),
     gc_stress: count("ERLCAST_GC_STRESS"),
+    profile: count("ERLCAST_PROFILE"),
 });
 
 /// Reads a number. Empty and 0 mean the default, and anything else that is no number is fatal.

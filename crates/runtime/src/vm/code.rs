@@ -1,25 +1,17 @@
 //! The static data that describes generated code, as `erlcast_abi::code` lays it out.
 
-use std::ffi::c_void;
+mod made;
+
 use std::mem::offset_of;
 use std::ptr::NonNull;
-use std::sync::LazyLock;
 
 use erlcast_abi::code::{self as abi, LineEntry, Raise, descriptor, frame, origin};
 
+pub(crate) use self::made::{Behaviour, MadeDescriptor};
 use crate::heap::atom::Atom;
-use crate::heap::term::Term;
+use crate::heap::statics::Code;
+use crate::heap::term::{FunRecord, Term};
 use crate::vm::program;
-
-/// The address of generated code, which only generated code can call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub(crate) struct Code(NonNull<c_void>);
-
-// SAFETY: code is static.
-unsafe impl Send for Code {}
-// SAFETY: code is static.
-unsafe impl Sync for Code {}
 
 #[repr(C)]
 struct Fixed {
@@ -43,14 +35,15 @@ const _: () = {
     assert!(size_of::<Fixed>() == field(descriptor::FIELDS));
 };
 
-/// A function's descriptor. It is a pointer, since its tables lie beyond its fixed part.
+/// A function's descriptor. It is a pointer, since its tables lie beyond its fixed part. That of
+/// bytecode is freed by a purge, which first sees to it that no process has it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Descriptor(NonNull<Fixed>);
 
-// SAFETY: a descriptor is static and never changes.
+// SAFETY: a descriptor never changes, and outlasts those who have it.
 unsafe impl Send for Descriptor {}
-// SAFETY: a descriptor is static and never changes.
+// SAFETY: a descriptor never changes, and outlasts those who have it.
 unsafe impl Sync for Descriptor {}
 
 impl Descriptor {
@@ -59,24 +52,11 @@ impl Descriptor {
     /// The resume index at which a bottom frame's call has raised.
     pub(crate) const RAISED: u32 = 2;
 
-    /// The descriptor of the frame under a process's first call.
-    pub(crate) fn bottom() -> Descriptor {
-        #[repr(C)]
-        struct Bottom(Fixed, [u32; 2]);
-
-        static BOTTOM: LazyLock<Descriptor> = LazyLock::new(|| {
-            let fixed = Fixed {
-                code: program::get().map_or(Code(NonNull::dangling()), |program| program.bottom),
-                origins: std::ptr::null(),
-                frame_words: frame::HEADER,
-                registers: 0,
-                resumes: size_of::<Fixed>() as u32,
-                sites: 0,
-            };
-            let bottom = Box::leak(Box::new(Bottom(fixed, [abi::Site::ABSENT; 2])));
-            Descriptor(NonNull::from(bottom).cast())
-        });
-        *BOTTOM
+    /// What a diverted call through `record` enters, if it has been linked. A purge frees that only
+    /// after every process has ended the turn that it was in.
+    #[inline]
+    pub(crate) fn entry_of(record: &FunRecord) -> Option<Descriptor> {
+        NonNull::new(record.entry() as *mut Fixed).map(Descriptor)
     }
 
     /// # Safety
@@ -94,7 +74,7 @@ impl Descriptor {
 
     #[inline]
     fn fixed(self) -> &'static Fixed {
-        // SAFETY: a descriptor is static and never changes.
+        // SAFETY: a descriptor never changes, and outlasts those who have it.
         unsafe { self.0.as_ref() }
     }
 
@@ -113,9 +93,15 @@ impl Descriptor {
         self.fixed().registers as usize
     }
 
+    /// Whether the runtime made it, and not the compiler.
+    #[inline]
+    fn is_made(self) -> bool {
+        self.fixed().sites == 0
+    }
+
     /// The site that names the function itself.
     pub(crate) fn entry(self) -> Option<Site> {
-        self.site(0)
+        if self.is_made() { self.made_site() } else { self.site(0) }
     }
 
     #[inline]
@@ -124,18 +110,42 @@ impl Descriptor {
         (index < self.fixed().sites).then(|| Site(unsafe { self.0.add(1).cast().add(index as _) }))
     }
 
-    /// The site of a call, and a bit for each term slot that is live during it.
+    /// The site of a call.
     ///
     /// # Safety
     /// `resume` is the resume index of one of this function's calls.
     #[inline]
-    pub(crate) unsafe fn call(self, resume: u32) -> (Option<Site>, &'static [u32]) {
+    pub(crate) unsafe fn call_site(self, resume: u32) -> Option<Site> {
+        // SAFETY: as the caller promises.
+        if self.is_made() { self.made_site() } else { self.site(unsafe { self.row(resume) }[0]) }
+    }
+
+    /// Shows `visit` the index of each term slot that is live during a call.
+    ///
+    /// # Safety
+    /// `resume` is the resume index of one of this function's calls.
+    #[inline]
+    pub(crate) unsafe fn each_live_slot(self, resume: u32, mut visit: impl FnMut(usize)) {
+        if self.is_made() {
+            return (0..self.frame_words() - frame::HEADER as usize).for_each(visit);
+        }
+        // SAFETY: as the caller promises.
+        for (word, &(mut live)) in unsafe { self.row(resume) }[1..].iter().enumerate() {
+            while live != 0 {
+                visit(word * u32::BITS as usize + live.trailing_zeros() as usize);
+                live &= live - 1;
+            }
+        }
+    }
+
+    /// The index of a call's site, and then a bit for each term slot.
+    #[inline]
+    unsafe fn row(self, resume: u32) -> &'static [u32] {
         let length = descriptor::resume_row(self.fixed().frame_words) as usize;
         // SAFETY: the table has a row for each resume index from 1.
         unsafe {
             let table = (self.address() + self.fixed().resumes as usize) as *const u32;
-            let row = table.add((resume as usize - 1) * length);
-            (self.site(*row), std::slice::from_raw_parts(row.add(1), length - 1))
+            std::slice::from_raw_parts(table.add((resume as usize - 1) * length), length)
         }
     }
 }
@@ -160,7 +170,13 @@ assert_fields!(Origin {
 #[repr(transparent)]
 pub(crate) struct Site(NonNull<abi::Site>);
 
+// SAFETY: a site is static and never changes.
+unsafe impl Send for Site {}
+// SAFETY: a site is static and never changes.
+unsafe impl Sync for Site {}
+
 /// What a stack trace shows of a site.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
     pub(crate) module: Atom,
     pub(crate) name: Atom,
@@ -232,6 +248,9 @@ impl Site {
         let abi::Site { origin, location, .. } = *self.data();
         if origin == abi::Site::HIDDEN {
             return None;
+        }
+        if let Some(place) = self.lasting_place() {
+            return Some(place);
         }
         // SAFETY: a site indexes its descriptor's origins, and the line table of its origin.
         unsafe {

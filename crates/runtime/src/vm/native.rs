@@ -9,8 +9,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use erlcast_abi::term::NONE;
 
 use crate::heap::integer;
+use crate::heap::statics::Code;
 use crate::heap::term::{Improper, Term};
-use crate::vm::code::Code;
 use crate::vm::process::{Process, Stop, Transfer};
 
 /// Exports functions as natives, from rows such as `leaf "erlang":"abs"/1 => abs;` and
@@ -72,7 +72,7 @@ macro_rules! transfer_native {
     ($item:ident [$($attribute:meta)?] $module:literal $name:literal $function:expr,
      $($argument:ident)*) => {
         $(#[$attribute])?
-        unsafe extern "C" fn $item(process: &$crate::vm::process::Process) -> Option<$crate::vm::code::Code> {
+        unsafe extern "C" fn $item(process: &$crate::vm::process::Process) -> Option<$crate::heap::statics::Code> {
             let name = &const { $crate::vm::native::Name { module: $module, name: $name } };
             // SAFETY: whoever transfers to a native has put its arguments in the registers.
             let arguments @ [$($argument),*] = unsafe { process.arguments() };

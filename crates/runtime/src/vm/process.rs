@@ -3,10 +3,12 @@
 //! One thread at a time owns a process. Natives see it through a shared reference, which is what
 //! their terms borrow, and only the collector needs it exclusively.
 
+mod calls;
 mod collect;
 mod dictionary;
 mod exception;
 mod exit;
+mod interpreting;
 mod life;
 mod links;
 mod mailbox;

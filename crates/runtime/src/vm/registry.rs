@@ -9,6 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
+use crate::vm::kernel;
+use crate::vm::process::Process;
 
 /// The first process, which runs `erlcast_boot:start/1`.
 pub(crate) const ROOT: Term<'static> = Term::pid(0);
@@ -30,6 +32,13 @@ fn shard(name: Atom) -> &'static Names {
 #[inline]
 pub(crate) fn whereis(name: Atom) -> Option<Term<'static>> {
     shard(name).read().unwrap_or_else(PoisonError::into_inner).get(&name).copied()
+}
+
+/// The same for a process that asks, which may have to wait for kernel to start.
+#[inline]
+pub(crate) fn find(asker: &Process, name: Atom) -> Option<Term<'static>> {
+    kernel::look_for(asker, name);
+    whereis(name)
 }
 
 /// Gives `owner` a name, and tells whether the name was free.

@@ -5,7 +5,10 @@ use std::sync::Mutex;
 use crate::heap::term::Term;
 use crate::sys::clock;
 use crate::sys::lock;
+use crate::sys::settings::SETTINGS;
+use crate::sys::stdio;
 use crate::vm::process::{Process, send_message};
+use crate::vm::program;
 use crate::vm::registry;
 
 /// The flag `system_logger`: a pid, a name or `undefined`. Unless it is set, it is `logger`.
@@ -17,6 +20,19 @@ pub(crate) fn logger() -> Term<'static> {
 
 pub(crate) fn replace_logger(logger: Term<'static>) -> Term<'static> {
     lock(&LOGGER).replace(logger).unwrap_or(atom!(logger))
+}
+
+/// Tells whoever built the program how to build it so that it can do what it has just tried.
+#[cold]
+pub(crate) fn advise(advice: &str) {
+    stdio::complain(&format!("erlcast: {advice}\n"));
+}
+
+/// Says what was interpreted most, if `ERLCAST_PROFILE` asks for that.
+pub(crate) fn profile() {
+    if let (Some(_), Some(loader)) = (SETTINGS.profile, program::loader()) {
+        stdio::complain(&(loader.profile)());
+    }
 }
 
 /// Reports an error in `p`. If no logger runs, the first process gets the report.

@@ -28,6 +28,7 @@ use crate::sys::clock::ThreadClock;
 use crate::sys::settings::SETTINGS;
 use crate::sys::signals;
 use crate::sys::stdio;
+use crate::vm::kernel;
 use crate::vm::process::{Priority, Registers};
 
 const MOST_SCHEDULERS: usize = 256;
@@ -59,6 +60,9 @@ static STARTED: AtomicUsize = AtomicUsize::new(1);
 /// How many schedulers may work at once, or 0 for all.
 static ONLINE: AtomicUsize = AtomicUsize::new(0);
 static IS_HALTING: AtomicBool = AtomicBool::new(false);
+
+/// How many threads are blocked in [`step_aside`].
+static ASIDE: AtomicUsize = AtomicUsize::new(0);
 
 static EVENTS: OnceLock<&dyn EventSource> = OnceLock::new();
 
@@ -219,9 +223,26 @@ pub(crate) fn set_online(online: usize) {
     ONLINE.store(online, Relaxed);
 }
 
-/// How many threads may be awake: those online, and one for each that is in a long turn.
+/// How many threads may be awake: those online, and one for each that is in a long turn or has
+/// stepped aside.
 fn allowed() -> usize {
-    (online() + watchdog::excused()).min(MOST_SCHEDULERS)
+    (online() + watchdog::excused() + ASIDE.load(Relaxed)).min(MOST_SCHEDULERS)
+}
+
+/// Has another thread do this one's work while `wait` blocks it in the middle of a turn.
+pub(crate) fn step_aside(wait: impl FnOnce()) {
+    ASIDE.fetch_add(1, Relaxed);
+    LOCAL.get().inspect(|(_, queue)| hand_over(queue));
+    ask_for_help();
+    wait();
+    ASIDE.fetch_sub(1, Relaxed);
+}
+
+/// Leaves this thread's queue to the others.
+fn hand_over(queue: &Worker<usize>) {
+    while let Some(number) = queue.pop() {
+        enqueue_shared(number, Priority::Normal, true);
+    }
 }
 
 /// Which of the [`count`] schedulers this thread is, or stands in for.
@@ -321,7 +342,7 @@ impl Scheduler {
     /// Runs a process for a time slice, and gives the reductions that it spent.
     #[inline]
     fn give_turn(&mut self, number: usize) -> usize {
-        let Some(mut held) = table::dequeue(number) else { return 0 };
+        let Some(mut held) = table::dequeue(number).and_then(kernel::admit) else { return 0 };
         let process = held.process();
         if IS_HALTING.load(Relaxed) && process.pid().as_port().is_none() {
             // It stays held, so it is never queued again.
@@ -392,7 +413,7 @@ impl Scheduler {
         SHARED.idle.start_searching();
         let number = loop {
             if awake() > allowed() {
-                self.hand_over();
+                hand_over(self.queue);
             } else if let Some(number) = self.look_around() {
                 break number;
             }
@@ -411,13 +432,6 @@ impl Scheduler {
         SHARED.idle.stop_searching();
         self.peer.counters.set_busy(true);
         number
-    }
-
-    /// Leaves this thread's queue to the others.
-    fn hand_over(&self) {
-        while let Some(number) = self.queue.pop() {
-            enqueue_shared(number, Priority::Normal, true);
-        }
     }
 
     fn look_around(&self) -> Option<usize> {

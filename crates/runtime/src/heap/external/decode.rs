@@ -8,20 +8,25 @@ use smallvec::SmallVec;
 use super::{FLOAT_TEXT_BYTES, VERSION, encoded, tag};
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
-use crate::heap::integer;
-use crate::heap::term::{Fun, Identifier, Kind, Map, Pairs, Record, Reference, Sort, Term};
-use crate::vm::program;
+use crate::heap::term::{
+    Fun, FunRecord, Identifier, Kind, Map, Pairs, Record, Reference, Sort, Stamp, Term,
+};
+use crate::heap::{integer, statics};
 
 /// The term in `bytes`, which start with the version and are not compressed.
 pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Option<Term<'a>> {
-    Some(decode_body(heap, bytes.strip_prefix(&[VERSION])?, false)?.0)
+    Some(decode_body(heap, bytes.strip_prefix(&[VERSION])?, None)?.0)
 }
 
-/// The term that `bytes` start with, and its size. If `safe`, it makes no atom.
+/// Whether a module exports a function of a name and an arity.
+pub(crate) type IsExported = fn(Atom, Atom, u8) -> bool;
+
+/// The term that `bytes` start with, and its size. With `safe`, it makes no atom, and no
+/// `fun M:F/A` that the program has not named and that does not exist.
 pub(crate) fn decode_body<'a>(
     heap: &'a Heap,
     bytes: &[u8],
-    safe: bool,
+    safe: Option<IsExported>,
 ) -> Option<(Term<'a>, usize)> {
     let mut decoder = Decoder { heap, rest: bytes, safe };
     let (mut open, mut parts) = (SmallVec::<[Open; 16]>::new(), SmallVec::<[Term<'a>; 32]>::new());
@@ -74,6 +79,7 @@ enum Shape {
     Fun {
         arity: u8,
         digest: [u8; 16],
+        index: u32,
     },
 }
 
@@ -100,19 +106,13 @@ impl Shape {
                 let definition = [module, name, Term::bool(is_exported), heap.tuple(fields)];
                 Some(heap.object_from(Kind::Record, &[&[heap.tuple(&definition)], values], |_| {}))
             }
-            Shape::Fun { arity, digest } => {
-                let (&[module, index, uniq, pid], captured) = parts.split_first_chunk()?;
-                let (module, ..) = (
-                    module.as_atom()?,
-                    index.as_small()?,
-                    uniq.as_small()?,
-                    pid.is_pid().then_some(())?,
-                );
-                let known = encoded().funs.get(&(digest, captured.len())).copied();
-                Some(match known {
-                    Some(record) => heap.object_from(Kind::Fun, &[&[record], captured], |_| {}),
-                    None => Fun::foreign(heap, module, digest, arity, captured)?.term(),
-                })
+            Shape::Fun { arity, digest, index } => {
+                let (&[module, old_index, uniq, creator], values) = parts.split_first_chunk()?;
+                old_index.as_small().filter(|_| creator.is_pid())?;
+                let (module, uniq) = (module.as_atom()?, uniq.as_int::<i32>()? as u32);
+                let captured = values.len().try_into().ok()?;
+                let stamp = Stamp { module, index, uniq, digest, arity, captured };
+                Some(Fun::new(heap, FunRecord::stamped(stamp), values).term())
             }
         }
     }
@@ -121,7 +121,7 @@ impl Shape {
 struct Decoder<'a, 'b> {
     heap: &'a Heap,
     rest: &'b [u8],
-    safe: bool,
+    safe: Option<IsExported>,
 }
 
 impl<'a, 'b> Decoder<'a, 'b> {
@@ -180,8 +180,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
             }
             tag::FUN => {
                 let (_size, arity, digest) = (self.bytes(4)?, self.byte()?, self.array()?);
-                let (_index, count) = (self.bytes(4)?, self.count::<4>().filter(|&it| it <= 255)?);
-                return Some(Item::Start(Shape::Fun { arity, digest }, count + 4));
+                let index = u32::from_be_bytes(self.array()?);
+                let count = self.count::<4>().filter(|&it| it <= 255)?;
+                return Some(Item::Start(Shape::Fun { arity, digest, index }, count + 4));
             }
             tag::EXPORT => self.export()?,
             tag @ (tag::PID | tag::OLD_PID) => self.pid(tag == tag::OLD_PID)?,
@@ -205,7 +206,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             tag::ATOM | tag::LATIN1_ATOM => self.counted::<2>()?,
             _ => return None,
         };
-        let find = if self.safe { Atom::existing } else { Atom::new };
+        let find = if self.safe.is_some() { Atom::existing } else { Atom::new };
         if matches!(tag, tag::ATOM | tag::SMALL_ATOM) || bytes.is_ascii() {
             find(std::str::from_utf8(bytes).ok()?)
         } else {
@@ -252,8 +253,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
             tag::INTEGER => self.count::<4>()?.try_into().ok()?,
             _ => return None,
         };
-        if self.safe {
-            return program::export(module, name, arity).map(Fun::term);
+        let is_new = || statics::export(module, name, arity).is_none();
+        if self.safe.is_some_and(|is_exported| is_new() && !is_exported(module, name, arity)) {
+            return None;
         }
         Some(Fun::external(self.heap, module, name, arity).term())
     }

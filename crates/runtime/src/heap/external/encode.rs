@@ -225,17 +225,16 @@ impl<'a> Encoder<'a, '_> {
             self.atom(fun.name().name());
             return self.small(fun.arity().into());
         }
-        let digest = fun.digest();
-        encoded().note_fun(fun, digest);
+        let stamp = fun.stamp();
         self.stack.extend([Pending::FunSize(self.out.len() + 1), Pending::Row(fun.captured())]);
         self.counted(tag::FUN, 0)?;
         self.out.push(fun.arity());
-        self.bytes(&digest);
-        self.word(fun.index());
+        self.bytes(&stamp.digest);
+        self.word(stamp.index);
         self.word(fun.captured().len() as u32);
         self.atom(fun.module().name());
-        self.small(fun.index() as isize)?;
-        self.small(fun.uniq() as isize)?;
+        self.small(stamp.index as i32 as isize)?;
+        self.small(stamp.uniq as i32 as isize)?;
         self.identifier(Term::pid(0).as_identifier()?);
         Some(())
     }

@@ -207,7 +207,7 @@ impl State {
                 foreign.significance().into_iter().for_each(|digit| self.left(digit.into()));
             }
             View::Fun(fun) => {
-                let (module, name) = (fun.module().name_hash(), fun.name().name_hash());
+                let (module, name) = (fun.module().name_hash(), fun.name_hash());
                 self.both(tag::FUN, u64::from(module) << 32 | u64::from(name));
                 return self.row(fun.captured(), stack);
             }

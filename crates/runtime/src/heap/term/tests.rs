@@ -91,8 +91,8 @@ proptest! {
     fn encoding_can_be_undone(tree in tree(), minor_version in 0..3_u8, deterministic: bool) {
         let heap = Heap::default();
         let bytes = encoded(tree.term(&heap), Style { minor_version, deterministic });
-        prop_assert!(decode_body(&heap, &bytes, true) == Some((tree.term(&heap), bytes.len())));
-        prop_assert!(decode_body(&heap, &bytes[..bytes.len() - 1], true).is_none());
+        prop_assert!(decode_body(&heap, &bytes, Some(|_, _, _| true)) == Some((tree.term(&heap), bytes.len())));
+        prop_assert!(decode_body(&heap, &bytes[..bytes.len() - 1], Some(|_, _, _| true)).is_none());
     }
 
     #[test]
@@ -100,8 +100,8 @@ proptest! {
         let heap = Heap::default();
         let mut bytes = encoded(tree.term(&heap), Style::default());
         *at.get_mut(&mut bytes) = byte;
-        if let Some((term, _)) = decode_body(&heap, &bytes, false) {
-            let again = decode_body(&heap, &encoded(term, Style::default()), false);
+        if let Some((term, _)) = decode_body(&heap, &bytes, None) {
+            let again = decode_body(&heap, &encoded(term, Style::default()), None);
             prop_assert!(again.is_some_and(|(again, _)| again == term));
         }
     }

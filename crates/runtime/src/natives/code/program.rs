@@ -1,28 +1,30 @@
-//! The program as a whole, and its functions.
+//! What the program has: its functions, its modules and its files.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use erlcast_abi::natives;
 
-use crate::heap::atom::Atom;
-use crate::heap::external;
 use crate::heap::term::Term;
-use crate::heap::{Heap, literal};
+use crate::heap::{Heap, external, literal};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
-use crate::vm::program;
+use crate::vm::{kernel, modules, program};
 
 natives! {
     leaf "erlang":"function_exported"/3 => function_exported;
     leaf "erlang":"is_builtin"/3 => is_builtin;
     leaf "erlang":"module_loaded"/1 => module_loaded;
     leaf "erlang":"loaded"/0 => loaded;
+    leaf "erlcast":"bytecode_info"/1 => bytecode_info;
     leaf "erlcast":"manifest"/0 => manifest;
+    leaf "erlcast":"defer_kernel"/0 => |p| done(|| kernel::defer(p));
+    leaf "erlcast":"kernel_started"/0 => |_| done(kernel::end_start);
 }
 
-static MODULES: LazyLock<HashSet<Atom>> =
-    LazyLock::new(|| program::exports().map(|fun| fun.module()).collect());
+fn done(effect: impl FnOnce()) -> Outcome<'static> {
+    effect();
+    Ok(atom!(ok))
+}
 
 fn function_exported<'a>(
     _: &'a Process,
@@ -31,9 +33,8 @@ fn function_exported<'a>(
     arity: Term<'a>,
 ) -> Outcome<'a> {
     let (module, name) = module.as_atom().zip(name.as_atom()).or_badarg()?;
-    let arity = u8::try_from(arity.as_small().or_badarg()?).ok();
-    let fun = arity.and_then(|arity| program::export(module, name, arity));
-    Ok(Term::bool(fun.is_some_and(|fun| fun.is_defined())))
+    let arity = u8::try_from(arity.as_small().or_badarg()?);
+    Ok(Term::bool(arity.is_ok_and(|arity| modules::is_exported(module, name, arity))))
 }
 
 fn is_builtin<'a>(
@@ -48,13 +49,15 @@ fn is_builtin<'a>(
 }
 
 fn module_loaded<'a>(_: &'a Process, module: Term<'a>) -> Outcome<'a> {
-    Ok(Term::bool(MODULES.contains(&module.as_atom().or_badarg()?)))
+    Ok(Term::bool(modules::is_loaded(module.as_atom().or_badarg()?)))
 }
 
 fn loaded(p: &Process) -> Outcome<'_> {
-    let mut modules: Vec<_> = MODULES.iter().copied().collect();
-    modules.sort_unstable();
-    Ok(p.list(modules.into_iter().map(|module| module.term())))
+    Ok(p.list(modules::loaded().into_iter().map(|module| module.term())))
+}
+
+fn bytecode_info<'a>(p: &'a Process, module: Term<'a>) -> Outcome<'a> {
+    Ok(modules::bytecode_info(p, module.as_atom().or_badarg()?).unwrap_or(Term::bool(false)))
 }
 
 fn manifest(_: &Process) -> Outcome<'_> {

@@ -12,8 +12,8 @@ use crate::heap::Fragment;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
 use crate::io::ports::status;
-use crate::sys::lock;
 use crate::sys::stdio::{self, Stream};
+use crate::sys::{lock, terminal};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Signal, Transfer};
 use crate::vm::registry;
@@ -26,7 +26,8 @@ natives! {
     leaf "erlcast":"stdio_encoding"/2 => set_encoding;
     transfer "erlcast":"stdio_write"/3 => write;
     leaf "erlcast":"stdio_read"/0 => read;
-    leaf "erlcast":"stdio_terminal"/1 => terminal;
+    leaf "erlcast":"stdio_terminal"/1 => terminal_size;
+    leaf "erlcast":"stdio_raw"/1 => set_raw;
     leaf "io":"printable_range"/0 => |_| Ok(atom!(latin1));
     leaf "net_kernel":"dflag_unicode_io"/1 => crate::natives::processes::foreign::takes_unicode;
 }
@@ -205,7 +206,15 @@ fn read(p: &Process) -> Outcome<'_> {
 }
 
 /// Gives `{Columns, Rows}` for a terminal, and otherwise `false`.
-fn terminal<'a>(p: &'a Process, file: Term<'a>) -> Outcome<'a> {
+fn terminal_size<'a>(p: &'a Process, file: Term<'a>) -> Outcome<'a> {
     let size = stdio::terminal_size(file.as_int().or_badarg()?);
     Ok(size.map_or(Term::bool(false), |(columns, rows)| p.tuple(&[p.int(columns), p.int(rows)])))
+}
+
+fn set_raw<'a>(_: &'a Process, is_raw: Term<'a>) -> Outcome<'a> {
+    // What was written for the other mode goes out in it.
+    stdio::push_if_buffered();
+    let result =
+        if is_raw.as_bool().or_badarg()? { terminal::make_raw() } else { terminal::restore() };
+    Ok(Term::bool(result.is_ok()))
 }

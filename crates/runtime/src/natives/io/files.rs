@@ -11,8 +11,8 @@ macro_rules! nif {
 }
 
 mod buffer;
+mod carried;
 mod contents;
-mod embedded;
 mod handles;
 mod info;
 pub(crate) mod names;

@@ -30,9 +30,9 @@ fn fun_info<'a>(p: &'a Process, fun: Term<'a>, item: Term<'a>) -> Outcome<'a> {
             atom!(undefined)
         }
         "pid" => Term::pid(0),
-        "index" | "new_index" => p.int(fun.index()),
-        "uniq" => p.int(fun.uniq()),
-        "new_uniq" => p.binary(&fun.digest()),
+        "index" | "new_index" => p.int(fun.stamp().index),
+        "uniq" => p.int(fun.stamp().uniq),
+        "new_uniq" => p.binary(&fun.stamp().digest),
         "refc" => Term::small(1),
         _ => return Err(Error::Badarg),
     };
@@ -55,7 +55,7 @@ pub(crate) fn fun_text(fun: Fun<'_>) -> String {
     if fun.is_external() {
         format!("fun {}:{}/{}", quoted(fun.module()), quoted(fun.name()), fun.arity())
     } else {
-        format!("#Fun<{}.{}.{}>", fun.module().name(), fun.index(), fun.uniq())
+        format!("#Fun<{}.{}.{}>", fun.module().name(), fun.stamp().index, fun.stamp().uniq)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::io::ports::flow;
 use crate::sys::clock;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Address, Call, Need, Process, Transfer, send_message, send_to_alias};
-use crate::vm::registry;
+use crate::vm::{kernel, registry};
 
 natives! {
     leaf "erlang":"self"/0 => |p| Ok(Process::pid(p));
@@ -21,7 +21,8 @@ natives! {
     leaf "erlcast":"receive_copy"/0 => receive_copy;
     leaf "erlcast":"receive_next"/0 => receive_next;
     leaf "erlcast":"receive_take"/0 => receive_take;
-    transfer "erlcast":"receive_wait"/1 => receive_wait;
+    transfer "erlcast":"receive_wait"/1 => |p, timeout| receive_wait(p, timeout, Term::bool(false));
+    transfer "erlcast":"receive_wait_for"/1 => |p, timeout| receive_wait(p, timeout, timeout);
     transfer "erlang":"register"/2 => register;
     transfer "erlang":"unregister"/1 => unregister;
     leaf "erlang":"whereis"/1 => whereis;
@@ -84,11 +85,11 @@ fn route<'a>(
             }
             return Ok(true);
         } else if let Some(name) = to.as_atom() {
-            to = registry::whereis(name).or_badarg()?;
+            to = registry::find(p, name).or_badarg()?;
         } else if let Some([name, node]) = to.as_array() {
             let (name, node) = name.as_atom().zip(node.as_atom()).or_badarg()?;
             let is_local = node.term() == Term::this_node();
-            let Some(owner) = registry::whereis(name).filter(|_| is_local) else {
+            let Some(owner) = is_local.then(|| registry::find(p, name)).flatten() else {
                 return Ok(is_local);
             };
             to = owner;
@@ -140,7 +141,11 @@ fn receive_take(p: &Process) -> Outcome<'_> {
     Ok(Term::NIL)
 }
 
-fn receive_wait<'a>(p: &'a Process, timeout: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+fn receive_wait<'a>(
+    p: &'a Process,
+    timeout: Term<'a>,
+    on_news: Term<'a>,
+) -> Result<Transfer<'a>, Error<'a>> {
     let end = || {
         p.mailbox.borrow_mut().rewind();
         p.clear_timeout();
@@ -157,7 +162,7 @@ fn receive_wait<'a>(p: &'a Process, timeout: Term<'a>) -> Result<Transfer<'a>, E
         Some(milliseconds) => p.set_timeout(|| clock::now() + u64::from(milliseconds) * 1_000_000),
         None => {}
     }
-    let look_again = Transfer::Return(Term::bool(false));
+    let look_again = Transfer::Return(on_news);
     if p.mailbox.borrow_mut().take_news() || p.life.is_exiting() {
         Ok(look_again)
     } else if p.mailbox.borrow().has_expired() {
@@ -172,6 +177,7 @@ fn receive_wait<'a>(p: &'a Process, timeout: Term<'a>) -> Result<Transfer<'a>, E
 fn register<'a>(p: &'a Process, name: Term<'a>, who: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
     let call = Call(&Name { module: "erlang", name: "register" }, &[name, who]);
     let name = name.as_atom().filter(|name| name.term() != atom!(undefined)).or_badarg()?;
+    kernel::look_for(p, name);
     p.visit(Address::number_of(who).or_badarg()?, call, move |process, _| {
         let process = process.ok_or(Error::Cause(atom!(notalive)))?;
         if !process.life.name.get().is_nil() {
@@ -187,7 +193,7 @@ fn register<'a>(p: &'a Process, name: Term<'a>, who: Term<'a>) -> Result<Transfe
 fn unregister<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
     let call = Call(&Name { module: "erlang", name: "unregister" }, &[name]);
     let name = name.as_atom().or_badarg()?;
-    let owner = registry::whereis(name).or_badarg()?;
+    let owner = registry::find(p, name).or_badarg()?;
     p.visit(Address::number_of(owner).or_badarg()?, call, move |process, _| {
         let process = process.filter(|it| it.life.name.get() == name.term()).or_badarg()?;
         process.life.name.set(Term::NIL);
@@ -196,10 +202,11 @@ fn unregister<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Error<
     })
 }
 
-fn whereis<'a>(_: &'a Process, name: Term<'a>) -> Outcome<'a> {
-    Ok(registry::whereis(name.as_atom().or_badarg()?).unwrap_or(atom!(undefined)))
+fn whereis<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
+    Ok(registry::find(p, name.as_atom().or_badarg()?).unwrap_or(atom!(undefined)))
 }
 
 fn registered(p: &Process) -> Outcome<'_> {
+    kernel::look_around(p);
     Ok(p.list(registry::names().into_iter().map(|name| name.term())))
 }

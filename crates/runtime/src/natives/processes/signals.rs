@@ -123,7 +123,7 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
         let name = name.as_atom().filter(|_| node == Term::this_node()).or_badarg()?;
         let tag = watch.down_fields.take().and_then(|down_fields| down_fields.tag);
         watch.down_fields = Some(Box::new(DownFields { tag, name: Some(name.term()) }));
-        registry::whereis(name).filter(is_of_kind).and_then(Address::new)
+        registry::find(p, name).filter(is_of_kind).and_then(Address::new)
     };
 
     if target == Some(p.address()) {

@@ -30,6 +30,7 @@ fn halt<'a>(
     options: Term<'a>,
 ) -> Result<Transfer<'a>, Error<'a>> {
     let options = parse(options)?;
+    crate::vm::report::profile();
     // As in OTP, these two ends do not wait for ports.
     if status == atom!(abort) {
         exit::abort()

@@ -6,6 +6,7 @@ use erlcast_abi::process::SLICE;
 
 use super::wall_time;
 use crate::heap::atom::{self, Atom};
+use crate::heap::statics;
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap, buffer_bytes};
 use crate::natives::processes::flags::{self, Flag};
@@ -13,7 +14,6 @@ use crate::sys::{clock, facts};
 use crate::vm::ets::directory;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
-use crate::vm::program;
 use crate::vm::report;
 use crate::vm::scheduler::rounds::round;
 use crate::vm::scheduler::{self, table};
@@ -87,7 +87,8 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "process_count" => p.int(table::count().saturating_sub(crate::io::ports::count())),
         "port_count" => p.int(crate::io::ports::count()),
         "process_limit" | "port_limit" => p.int(table::LIMIT),
-        "atom_count" => p.int(program::atom_count() + Atom::made()),
+        "outstanding_system_requests_limit" => p.int(2 * scheduler::count()),
+        "atom_count" => p.int(statics::atom_count() + Atom::made()),
         "atom_limit" => p.int(atom::COUNT_LIMIT),
         "ets_count" => p.int(directory::tables().len()),
         "ets_limit" => Term::small(8192),
@@ -117,7 +118,6 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
             let limit = p.tuple(&[atom!(max_fds), p.int(facts::descriptor_limit())]);
             p.list([p.list([p.tuple(&[atom!(name), atom!(erts_poll)]), limit])])
         }
-        "outstanding_system_requests_limit" => p.int(2 * scheduler::count()),
         "halt_flush_timeout" => atom!(infinity),
         "dist_buf_busy_limit" => Term::small(1 << 20),
         "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
@@ -236,7 +236,7 @@ fn memory_sizes(heap: &Heap) -> Term<'_> {
         round(|process| process.bytes(), |process, ticket| ticket.answer(process.bytes()));
     let binary = buffer_bytes();
     let atoms =
-        (program::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
+        (statics::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
     let code = crate::sys::memory::image_bytes();
     let ets =
         directory::tables().iter().map(|table| table.words() * size_of::<usize>()).sum::<usize>();

@@ -11,6 +11,7 @@ use crate::vm::process::{
     Address, Call, Need, Process, Signal, Stop, Target, Transfer, send_message,
 };
 use crate::vm::scheduler::table;
+use crate::vm::{kernel, modules};
 
 natives! {
     leaf "erlang":"processes"/0 => processes;
@@ -48,6 +49,7 @@ const SUMMARY: &[&str] = &[
 ];
 
 fn processes(p: &Process) -> Outcome<'_> {
+    kernel::look_around(p);
     let numbers = table::numbers();
     p.spend(numbers.len());
     Ok(p.list(
@@ -292,19 +294,44 @@ fn collect_self<'a>(p: &'a Process, kind: Term<'a>) -> Transferred<'a> {
 fn request_task<'a>(p: &'a Process, pid: Term<'a>, _: Term<'a>, task: Term<'a>) -> Outcome<'a> {
     let [name, id, argument] = task.as_array().or_badarg()?;
     let pid = Term::pid(process_number(pid).or_badarg()?);
-    let kind = match name.atom_name() {
-        Some("garbage_collect") => Some(collection(argument).or_badarg()?),
-        Some("check_process_code") => None,
+    let work = match name.atom_name() {
+        Some("garbage_collect") => Task::Collect(collection(argument).or_badarg()?),
+        Some("check_process_code") => Task::CheckCode(argument.as_atom().or_badarg()?),
         _ => return Err(Error::Badarg),
     };
-    let (asker, reply) = (p.pid(), Fragment::new(p.tuple(&[name, id])));
-    let visit = move |process: Option<&Process>| {
-        let collected = process.zip(kind).map(|(process, kind)| process.heap.request(kind));
-        let (heap, start) = (Heap::default(), reply.term().as_tuple().unwrap_or_default());
-        send_message(asker, heap.tuple(&[start, &[Term::bool(collected.is_some())]].concat()));
-    };
-    Signal::Visit(Box::new(visit)).send(pid);
+    work.request(pid, p.pid(), Fragment::new(p.tuple(&[name, id])));
     Ok(atom!(ok))
+}
+
+#[derive(Clone, Copy)]
+enum Task {
+    Collect(Collection),
+    CheckCode(Atom),
+}
+
+impl Task {
+    /// Sends `asker` the elements of `reply`, and the task's result.
+    fn request(self, pid: Term<'static>, asker: Term<'static>, reply: Fragment) {
+        let visit = move |process: Option<&Process>| {
+            let result = match (process, self) {
+                (None, _) => false,
+                (Some(process), Task::Collect(kind)) => {
+                    process.heap.request(kind);
+                    true
+                }
+                // Between two turns its stack shows all that it runs.
+                (Some(process), Task::CheckCode(_)) if process.is_running() => {
+                    return self.request(pid, asker, reply);
+                }
+                (Some(process), Task::CheckCode(module)) => {
+                    modules::is_running_old_code(process, module)
+                }
+            };
+            let (heap, start) = (Heap::default(), reply.term().as_tuple().unwrap_or_default());
+            send_message(asker, heap.tuple(&[start, &[Term::bool(result)]].concat()));
+        };
+        Signal::Visit(Box::new(visit)).send(pid);
+    }
 }
 
 /// Gives a boolean, or the reason for its caller to raise.

@@ -11,6 +11,7 @@ use crate::heap::Fragment;
 use crate::heap::term::Term;
 use crate::vm::ets::directory::{self, Shared};
 use crate::vm::ets::{Protection, Table};
+use crate::vm::kernel;
 use crate::vm::native::Error;
 use crate::vm::process::Process;
 
@@ -44,8 +45,9 @@ impl Deref for Found<'_> {
 
 /// The table that `handle` stands for, unless there is none now.
 #[inline(always)]
-fn find(handle: Term<'_>) -> Result<Option<Found<'_>>, Error<'static>> {
+fn find<'a>(p: &Process, handle: Term<'a>) -> Result<Option<Found<'a>>, Error<'static>> {
     if let Some(name) = handle.as_atom() {
+        kernel::look_for(p, name);
         return Ok(directory::named(name).map(Found::ByName));
     }
     let table = handle.as_resource::<Table>().ok_or_else(|| Error::Cause(atom!("type")))?;
@@ -59,7 +61,7 @@ fn open<'a>(
     handle: Term<'a>,
     needed: Protection,
 ) -> Result<Found<'a>, Error<'static>> {
-    let table = find(handle)?.ok_or_else(|| Error::Cause(atom!(id)))?;
+    let table = find(p, handle)?.ok_or_else(|| Error::Cause(atom!(id)))?;
     if table.allows(p.number(), needed) { Ok(table) } else { Err(Error::Cause(atom!(access))) }
 }
 

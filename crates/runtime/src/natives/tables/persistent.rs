@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use crate::heap::term::Term;
 use crate::natives::terms::lists::CELLS_PER_REDUCTION;
 use crate::sys::lock;
+use crate::vm::kernel;
 use crate::vm::literals::{self, LiteralPool};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
@@ -114,7 +115,11 @@ impl Store {
 
 #[inline]
 fn get<'a>(p: &'a Process, key: Term<'_>) -> Option<Term<'a>> {
-    Table::current(p)?.find(key).value
+    let find = || Table::current(p)?.find(key).value;
+    find().or_else(|| {
+        kernel::look_for(p, key.as_atom()?);
+        find()
+    })
 }
 
 fn put<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {

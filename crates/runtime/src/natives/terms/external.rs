@@ -11,6 +11,7 @@ use flate2::{Compression, Crc};
 
 use crate::heap::external::{Style, VERSION, decode_body, encode, tag};
 use crate::heap::term::Term;
+use crate::vm::modules;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -141,7 +142,7 @@ fn uncompress(bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
 fn decode_checked<'a>(p: &'a Process, bytes: &[u8], safe: bool) -> Option<(Term<'a>, usize)> {
     let local = bytes.strip_prefix(&[tag::LOCAL]).and_then(|rest| rest.split_first_chunk::<4>());
     let body = local.map_or(bytes, |(_, body)| body);
-    let (term, size) = decode_body(p, body, safe)?;
+    let (term, size) = decode_body(p, body, safe.then_some(modules::is_exported))?;
     p.spend(size / BYTES_PER_REDUCTION);
     let is_intact = local.is_none_or(|(&expected, _)| expected == checksum(&body[..size]));
     is_intact.then_some((term, bytes.len() - body.len() + size))

@@ -185,7 +185,7 @@ impl Hasher {
             }
             View::Fun(fun) => {
                 self.add(1, fun.captured().len() as u32, atom_hash(fun.module()));
-                self.add(1, fun.index(), fun.uniq());
+                self.add(1, fun.stamp().index, fun.stamp().uniq);
                 stack.push(Pending::Row(fun.captured()));
             }
             View::Record(_, values) => {
@@ -369,8 +369,8 @@ fn phash(term: Term<'_>) -> u32 {
                 inside = fun.captured();
                 hash.step(10, inside.len() as u32);
                 hash.step(1, atom_hash(fun.module()));
-                hash.step(2, fun.index());
-                hash.step(2, fun.uniq());
+                hash.step(2, fun.stamp().index);
+                hash.step(2, fun.stamp().uniq);
             }
             View::Cons(head, tail) => {
                 let byte = head.as_int::<u8>().map(|byte| Task::Step(2, byte.into()));

@@ -5,8 +5,9 @@ use erlcast_abi::code::Raise;
 use super::run::Next;
 use super::{Process, Stop, Top};
 use crate::heap::Root;
+use crate::heap::statics::Code;
 use crate::heap::term::Term;
-use crate::vm::code::{Code, Site};
+use crate::vm::code::Site;
 use crate::vm::native::{Error, Name};
 
 /// An exception, as Erlang code sees it.
@@ -109,13 +110,12 @@ impl Process {
         Some([atom!(error), reason, top.encode(self)])
     }
 
-    /// Makes the pending exception that `site` stands for.
+    /// Makes the pending exception of this kind.
     ///
     /// # Safety
-    /// The site's operands are in the registers.
+    /// Its `count` operands are in the registers.
     #[inline]
-    pub(super) unsafe fn record_raise(&self, site: Site) {
-        let (kind, count) = site.raise();
+    pub(super) unsafe fn record_raise(&self, kind: Raise, count: usize) {
         // SAFETY: as the caller promises.
         let operands = unsafe { self.registers(count) };
         let (class, reason, top) = match kind {

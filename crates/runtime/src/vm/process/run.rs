@@ -8,20 +8,27 @@ use std::marker::PhantomData;
 
 use erlcast_abi::process::{SLICE, X_REGISTERS};
 
-use super::{Process, stubs};
+use super::{Process, calls};
 use crate::heap::Root;
+use crate::heap::statics::Code;
 use crate::heap::term::Term;
 use crate::sys::settings::SETTINGS;
-use crate::vm::code::{Code, Descriptor, Site};
+use crate::vm::code::{Descriptor, Site};
 use crate::vm::native::Step;
 use crate::vm::program;
 
-/// The `x` registers of a scheduler thread.
-pub(crate) struct Registers([usize; X_REGISTERS]);
+/// The registers of a scheduler thread. Native code has only the first [`X_REGISTERS`], and no
+/// others are ever live when a process stops.
+pub(crate) struct Registers(Box<[usize]>);
+
+impl Registers {
+    /// Enough for the interpreter.
+    pub(crate) const WORDS: usize = 4096;
+}
 
 impl Default for Registers {
     fn default() -> Registers {
-        Registers([0; X_REGISTERS])
+        Registers(vec![0; Registers::WORDS].into())
     }
 }
 
@@ -79,9 +86,9 @@ impl Next {
     #[inline]
     pub(super) fn call(fun: Term<'_>, arity: usize) -> Next {
         let live = arity as u16 + 1;
-        match fun.as_fun().and_then(|fun| fun.code(arity)) {
+        match fun.as_fun().and_then(|fun| fun.record().code(arity)) {
             Some(code) => Next::Enter(code, live),
-            None => Next::Native(Step(stubs::bad_pending_call), live),
+            None => Next::Native(Step(calls::pending), live),
         }
     }
 
@@ -153,7 +160,11 @@ impl Process {
     fn proceed(&self) -> Option<Code> {
         match self.next.get() {
             Next::Enter(code, _) => Some(self.enter(code)),
-            Next::Reenter(descriptor) => Some(self.enter(descriptor.code())),
+            // SAFETY: the registers that it reads were live when it was recorded.
+            Next::Reenter(entry) if entry.behaviour().is_some() => unsafe {
+                self.enter_made(entry)
+            },
+            Next::Reenter(entry) => Some(self.enter(entry.code())),
             Next::Return(_) => Some(self.resume_innermost()),
             // SAFETY: its arguments were put in the registers when it was recorded.
             Next::Native(step, _) => unsafe { step.0(self) },
@@ -161,7 +172,7 @@ impl Process {
     }
 
     #[inline]
-    fn enter(&self, code: Code) -> Code {
+    pub(super) fn enter(&self, code: Code) -> Code {
         self.resume.set(0);
         code
     }
@@ -228,7 +239,7 @@ impl Process {
     }
 
     #[inline]
-    fn load<'a>(&'a self, first: usize, terms: &[Term<'a>]) {
+    pub(super) fn load<'a>(&'a self, first: usize, terms: &[Term<'a>]) {
         assert!(!self.x.get().is_null() && first + terms.len() <= X_REGISTERS);
         for (at, term) in terms.iter().enumerate() {
             // SAFETY: that register exists.

@@ -12,7 +12,8 @@ use std::marker::PhantomData;
 
 use erlcast_abi::code::frame::{self, HANDLER_MASK, HANDLER_SHIFT, RESUME_MASK, WATERMARK};
 
-use super::Process;
+use super::run::Next;
+use super::{Process, Stop};
 use crate::heap::{Block, Tracer};
 use crate::sys::settings::SETTINGS;
 use crate::vm::code::{Descriptor, Site};
@@ -81,7 +82,7 @@ impl Frame<'_> {
     #[inline]
     pub(super) fn site(self) -> Option<Site> {
         // SAFETY: a frame holds the resume index of its call.
-        unsafe { self.descriptor().call(self.resume()).0 }
+        unsafe { self.descriptor().call_site(self.resume()) }
     }
 }
 
@@ -124,19 +125,28 @@ impl Process {
         ((block.end() as usize - self.frame.get() as usize) / size_of::<usize>(), block.words())
     }
 
-    /// Makes room for `words` more, unless that would pass the limit.
+    /// Moves the stack so that `words` fit below `frame`, and gives the new place of that. If they
+    /// would pass the limit, it ends the process.
     ///
     /// # Safety
     /// No [`Frame`] is in use, nor any iterator over them.
-    pub(super) unsafe fn grow_stack(&self, words: usize) -> bool {
+    #[cold]
+    pub(super) unsafe fn make_room_below(
+        &self,
+        frame: *mut usize,
+        words: usize,
+    ) -> Option<*mut usize> {
+        self.frame.set(frame);
         let (used, size) = self.stack_words();
         let limit = SETTINGS.stack_limit.map_or(usize::MAX, usize::from);
-        let fits = used + words <= limit;
-        if fits {
-            // SAFETY: as the caller promises.
-            unsafe { self.move_stack((size * 2).max(used + words).min(limit)) };
+        if used + words > limit {
+            self.next.set(Next::Return(0));
+            self.abort(Stop::ResourceLimit);
+            return None;
         }
-        fits
+        // SAFETY: as the caller promises.
+        unsafe { self.move_stack((size * 2).max(used + words).min(limit)) };
+        Some(self.frame.get())
     }
 
     /// Gives back half of a stack that is mostly unused, or with `tightly` all that is unused.
@@ -172,14 +182,8 @@ impl Process {
                 if T::IS_COLLECTOR {
                     *frame.0.add(frame::INDICES as usize) |= WATERMARK as usize;
                 }
-                let mut slots = frame.0.add(frame::HEADER as usize);
-                for &(mut live) in frame.descriptor().call(frame.resume()).1 {
-                    while live != 0 {
-                        tracer.visit(slots.add(live.trailing_zeros() as usize));
-                        live &= live - 1;
-                    }
-                    slots = slots.wrapping_add(u32::BITS as usize);
-                }
+                let slots = frame.0.add(frame::HEADER as usize);
+                frame.descriptor().each_live_slot(frame.resume(), |at| tracer.visit(slots.add(at)));
             }
         }
     }

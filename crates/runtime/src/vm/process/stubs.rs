@@ -3,9 +3,9 @@
 use erlcast_abi::term::CONS;
 
 use super::run::Next;
-use super::{Process, Stop, Top};
-use crate::heap::term::Term;
-use crate::vm::code::{Code, Descriptor, Site};
+use super::{Process, Stop};
+use crate::heap::statics::Code;
+use crate::vm::code::{Descriptor, Site};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn erlcast_preempt_entry(process: &Process) -> Option<Code> {
@@ -23,7 +23,12 @@ extern "C" fn erlcast_preempt_return(process: &Process) -> Option<Code> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn erlcast_bottom(process: &Process) -> Option<Code> {
+unsafe extern "C" fn erlcast_resume(process: &Process) -> Option<Code> {
+    let descriptor = process.innermost().descriptor();
+    if let Some(behaviour) = descriptor.behaviour() {
+        // SAFETY: the registers hold what the frame's call has given.
+        return unsafe { (behaviour.resume)(process, descriptor, process.resume_index()) };
+    }
     let returned = process.resume.get() == Descriptor::RETURNED as usize;
     process.next.set(Next::Return(returned.into()));
     let stop = if returned { Stop::Returned } else { Stop::Raised };
@@ -35,8 +40,9 @@ extern "C" fn erlcast_bottom(process: &Process) -> Option<Code> {
 unsafe extern "C" fn erlcast_raise(process: &Process) -> Option<Code> {
     // SAFETY: the operand of this stub is a site, whose own operands are in the registers.
     let site = unsafe { Site::at(process.resume.get()) };
+    let (kind, operands) = site.raise();
     // SAFETY: as above.
-    unsafe { process.record_raise(site) };
+    unsafe { process.record_raise(kind, operands) };
     process.unwind(Some(site))
 }
 
@@ -45,44 +51,18 @@ unsafe extern "C" fn erlcast_catch(process: &Process, site: Site) -> usize {
     if process.is_aborted() {
         return 0;
     }
+    let (kind, operands) = site.raise();
     // SAFETY: the site's operands are in the registers.
-    unsafe { process.record_raise(site) };
+    unsafe { process.record_raise(kind, operands) };
     process.capture_trace(Some(site), false);
     process.notice_heap();
     1
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn erlcast_bad_call(process: &Process) -> Option<Code> {
+unsafe extern "C" fn erlcast_diverted_call(process: &Process) -> Option<Code> {
     // SAFETY: the operand of this stub is the number of arguments.
-    unsafe { bad_call(process, process.resume.get()) }
-}
-
-/// The step of a call that the runtime arranged, of something that cannot be called so.
-pub(super) unsafe extern "C" fn bad_pending_call(process: &Process) -> Option<Code> {
-    // SAFETY: the live registers are the arguments and the callee.
-    unsafe { bad_call(process, process.next.get().live() - 1) }
-}
-
-/// # Safety
-/// The registers hold `arity` arguments and then the callee.
-unsafe fn bad_call(process: &Process, arity: usize) -> Option<Code> {
-    // SAFETY: as the caller promises.
-    let (&callee, arguments) = unsafe { process.registers(arity + 1) }.split_last()?;
-    let arguments = process.list(arguments.iter().copied());
-    let (reason, top) = match callee.as_fun() {
-        None => (process.tuple(&[atom!(badfun), callee]), Top::Caller),
-        Some(fun) if usize::from(fun.arity()) == arity => {
-            let (module, name) = (fun.module().term(), fun.name().term());
-            (atom!(undef), Top::Entry(process.tuple(&[module, name, arguments, Term::NIL])))
-        }
-        Some(_) => {
-            (process.tuple(&[atom!(badarity), process.tuple(&[callee, arguments])]), Top::Caller)
-        }
-    };
-    // SAFETY: the registers hold its own terms.
-    unsafe { process.raise(atom!(error), reason, top) };
-    process.unwind(None)
+    unsafe { process.call_diverted(process.resume.get()) }
 }
 
 #[unsafe(no_mangle)]
@@ -91,14 +71,8 @@ unsafe extern "C" fn erlcast_grow_stack(
     frame: *mut usize,
     words: usize,
 ) -> *mut usize {
-    process.frame.set(frame);
     // SAFETY: generated code calls it, so no native is looking at the frames.
-    if unsafe { process.grow_stack(words) } {
-        return process.frame.get();
-    }
-    process.next.set(Next::Return(0));
-    process.abort(Stop::ResourceLimit);
-    std::ptr::null_mut()
+    unsafe { process.make_room_below(frame, words) }.unwrap_or(std::ptr::null_mut())
 }
 
 #[unsafe(no_mangle)]

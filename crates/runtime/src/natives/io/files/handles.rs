@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::owners::Handle;
-use super::{Transferred, answer, blocking, contents, effect, embedded, info, names, ok};
+use super::{Transferred, answer, blocking, carried, contents, effect, info, names, ok};
 use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Heap, Resource};
 use crate::sys::files::{Advice, File, FileKind, Modes, invalid};
@@ -99,11 +99,16 @@ fn offset(term: Term<'_>) -> Result<io::Result<u64>, Error<'static>> {
 }
 
 fn open_path(path: &Path, modes: &Modes) -> io::Result<Open> {
-    if let Some(bytes) = embedded::contents(path).filter(|_| !modes.writes()) {
-        return Ok(Open::new(File::in_memory(&bytes)?, false));
+    let from_disk = || {
+        let (file, info) = File::open(path, modes)?;
+        Ok(Open::new(file, info.kind != FileKind::Regular || path.starts_with("/dev")))
+    };
+    if modes.writes() {
+        return carried::writable(path).and_then(|_| from_disk());
     }
-    let (file, info) = File::open(path, modes)?;
-    Ok(Open::new(file, info.kind != FileKind::Regular || path.starts_with("/dev")))
+    carried::either(path, from_disk, |entry| {
+        Ok(Open::new(File::in_memory(carried::contents(entry)?)?, false))
+    })
 }
 
 fn open<'a>(p: &'a Process, name: Term<'a>, list: Term<'a>) -> Transferred<'a> {

@@ -35,13 +35,3 @@ pub(super) fn of<'h>(heap: &'h Heap, info: &Info) -> Term<'h> {
         heap.int(info.group),
     ])
 }
-
-/// The record for an embedded file of some size, or without one for a folder of such files.
-pub(super) fn of_embedded(heap: &Heap, size: Option<usize>) -> Term<'_> {
-    let (kind, mode) = match size {
-        Some(_) => (FileKind::Regular, 0o100_444),
-        None => (FileKind::Directory, 0o040_555),
-    };
-    let size = size.unwrap_or(0) as u64;
-    of(heap, &Info { size, kind, mode, is_readable: true, links: 1, ..Info::default() })
-}

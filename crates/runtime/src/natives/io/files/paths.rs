@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 
+use super::carried::writable;
 use super::names::path;
-use super::{Transferred, answer, blocking, contents, effect, embedded, info, ok};
+use super::{Transferred, answer, blocking, carried, contents, effect, info, ok};
 use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::sys::files::{self, File, Modes};
@@ -40,87 +41,79 @@ fn raw_name(heap: &Heap, name: impl AsRef<OsStr>) -> Term<'_> {
 
 fn read_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    blocking(p, nif!("read_file_nif"), move |heap| match embedded::contents(&path) {
-        Some(bytes) => Ok(ok(heap, heap.binary(&bytes))),
-        None => {
-            let (file, _) = File::open(&path, &Modes::default())?;
-            Ok(ok(heap, contents::read(heap, &file, None, usize::MAX)?))
-        }
+    blocking(p, nif!("read_file_nif"), move |heap| {
+        let from_disk =
+            || contents::read(heap, &File::open(&path, &Modes::default())?.0, None, usize::MAX);
+        let bytes =
+            carried::either(&path, from_disk, |entry| Ok(heap.binary(carried::contents(entry)?)));
+        Ok(ok(heap, bytes?))
     })
 }
 
 fn read_info<'a>(p: &'a Process, name: Term<'a>, follow: Term<'a>) -> Transferred<'a> {
     let (path, follows) = (path(name)?, follow != Term::small(0));
     blocking(p, nif!("read_info_nif"), move |heap| {
-        if let Some(bytes) = embedded::contents(&path) {
-            return Ok(info::of_embedded(heap, Some(bytes.len())));
-        }
-        match files::info(&path, follows) {
-            Ok(found) => Ok(info::of(heap, &found)),
-            Err(error) if embedded::entries(&path).is_empty() => Err(error),
-            Err(_) => Ok(info::of_embedded(heap, None)),
-        }
+        let found = carried::either(
+            &path,
+            || files::info(&path, follows),
+            |entry| Ok(carried::info(entry)),
+        );
+        Ok(info::of(heap, &found?))
     })
 }
 
 fn read_link<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
     blocking(p, nif!("read_link_nif"), move |heap| {
-        Ok(ok(heap, raw_name(heap, files::read_link(&path)?)))
+        let target = carried::either(&path, || files::read_link(&path), |_| Err(files::invalid()));
+        Ok(ok(heap, raw_name(heap, target?)))
     })
 }
 
 fn list_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
     blocking(p, nif!("list_dir_nif"), move |heap| {
-        let mut carried = embedded::entries(&path);
-        let names = match files::list_dir(&path) {
-            Err(error) if carried.is_empty() => return Err(error),
-            names => names.unwrap_or_default(),
-        };
-        for name in &names {
-            carried.remove(name);
-        }
+        let names = carried::either(&path, || files::list_dir(&path), carried::names)?;
         // `prim_file` reverses them again.
-        let names = names.iter().chain(&carried).rev();
+        let names = names.iter().rev();
         Ok(ok(heap, heap.list(names.map(|name| raw_name(heap, name)))))
     })
 }
 
 fn make_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("make_dir_nif"), move || files::make_dir(&path))
+    effect(p, nif!("make_dir_nif"), move || files::make_dir(writable(&path)?))
 }
 
 fn delete_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("del_dir_nif"), move || files::delete_dir(&path))
+    effect(p, nif!("del_dir_nif"), move || files::delete_dir(writable(&path)?))
 }
 
 fn delete_file<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("del_file_nif"), move || files::delete_file(&path))
+    effect(p, nif!("del_file_nif"), move || files::delete_file(writable(&path)?))
 }
 
 fn rename<'a>(p: &'a Process, from: Term<'a>, to: Term<'a>) -> Transferred<'a> {
     let (from, to) = (path(from)?, path(to)?);
-    effect(p, nif!("rename_nif"), move || files::rename(&from, &to))
+    effect(p, nif!("rename_nif"), move || files::rename(writable(&from)?, writable(&to)?))
 }
 
 fn make_hard_link<'a>(p: &'a Process, existing: Term<'a>, new: Term<'a>) -> Transferred<'a> {
     let (existing, new) = (path(existing)?, path(new)?);
-    effect(p, nif!("make_hard_link_nif"), move || files::make_hard_link(&existing, &new))
+    effect(p, nif!("make_hard_link_nif"), move || files::make_hard_link(&existing, writable(&new)?))
 }
 
 fn make_soft_link<'a>(p: &'a Process, existing: Term<'a>, new: Term<'a>) -> Transferred<'a> {
     let (existing, new) = (path(existing)?, path(new)?);
-    effect(p, nif!("make_soft_link_nif"), move || files::make_soft_link(&existing, &new))
+    effect(p, nif!("make_soft_link_nif"), move || files::make_soft_link(&existing, writable(&new)?))
 }
 
 fn set_permissions<'a>(p: &'a Process, name: Term<'a>, mode: Term<'a>) -> Transferred<'a> {
     // OTP cannot set the sticky bit.
     let (path, mode) = (path(name)?, mode.as_int::<u32>().or_badarg()? & 0o6777);
-    effect(p, nif!("set_permissions_nif"), move || files::set_permissions(&path, mode))
+    effect(p, nif!("set_permissions_nif"), move || files::set_permissions(writable(&path)?, mode))
 }
 
 fn set_owner<'a>(
@@ -132,7 +125,7 @@ fn set_owner<'a>(
     // -1 leaves it as it is.
     let id = |id: Term<'_>| id.as_int::<i32>().map(|id| u32::try_from(id).ok()).or_badarg();
     let (path, user, group) = (path(name)?, id(user)?, id(group)?);
-    effect(p, nif!("set_owner_nif"), move || files::set_owner(&path, user, group))
+    effect(p, nif!("set_owner_nif"), move || files::set_owner(writable(&path)?, user, group))
 }
 
 fn set_time<'a>(
@@ -144,7 +137,7 @@ fn set_time<'a>(
 ) -> Transferred<'a> {
     let path = path(name)?;
     let (accessed, modified) = accessed.as_int().zip(modified.as_int()).or_badarg()?;
-    effect(p, nif!("set_time_nif"), move || files::set_times(&path, accessed, modified))
+    effect(p, nif!("set_time_nif"), move || files::set_times(writable(&path)?, accessed, modified))
 }
 
 fn get_cwd(p: &Process) -> Transferred<'_> {

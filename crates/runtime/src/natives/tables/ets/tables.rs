@@ -6,6 +6,7 @@ use crate::heap::term::Term;
 use crate::sys::clock;
 use crate::vm::ets::directory::{self, Listing};
 use crate::vm::ets::{Heir, Options, Protection, Table, Type, WriteConcurrency};
+use crate::vm::kernel;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -98,6 +99,7 @@ fn parse(list: Term<'_>) -> Option<(Options, Protection, Option<Heir>)> {
 
 fn new<'a>(p: &'a Process, name: Term<'a>, options: Term<'a>) -> Outcome<'a> {
     let (name, (options, protection, heir)) = name.as_atom().zip(parse(options)).or_badarg()?;
+    kernel::look_for(p, name);
     let handle = directory::create(p, name, options, protection, heir);
     handle.ok_or_else(|| Error::Cause(atom!(already_exists)))
 }
@@ -110,11 +112,14 @@ fn delete<'a>(p: &'a Process, table: Term<'a>) -> Outcome<'a> {
 }
 
 fn all(p: &Process) -> Outcome<'_> {
+    kernel::look_around(p);
     Ok(directory::all(p))
 }
 
 fn whereis<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
-    Ok(directory::named(name.as_atom().or_badarg()?).map_or(atom!(undefined), |it| it.term(p)))
+    let name = name.as_atom().or_badarg()?;
+    kernel::look_for(p, name);
+    Ok(directory::named(name).map_or(atom!(undefined), |it| it.term(p)))
 }
 
 fn rename<'a>(p: &'a Process, table: Term<'a>, name: Term<'a>) -> Outcome<'a> {
@@ -159,11 +164,12 @@ fn fix<'a>(p: &'a Process, table: Term<'a>, flag: Term<'a>) -> Outcome<'a> {
 
 /// Gives what `describe` makes of a table, or `undefined` if there is none.
 fn described<'a>(
+    p: &Process,
     table: Term<'a>,
     describe: impl FnOnce(&Table, &Listing) -> Option<Term<'a>>,
 ) -> Outcome<'a> {
     let described =
-        find(table)?.and_then(|it| directory::listing(&it, |listing| describe(&it, listing)));
+        find(p, table)?.and_then(|it| directory::listing(&it, |listing| describe(&it, listing)));
     described.unwrap_or(Some(atom!(undefined))).or_badarg()
 }
 
@@ -174,7 +180,7 @@ fn all_info<'a>(p: &'a Process, table: Term<'a>) -> Outcome<'a> {
         atom!(compressed), atom!(memory), atom!(owner), atom!(heir), atom!(name), atom!(size),
         atom!(node), atom!(named_table), atom!("type"), atom!(keypos), atom!(protection),
     ];
-    described(table, |table, listing| {
+    described(p, table, |table, listing| {
         items.iter().try_rfold(Term::NIL, |list, &item| {
             let name = item.atom_name()?;
             let value = own_fact(p, table, name).or_else(|| listed_fact(p, listing, name))?;
@@ -185,9 +191,9 @@ fn all_info<'a>(p: &'a Process, table: Term<'a>) -> Outcome<'a> {
 
 fn info<'a>(p: &'a Process, table: Term<'a>, item: Term<'a>) -> Outcome<'a> {
     let name = item.atom_name().unwrap_or_default();
-    match find(table)?.and_then(|table| own_fact(p, &table, name)) {
+    match find(p, table)?.and_then(|table| own_fact(p, &table, name)) {
         Some(fact) => Ok(fact),
-        None => described(table, |_, listing| listed_fact(p, listing, name)),
+        None => described(p, table, |_, listing| listed_fact(p, listing, name)),
     }
 }
 

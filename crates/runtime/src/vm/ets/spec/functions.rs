@@ -27,12 +27,14 @@ macro_rules! functions {
 macro_rules! import {
     ($module:literal $name:literal $arity:tt, $($argument:ident)*) => {
         fn call<'a>(p: &'a Process, arguments: &[Term<'a>]) -> usize {
+            #[allow(improper_ctypes, reason = "both sides are Rust, and see the same process")]
             unsafe extern "C" {
                 #[link_name = concat!("leaf.", $module, ":", $name, "/", $arity, ".")]
-                safe fn leaf(p: *const (), $($argument: usize),*) -> usize;
+                fn leaf(p: &Process, $($argument: usize),*) -> usize;
             }
             let &[$($argument),*] = arguments else { return NONE as usize };
-            leaf(std::ptr::from_ref(p).cast(), $($argument.word()),*)
+            // SAFETY: the symbol is that of a leaf of this arity, and the arguments are terms.
+            unsafe { leaf(p, $($argument.word()),*) }
         }
     };
 }

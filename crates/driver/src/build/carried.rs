@@ -1,0 +1,311 @@
+//! The files that a program carries: an archive for each application, and one for the modules that
+//! are in none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use erlcast_abi::archive::{self, Entry, Kind, Precedence};
+use erlcast_db::queries::{self, ModuleId, Origin, Source};
+use erlcast_db::{Db, File};
+use erlcast_project::system::entries;
+use erlcast_syntax::beam;
+use erlcast_term::{Atom, Term};
+
+use super::applications::{Applications, absolute};
+use super::reach::Reach;
+use super::{Context, Request, hints};
+use crate::Error;
+
+/// What goes into one archive.
+#[derive(Default, Hash)]
+pub(super) struct Bundle {
+    files: BTreeMap<PathBuf, Carried>,
+}
+
+#[derive(Hash)]
+struct Carried {
+    kind: Kind,
+    precedence: Precedence,
+    contents: Contents,
+    packing: Packing,
+}
+
+#[derive(Hash)]
+enum Contents {
+    Bytes(Vec<u8>),
+    /// One of OTP's files, with its size and the time of its last change. It is read only when the
+    /// cache lacks the archive.
+    Installed(u64, Option<SystemTime>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Packing {
+    Verbatim,
+    /// Compressed, and without these chunks.
+    Beam(&'static [&'static [u8; 4]]),
+}
+
+const WHOLE: Packing = Packing::Beam(&[]);
+const STRIPPED: Packing = Packing::Beam(&[b"Dbgi", b"Docs", b"LocT"]);
+/// BEAM has the modules of erts without their lines.
+const PRELOADED: Packing = Packing::Beam(&[b"Dbgi", b"Docs", b"LocT", b"Line"]);
+
+/// All that a program carries, by application.
+pub(super) struct Release {
+    pub(super) bundles: BTreeMap<Atom, Bundle>,
+    /// The user's folders of modules, each with the name of its application.
+    pub(super) code_path: Vec<(PathBuf, Atom)>,
+    /// The modules that count as loaded when the program starts, by the folder of their files.
+    pub(super) loaded: BTreeMap<PathBuf, BTreeSet<Atom>>,
+}
+
+/// The bundle of the modules that belong to no application.
+const LOOSE: &str = "";
+
+pub(super) fn release(
+    context: Context,
+    request: &Request,
+    reach: &Reach,
+) -> Result<Release, Error> {
+    let mut packer = Packer {
+        context,
+        applications: Applications::new(context)?,
+        reach,
+        is_closed: context.db.project().world(context.db).is_closed,
+        release: Release {
+            bundles: BTreeMap::new(),
+            code_path: Vec::new(),
+            loaded: BTreeMap::new(),
+        },
+    };
+    for (name, properties) in &reach.applications {
+        match (packer.applications.ebin(name), context.otp.application_folder(name)) {
+            (Some(ebin), _) => packer.own_application(name, properties, &ebin, request),
+            (None, Some(folder)) => packer.otp_application(name, folder),
+            (None, None) => {}
+        }
+    }
+    packer.own_modules()?;
+    Ok(packer.release)
+}
+
+struct Packer<'a> {
+    context: Context<'a>,
+    applications: Applications<'a>,
+    reach: &'a Reach,
+    is_closed: bool,
+    release: Release,
+}
+
+impl Packer<'_> {
+    fn otp_application(&mut self, name: &Atom, folder: &Path) {
+        let Context { db, otp, .. } = self.context;
+        let bundle = self.release.bundles.entry(name.clone()).or_default();
+        let ebin = folder.join("ebin");
+        ebin.ancestors().take(3).for_each(|folder| bundle.folder(folder, Precedence::Disk));
+        bundle.installed(ebin.join(format!("{name}.app")), Kind::File, Packing::Verbatim);
+
+        let loaded = self.release.loaded.entry(ebin.clone()).or_default();
+        for (module, _) in otp.modules().filter(|(_, application)| *application == name) {
+            let origin = queries::source(db, ModuleId::new(db, module)).map(|it| it.origin);
+            if origin != Some(Origin::Otp)
+                || (self.is_closed && !self.reach.modules.contains_key(module))
+            {
+                continue;
+            }
+            // What erts has is preloaded, and is in no folder.
+            loaded.extend((name != "erts").then(|| module.clone()));
+            if !self.is_closed {
+                let packing = if name == "erts" { PRELOADED } else { STRIPPED };
+                bundle.installed(ebin.join(format!("{module}.beam")), Kind::OtpModule, packing);
+            }
+        }
+
+        // What is compiled while the program runs may include any application's headers.
+        let compiles = !self.is_closed && self.reach.applications.contains_key("compiler");
+        let wants_headers = compiles || hints::reads_own_headers(name);
+        let parts = [("priv", !self.is_closed), ("include", wants_headers)];
+        for (part, _) in parts.into_iter().filter(|&(_, is_wanted)| is_wanted) {
+            for path in tree(&folder.join(part)) {
+                if path.is_dir() {
+                    bundle.folder(&path, Precedence::Disk);
+                } else if !is_machine_code(path.strip_prefix(folder).unwrap_or(&path)) {
+                    bundle.installed(path, Kind::File, Packing::Verbatim);
+                }
+            }
+        }
+    }
+
+    fn own_application(&mut self, name: &Atom, properties: &Term, ebin: &Path, request: &Request) {
+        let db = self.context.db;
+        let folder = ebin.parent().unwrap_or(ebin);
+        let bundle = self.release.bundles.entry(name.clone()).or_default();
+        [folder, ebin].into_iter().for_each(|folder| bundle.folder(folder, Precedence::Disk));
+        self.release.code_path.push((ebin.into(), name.clone()));
+
+        let term =
+            Term::tuple([Term::atom("application"), Term::Atom(name.clone()), properties.clone()]);
+        let file = Carried::new(Kind::File, Precedence::Archive, format!("{term}.\n").into_bytes());
+        bundle.files.insert(ebin.join(format!("{name}.app")), file);
+
+        for path in tree(&folder.join("priv")).into_iter().filter(|_| !request.runs_in_place) {
+            if path.is_dir() {
+                bundle.folder(&path, Precedence::ReadOnly);
+            } else if let Some(bytes) = db.file(&path).contents(db) {
+                bundle
+                    .files
+                    .insert(path, Carried::new(Kind::File, Precedence::ReadOnly, bytes.into()));
+            }
+        }
+    }
+
+    fn own_modules(&mut self) -> Result<(), Error> {
+        let db = self.context.db;
+        let reads_object_code = queries::loading(db).reads_object_code;
+        let mut modules = self.context.user_modules()?;
+        modules.extend(queries::library_modules(db).into_iter().cloned());
+
+        let mut sources = Vec::new();
+        for module in modules {
+            let is_native = self.reach.modules.contains_key(&module);
+            let source = queries::source(db, ModuleId::new(db, &module));
+            let Some(source) = source.filter(|_| is_native || !self.is_closed) else { continue };
+            let Some((application, ebin)) = self.place(&module, source) else { continue };
+            let path = ebin.join(format!("{module}.beam"));
+            if is_native {
+                self.release.loaded.entry(ebin).or_default().insert(module.clone());
+            }
+
+            let has_bytecode = queries::has_bytecode(db, ModuleId::new(db, &module));
+            if is_native && !has_bytecode && !reads_object_code {
+                continue;
+            }
+            // One that is not native is loaded as on OTP, which runs its `on_load` function.
+            let kind = if is_native { Kind::Module } else { Kind::File };
+            if queries::kind(db, source.file) == queries::Kind::Beam {
+                let bytes = source.file.contents(db).unwrap_or_default().into();
+                self.add_beam(&application, path, kind, bytes);
+            } else if queries::outline(db, source.file).is_sound {
+                sources.push((source.file, application, path, kind));
+            }
+        }
+
+        let files: Vec<File> = sources.iter().map(|it| it.0).collect();
+        let compiled = queries::object_code(db, &files)?;
+        for ((_, application, path, kind), bytes) in sources.into_iter().zip(compiled) {
+            // What OTP's compiler refuses is in no release either.
+            bytes
+                .into_iter()
+                .for_each(|bytes| self.add_beam(&application, path.clone(), kind, bytes));
+        }
+        Ok(())
+    }
+
+    /// The application of one of the user's modules, and the folder that its `.beam` file would be
+    /// in, which is put on the code path.
+    fn place(&mut self, module: &str, source: Source) -> Option<(Atom, PathBuf)> {
+        let db = self.context.db;
+        let application = self.applications.of(module, source);
+        let beside = || Some(absolute(source.file.path(db).parent()?)).filter(|it| it.is_dir());
+        let own_ebin = application.as_ref().and_then(|name| self.applications.ebin(name));
+        // As under rebar3, a test lies beside its data.
+        let is_test =
+            |ebin: &PathBuf| beside().is_some_and(|it| it.starts_with(ebin.with_file_name("test")));
+        let is_source = queries::kind(db, source.file) != queries::Kind::Beam;
+        let ebin = own_ebin.filter(|ebin| is_source && !is_test(ebin)).or_else(beside)?;
+        let application = application.unwrap_or(LOOSE.into());
+        if !self.release.code_path.iter().any(|(folder, _)| *folder == ebin) {
+            self.release
+                .bundles
+                .entry(application.clone())
+                .or_default()
+                .folder(&ebin, Precedence::Disk);
+            // The code server keeps one folder for each name.
+            self.release.code_path.push((ebin.clone(), ebin.to_string_lossy().into()));
+        }
+        Some((application, ebin))
+    }
+
+    fn add_beam(&mut self, application: &Atom, path: PathBuf, kind: Kind, bytes: Vec<u8>) {
+        let packing =
+            if queries::loading(self.context.db).reads_object_code { WHOLE } else { STRIPPED };
+        let file = Carried { packing, ..Carried::new(kind, Precedence::Archive, bytes) };
+        self.release.bundles.entry(application.clone()).or_default().files.insert(path, file);
+    }
+}
+
+impl Carried {
+    fn new(kind: Kind, precedence: Precedence, bytes: Vec<u8>) -> Carried {
+        Carried { kind, precedence, contents: Contents::Bytes(bytes), packing: Packing::Verbatim }
+    }
+
+    fn bytes(&self, path: &Path) -> Result<Vec<u8>, Error> {
+        let bytes = match &self.contents {
+            Contents::Bytes(bytes) => bytes.clone(),
+            Contents::Installed(..) => std::fs::read(path).map_err(Error::io("read", path))?,
+        };
+        Ok(match self.packing {
+            // A damaged file is the loader's to refuse, if the program ever asks for it.
+            Packing::Beam(dropped) => beam::pack(&bytes, dropped).unwrap_or(bytes),
+            Packing::Verbatim => bytes,
+        })
+    }
+}
+
+impl Bundle {
+    fn folder(&mut self, path: &Path, precedence: Precedence) {
+        self.files.insert(path.into(), Carried::new(Kind::Folder, precedence, Vec::new()));
+    }
+
+    fn installed(&mut self, path: PathBuf, kind: Kind, packing: Packing) {
+        if let Ok(facts) = path.metadata() {
+            let contents = Contents::Installed(facts.len(), facts.modified().ok());
+            self.files
+                .insert(path, Carried { kind, precedence: Precedence::Disk, contents, packing });
+        }
+    }
+
+    /// How many files and folders it has.
+    pub(super) fn len(&self) -> usize {
+        self.files.len()
+    }
+
+    pub(super) fn archive(&self) -> Result<Vec<u8>, Error> {
+        let contents = self.files.iter().map(|(path, file)| file.bytes(path));
+        let contents = contents.collect::<Result<Vec<_>, _>>()?;
+        let entries = self.files.iter().zip(&contents).map(|((path, file), bytes)| Entry {
+            path: path.as_os_str().as_encoded_bytes(),
+            kind: file.kind,
+            precedence: file.precedence,
+            bytes,
+        });
+        archive::write(entries.collect()).ok_or_else(|| {
+            let folder = self.files.keys().next().map(|it| it.display().to_string());
+            Error::Input(format!(
+                "`{}` has 4 GiB to carry, which is too much",
+                folder.unwrap_or_default()
+            ))
+        })
+    }
+}
+
+/// `root` and all that is below it, or nothing if it is no folder.
+fn tree(root: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::from_iter(root.is_dir().then(|| root.to_owned()));
+    let mut seen = BTreeSet::new();
+    let mut next = 0;
+    while let Some(path) = found.get(next).cloned() {
+        if path.is_dir() && path.canonicalize().is_ok_and(|real| seen.insert(real)) {
+            found.extend(entries(&path).iter().map(|name| path.join(name)));
+        }
+        next += 1;
+    }
+    found
+}
+
+/// Whether this file of one of OTP's applications is a library or a program, which the system could
+/// not load from an archive.
+fn is_machine_code(relative: &Path) -> bool {
+    ["priv/lib", "priv/bin", "priv/obj"].iter().any(|folder| relative.starts_with(folder))
+}

@@ -1,0 +1,138 @@
+//! The files that the program carries, as `file` sees them: at the paths that they had when it was
+//! built, and before or behind the disk as their [`Precedence`] says.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{LazyLock, Mutex};
+
+use erlcast_abi::archive::{Entry, Kind, Precedence};
+
+use super::names;
+use crate::heap::term::Term;
+use crate::sys::files::{self, FileKind, Info};
+use crate::sys::lock;
+use crate::vm::native::Outcome;
+use crate::vm::process::Process;
+use crate::vm::program;
+
+natives! {
+    leaf "erlcast":"carried"/1 => carried;
+}
+
+/// The outermost folders in which nothing can be changed.
+static READ_ONLY: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let mut folders: Vec<PathBuf> = Vec::new();
+    let entries = program::archives().flat_map(|archive| archive.entries());
+    for entry in entries.filter(|entry| entry.precedence == Precedence::ReadOnly) {
+        let path = files::path(entry.path.to_vec());
+        if !folders.iter().any(|folder| path.starts_with(folder)) {
+            folders.push(path);
+        }
+    }
+    folders
+});
+
+/// The carried files whose places on the disk the program has written to.
+static REPLACED: Mutex<BTreeSet<&[u8]>> = Mutex::new(BTreeSet::new());
+
+/// The form in which archives have a path. They hold no links, so `..` undoes the name before it.
+fn normal(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = normal.pop(),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+fn find(normal: &Path) -> Option<Entry<'static>> {
+    program::archives().find_map(|archive| archive.find(normal.as_os_str().as_encoded_bytes()))
+}
+
+fn is_read_only(normal: &Path) -> bool {
+    READ_ONLY.iter().any(|folder| normal.starts_with(folder))
+}
+
+/// What a reader finds at `path`.
+pub(super) fn either<T>(
+    path: &Path,
+    from_disk: impl FnOnce() -> io::Result<T>,
+    from_archive: impl FnOnce(Entry<'static>) -> io::Result<T>,
+) -> io::Result<T> {
+    if !path.is_absolute() {
+        return from_disk();
+    }
+    let normal = normal(path);
+    match find(&normal).filter(|entry| !lock(&REPLACED).contains(entry.path)) {
+        None if is_read_only(&normal) => Err(ErrorKind::NotFound.into()),
+        None => from_disk(),
+        // The disk may also be closed to this user, as the home of whoever built the program is.
+        Some(entry) if entry.precedence == Precedence::Disk => {
+            from_disk().or_else(|_| from_archive(entry))
+        }
+        Some(entry) => from_archive(entry),
+    }
+}
+
+/// `path`, unless a change to it would never be read back.
+pub(super) fn writable(path: &Path) -> io::Result<&Path> {
+    if READ_ONLY.is_empty() && !path.is_absolute() {
+        return Ok(path);
+    }
+    let normal = match path.is_absolute() {
+        true => normal(path),
+        false => normal(&files::working_dir()?.join(path)),
+    };
+    if is_read_only(&normal) {
+        return Err(ErrorKind::ReadOnlyFilesystem.into());
+    }
+    // The program has been told that the folder exists, as `c/1` has of an application's `ebin`.
+    if let Some(folder) = normal.parent().filter(|folder| find(folder).is_some()) {
+        _ = files::make_dir(folder);
+    }
+    lock(&REPLACED).extend(find(&normal).map(|entry| entry.path));
+    Ok(path)
+}
+
+pub(super) fn contents(entry: Entry<'static>) -> io::Result<&'static [u8]> {
+    if entry.kind == Kind::Folder { Err(ErrorKind::IsADirectory.into()) } else { Ok(entry.bytes) }
+}
+
+/// The names in a folder, whichever archives have them.
+pub(super) fn names(folder: Entry<'static>) -> io::Result<Vec<OsString>> {
+    if folder.kind != Kind::Folder {
+        return Err(ErrorKind::NotADirectory.into());
+    }
+    let prefix = [folder.path, b"/"].concat();
+    let below = program::archives().flat_map(|archive| archive.starting_with(&prefix));
+    let names = below.map(|entry| &entry.path[prefix.len()..]).filter(|name| !name.contains(&b'/'));
+    let names: BTreeSet<_> = names.collect();
+    Ok(names.into_iter().map(|name| files::path(name.to_vec()).into_os_string()).collect())
+}
+
+pub(super) fn info(entry: Entry<'static>) -> Info {
+    let (kind, mode) = match entry.kind {
+        Kind::Folder => (FileKind::Directory, 0o040_555),
+        _ => (FileKind::Regular, 0o100_444),
+    };
+    Info {
+        size: entry.bytes.len() as u64,
+        kind,
+        mode,
+        is_readable: true,
+        links: 1,
+        ..Info::default()
+    }
+}
+
+fn carried<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
+    let Some(entry) = find(&normal(&names::path(name)?)) else { return Ok(atom!(none)) };
+    Ok(match names(entry) {
+        Ok(names) => p.list(names.iter().map(|name| names::decode(p, name.as_encoded_bytes()))),
+        Err(_) => p.binary(entry.bytes),
+    })
+}

@@ -1,0 +1,233 @@
+//! The module table: which version of each module is current, and which is old.
+//!
+//! A program starts with the *built* version of each of its modules, which is native code, carried
+//! bytecode or both. Such a module has no row here until a call links to its bytecode or something
+//! is loaded in its place.
+//!
+//! Calls do not consult the table. They go through [records](FunRecord), which [`link`] points at
+//! code on their first use. Any change to a module diverts all the records that were linked to it,
+//! so that their next calls link again.
+
+mod built;
+mod changes;
+
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use erlcast_abi::code::fun::Kind as Origin;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub(crate) use self::changes::{
+    Refusal, abort_purge, begin_purge, complete_purge, delete, finish_loading, finish_on_load,
+    is_running_old_code, on_load_entry,
+};
+use crate::heap::atom::Atom;
+use crate::heap::term::{FunRecord, Stamp, Term};
+use crate::heap::{Heap, statics};
+use crate::vm::code::Descriptor;
+use crate::vm::program;
+
+/// What the runtime needs of the interpreter. A closed program has none, and so does not link it.
+pub(crate) struct Loader {
+    /// Reads a `.beam` file, or says what is wrong with it.
+    pub(crate) prepare: fn(&[u8], Provenance) -> Result<Arc<dyn Image>, &'static str>,
+    /// The entry of the native with this module, name and arity.
+    pub(crate) native: fn(Atom, Atom, u8) -> Option<Descriptor>,
+    /// The text that says which functions were interpreted most.
+    pub(crate) profile: fn() -> String,
+}
+
+/// Where a `.beam` file comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Provenance {
+    Loaded,
+    Carried,
+    CarriedFromOtp,
+}
+
+/// A module of bytecode. The descriptors that it gives last as long as it does.
+pub(crate) trait Image: Send + Sync {
+    fn name(&self) -> Atom;
+
+    fn md5(&self) -> [u8; 16];
+
+    fn export(&self, name: Atom, arity: u8) -> Option<Descriptor>;
+
+    /// The function of a local fun, which takes the captured values after the arguments.
+    fn lambda(&self, stamp: &Stamp) -> Option<Descriptor>;
+
+    fn on_load(&self) -> Option<Descriptor>;
+
+    /// Whether `descriptor` is that of one of its functions or frames.
+    fn owns(&self, descriptor: Descriptor) -> bool;
+
+    /// A list of `{Key, Value}` with all that `module_info/1` knows.
+    fn info<'a>(&self, heap: &'a Heap) -> Term<'a>;
+}
+
+#[derive(Clone)]
+enum Version {
+    Built,
+    Loaded(Arc<dyn Image>),
+}
+
+#[derive(Default)]
+struct Module {
+    current: Option<Version>,
+    old: Option<Version>,
+    /// A version whose `on_load` function has yet to say whether it becomes current.
+    candidate: Option<Version>,
+    /// The version that a purge is looking for in the processes.
+    doomed: Option<Doomed>,
+    linked: Vec<&'static FunRecord>,
+    /// Whether `linked` has, or has had, the records that the compiler linked.
+    has_changed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Doomed {
+    Old,
+    Candidate,
+}
+
+type Table = FxHashMap<Atom, Module>;
+
+static TABLE: RwLock<Table> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+
+fn read() -> RwLockReadGuard<'static, Table> {
+    TABLE.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn write() -> RwLockWriteGuard<'static, Table> {
+    TABLE.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn row(table: &mut Table, name: Atom) -> &mut Module {
+    let current = || built::exists(name).then_some(Version::Built);
+    table.entry(name).or_insert_with(|| Module { current: current(), ..Module::default() })
+}
+
+fn current(name: Atom) -> Option<Version> {
+    let changed = read().get(&name).map(|module| module.current.clone());
+    changed.unwrap_or_else(|| built::exists(name).then_some(Version::Built))
+}
+
+impl Version {
+    fn image(&self, name: Atom) -> Option<&dyn Image> {
+        match self {
+            Version::Built => built::image(name),
+            Version::Loaded(image) => Some(&**image),
+        }
+    }
+}
+
+pub(crate) fn is_loaded(name: Atom) -> bool {
+    current(name).is_some()
+}
+
+pub(crate) fn has_old_code(name: Atom) -> bool {
+    read().get(&name).is_some_and(|module| module.old.is_some())
+}
+
+/// The modules that have a current version, in order.
+pub(crate) fn loaded() -> Vec<Atom> {
+    let mut names: Vec<_> = built::names().chain(read().keys().copied()).collect();
+    names.sort_unstable();
+    names.dedup();
+    names.retain(|&name| is_loaded(name));
+    names
+}
+
+/// What the current version says of itself, if it has bytecode.
+pub(crate) fn bytecode_info(heap: &Heap, name: Atom) -> Option<Term<'_>> {
+    Some(current(name)?.image(name)?.info(heap))
+}
+
+pub(crate) fn is_exported(module: Atom, name: Atom, arity: u8) -> bool {
+    let literal = statics::export(module, name, arity);
+    if literal.is_some_and(|fun| fun.record().code(arity.into()).is_some()) {
+        return true;
+    }
+    let Some(version) = current(module) else { return false };
+    let is_native = literal.is_some_and(|fun| fun.record().is_compiled());
+    (is_native && matches!(version, Version::Built))
+        || version.image(module).is_some_and(|image| image.export(name, arity).is_some())
+}
+
+/// What became of an attempt to [`link`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Link {
+    Done,
+    /// Its code is being purged, and may yet be spared.
+    Undecided,
+    /// Its module is loaded, and does not have it.
+    NoFunction,
+    NoModule,
+}
+
+enum Target {
+    Native,
+    Entry(Descriptor),
+}
+
+/// Points `record` at the code that its calls run now.
+pub(crate) fn link(record: &'static FunRecord) -> Link {
+    let name = record.module();
+    if !built::exists(name) && !read().contains_key(&name) {
+        return Link::NoModule;
+    }
+    // Inflating takes long, so it is done before other calls are locked out.
+    if !record.is_compiled() && matches!(current(name), Some(Version::Built)) {
+        built::image(name);
+    }
+
+    let mut table = write();
+    let module = row(&mut table, name);
+    let target = match record.origin() {
+        Origin::External => module.export(record),
+        Origin::Compiled | Origin::Stamped => module.local_fun(record),
+    };
+    let was_linked = record.entry() != 0;
+    match target {
+        Ok(Target::Native) => record.undivert(),
+        Ok(Target::Entry(entry)) => record.divert(entry.address()),
+        Err(failure) => return failure,
+    }
+    if !was_linked {
+        module.linked.push(record);
+    }
+    Link::Done
+}
+
+impl Module {
+    fn export(&self, record: &FunRecord) -> Result<Target, Link> {
+        let (module, name, arity) = (record.module(), record.name(), record.arity());
+        let version = self.current.as_ref().ok_or(Link::NoModule)?;
+        // A built-in function stays what it is, whatever is loaded.
+        let native = program::loader().and_then(|loader| (loader.native)(module, name, arity));
+        if record.is_compiled() && (native.is_some() || matches!(version, Version::Built)) {
+            return Ok(Target::Native);
+        }
+        let entry = native.or_else(|| version.image(module)?.export(name, arity));
+        entry.map(Target::Entry).ok_or(Link::NoFunction)
+    }
+
+    /// A local fun keeps to the version that made it, for as long as that is there.
+    fn local_fun(&self, record: &'static FunRecord) -> Result<Target, Link> {
+        let find = |version: &Version| match (record.origin(), version) {
+            (Origin::Compiled, Version::Built) => Some(Target::Native),
+            (Origin::Compiled, Version::Loaded(_)) => None,
+            _ => version.image(record.module())?.lambda(&record.stamp()).map(Target::Entry),
+        };
+        let versions = [
+            (&self.current, false),
+            (&self.candidate, self.doomed == Some(Doomed::Candidate)),
+            (&self.old, self.doomed == Some(Doomed::Old)),
+        ];
+        for (version, is_doomed) in versions {
+            if let Some(target) = version.as_ref().and_then(find) {
+                return if is_doomed { Err(Link::Undecided) } else { Ok(target) };
+            }
+        }
+        Err(if self.current.is_some() { Link::NoFunction } else { Link::NoModule })
+    }
+}
