@@ -97,6 +97,9 @@ pub fn pack(bytes: &[u8], dropped: &[&[u8; 4]]) -> Result<Vec<u8>, Error> {
     Ok(packed)
 }
 
+/// A name and its data.
+type Chunk<'a> = (&'a [u8], &'a [u8]);
+
 /// What a compiled module says about itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interface {
@@ -181,7 +184,7 @@ impl<'a> Container<'a> {
     }
 
     /// The name and the data of each chunk.
-    fn chunks(&self) -> Result<Vec<(&[u8], &[u8])>, Error> {
+    fn chunks(&self) -> Result<Vec<Chunk<'_>>, Error> {
         const SHORT: Error = Error::Damaged("it is cut short");
         let mut rest = sized(&mut &self.0[4..]).and_then(|form| form.get(4..)).ok_or(SHORT)?;
         let mut chunks = Vec::new();

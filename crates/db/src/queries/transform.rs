@@ -99,7 +99,9 @@ fn run(
     let forms = forms.map_err(|why| Failure::Other(why.to_string()))?;
     let trust = project.trust(db);
     let code_path = project.code_path(db).iter().filter(|folder| trust.covers(folder));
-    let code_path: Vec<_> = code_path.cloned().collect();
+    let mut code_path: Vec<_> = code_path.cloned().collect();
+    // rebar3 has a test's folder on the path, and PropEr's transform finds sources by that.
+    code_path.extend(file.path(db).parent().filter(|it| it.ends_with("test")).map(Into::into));
     let told = compiler_options(db, file);
 
     let mut wanted = transforms.to_vec();

@@ -29,12 +29,14 @@ use crate::vm::program;
 /// What the runtime needs of the interpreter. A closed program has none, and so does not link it.
 pub(crate) struct Loader {
     /// Reads a `.beam` file, or says what is wrong with it.
-    pub(crate) prepare: fn(&[u8], Provenance) -> Result<Arc<dyn Image>, &'static str>,
+    pub(crate) prepare: fn(&[u8], Provenance) -> Prepared,
     /// The entry of the native with this module, name and arity.
     pub(crate) native: fn(Atom, Atom, u8) -> Option<Descriptor>,
     /// The text that says which functions were interpreted most.
     pub(crate) profile: fn() -> String,
 }
+
+type Prepared = Result<Arc<dyn Image>, &'static str>;
 
 /// Where a `.beam` file comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use erlcast_abi::natives;
 
-use crate::heap::term::Term;
+use crate::heap::term::{FunRecord, Term};
 use crate::heap::{Heap, external, literal};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
@@ -45,7 +45,18 @@ fn is_builtin<'a>(
 ) -> Outcome<'a> {
     let (module, name) = module.atom_name().zip(name.atom_name()).or_badarg()?;
     let arity = u8::try_from(arity.as_small().or_badarg()?).ok();
-    Ok(Term::bool(arity.and_then(|arity| natives::find(module, name, arity)).is_some()))
+    Ok(Term::bool(arity.is_some_and(|arity| {
+        natives::find(module, name, arity).is_some() || is_shipped_built_in(module, name, arity)
+    })))
+}
+
+/// Whether it is one of the built-in functions that the runtime has in Erlang.
+fn is_shipped_built_in(module: &str, name: &str, arity: u8) -> bool {
+    let is_it = |it: &&FunRecord| {
+        (it.module().name(), it.name().name(), it.arity()) == (module, name, arity)
+    };
+    matches!(module, "erlang" | "erts_internal" | "error_logger" | "os" | "unicode")
+        && program::overrides().iter().any(is_it)
 }
 
 fn module_loaded<'a>(_: &'a Process, module: Term<'a>) -> Outcome<'a> {
