@@ -50,7 +50,7 @@ fn runtime_workspace(driver: &Path, out: &Path) -> PathBuf {
     let mut manifest = format!(
         "[package]\nname = \"runtime\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n\
          [dependencies]\nerlcast-runtime = \"={version}\"\n\
-         [profile.runtime]\ninherits = \"release\"\n[patch.crates-io]\n"
+         [profile.runtime]\ninherits = \"release\"\ncodegen-units = 1\n[patch.crates-io]\n"
     );
     // `cargo package` and `cargo vendor` put the crates side by side, where no registry has them.
     for name in ["erlcast-runtime", "erlcast-abi"] {
@@ -89,6 +89,7 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
         .env("CARGO_ENCODED_RUSTFLAGS", "")
         // Built programs carry their own PCRE2, whatever this machine has installed.
         .env("PCRE2_SYS_STATIC", "1")
+        .env_remove("CARGO_INCREMENTAL")
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     let status = cargo.status().expect("cannot run cargo");
     if !status.success() {

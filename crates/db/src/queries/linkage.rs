@@ -45,7 +45,6 @@ const TOOLS: &[&str] = &[
 const RARE: &[&str] = &[
     "application",
     "erl_error",
-    "erl_lint",
     "erl_pp",
     "erpc",
     "error_logger",
@@ -129,7 +128,8 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
         return false;
     }
     let is_core = |name| application(db, name).is_none_or(|it| CORE.contains(&it));
-    let is_within = caller.starts_with(callee.module.as_str());
+    // Settings are read on paths of every kind.
+    let is_within = caller.starts_with(callee.module.as_str()) || callee.function == "get_env";
     let is_report = matches!(
         caller.as_str(),
         "erlcast_report"

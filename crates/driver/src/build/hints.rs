@@ -58,6 +58,7 @@ const HINTS: &[Hint] = &[
     Hint::Inert(&["otp_internal", "erl_internal", "proc_lib:trans_init/3"]),
     Hint::Inert(&["erlcast_boot", "erlcast_files", "init", "ssl_crl_cache:http_lookup/4"]),
     Hint::Delegates(&["file:call/2"], &["file_server:handle_call/3", "gen:reply/2"]),
+    Hint::Delegates(&["logger_backend:log_allowed/3"], HANDLERS),
     Hint::Needs(&["c", "shell", "shell_default", "escript", "erl_eval", "qlc"], &["compiler"]),
     Hint::Implies(&["qlc_pt"], &["qlc_pt:transform_from_evaluator/2"]),
     // An evaluated expression can call any operator or built-in function.
@@ -99,6 +100,18 @@ const KERNEL: &[&str] = &[
     "gen_server:enter_loop/4",
     "standard_error:start_link/0",
     "user_sup:start/0",
+];
+
+/// What runs for each event that one of OTP's handlers is given. A process that enters a loop as
+/// bytecode stays in that, so the loop's entries are among them.
+const HANDLERS: &[&str] = &[
+    "logger_olp",
+    "logger_h_common",
+    "logger_std_h",
+    "error_logger:get_format_depth/0",
+    "gen_server:enter_loop/3",
+    "gen_server:enter_loop/4",
+    "gen_server:reply/2",
 ];
 
 /// What an evaluated expression most likely calls.

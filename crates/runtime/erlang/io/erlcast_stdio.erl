@@ -138,7 +138,8 @@ request(_, Server) ->
 write(Request, #server{file = File, onlcr = false}) ->
     try_write(File, Request);
 write({put_chars, Encoding, Chars}, #server{file = File}) ->
-    try binary:replace(unicode:characters_to_binary(Chars, Encoding), ~"\n", ~"\r\n", [global]) of
+    try [case Char of $\n -> "\r\n"; _ -> Char end
+         || Char <- unicode:characters_to_list(Chars, Encoding)] of
         Text -> try_write(File, {put_chars, unicode, Text})
     catch
         error:_ -> error

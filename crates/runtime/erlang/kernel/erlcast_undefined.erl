@@ -22,7 +22,7 @@ advise(Module, Function, Arity) ->
     #{is_closed := IsClosed, left_out := LeftOut} = erlcast:manifest(),
     Word = <<" ", (atom_to_binary(Module))/binary, " ">>,
     case [Name || IsClosed orelse not erlang:module_loaded(Module),
-                  {Name, Modules} <- LeftOut, binary:match(Modules, Word) =/= nomatch] of
+                  {Name, Modules} <- LeftOut, has(Modules, Word)] of
         [] ->
             ok;
         _ when IsClosed ->
@@ -36,6 +36,11 @@ advise(Module, Function, Arity) ->
                  "Build with `--keep-app ~ts`.~n",
                  [Module, Application, Application])
     end.
+
+%% `binary:match/2` would be a twentieth of the smallest program.
+has(Text, Word) when binary_part(Text, 0, byte_size(Word)) =:= Word -> true;
+has(<<_, Rest/binary>>, Word) -> has(Rest, Word);
+has(<<>>, _) -> false.
 
 once(Subject, Format, Arguments) ->
     case persistent_term:get({?MODULE, Subject}, untold) of
