@@ -22,6 +22,8 @@ enum Hint {
     Optional(&'static str, &'static [&'static str]),
     /// The atoms in these functions are never called.
     Inert(&'static [&'static str]),
+    /// The atoms in these functions are seldom called, which an open program leaves to bytecode.
+    Unlikely(&'static [&'static str]),
     /// The first send their work to a server, which runs the others.
     Delegates(&'static [&'static str], &'static [&'static str]),
     /// In a closed program, reaching any of the first keeps the others.
@@ -59,6 +61,9 @@ const HINTS: &[Hint] = &[
     Hint::Inert(&["erlcast_boot", "erlcast_files", "init", "ssl_crl_cache:http_lookup/4"]),
     Hint::Delegates(&["file:call/2"], &["file_server:handle_call/3", "gen:reply/2"]),
     Hint::Delegates(&["logger_backend:log_allowed/3"], HANDLERS),
+    Hint::Unlikely(&["io:io_request/2"]),
+    Hint::Delegates(&["io:write/1", "io:write/2"], &["io_lib:write/1"]),
+    Hint::Delegates(&["io:fread/2", "io:fread/3"], &["io_lib:fread/3"]),
     Hint::Needs(&["c", "shell", "shell_default", "escript", "erl_eval", "qlc"], &["compiler"]),
     Hint::Implies(&["qlc_pt"], &["qlc_pt:transform_from_evaluator/2"]),
     // An evaluated expression can call any operator or built-in function.
@@ -165,6 +170,14 @@ pub(super) fn is_inert(function: &Mfa) -> bool {
     });
     matches!(function.function.as_str(), "module_info" | "behaviour_info")
         || INERT.iter().any(|inert| inert.covers(function))
+}
+
+/// Whether the atoms of `function` are not worth following in an open program.
+pub(super) fn is_unlikely(function: &Mfa) -> bool {
+    let is_of_module = |text: &&&str| text.split(':').next() == Some(&function.module);
+    let rows =
+        HINTS.iter().filter_map(|it| if let Hint::Unlikely(row) = it { Some(*row) } else { None });
+    rows.flatten().filter(is_of_module).any(|text| parse(text).covers(function))
 }
 
 /// What a call of `function` keeps.

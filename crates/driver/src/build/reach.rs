@@ -209,7 +209,7 @@ impl<'a> Walk<'a> {
         for callee in uses.calls.iter().chain(&uses.natives).chain(funs).chain([function]) {
             hints::implied(callee, is_user, self.is_closed).for_each(|keep| self.guess_all(keep));
         }
-        if hints::is_inert(function) {
+        if hints::is_inert(function) || (!self.is_closed && hints::is_unlikely(function)) {
             return Ok(());
         }
 
