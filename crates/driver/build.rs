@@ -100,22 +100,23 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
     let name =
         if target.ends_with("msvc") { "erlcast_runtime.lib" } else { "liberlcast_runtime.a" };
     let built = target_dir.join(&target).join("runtime").join(name);
-    let modified = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
-    let is_current =
-        fs::metadata(library).is_ok_and(|it| it.len() > 0) && modified(library) > modified(&built);
-    if !is_current {
-        let staged = library.with_extension("staged");
-        if !strip(&built, &staged) {
-            fs::copy(&built, &staged).expect("cannot copy the runtime's library");
-        }
+    let staged = library.with_extension("staged");
+    if !strip(&built, &staged) {
+        fs::copy(&built, &staged).expect("cannot copy the runtime's library");
+    }
+    // An untouched file spares the driver its compilation.
+    if fs::read(&staged).ok() != fs::read(library).ok() {
         fs::rename(&staged, library).expect("cannot write to OUT_DIR");
     }
 }
 
 /// Copies a library without the debug sections and bitcode of Rust's standard library, which are
-/// most of its size. Returns whether binutils could.
+/// most of its size. The names of its inner functions would be a tenth of a small program, so they
+/// stay only for whoever sets `ERLCAST_RUNTIME_SYMBOLS`. Returns whether binutils could.
 fn strip(from: &Path, to: &Path) -> bool {
+    println!("cargo::rerun-if-env-changed=ERLCAST_RUNTIME_SYMBOLS");
     Command::new("objcopy")
+        .args(env::var_os("ERLCAST_RUNTIME_SYMBOLS").is_none().then_some("--discard-all"))
         .args(["--enable-deterministic-archives", "--strip-debug"])
         .args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
         .args([from, to])

@@ -93,7 +93,7 @@ impl Linker {
         let mut cc = self.cc();
         cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
         cc.args(self.static_libc.map(|_| "-static")).args(FLAGS);
-        cc.args((!self.keeps_debug_info).then_some("-Wl,--strip-debug,--discard-all"));
+        cc.args((!self.keeps_debug_info).then_some("-Wl,--strip-debug"));
         #[cfg(unix)]
         if let Some(ld) = &self.ld {
             // Unlike `-fuse-ld`, this works with a linker of any name and a compiler of any age.
