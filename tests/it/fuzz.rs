@@ -166,11 +166,18 @@ fn compare(project: &Project, build: &str, expected: &[String], verdicts: &mut [
 }
 
 /// A line for each program, as BEAM runs the very `twin.beam` that this leaves. That is optimised,
-/// for the sake of the instructions that only then occur, unless the compiler fails a check of its own.
+/// for the sake of the instructions that only then occur, unless the compiler fails a check of its own
+/// or does not end.
 fn ask_otp_for_bytecode(project: &Project) -> Vec<String> {
     let script = r#"
         Plain = [no_copt, no_ssa_opt, no_bool_opt, no_bsm_opt],
-        compile:file("twin.erl", []) =:= {ok, twin} orelse compile:file("twin.erl", Plain),
+        Optimised = erpc:send_request(node(), fun() ->
+            timer:kill_after(20000),
+            compile:file("twin.erl", [no_spawn_compiler_process])
+        end),
+        try {ok, twin} = erpc:receive_response(Optimised)
+        catch _:_ -> {ok, twin} = compile:file("twin.erl", Plain)
+        end,
         {ok, batch, Code} = compile:file("batch.erl", [binary]),
         {module, batch} = code:load_binary(batch, "batch.erl", Code),
         batch:main(["0", "1000000", "200000"]),
