@@ -31,7 +31,7 @@ const MORE_HELP: &str = "\
 Examples:
   erlcast build hello.erl       Write ./hello, which starts at hello:main/1
   erlcast run hello.erl -- Ada  Build it and run it with an argument
-  erlcast test                  Run the EUnit tests of the project in this folder
+  erlcast test                  Run the tests of the project in this folder
 
 Environment:
   ERLCAST_OTP          A folder that has OTP 29's bin/erl [default: by the PATH]
@@ -60,7 +60,7 @@ enum Command {
     Run(run::Run),
     /// Report errors and warnings
     Check(check::Check),
-    /// Run EUnit tests
+    /// Run EUnit tests and Common Test suites
     Test(test::Test),
     /// Start OTP's shell, with the modules of a project
     Shell(shell::Shell),

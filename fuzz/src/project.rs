@@ -58,7 +58,7 @@ fn load(bytes: &[u8]) {
         db.set_overlay(&FOLDER.path().join(name), Some(text.into()));
     }
     let service = Goal::Service { application: "a".into(), config: None };
-    for goal in [Goal::Tests, service, Goal::Program { main: None }] {
+    for goal in [Goal::Tests(<_>::default()), service, Goal::Program { main: None }] {
         let mut settings = Settings::default();
         settings.inputs.push(FOLDER.path().into());
         if Workspace::new(settings, goal).load(&mut db).is_ok() {

@@ -15,6 +15,6 @@ pub(super) struct Check {
 impl Check {
     pub(super) fn run(self) -> Result<(), Error> {
         let program = Program::default();
-        Session::new(&self.sources, &program, program.goal())?.drive(Session::check)
+        Session::new(&self.sources, &program, program.goal())?.drive(|session| session.check())
     }
 }

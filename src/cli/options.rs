@@ -151,12 +151,12 @@ impl Program {
         Goal::Shell { application: self.app.clone(), config: self.config.clone() }
     }
 
-    pub(super) fn test_goal(&self) -> Goal {
+    pub(super) fn refuse_start_of_tests(&self) {
         if self.main.is_some() || self.app.is_some() {
-            let message = "tests are started by EUnit, and take neither `--main` nor `--app`\n";
+            let message =
+                "tests are started by their framework, and take neither `--main` nor `--app`\n";
             clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
         }
-        Goal::Tests
     }
 }
 

@@ -1,8 +1,12 @@
 //! A compiler, set up by the command line and reporting to the terminal.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
 use erlcast::db::{Cache, Database, Workspace};
 use erlcast::driver::{Compiler, Error, Event, Executable, Request, Stage};
-use erlcast::project::{Goal, Otp};
+use erlcast::project::{Goal, Otp, TestPlan};
+use erlcast::syntax::Diagnostic;
 use erlcast::term::Atom;
 
 use super::options::{self, MessageFormat, Program, Sources};
@@ -16,6 +20,9 @@ pub(super) struct Session {
     pub(super) request: Request,
     /// What the project calls its executable.
     name: Option<Atom>,
+    test_plan: Option<TestPlan>,
+    /// The diagnostics that have been shown since the last change. A run of tests takes several builds.
+    shown: Mutex<HashSet<Diagnostic>>,
     format: MessageFormat,
     timings: bool,
     watch: bool,
@@ -28,7 +35,17 @@ impl Session {
         let workspace = Workspace::new(settings, goal);
         let compiler = Compiler::new(db, sources.jobs.map_or(0, usize::from))?;
         let &Sources { message_format: format, timings, watch, .. } = sources;
-        Ok(Session { compiler, workspace, request, name: None, format, timings, watch })
+        Ok(Session {
+            compiler,
+            workspace,
+            request,
+            name: None,
+            test_plan: None,
+            shown: Mutex::default(),
+            format,
+            timings,
+            watch,
+        })
     }
 
     /// The same, for a program that is run at once.
@@ -45,28 +62,39 @@ impl Session {
         self.name.as_ref()
     }
 
+    pub(super) fn test_plan(&self) -> Option<&TestPlan> {
+        self.test_plan.as_ref()
+    }
+
+    /// Turns to another program of the same sources.
+    pub(super) fn aim(&mut self, goal: Goal) -> Result<(), Error> {
+        if self.workspace.set_goal(goal) { self.load() } else { Ok(()) }
+    }
+
     fn load(&mut self) -> Result<(), Error> {
         let start = self.workspace.load(self.compiler.db_mut())?;
         (self.request.main, self.name) = (start.main, start.name);
+        self.test_plan = start.tests;
         Ok(())
     }
 
     /// Does `work` once, or under `--watch` after every change until the process is ended.
     pub(super) fn drive(
         mut self,
-        mut work: impl FnMut(&Session) -> Result<(), Error>,
+        mut work: impl FnMut(&mut Session) -> Result<(), Error>,
     ) -> Result<(), Error> {
         if !self.watch {
-            let result = self.load().and_then(|()| work(&self));
+            let result = self.load().and_then(|()| work(&mut self));
             // The process is about to end, and freeing a large database takes a while.
             std::mem::forget(self);
             return result;
         }
         let mut watcher = Watcher::new()?;
         loop {
-            if let Err(error) = self.load().and_then(|()| work(&self)) {
+            if let Err(error) = self.load().and_then(|()| work(&mut self)) {
                 terminal::show_error(&error);
             }
+            self.shown = Mutex::default();
             terminal::say("waiting for changes\n");
             watcher.wait(self.compiler.db_mut(), &self.workspace)?;
         }
@@ -95,6 +123,18 @@ impl Session {
 
     fn reporting<T>(&self, work: impl FnOnce(&(dyn Fn(Event) + Sync)) -> T) -> T {
         let reporter = Reporter::new(self.db().clone(), self.format);
-        work(&|event| reporter.on(event))
+        let shown = &self.shown;
+        let earlier = shown.lock().map(|shown| shown.clone()).unwrap_or_default();
+        work(&|event| {
+            if let Event::Diagnostic(diagnostic) = event {
+                if earlier.contains(diagnostic) {
+                    return;
+                }
+                if let Ok(mut shown) = shown.lock() {
+                    shown.insert(diagnostic.clone());
+                }
+            }
+            reporter.on(event);
+        })
     }
 }

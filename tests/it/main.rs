@@ -33,4 +33,5 @@ mod shell;
 mod stored;
 mod streams;
 mod targets;
+mod testing;
 mod transforms;

@@ -42,6 +42,11 @@ impl Workspace {
         Workspace { settings, goal, listings: Listings::default(), generated: Vec::new() }
     }
 
+    /// Makes the next load one for `goal`, and returns whether that is another than before.
+    pub fn set_goal(&mut self, goal: Goal) -> bool {
+        std::mem::replace(&mut self.goal, goal) != self.goal
+    }
+
     /// Reads the folders, and configures `db` with their modules. Call it again after a change.
     pub fn load(&mut self, db: &mut Database) -> Result<Start, Error> {
         let _span = tracing::info_span!("load").entered();

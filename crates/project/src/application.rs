@@ -7,7 +7,7 @@ use erlcast_term::{Atom, Term};
 
 use crate::config::{self, Config, head, pair};
 use crate::reader::{Reader, extension, folder_name, stem};
-use crate::{Error, eunit, hooks, tools};
+use crate::{Error, hooks, tools};
 
 /// Where Gleam puts the Erlang that it generates for a package.
 pub(crate) const GLEAM_SOURCES: &str = "_gleam_artefacts";
@@ -31,6 +31,9 @@ pub struct Application {
     pub options: Vec<Term>,
     /// The list in its `.app` term. A plain folder of modules has none.
     pub properties: Option<Term>,
+    /// The folder that its modules seem to be loaded from, if that is not its `ebin`. Tests look for
+    /// their data there.
+    pub beam_folder: Option<PathBuf>,
 }
 
 /// Why an application is read.
@@ -82,15 +85,6 @@ pub(crate) fn read(
         Some((name, properties)) => (name, Some(complete(reader, folder, &properties, &modules))),
         None => (folder_name(folder), None),
     };
-    if role == Role::Tested {
-        let mut extra = folders(reader, folder, config, "extra_src_dirs", &[]);
-        extra.extend(reader.tree(&folder.join("test")));
-        // Suites and their data are Common Test's.
-        extra.retain(|it| !it.iter().any(|part| part.to_string_lossy().ends_with("_SUITE_data")));
-        add_sources(reader, &mut modules, folder, &extra, config)?;
-        modules.retain(|_, path| !eunit::is_only_a_suite(reader, path));
-        sources.extend(extra);
-    }
 
     let options = options(reader, config, role)?;
     let named = options.iter().filter_map(|option| match option.as_tuple()? {
@@ -112,7 +106,8 @@ pub(crate) fn read(
     let is_ebin = is_plain && folder_name(folder) == "ebin";
     let folder = folder.parent().filter(|_| is_ebin).unwrap_or(folder).to_owned();
     let modules = modules.into_values().collect();
-    Ok(Application { name, folder, root, modules, include_dirs, options, properties })
+    let beam_folder = None;
+    Ok(Application { name, folder, root, modules, include_dirs, options, properties, beam_folder })
 }
 
 /// The folders that exist of those that the setting `key` means.
@@ -145,7 +140,7 @@ fn files(reader: &mut Reader, folders: &[PathBuf], ending: &str) -> Vec<PathBuf>
 }
 
 /// Adds the modules in `sources`. One that is generated takes the place of an earlier result.
-fn add_sources(
+pub(crate) fn add_sources(
     reader: &mut Reader,
     modules: &mut BTreeMap<Atom, PathBuf>,
     folder: &Path,
@@ -251,8 +246,7 @@ fn complete(
 fn options(reader: &Reader, config: &Config, role: Role) -> Result<Vec<Term>, Error> {
     let mut given = Vec::new();
     if role == Role::Tested {
-        given.extend(["TEST", "EUNIT"].map(|name| pair("d", Term::atom(name))));
-        given.extend(config.list("eunit_compile_opts").cloned());
+        given.push(pair("d", Term::atom("TEST")));
     }
     given.extend(config.list("erl_opts").cloned());
     given.extend(config.names("defines").map(|name| pair("d", Term::Atom(name))));

@@ -10,11 +10,20 @@ use crate::reader::Reader;
 use crate::{Error, tools};
 
 /// What the applications of an umbrella project take from its own configuration.
-const INHERITED: [&str; 6] =
-    ["erl_opts", "eunit_compile_opts", "src_dirs", "extra_src_dirs", "xrl_opts", "yrl_opts"];
+const INHERITED: [&str; 8] = [
+    "erl_opts",
+    "eunit_compile_opts",
+    "ct_compile_opts",
+    "erlc_compiler",
+    "src_dirs",
+    "extra_src_dirs",
+    "xrl_opts",
+    "yrl_opts",
+];
 
 /// The settings that are lists, and that would seem empty if they were anything else.
-const LISTS: [&str; 8] = [
+const LISTS: [&str; 9] = [
+    "ct_opts",
     "deps",
     "erl_opts",
     "eunit_opts",

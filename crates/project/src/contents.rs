@@ -8,7 +8,7 @@ use erlcast_term::Atom;
 use crate::entry::Entry;
 use crate::layout::Layout;
 use crate::reader::{Listings, Reader};
-use crate::{Application, Error, Host};
+use crate::{Application, Error, Host, TestPlan, Tests};
 
 /// Reads the folders among `sources`. Each that it looks into is noted in `listings`, also if it
 /// fails.
@@ -23,7 +23,7 @@ pub fn read(
         // A module that comes to one of these may change the program.
         reader.list(folder);
     }
-    let mut layout = Layout::read(&mut reader, sources, *goal == Goal::Tests)?;
+    let mut layout = Layout::read(&mut reader, sources, matches!(goal, Goal::Tests(_)))?;
     let entry = Entry::choose(&mut reader, &mut layout, sources, goal)?;
     reader.check_refusals(sources.ignored)?;
     let start = entry.install(&mut reader, &mut layout);
@@ -112,9 +112,9 @@ pub enum Goal {
         /// A `sys.config`, in the place of the one that it names.
         config: Option<PathBuf>,
     },
-    /// A program that runs the EUnit tests of the inputs, with rebar3's `test` profile. Its
-    /// arguments are `-v`, and texts of which a test's `module:function` must contain one.
-    Tests,
+    /// A program that runs one framework's tests of the inputs, with rebar3's `test` profile.
+    /// `erlcast_run_tests.erl` describes its arguments.
+    Tests(Tests),
 }
 
 /// What a project says of its program.
@@ -125,4 +125,6 @@ pub struct Start {
     pub main: Option<Atom>,
     /// What to call the executable, if not after that module.
     pub name: Option<Atom>,
+    /// How its tests are run, if that is the goal.
+    pub tests: Option<TestPlan>,
 }

@@ -10,13 +10,13 @@ use erlcast_term::{Atom, Term};
 use crate::config;
 use crate::layout::Layout;
 use crate::reader::{Reader, stem};
-use crate::{Application, Error, Goal, Sources, Start, emulator, eunit, release};
+use crate::{Application, Error, Goal, Sources, Start, emulator, release, testing};
 
 /// The folder that the modules appear to lie in.
 const FOLDER: &str = "<entry>";
 
 pub(crate) enum Entry {
-    /// One of the user's modules.
+    /// A module that is among the inputs already.
     Own(Start),
     Gleam {
         package: Atom,
@@ -30,8 +30,6 @@ pub(crate) enum Entry {
         applications: Term,
         config: Term,
     },
-    /// With the macros of its module.
-    Tests(Vec<(&'static str, Term)>),
 }
 
 impl Entry {
@@ -58,7 +56,7 @@ impl Entry {
                 }
             }
             (Goal::Program { main: Some(main) }, None) => {
-                Entry::Own(Start { main: Some(main.clone()), name: None })
+                Entry::Own(Start { main: Some(main.clone()), ..Start::default() })
             }
             (Goal::Program { main: None }, None) => Entry::Own(escript(reader, layout)),
             (Goal::Service { application, config }, _) => {
@@ -85,7 +83,9 @@ impl Entry {
                     .map_or(Ok(Vec::new()), |it| release::sys_config(reader, &it, true));
                 Entry::Shell { applications, config: Term::list(config?) }
             }
-            (Goal::Tests, _) => Entry::Tests(eunit::macros(reader, layout, sources.ignored)?),
+            (Goal::Tests(tests), _) => {
+                Entry::Own(testing::prepare(reader, layout, sources, tests)?)
+            }
         })
     }
 
@@ -120,21 +120,31 @@ impl Entry {
                     vec![("APPLICATIONS", applications.clone()), ("CONFIG", config.clone())];
                 ("erlcast_run_shell", include_str!("../erlang/erlcast_run_shell.erl"), None, macros)
             }
-            Entry::Tests(macros) => {
-                let text = include_str!("../erlang/erlcast_run_eunit.erl");
-                ("erlcast_run_eunit", text, None, macros.clone())
-            }
         };
-        let define = |(name, value)| {
-            Term::tuple([Term::atom("d"), Term::atom(format!("ERLCAST_{name}")), value])
-        };
-        let path = PathBuf::from(format!("{FOLDER}/{module}.erl"));
+        add_modules(reader, layout, &[(module, text)], macros);
+        Start { main: Some(module.into()), name: name.cloned(), ..Start::default() }
+    }
+}
+
+/// Makes inputs of `modules`, each a name and a text. Their `macros` get the prefix `ERLCAST_`.
+pub(crate) fn add_modules(
+    reader: &mut Reader,
+    layout: &mut Layout,
+    modules: &[(&str, &str)],
+    macros: Vec<(&str, Term)>,
+) {
+    let define = |(name, value)| {
+        Term::tuple([Term::atom("d"), Term::atom(format!("ERLCAST_{name}")), value])
+    };
+    let options = macros.into_iter().map(define).collect();
+    let mut application = Application { options, ..Application::default() };
+    for &(name, text) in modules {
+        let path = PathBuf::from(format!("{FOLDER}/{name}.erl"));
         reader.generate(path.clone(), text.into());
         layout.inputs.push(path.clone());
-        let options = macros.into_iter().map(define).collect();
-        layout.applications.push(Application { modules: vec![path], options, ..<_>::default() });
-        Start { main: Some(module.into()), name: name.cloned() }
+        application.modules.push(path);
     }
+    layout.applications.push(application);
 }
 
 /// What the escript settings say, such as `%%! -escript main tool_cli`.
@@ -159,7 +169,7 @@ fn escript(reader: &Reader, layout: &Layout) -> Start {
     {
         name = name.or(Some(script));
     }
-    Start { main, name }
+    Start { main, name, ..Start::default() }
 }
 
 /// Whether starting the applications could do more than note that they run.

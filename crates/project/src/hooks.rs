@@ -20,7 +20,7 @@ pub(crate) fn refuse(reader: &Reader, config: &Config, role: Role) -> Result<(),
     };
     let leads_there = |step: &Term| {
         COMPILING.iter().any(|name| step.is_atom(name))
-            || (role == Role::Tested && step.is_atom("eunit"))
+            || (role == Role::Tested && (step.is_atom("eunit") || step.is_atom("ct")))
     };
     let refuse = |setting: &str, what: &str| {
         let why = format!("`{setting}` has `{what}`, which erlcast does not run");

@@ -32,10 +32,18 @@ pub(crate) struct Layout {
     pub(crate) config: Config,
     /// The folder of that project.
     pub(crate) folder: PathBuf,
-    /// The folders of the user's own applications.
-    pub(crate) own_folders: Vec<PathBuf>,
+    /// The user's own applications.
+    pub(crate) own: Vec<Own>,
     /// The package that the first input is a Gleam build of.
     pub(crate) gleam: Option<Atom>,
+}
+
+/// One of the user's own applications, which does not have its test modules yet.
+#[derive(Clone)]
+pub(crate) struct Own {
+    /// Its place among the applications.
+    pub(crate) index: usize,
+    pub(crate) config: Config,
 }
 
 /// A project, once its own applications are read.
@@ -122,10 +130,10 @@ impl Layout {
     }
 
     /// Adds an application of the user's own. Its namesake comes first, as the likely main module.
-    fn add_own(&mut self, application: Application) {
+    fn add_own(&mut self, application: Application, config: Config) {
         let (namesake, others): (Vec<_>, Vec<_>) =
             application.modules.iter().cloned().partition(|path| stem(path) == application.name);
-        self.own_folders.push(application.folder.clone());
+        self.own.push(Own { index: self.applications.len(), config });
         self.inputs.extend(namesake.into_iter().chain(others));
         self.applications.push(application);
     }
@@ -163,7 +171,7 @@ impl Layout {
             }
             let application = application::read(reader, &folder, &config, role)?;
             root.needs.note(&application, &config, &overrides);
-            self.add_own(application);
+            self.add_own(application, config);
         }
 
         let by = folder_name(&root.folder);
@@ -208,8 +216,10 @@ impl Layout {
         }
         for application in all {
             match &gleam {
-                None if is_top(&&application) => self.add_own(application),
-                Some(name) if tests && *name == application.name => self.add_own(application),
+                None if is_top(&&application) => self.add_own(application, Config::default()),
+                Some(name) if tests && *name == application.name => {
+                    self.add_own(application, Config::default())
+                }
                 // A package that was built for development has its tests among its modules.
                 _ => self.applications.push(application),
             }

@@ -20,7 +20,7 @@ fn check(goal: Goal, files: &[(&str, &str)], expect: Expect) {
     let sources = Sources { inputs: &[folder.path().into()], ..Sources::default() };
     let (mut text, inputs, applications) =
         match read(&Disk::default(), sources, &goal, &mut Listings::default()) {
-            Ok(Contents { start: Start { main, name }, inputs, applications, .. }) => {
+            Ok(Contents { start: Start { main, name, .. }, inputs, applications, .. }) => {
                 (format!("main {main:?}, name {name:?}\n"), inputs, applications)
             }
             Err(error) => (format!("{error}\n"), Vec::new(), Vec::new()),
@@ -73,7 +73,7 @@ fn umbrella_passes_its_options_to_its_applications_but_not_to_dependencies() {
 #[test]
 fn tests_have_their_profile_and_folder() {
     check(
-        Goal::Tests,
+        Goal::Tests(Tests::default()),
         &[
             ("rebar.config", "{profiles, [{test, [{erl_opts, [export_all]}, {deps, [mock]}]}]}."),
             ("src/a.app.src", "{application, a, []}."),
@@ -84,11 +84,12 @@ fn tests_have_their_profile_and_folder() {
             ("_build/test/lib/mock/ebin/mock.beam", ""),
         ],
         expect![[r#"
-            main Some("erlcast_run_eunit"), name None
-            *src/a.erl *test/a_tests.erl [{d,'TEST'},{d,'EUNIT'},export_all]
+            main Some("erlcast_run_tests"), name None
+            *src/a.erl [{d,'EUNIT'},{d,'TEST'},export_all]
               [{vsn,"0.0.0"},{modules,[a]}]
             _build/test/lib/mock/ebin/mock.beam []
-            *<entry>/erlcast_run_eunit.erl [{d,'ERLCAST_MODULES',[a,a_tests]},{d,'ERLCAST_OPTIONS',[]}]
+            *test/a_SUITE.erl *test/a_tests.erl [{d,'EUNIT'},{d,'TEST'},export_all]
+            *<entry>/erlcast_run_tests.erl *<entry>/erlcast_run_eunit.erl [{d,'ERLCAST_MODULES',[a,a_SUITE,a_tests]},{d,'ERLCAST_OPTIONS',[]},{d,'ERLCAST_RUNNER',erlcast_run_eunit},{d,'ERLCAST_SYS_CONFIGS',[]},{d,'ERLCAST_STARTED',["crypto","asn1","public_key","ssl","inets"]}]
         "#]],
     );
 }

@@ -210,10 +210,12 @@ impl Packer<'_> {
         let beside = || Some(absolute(source.file.path(db).parent()?)).filter(|it| it.is_dir());
         let own_ebin = application.as_ref().and_then(|name| self.applications.ebin(name));
         // As under rebar3, a test lies beside its data.
-        let is_test =
-            |ebin: &PathBuf| beside().is_some_and(|it| it.starts_with(ebin.with_file_name("test")));
+        let owner = queries::owners(db).get(source.file.path(db));
+        let chosen =
+            owner.and_then(|&index| db.project().applications(db)[index].beam_folder.as_ref());
         let is_source = queries::kind(db, source.file) != queries::Kind::Beam;
-        let ebin = own_ebin.filter(|ebin| is_source && !is_test(ebin)).or_else(beside)?;
+        let ebin =
+            chosen.map(|it| absolute(it)).or(own_ebin.filter(|_| is_source)).or_else(beside)?;
         let application = application.unwrap_or(LOOSE.into());
         if !self.release.code_path.iter().any(|(folder, _)| *folder == ebin) {
             self.release

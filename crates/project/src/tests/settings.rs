@@ -381,7 +381,7 @@ fn makefile_beside_a_rebar_config_still_gives_the_application_and_the_tests_opti
         include erlang.mk",
     );
     assert!(fixture.show(&PROGRAM, &[], properties).starts_with("m [{description"));
-    let options = fixture.show(&Goal::Tests, &[], options);
+    let options = fixture.show(&Goal::Tests(<_>::default()), &[], options);
     assert!(options.contains("{parse_transform,eunit_autoexport}"), "{options}");
 }
 
