@@ -11,6 +11,11 @@ pub(super) fn call(native: &Native, args: &[Term]) -> Evaluated {
         ("erlang", name, _) | ("erlcast", name @ "length", _) => call_erlang(name, args),
         ("maps", "get", [_, _]) => call_erlang("map_get", args),
         ("maps", "is_key", _) => call_erlang("is_map_key", args),
+        ("maps", "find", [key, map @ Term::Map(_)]) => Ok(match map.map_get(key) {
+            Some(value) => Term::tuple([Term::atom("ok"), value.clone()]),
+            None => Term::atom("error"),
+        }),
+        ("maps", "find", [key, other]) => call_erlang("is_map_key", &[key.clone(), other.clone()]),
         ("maps", "put", [key, value, map]) => Ok(eval::update_map(map, key, value, false)?),
         ("lists", "reverse", [list, tail]) => {
             let items = list.as_list().ok_or_else(|| error("badarg"))?;

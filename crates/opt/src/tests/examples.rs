@@ -161,6 +161,29 @@ fn masked_arithmetic_wraps() {
 }
 
 #[test]
+fn finding_a_key_makes_no_tuple() {
+    check(
+        "f(M) when is_map(M) -> case maps:find(a, M) of {ok, V} -> V; error -> 0 end.",
+        expect![[r#"
+            body0 m:f/1 {
+              @0 = m:f/1 row 0
+              @1 = m:f/1 row 2
+            b0(%0):
+              if is_map(%0) then b1 else b4
+            b1:
+              invoke %1 = map_get(%0, a) @0 then b2 else b3
+            b2:
+              return %1
+            b3:
+              return 0
+            b4:
+              raise function_clause(%0) @1
+            }
+        "#]],
+    );
+}
+
+#[test]
 fn max_is_a_test() {
     check(
         "f(A) -> max(A band 7, 3) + 1.",
