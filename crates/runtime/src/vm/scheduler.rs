@@ -6,6 +6,7 @@
 //! *overdue* and ask for help, which is also when further threads are first started. The
 //! [`watchdog`] does the same for a scheduler that is stuck in one turn.
 
+pub(crate) mod errand;
 mod idle;
 pub(crate) mod pool;
 pub(crate) mod rounds;
@@ -94,6 +95,7 @@ struct Peer {
 #[repr(align(64))]
 struct Counters {
     is_busy: AtomicBool,
+    is_on_errand: AtomicBool,
     /// The nanoseconds that it has worked. While it works, the time now and 1 are yet to be added,
     /// which leaves a negative number.
     work_time: AtomicI64,
@@ -321,6 +323,7 @@ impl Scheduler {
             };
             self.end_turn_of_round();
             let spent = self.give_turn(number);
+            errand::run_pending(self.peer);
 
             add(&self.peer.counters.slices, 1);
             add(&self.peer.counters.reductions, spent);

@@ -1,4 +1,4 @@
-//! The NIFs of `prim_file` and `prim_buffer`. Whatever may wait for a disk runs off the schedulers.
+//! The NIFs of `prim_file` and `prim_buffer`. Whatever may wait for a disk runs outside its turn.
 
 /// The [`Call`] of a NIF of `prim_file`. Its job returns errors as values, so it needs no arguments.
 macro_rules! nif {
@@ -33,7 +33,24 @@ fn blocking<'a, J>(p: &'a Process, call: Call<'a, '_>, job: J) -> Transferred<'a
 where
     J: for<'h> FnOnce(&'h Heap) -> io::Result<Term<'h>> + Send + 'static,
 {
-    Ok(p.run_blocking(call, || Ok(Fragment::build(|heap| answer(heap, job(heap))))))
+    paced(p, call, Pace::Quick, Box::new(job))
+}
+
+/// Whether a job usually needs no more than the system's cache.
+#[derive(Clone, Copy)]
+enum Pace {
+    Quick,
+    Slow,
+}
+
+type Job = Box<dyn for<'h> FnOnce(&'h Heap) -> io::Result<Term<'h>> + Send>;
+
+fn paced<'a>(p: &'a Process, call: Call<'a, '_>, pace: Pace, job: Job) -> Transferred<'a> {
+    let job = || Ok(Fragment::build(|heap| answer(heap, job(heap))));
+    Ok(match pace {
+        Pace::Quick => p.run_errand(call, job),
+        Pace::Slow => p.run_blocking(call, job),
+    })
 }
 
 /// Ends a NIF with `ok` or `{error, Posix}`.

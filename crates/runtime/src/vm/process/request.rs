@@ -5,7 +5,7 @@ use super::{Need, Process, Signal, Transfer};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::vm::native::{Error, Name};
-use crate::vm::scheduler::{pool, table};
+use crate::vm::scheduler::{errand, pool, table};
 
 /// A process that waits in a native until it gets one reply.
 pub(crate) struct Caller {
@@ -50,6 +50,17 @@ impl Process {
     ) -> Transfer<'a> {
         let (caller, transfer) = self.await_reply(call);
         pool::run(move || caller.reply(job()));
+        transfer
+    }
+
+    /// The same for a job that seldom blocks for long, and so may run as an [`errand`].
+    pub(crate) fn run_errand<'a>(
+        &'a self,
+        call: Call<'a, '_>,
+        job: impl FnOnce() -> Result<Fragment, Error<'static>> + Send + 'static,
+    ) -> Transfer<'a> {
+        let (caller, transfer) = self.await_reply(call);
+        errand::run(Box::new(move || caller.reply(job())));
         transfer
     }
 

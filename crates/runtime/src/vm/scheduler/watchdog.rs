@@ -2,8 +2,8 @@
 //!
 //! A thread looks at the schedulers every few milliseconds while any is awake. One that is still in
 //! the turn of the last look is overdue, so others may take its queue. If it has also been
-//! computing since, rather than waiting for a core, it is *excused*: it does not count against the
-//! number of schedulers, and a further one may work until its turn ends.
+//! computing since, rather than waiting for a core, or is on an [`errand`], it is *excused*: it does
+//! not count against the number of schedulers, and a further one may work until its turn ends.
 //!
 //! The same thread gives free memory back, as [`trim`](super::trim) describes.
 
@@ -14,7 +14,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::trim::Trimmer;
-use super::{Peer, SHARED_WORK, ask_for_help, awake, peers, timers};
+use super::{Peer, SHARED_WORK, ask_for_help, awake, errand, peers, timers};
 use crate::sys::{clock, signals, stdio};
 
 const INTERVAL: Duration = Duration::from_millis(4);
@@ -64,7 +64,11 @@ fn watch() {
             sightings.resize(sightings.len().max(peer.index + 1), Sighting::default());
             let Some(computed) = sightings[peer.index].renew(peer) else { continue };
             peer.is_overdue.store(true, Relaxed);
-            excused += usize::from(computed >= LONG_TURN);
+            let is_blocked = peer.counters.is_on_errand.load(Relaxed);
+            if is_blocked {
+                errand::pause_after(INTERVAL.as_nanos() as u64);
+            }
+            excused += usize::from(is_blocked || computed >= LONG_TURN);
             is_any_stuck = true;
             is_work_stuck |= !peer.stealer.is_empty();
         }

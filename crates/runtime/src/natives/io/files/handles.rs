@@ -3,11 +3,11 @@
 use std::io::{self, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use super::owners::Handle;
-use super::{Transferred, answer, blocking, carried, contents, effect, info, names, ok};
+use super::{
+    Pace, Transferred, answer, blocking, carried, contents, effect, info, names, ok, paced,
+};
 use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Heap, Resource};
 use crate::sys::files::{Advice, File, FileKind, Modes, invalid};
@@ -34,11 +34,8 @@ natives! {
     transfer "prim_file":"read_handle_info_nif"/1 => read_info;
 }
 
-/// The most that a scheduler itself copies out of the system's cache.
+/// The most that a scheduler itself copies into or out of the system's cache.
 const MOST_INLINE: usize = 1 << 17;
-/// The most that it writes there, and how long that may take.
-const MOST_INLINE_WRITE: usize = 1 << 14;
-const QUICK: Duration = Duration::from_micros(100);
 /// What an open file counts for towards its process's next collection.
 const HANDLE_BYTES: usize = 1 << 10;
 
@@ -46,21 +43,16 @@ pub(super) struct Open {
     file: File,
     /// Whether it may be a standard stream, whose pending output then has to go first.
     is_stream: bool,
-    /// Whether its last write was quick, as one is that only fills the system's cache. Changing
-    /// threads costs more than such a write, and most systems cannot tell one in advance.
-    is_quick: AtomicBool,
 }
 
 impl Open {
     fn new(file: File, is_stream: bool) -> Open {
-        Open { file, is_stream, is_quick: AtomicBool::new(false) }
+        Open { file, is_stream }
     }
 
-    fn write(&self, vector: Term<'_>, at: Option<u64>) -> io::Result<()> {
-        let (file, start) = (self.in_turn(), Instant::now());
-        contents::write(file, vector, at)?;
-        self.is_quick.store(!self.is_stream && start.elapsed() < QUICK, Ordering::Relaxed);
-        Ok(())
+    /// That of reading or writing `size` bytes.
+    fn pace(&self, size: usize) -> Pace {
+        if self.is_stream || size > MOST_INLINE { Pace::Slow } else { Pace::Quick }
     }
 
     fn in_turn(&self) -> &File {
@@ -189,16 +181,21 @@ fn read<'a>(
         p.spend(100 + size / 64);
         return Ok(Transfer::Return(ok(p, p.binary(&bytes))));
     }
-    blocking(p, nif!("read_nif"), move |heap| {
-        if bytes.is_empty() {
-            let data = open.read(heap, at, size)?;
-            return Ok(if data == atom!(eof) { data } else { ok(heap, data) });
-        }
-        let done = bytes.len();
-        bytes.resize(size, 0);
-        let count = open.file.read(&mut bytes[done..], at.map(|at| at + done as u64))?;
-        Ok(ok(heap, heap.binary(&bytes[..done + count])))
-    })
+    paced(
+        p,
+        nif!("read_nif"),
+        open.pace(size),
+        Box::new(move |heap| {
+            if bytes.is_empty() {
+                let data = open.read(heap, at, size)?;
+                return Ok(if data == atom!(eof) { data } else { ok(heap, data) });
+            }
+            let done = bytes.len();
+            bytes.resize(size, 0);
+            let count = open.file.read(&mut bytes[done..], at.map(|at| at + done as u64))?;
+            Ok(ok(heap, heap.binary(&bytes[..done + count])))
+        }),
+    )
 }
 
 /// Reads a size and a position of 32 bits each, and then what they describe.
@@ -233,21 +230,17 @@ fn write<'a>(
 ) -> Transferred<'a> {
     let (open, at) = (opened(handle)?, at.map(offset).transpose()?);
     let (size, at) = (contents::vector_size(data).or_badarg()?, at.transpose());
-    if let (Ok(open), &Ok(at)) = (&open, &at)
-        && size <= MOST_INLINE_WRITE
-        && open.is_quick.load(Ordering::Relaxed)
-    {
-        p.spend(400);
-        return Ok(Transfer::Return(answer(p, open.write(data, at).map(|()| atom!(ok)))));
-    }
+    let pace = open.as_ref().map_or(Pace::Quick, |open| open.pace(size));
     // The copy shares the bytes of large binaries.
     let data = Fragment::new(data);
-    effect(p, nif!("write_nif"), move || open?.write(data.term(), at?))
+    let write = move || contents::write(open?.in_turn(), data.term(), at?);
+    paced(p, nif!("write_nif"), pace, Box::new(|_| write().map(|()| atom!(ok))))
 }
 
 fn sync<'a>(p: &'a Process, handle: Term<'a>, data_only: Term<'a>) -> Transferred<'a> {
     let (open, is_whole) = (opened(handle)?, data_only == Term::small(0));
-    effect(p, nif!("sync_nif"), move || open?.file.sync(is_whole))
+    let sync = move || open?.file.sync(is_whole);
+    paced(p, nif!("sync_nif"), Pace::Slow, Box::new(|_| sync().map(|()| atom!(ok))))
 }
 
 fn truncate<'a>(p: &'a Process, handle: Term<'a>) -> Transferred<'a> {
