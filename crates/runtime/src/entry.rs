@@ -11,7 +11,7 @@ use crate::heap::term::{Fun, Term};
 use crate::natives::system::os_signals;
 use crate::sys::signals::{self, Arrival};
 use crate::sys::stdio;
-use crate::sys::{clock, exit};
+use crate::sys::{allocator, clock, exit};
 use crate::vm::process::Process;
 use crate::vm::program::{self, Program};
 use crate::vm::scheduler::{self, pool, table};
@@ -26,6 +26,7 @@ unsafe extern "C" fn erlcast_main(
     argv: *const *const c_char,
     program: &'static Program,
 ) -> c_int {
+    allocator::configure();
     program::install(program);
     std::panic::set_hook(Box::new(|panic| {
         stdio::flush_last_words();

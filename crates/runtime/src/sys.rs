@@ -1,5 +1,6 @@
 //! All that touches the operating system. It knows nothing of terms or processes.
 
+pub(crate) mod allocator;
 pub(crate) mod c_heap;
 pub(crate) mod child;
 pub(crate) mod clock;

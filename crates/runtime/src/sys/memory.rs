@@ -54,12 +54,6 @@ pub(crate) fn prefer_huge_pages(range: Range<usize>) {
     unsafe { libc::madvise(start as *mut _, bytes, libc::MADV_HUGEPAGE) };
 }
 
-/// Has the allocator give the system the whole pages that it holds free.
-pub(crate) fn trim() {
-    // SAFETY: it touches only memory that is free.
-    unsafe { libc::malloc_trim(0) };
-}
-
 /// The memory that the program has in use now, if the system tells.
 pub(crate) fn resident_bytes() -> Option<usize> {
     let sizes = std::fs::read_to_string("/proc/self/statm").ok()?;

@@ -30,11 +30,12 @@ const FLAGS: usize = 15;
 #[repr(transparent)]
 pub(super) struct Slot<P, S>(pub(super) AtomicPtr<Home<P, S>>);
 
+/// What senders touch comes last, away from the fields that a running process keeps writing.
 #[repr(C, align(16))]
 pub(super) struct Home<P, S> {
+    process: UnsafeCell<P>,
     number: usize,
     inbox: UnsafeCell<Vec<S>>,
-    process: UnsafeCell<P>,
 }
 
 /// The ownership of a slot's process, which ends with [`Hold::release`] or [`Hold::close`].

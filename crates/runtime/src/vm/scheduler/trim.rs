@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::table;
-use crate::sys::memory;
+use crate::sys::{allocator, memory};
 
 /// The least time between two trims.
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -76,7 +76,7 @@ impl Trimmer {
         if memory::peak_resident_bytes() > SMALL_PROGRAM {
             // Measuring opens a file, which a program that counts its descriptors would see.
             let before = if self.was_slow { memory::resident_bytes() } else { None };
-            memory::trim();
+            allocator::trim();
             if let Some(before) = before
                 && before.saturating_sub(memory::resident_bytes().unwrap_or(0)) <= before / 8
             {

@@ -1,0 +1,121 @@
+//! The allocator: mimalloc for small blocks, and the C library's for large ones.
+//!
+//! A message or a process is often freed by another thread than the one that made it, which takes a
+//! lock in the C library and none in mimalloc. For a large heap, stack or binary that does not
+//! matter, and the C library maps each by itself, so it grows in place and goes back to the system
+//! as soon as it is freed.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use libmimalloc_sys as mimalloc;
+
+use super::fault::out_of_memory;
+
+const LARGEST_SMALL: usize = 8 << 10;
+/// How much address space mimalloc takes at first, in KiB. Its own choice is 1 GiB, which a limit
+/// on the address space would count.
+const FIRST_RESERVE: std::ffi::c_long = 32 << 10;
+
+/// It turns a refusal into [`out_of_memory`], where Rust would abort.
+struct Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+/// Comes before the first allocation.
+pub(crate) fn configure() {
+    // SAFETY: these only set options, which no other thread reads yet.
+    unsafe {
+        mimalloc::mi_option_set(mimalloc::mi_option_arena_reserve, FIRST_RESERVE);
+        // Clearing one huge page takes a tenth of the time that a small program runs.
+        mimalloc::mi_option_set(mimalloc::mi_option_allow_thp, 0);
+    }
+}
+
+/// Gives the system the whole pages that are held free.
+pub(crate) fn trim() {
+    // SAFETY: they touch only memory that is free.
+    unsafe {
+        mimalloc::mi_collect(true);
+        libc::malloc_trim(0);
+    }
+}
+
+#[inline(always)]
+fn is_small(layout: Layout) -> bool {
+    layout.size() <= LARGEST_SMALL
+}
+
+#[inline]
+fn granted(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() { out_of_memory() } else { memory }
+}
+
+// SAFETY: a block's layout says which allocator has it, and each is used as it asks.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: our caller's duties are the same.
+        granted(unsafe {
+            match is_small(layout) {
+                true if layout.align() <= align_of::<usize>() => {
+                    mimalloc::mi_malloc(layout.size()).cast()
+                }
+                true => mimalloc::mi_malloc_aligned(layout.size(), layout.align()).cast(),
+                false => System.alloc(layout),
+            }
+        })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: our caller's duties are the same.
+        granted(unsafe {
+            match is_small(layout) {
+                true => mimalloc::mi_zalloc_aligned(layout.size(), layout.align()).cast(),
+                false => System.alloc_zeroed(layout),
+            }
+        })
+    }
+
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: our caller promises that the size makes a layout, and that the block has the old.
+        unsafe {
+            let resized = Layout::from_size_align_unchecked(size, layout.align());
+            if !is_small(layout) && !is_small(resized) {
+                return granted(System.realloc(memory, layout, size));
+            }
+            let moved = self.alloc(resized);
+            moved.copy_from_nonoverlapping(memory, layout.size().min(size));
+            self.dealloc(memory, layout);
+            moved
+        }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: our caller's duties are the same.
+        unsafe {
+            match is_small(layout) {
+                true => mimalloc::mi_free(memory.cast()),
+                false => System.dealloc(memory, layout),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LARGEST_SMALL;
+
+    #[test]
+    fn a_block_keeps_its_contents_between_the_two_allocators() {
+        let byte = |at: usize| (at % 251) as u8;
+        let mut bytes = Vec::new();
+        (0..4 * LARGEST_SMALL).for_each(|at| bytes.push(byte(at)));
+        assert!(bytes.iter().copied().eq((0..4 * LARGEST_SMALL).map(byte)));
+
+        bytes.truncate(100);
+        bytes.shrink_to_fit();
+        assert!(bytes.iter().copied().eq((0..100).map(byte)));
+    }
+}
