@@ -2,15 +2,15 @@
 
 use std::alloc::{Layout, alloc};
 use std::cmp::Ordering;
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{self, AtomicUsize};
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use erlcast_abi::term::{ATOM, atom as record};
+use rustc_hash::FxHashMap;
 
 use crate::heap::statics;
-use crate::heap::term::Term;
+use crate::heap::term::{Term, compare_bytes};
 
 /// The term for an atom that the runtime names: `atom!(badarg)` or `atom!("EXIT")`.
 macro_rules! atom {
@@ -34,7 +34,7 @@ pub(crate) const COUNT_LIMIT: usize = 1 << 20;
 #[repr(transparent)]
 pub(crate) struct Atom(usize);
 
-static MADE: LazyLock<RwLock<HashMap<&'static str, Atom>>> = LazyLock::new(RwLock::default);
+static MADE: LazyLock<RwLock<FxHashMap<&'static str, Atom>>> = LazyLock::new(RwLock::default);
 
 impl Atom {
     /// # Safety
@@ -120,7 +120,7 @@ impl Ord for Atom {
         if statics::has_atom(*self) && statics::has_atom(*other) {
             self.0.cmp(&other.0)
         } else {
-            self.name().cmp(other.name())
+            compare_bytes(self.name().as_bytes(), other.name().as_bytes())
         }
     }
 }

@@ -91,7 +91,7 @@ impl Heap {
     }
 
     /// An object of `size` fields, which are nil until `fill` sets them.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn object_with<'a>(
         &'a self,
         kind: Kind,

@@ -22,7 +22,7 @@ use erlcast_abi::Word;
 pub(crate) use erlcast_abi::term::Kind;
 use erlcast_abi::term::{self as abi, SMALL_SHIFT};
 
-pub(crate) use self::bits::{BitWriter, Bits, copy_short};
+pub(crate) use self::bits::{BitWriter, Bits, compare_bytes, copy_short};
 pub(crate) use self::foreign::{Identifier, Sort};
 pub(crate) use self::fun::{Fun, FunRecord, Stamp};
 pub(crate) use self::iodata::Piece;

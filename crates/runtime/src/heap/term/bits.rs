@@ -130,7 +130,7 @@ impl PartialEq for Bits<'_> {
 
 /// The order of two runs of bytes. Most differ, or end, so soon that a call would cost more.
 #[inline(always)]
-pub(super) fn compare_bytes(a: &[u8], b: &[u8]) -> Ordering {
+pub(crate) fn compare_bytes(a: &[u8], b: &[u8]) -> Ordering {
     #[inline(always)]
     fn both_ends<const N: usize>(bytes: &[u8]) -> u128 {
         let mut ends = [0; 16];

@@ -164,7 +164,7 @@ impl<'a> Map<'a> {
     }
 
     /// Sets the leading pairs whose keys a flat map has, in one copy of it. Gives how many.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn update_many(self, heap: &'a Heap, pairs: &[[Term<'a>; 2]]) -> (Map<'a>, usize) {
         let (Form::Flat(flat), Some(&[key, value])) = (self.form(), pairs.first()) else {
             return (self, 0);
@@ -319,10 +319,30 @@ impl<'a> Flat<'a> {
         Map(heap.object_from(Kind::FlatMap, &[left, &[value], right], |it| it[0] = keys))
     }
 
+    /// The map with the values of `other`, if it has the very words of all its keys. Most merges put
+    /// a few options over their defaults, and this orders no keys.
+    fn update_from(self, heap: &'a Heap, other: Flat<'a>) -> Option<Map<'a>> {
+        let mut places = [0_u8; FLAT_MAP_LIMIT];
+        let mut unseen = self.keys.iter().enumerate();
+        for (place, key) in places.iter_mut().zip(other.keys) {
+            *place = unseen.find(|(_, own)| own.0 == key.0)?.0 as u8;
+        }
+        Some(Map(heap.object_from(Kind::FlatMap, &[self.fields], |fields| {
+            for (&place, &value) in places.iter().zip(&other.fields[1..]) {
+                fields[1 + usize::from(place)] = value;
+            }
+        })))
+    }
+
     /// The merged map, unless that is `other`.
     fn merge(self, heap: &'a Heap, other: Flat<'a>) -> Option<Map<'a>> {
         if self.fields[0].0 == other.fields[0].0 {
             return None;
+        }
+        if other.keys.len() <= self.keys.len()
+            && let Some(updated) = self.update_from(heap, other)
+        {
+            return Some(updated);
         }
         let mut pairs = Pairs::new();
         let mut left = self.pairs().peekable();

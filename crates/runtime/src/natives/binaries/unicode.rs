@@ -25,7 +25,7 @@ trait Output {
 }
 
 impl Output for Utf8 {
-    #[inline]
+    #[inline(always)]
     fn character(&mut self, character: char) {
         if character.is_ascii() {
             self.push(character as u8);

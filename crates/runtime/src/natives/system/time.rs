@@ -106,7 +106,11 @@ fn civil(seconds: i64) -> [i64; 6] {
     while days_before(year, 1) > days {
         year -= 1;
     }
-    let month = (2..=12).take_while(|&month| days_before(year, month) <= days).last().unwrap_or(1);
+    // A month has at most 31 days, so this is the month or the one before it.
+    let mut month = (days - days_before(year, 1)) / 31 + 1;
+    if month < 12 && days_before(year, month + 1) <= days {
+        month += 1;
+    }
     let day = days - days_before(year, month) + 1;
     [year, month, day, second / 3600, second / 60 % 60, second % 60]
 }

@@ -168,6 +168,9 @@ fn next<'a>(p: &'a Process, path: Term<'a>, map: Term<'a>, mode: Term<'a>) -> Ou
     if mode != atom!(iterator) {
         return Err(Error::Badarg);
     }
+    if path == Term::small(0) && source.len() <= FLAT_MAP_LIMIT {
+        return chain(p, map).or_badarg();
+    }
     let mut pairs = Pairs::new();
     let rest = batch(source, path, &mut pairs).or_badarg()?;
     p.spend(pairs.len() / CELLS_PER_REDUCTION);

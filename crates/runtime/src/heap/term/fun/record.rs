@@ -2,7 +2,8 @@
 //! once for each function and never freed, like atoms, so a fun outlives its code.
 
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError, RwLock};
 
 use erlcast_abi::code::fun::{self as abi, Kind as Origin};
@@ -55,7 +56,29 @@ struct Stamped(FunRecord, Stamp);
 
 impl FunRecord {
     /// The cell of `Module:Name/Arity`, whether or not there is such a function.
+    #[inline]
     pub(crate) fn export(module: Atom, name: Atom, arity: u8) -> &'static FunRecord {
+        // Each call of a callback comes here, so the recent answers are kept where one load finds
+        // them. Atoms lie at multiples of 16.
+        const SLOTS: usize = 1 << 10;
+        static RECENT: [AtomicPtr<FunRecord>; SLOTS] =
+            [const { AtomicPtr::new(null_mut()) }; SLOTS];
+
+        let mixed = (module.address() >> 4).wrapping_mul(31)
+            ^ ((name.address() >> 4) + usize::from(arity) * 67);
+        let slot = &RECENT[mixed % SLOTS];
+        // SAFETY: only records are stored there, and none is ever freed.
+        if let Some(record) = unsafe { slot.load(Ordering::Acquire).as_ref() }
+            && (record.module, record.name(), record.arity()) == (module, name, arity)
+        {
+            return record;
+        }
+        let record = FunRecord::find_export(module, name, arity);
+        slot.store(std::ptr::from_ref(record).cast_mut(), Ordering::Release);
+        record
+    }
+
+    fn find_export(module: Atom, name: Atom, arity: u8) -> &'static FunRecord {
         type Shard = RwLock<FxHashMap<(Atom, Atom, u8), &'static FunRecord>>;
         static SHARDS: LazyLock<[Shard; 16]> = LazyLock::new(Default::default);
 
