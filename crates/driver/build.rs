@@ -1,5 +1,8 @@
-//! Prepares what `src/embedded.rs` includes: the runtime's static library, and hashes of the
-//! compiler's own sources for the keys of the cache.
+//! Prepares what `src/embedded.rs` includes: the static libraries of the runtime and of OpenSSL,
+//! and hashes of the compiler's own sources for the keys of the cache.
+
+#[path = "build/libcrypto.rs"]
+mod libcrypto;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,13 +21,20 @@ fn main() {
     stamp::define("BACK_END", back_end);
     stamp::define("DRIVER", stamp::sources(&driver, &["driver"], |_| true));
 
-    let library = out.join("runtime.a");
+    let libraries @ [runtime, crypto] = &["runtime.a", "libcrypto.a"].map(|name| out.join(name));
     if is_linting() {
-        fs::write(&library, []).expect("cannot write to OUT_DIR");
+        for library in libraries {
+            fs::write(library, []).expect("cannot write to OUT_DIR");
+        }
     } else {
-        build_runtime(&runtime_workspace(&driver, &out), &runtime_target_dir(&out), &library);
+        let target_dir = runtime_target_dir(&out);
+        // Much of the runtime's build is one long step, which leaves processors for OpenSSL's.
+        std::thread::scope(|scope| {
+            scope.spawn(|| copy_if_changed(&libcrypto::library(&target_dir), crypto));
+            build_runtime(&runtime_workspace(&driver, &out), &target_dir, runtime);
+        });
     }
-    let bytes = fs::read(&library).expect("cannot read the runtime's library");
+    let bytes = libraries.each_ref().map(|path| fs::read(path).expect("cannot read from OUT_DIR"));
     stamp::define("RUNTIME", stamp::hash(bytes));
 }
 
@@ -101,12 +111,14 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
         if target.ends_with("msvc") { "erlcast_runtime.lib" } else { "liberlcast_runtime.a" };
     let built = target_dir.join(&target).join("runtime").join(name);
     let staged = library.with_extension("staged");
-    if !strip(&built, &staged) {
-        fs::copy(&built, &staged).expect("cannot copy the runtime's library");
-    }
-    // An untouched file spares the driver its compilation.
-    if fs::read(&staged).ok() != fs::read(library).ok() {
-        fs::rename(&staged, library).expect("cannot write to OUT_DIR");
+    copy_if_changed(if strip(&built, &staged) { &staged } else { &built }, library);
+}
+
+/// An untouched file spares the driver its compilation.
+fn copy_if_changed(from: &Path, to: &Path) {
+    let bytes = fs::read(from).unwrap_or_else(|why| panic!("cannot read {from:?}: {why}"));
+    if fs::read(to).ok().as_ref() != Some(&bytes) {
+        fs::write(to, bytes).expect("cannot write to OUT_DIR");
     }
 }
 

@@ -9,5 +9,8 @@ pub(crate) const BACK_END: &str = env!("ERLCAST_BACK_END_HASH");
 /// The runtime's static library, for the machine that the compiler runs on.
 pub(crate) static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
 
-/// A hash of [`RUNTIME`].
+/// OpenSSL's library, which the natives of `crypto` call.
+pub(crate) static LIBCRYPTO: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcrypto.a"));
+
+/// A hash of [`RUNTIME`] and [`LIBCRYPTO`].
 pub(crate) const RUNTIME_HASH: &str = env!("ERLCAST_RUNTIME_HASH");

@@ -5,7 +5,8 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     let folder = |variable| PathBuf::from(env::var_os(variable).expect("Cargo sets it"));
-    // Cargo runs this again after a change to any file of the package, since it names none.
+    // Left to itself, Cargo would not notice that a file is gone.
+    println!("cargo::rerun-if-changed=.");
     let mut rows = String::new();
     list(&folder("CARGO_MANIFEST_DIR"), &mut rows)?;
     fs::write(folder("OUT_DIR").join("files.rs"), format!("&[\n{rows}]"))

@@ -29,7 +29,22 @@ family! {
         "ng_crypto_update_nif"/2, "ng_crypto_final_nif"/1, "ng_crypto_get_data_nif"/1,
         "ng_crypto_one_time_nif"/5,
         "aead_cipher_nif"/7, "aead_cipher_init_nif"/4, "aead_cipher_nif"/4,
-        "hash_equals_nif"/2, "do_exor"/2, "mod_exp_nif"/4,
-        "strong_rand_bytes_nif"/1, "strong_rand_range_nif"/1;
-    Transfer "crypto": "pbkdf2_hmac_nif"/5;
+        "hash_equals_nif"/2, "do_exor"/2, "privkey_to_pubkey_nif"/2,
+        "strong_rand_bytes_nif"/1, "strong_rand_range_nif"/1, "rand_uniform_nif"/2,
+        "rand_seed_nif"/1,
+        "info_nif"/0, "info_lib"/0, "info_fips"/0, "enable_fips_mode_nif"/1,
+        "pubkey_algorithms"/0, "kem_algorithms_nif"/0, "curve_algorithms"/0,
+        "rsa_opts_algorithms"/0,
+        "engine_by_id_nif"/1, "engine_init_nif"/1, "engine_free_nif"/1,
+        "engine_load_dynamic_nif"/0, "engine_ctrl_cmd_strings_nif"/3, "engine_register_nif"/2,
+        "engine_unregister_nif"/2, "engine_add_nif"/1, "engine_remove_nif"/1,
+        "engine_get_first_nif"/0, "engine_get_next_nif"/1, "engine_get_id_nif"/1,
+        "engine_get_name_nif"/1, "engine_get_all_methods_nif"/0, "ensure_engine_loaded_nif"/2;
+    Transfer "crypto": "pbkdf2_hmac_nif"/5, "mod_exp_nif"/4,
+        "pkey_sign_nif"/5, "pkey_sign_heavy_nif"/5, "pkey_verify_nif"/6, "pkey_crypt_nif"/6,
+        "rsa_generate_key_nif"/2, "ec_generate_key_nif"/2, "evp_generate_key_nif"/2,
+        "dh_generate_key_nif"/4,
+        "dh_compute_key_nif"/3, "ecdh_compute_key_nif"/3, "evp_compute_key_nif"/3,
+        "encapsulate_key_nif"/2, "decapsulate_key_nif"/3,
+        "srp_value_B_nif"/5, "srp_host_secret_nif"/5, "srp_user_secret_nif"/7;
 }

@@ -117,7 +117,7 @@ impl fmt::Display for Linker {
 }
 
 /// Writes `objects` and the runtime into `scratch`, and gives the arguments that name them.
-pub(super) fn write_inputs(objects: &[Object], scratch: &Path) -> Result<[&'static str; 4], Error> {
+pub(super) fn write_inputs(objects: &[Object], scratch: &Path) -> Result<Vec<&'static str>, Error> {
     let (units, runtime) = (scratch.join("units.a"), scratch.join("runtime.a"));
     let written = std::thread::scope(|scope| {
         let other = scope.spawn(|| fs::write(&runtime, embedded::RUNTIME));
@@ -125,7 +125,20 @@ pub(super) fn write_inputs(objects: &[Object], scratch: &Path) -> Result<[&'stat
     });
     written.0.map_err(Error::io("write", &units))?;
     written.1.map_err(Error::io("write", &runtime))?;
-    Ok(["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"])
+    let mut inputs = vec!["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"];
+    if calls_crypto(objects) {
+        let library = scratch.join("libcrypto.a");
+        fs::write(&library, embedded::LIBCRYPTO).map_err(Error::io("write", &library))?;
+        inputs.push("libcrypto.a");
+    }
+    Ok(inputs)
+}
+
+/// Whether an object has the symbol of a native of `crypto`. In other programs, the linker drops
+/// the parts of the runtime that call OpenSSL, and with them their undefined symbols.
+fn calls_crypto(objects: &[Object]) -> bool {
+    let part_of_symbol = memchr::memmem::Finder::new(".crypto:");
+    objects.iter().any(|object| part_of_symbol.find(object).is_some())
 }
 
 /// Runs a step of a link in `scratch`.

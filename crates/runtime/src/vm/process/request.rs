@@ -16,6 +16,8 @@ pub(crate) struct Caller {
 pub(crate) struct Reply {
     name: &'static Name,
     result: Result<Fragment, Error<'static>>,
+    /// Whether the term in `result` is the reason of an error.
+    is_reason: bool,
 }
 
 /// A call of a native, as a trace shows it if it fails.
@@ -25,7 +27,13 @@ pub(crate) struct Call<'a, 'b>(pub(crate) &'static Name, pub(crate) &'b [Term<'a
 impl Caller {
     /// Makes the native return or fail, from any thread.
     pub(crate) fn reply(self, result: Result<Fragment, Error<'static>>) {
-        Signal::Reply(Box::new(Reply { name: self.name, result })).send(self.pid);
+        Signal::Reply(Box::new(Reply { name: self.name, result, is_reason: false })).send(self.pid);
+    }
+
+    /// Makes the native fail with a reason that needs a heap.
+    pub(crate) fn raise(self, reason: Fragment) {
+        let reply = Reply { name: self.name, result: Ok(reason), is_reason: true };
+        Signal::Reply(Box::new(reply)).send(self.pid);
     }
 
     pub(super) fn resume(process: &Process, reply: Box<Reply>) {
@@ -102,8 +110,12 @@ impl Process {
 }
 
 fn take_reply<'a>(p: &'a Process, arguments: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
-    let Reply { name, result } = *p.life.reply.take().expect("only a reply ends the wait");
-    result
-        .map(|result| Transfer::Return(p.adopt(result)))
-        .map_err(|error| p.fail_as(name, arguments.as_tuple().unwrap_or_default(), error))
+    let Reply { name, result, is_reason } =
+        *p.life.reply.take().expect("only a reply ends the wait");
+    let error = match result {
+        Ok(reason) if is_reason => Error::Reason(p.adopt(reason)),
+        Ok(value) => return Ok(Transfer::Return(p.adopt(value))),
+        Err(error) => error,
+    };
+    Err(p.fail_as(name, arguments.as_tuple().unwrap_or_default(), error))
 }

@@ -1,20 +1,12 @@
-//! Authenticated encryption: AES-GCM of NIST SP 800-38D, and ChaCha20-Poly1305 of RFC 8439.
-//!
-//! They are put together from their parts, because Erlang chooses the sizes of the nonce and the
-//! tag at run time, and the ready-made crates fix them in types.
+//! Authenticated encryption: GCM, CCM and ChaCha20-Poly1305.
 
-use aes::cipher::{Array, InnerIvInit, StreamCipher};
-use ctr::{Ctr32BE, CtrCore};
-use ghash::GHash;
-use poly1305::Poly1305;
-use poly1305::universal_hash::{KeyInit, UniversalHash};
-use subtle::ConstantTimeEq;
+use std::sync::Mutex;
 
-use super::aes::{Aes, BATCH_BYTES, BLOCK, Block};
-use super::cipher::{Cipher, Mode, chacha};
-use super::{OrBlame, failure, input};
+use super::cipher::{Kind, Mode, STATE_BYTES};
+use super::openssl::CipherContext;
+use super::{OrFailure, blame, fail, input, output, state};
+use crate::heap::Heap;
 use crate::heap::term::Term;
-use crate::natives::binaries::bitstrings::iolist_to_binary;
 use crate::vm::native::{Error, Outcome};
 use crate::vm::process::Process;
 
@@ -24,164 +16,179 @@ natives! {
     leaf "crypto":"aead_cipher_nif"/4 => with_state;
 }
 
-enum Key {
-    Gcm(Box<Aes>),
-    ChaChaPoly(Vec<u8>),
+const LARGEST_TAG: usize = 16;
+
+/// A cipher for any number of messages under one key, in one direction.
+struct Channel {
+    context: CipherContext,
+    mode: Mode,
+    /// The size of the nonces that the key has been prepared for.
+    prepared: Option<usize>,
 }
 
-/// What `crypto:crypto_one_time_aead_init/4` gives.
-struct State {
-    key: Key,
-    tag_size: usize,
-    encrypt: bool,
+struct Message<'a> {
+    key: &'a [u8],
+    nonce: &'a [u8],
+    /// What the tag covers besides the text.
+    header: &'a [u8],
+    text: &'a [u8],
 }
 
-impl Key {
-    fn new<'a>(p: &'a Process, cipher: Term<'a>, key: Term<'a>) -> Result<Key, Error<'a>> {
-        let cipher = Cipher::of(cipher).or_blame(p, 0, "Unknown cipher or invalid key size")?;
-        cipher.mode.is_authenticated().then_some(()).or_blame(p, 0, "Not aead cipher")?;
-        let key = Some(key.as_iodata().or_blame(p, 1, "non-binary key")?);
-        let key =
-            key.filter(|key| key.len() == cipher.key_size).and_then(|key| match cipher.mode {
-                Mode::Gcm => Aes::new(&key).map(Box::new).map(Key::Gcm),
-                _ => Some(Key::ChaChaPoly(key.into_owned())),
-            });
-        key.or_blame(p, 0, "Unknown cipher or invalid key size")
-    }
-
-    /// Encrypts or decrypts `text`, and gives the tag, unless the nonce has a wrong size.
-    fn apply(&self, nonce: &[u8], header: &[u8], text: &mut [u8], encrypt: bool) -> Option<Block> {
-        let sizes = [header.len() as u64, text.len() as u64];
-        match self {
-            Key::Gcm(aes) if !nonce.is_empty() => {
-                let mut key = [Array::default()];
-                aes.encrypt(&mut key);
-                let mac = GHash::new(&key[0]);
-                let first: Block = match nonce.len() {
-                    12 => [nonce, &[0, 0, 0, 1]].concat().try_into().ok()?,
-                    len => tag(mac.clone(), nonce, &[], [0, len as u64 * 8].map(u64::to_be_bytes)),
-                };
-                let mut stream = Ctr32BE::from_core(CtrCore::inner_iv_init(&**aes, &first.into()));
-                let mut mask = [0; BLOCK];
-                stream.try_apply_keystream(&mut mask).ok()?;
-                let sizes = sizes.map(|size| (size * 8).to_be_bytes());
-                let sign = |text: &[u8]| tag(mac.clone(), header, text, sizes);
-                let before = (!encrypt).then(|| sign(text));
-                // A block on its own costs nearly as much as a batch, so the last batch is filled up.
-                let (batches, rest) = text.as_chunks_mut::<BATCH_BYTES>();
-                let mut last = [0; BATCH_BYTES];
-                last[..rest.len()].copy_from_slice(rest);
-                stream.try_apply_keystream(batches.as_flattened_mut()).ok()?;
-                stream.try_apply_keystream(&mut last).ok()?;
-                rest.copy_from_slice(&last[..rest.len()]);
-                let tag = before.unwrap_or_else(|| sign(text));
-                Some((u128::from_ne_bytes(tag) ^ u128::from_ne_bytes(mask)).to_ne_bytes())
-            }
-            Key::Gcm(_) => None,
-            Key::ChaChaPoly(key) => {
-                let mut stream = chacha(key, &[&[0; 4], nonce].concat().try_into().ok()?)?;
-                let mut first = [0; 64];
-                stream.try_apply_keystream(&mut first).ok()?;
-                let mac = Poly1305::new_from_slice(&first[..32]).ok()?;
-                let sign =
-                    |text: &[u8]| tag(mac.clone(), header, text, sizes.map(u64::to_le_bytes));
-                let before = (!encrypt).then(|| sign(text));
-                stream.try_apply_keystream(text).ok()?;
-                Some(before.unwrap_or_else(|| sign(text)))
-            }
+impl Channel {
+    fn new<'a>(
+        heap: &'a Heap,
+        name: Term<'a>,
+        key: &[u8],
+        encrypts: bool,
+    ) -> Result<Channel, Error<'a>> {
+        name.as_atom().or_blame(heap, 0, "non-atom cipher type")?;
+        let kind = Kind::of(name).filter(|kind| kind.may_take(key));
+        let kind = kind.or_blame(heap, 0, "Unknown cipher or invalid key size")?;
+        if !kind.mode.is_authenticated() {
+            return Err(blame(heap, 0, "Not aead cipher"));
         }
+        Ok(Channel { context: kind.start(heap, encrypts)?, mode: kind.mode, prepared: None })
     }
-}
 
-fn tag(mut mac: impl UniversalHash, header: &[u8], text: &[u8], sizes: [[u8; 8]; 2]) -> Block {
-    [header, text, sizes.as_flattened()].into_iter().for_each(|part| mac.update_padded(part));
-    let mut tag = [0; BLOCK];
-    tag.copy_from_slice(&mac.finalize());
-    tag
-}
+    /// Takes all of a message but its text. `set_tag` tells CCM what it must know of the tag.
+    fn begin<'a>(
+        &mut self,
+        heap: &'a Heap,
+        message: &Message,
+        set_tag: impl FnOnce(&mut CipherContext) -> Option<()>,
+    ) -> Result<(), Error<'a>> {
+        let Channel { context, mode, prepared } = self;
+        // CCM builds the sizes into its state along with the key, so it always starts afresh.
+        let is_prepared = prepared.take() == Some(message.nonce.len()) && *mode != Mode::Ccm;
+        if !is_prepared {
+            context.set_iv_size(message.nonce.len()).or_blame(heap, 2, "Bad IV length")?;
+        }
+        if *mode == Mode::Ccm {
+            set_tag(context).or_blame(heap, 5, "Can't set tag")?;
+        }
+        let key = if is_prepared { None } else { Some(message.key) };
+        context.begin(key, message.nonce).or_fail(heap, "Can't set key and iv")?;
+        *prepared = Some(message.nonce.len());
+        if *mode == Mode::Ccm {
+            context.announce(message.text.len()).or_fail(heap, "Can't set text size")?;
+        }
+        context.authenticate(message.header).or_blame(heap, 4, "Can't set AAD")
+    }
 
-/// The other form of `text`, and the whole tag. `at` is the index of `nonce` among the arguments.
-fn apply<'a>(
-    p: &'a Process,
-    key: &Key,
-    [nonce, header]: [Term<'a>; 2],
-    text: &[u8],
-    encrypt: bool,
-    at: isize,
-) -> Result<(Term<'a>, Block), Error<'a>> {
-    let nonce = nonce.as_iodata().or_blame(p, at, "non-binary iv")?;
-    let header = input(p, header).or_blame(p, at + 2, "non-binary AAD")?;
-    let mut tag = None;
-    let result = p.binary_from(text.len(), |out| {
-        out.extend_from_slice(text);
-        tag = key.apply(&nonce, &header, out.filled(), encrypt);
-    });
-    Ok((result, tag.or_blame(p, at, "Bad IV length")?))
-}
+    /// Writes the encrypted text to `out`, and gives the tag in its first `tag_size` bytes.
+    fn seal<'a>(
+        &mut self,
+        heap: &'a Heap,
+        message: &Message,
+        tag_size: usize,
+        out: &mut [u8],
+    ) -> Result<[u8; LARGEST_TAG], Error<'a>> {
+        self.begin(heap, message, |context| context.set_tag_size(tag_size))?;
+        self.context.update(message.text, out).or_blame(heap, 3, "Can't set in-text")?;
+        self.context.finish(&mut []).or_fail(heap, "Encrypt error")?;
+        let mut tag = [0; LARGEST_TAG];
+        let written = tag.get_mut(..tag_size).and_then(|tag| self.context.tag(tag));
+        written.or_fail(heap, "Can't get Tag")?;
+        Ok(tag)
+    }
 
-fn tag_size(size: Option<usize>) -> Option<usize> {
-    size.filter(|size| (1..=BLOCK).contains(size))
-}
-
-/// The plain text if `given` is the start of its tag, and otherwise `error`.
-fn verified<'a>((text, tag): (Term<'a>, Block), given: &[u8]) -> Term<'a> {
-    if tag[..given.len()].ct_eq(given).into() { text } else { atom!(error) }
+    /// The plain text if `tag` is right, and otherwise `error`.
+    fn open<'a>(&mut self, heap: &'a Heap, message: &Message, tag: &[u8]) -> Outcome<'a> {
+        self.begin(heap, message, |context| context.expect_tag(tag))?;
+        let mut decrypt = |out: &mut [u8]| {
+            let size = self.context.update(message.text, out)?;
+            // CCM has checked the tag by now.
+            if self.mode != Mode::Ccm {
+                self.context.expect_tag(tag)?;
+                self.context.finish(&mut [])?;
+            }
+            Some(size)
+        };
+        Ok(output(heap, message.text.len(), |out| decrypt(out).ok_or(())).unwrap_or(atom!(error)))
+    }
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the NIF's")]
 fn one_time<'a>(
     p: &'a Process,
-    cipher: Term<'a>,
+    name: Term<'a>,
     key: Term<'a>,
     nonce: Term<'a>,
     text: Term<'a>,
     header: Term<'a>,
     tag: Term<'a>,
-    encrypt: Term<'a>,
+    encrypts: Term<'a>,
 ) -> Outcome<'a> {
-    let encrypt = encrypt.as_bool().or_blame(p, 6, "Bad enc flag")?;
-    let (key, text) =
-        (Key::new(p, cipher, key)?, input(p, text).or_blame(p, 3, "non-binary text")?);
-    let result = apply(p, &key, [nonce, header], &text, encrypt, 2)?;
-    if encrypt {
-        let size = tag_size(Some(tag.as_int().or_blame(p, 5, "Bad Tag length")?));
-        let size = size.ok_or_else(|| failure(p, atom!(error), -1, "Can't get Tag"))?;
-        return Ok(p.tuple(&[result.0, p.binary(&result.1[..size])]));
+    let encrypts = encrypts.as_bool().or_blame(p, 6, "Bad enc flag")?;
+    let message = Message {
+        key: &key.as_iodata().or_blame(p, 1, "non-binary key")?,
+        nonce: &nonce.as_iodata().or_blame(p, 2, "non-binary iv")?,
+        text: &input(p, text).or_blame(p, 3, "non-binary text")?,
+        header: &input(p, header).or_blame(p, 4, "non-binary AAD")?,
+    };
+    if !encrypts {
+        let tag = tag.as_iodata().or_blame(p, 5, "non-binary Tag")?;
+        return Channel::new(p, name, message.key, false)?.open(p, &message, &tag);
     }
-    let given = tag.as_iodata().filter(|tag| tag_size(Some(tag.len())).is_some());
-    Ok(verified(result, &given.or_blame(p, 5, "Can't set tag")?))
+    let tag_size = tag.as_int::<u32>().or_blame(p, 5, "Bad Tag length")? as usize;
+    let mut channel = Channel::new(p, name, message.key, true)?;
+    let mut tag = [0; LARGEST_TAG];
+    let sealed = output(p, message.text.len(), |out| {
+        tag = channel.seal(p, &message, tag_size, out)?;
+        Ok::<_, Error>(out.len())
+    })?;
+    Ok(p.tuple(&[sealed, p.binary(&tag[..tag_size])]))
+}
+
+/// What `crypto:crypto_one_time_aead_init/4` gives.
+struct State {
+    channel: Channel,
+    key: Vec<u8>,
+    tag_size: usize,
+    encrypts: bool,
 }
 
 fn init<'a>(
     p: &'a Process,
-    cipher: Term<'a>,
+    name: Term<'a>,
     key: Term<'a>,
-    size: Term<'a>,
-    encrypt: Term<'a>,
+    tag_size: Term<'a>,
+    encrypts: Term<'a>,
 ) -> Outcome<'a> {
-    let state = State {
-        key: Key::new(p, cipher, key)?,
-        tag_size: tag_size(size.as_int()).or_blame(p, 2, "Bad Tag length")?,
-        encrypt: encrypt.as_bool().or_blame(p, 3, "Bad enc flag")?,
-    };
-    Ok(p.wrap(state, size_of::<Aes>()))
+    let encrypts = encrypts.as_bool().or_blame(p, 3, "Bad enc flag")?;
+    let key = key.as_bytes().or_blame(p, 1, "non-binary key")?.into_owned();
+    let tag_size = tag_size.as_int::<u32>().or_blame(p, 2, "Bad Tag length")? as usize;
+    let channel = Channel::new(p, name, &key, encrypts)?;
+    Ok(p.wrap(Mutex::new(State { channel, key, tag_size, encrypts }), STATE_BYTES))
 }
 
 /// Here the tag follows the encrypted text.
 fn with_state<'a>(
     p: &'a Process,
-    state: Term<'a>,
+    handle: Term<'a>,
     nonce: Term<'a>,
     text: Term<'a>,
     header: Term<'a>,
 ) -> Outcome<'a> {
-    let state = state.as_resource::<State>().or_blame(p, 0, "Bad State")?;
-    let text = input(p, text).or_blame(p, 2, "non-binary text")?;
-    let size = text.len().checked_sub(if state.encrypt { 0 } else { state.tag_size });
-    let (text, given) = text.split_at(size.or_blame(p, 2, "Bad Tag")?);
-    let result = apply(p, &state.key, [nonce, header], text, state.encrypt, 1)?;
-    if !state.encrypt {
-        return Ok(verified(result, given));
+    let mut state = state::<State>(handle).or_blame(p, 0, "Bad State")?;
+    let State { ref mut channel, ref key, tag_size, encrypts } = *state;
+    let message = Message {
+        key,
+        nonce: &nonce.as_iodata().or_blame(p, 1, "non-binary iv")?,
+        text: &input(p, text).or_blame(p, 2, "non-binary text")?,
+        header: &input(p, header).or_blame(p, 3, "non-binary AAD")?,
+    };
+    let size = message.text.len();
+    if encrypts {
+        return output(p, size + tag_size.min(LARGEST_TAG), |out| {
+            let tag = channel.seal(p, &message, tag_size, out)?;
+            out[size..].copy_from_slice(&tag[..tag_size]);
+            Ok(out.len())
+        });
     }
-    iolist_to_binary(p, p.list([result.0, p.binary(&result.1[..state.tag_size])]))
+    if size < tag_size {
+        return Err(fail(p, "Bad in data"));
+    }
+    let (text, tag) = message.text.split_at(size - tag_size);
+    channel.open(p, &Message { text, ..message }, tag)
 }

@@ -1,18 +1,11 @@
-//! Ciphers without authentication.
+//! The table of ciphers, and the use of those without authentication.
 
+use std::ffi::CStr;
 use std::sync::Mutex;
 
-use aes::cipher::{
-    Array, BlockModeDecrypt, BlockModeEncrypt, BlockSizeUser, InnerIvInit, KeyIvInit, StreamCipher,
-    StreamCipherSeek,
-};
-use cfb_mode::{BufDecryptor, BufEncryptor};
-use chacha20::ChaCha20Legacy;
-use ctr::{Ctr128BE, CtrCore};
-use ofb::{Ofb, OfbCore};
-
-use super::aes::{Aes, BLOCK, Block};
-use super::{OrBlame, failure, input, random_fill, state};
+use super::openssl::{Cipher, CipherContext, Fetched};
+use super::{NO_ARGUMENT, OrFailure, blame, failure, input, output, random, state};
+use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 use crate::vm::native::{Error, OrBadarg, Outcome};
@@ -28,142 +21,132 @@ natives! {
     leaf "crypto":"ng_crypto_one_time_nif"/5 => one_time;
 }
 
+/// About the size of a cipher's state.
+pub(super) const STATE_BYTES: usize = 1024;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
     Ecb,
     Cbc,
-    Cfb8,
-    Cfb128,
+    Cfb,
     Ofb,
     Ctr,
+    Stream,
     Gcm,
-    ChaCha,
+    Ccm,
     ChaChaPoly,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Cipher {
-    pub(super) mode: Mode,
-    pub(super) key_size: usize,
-    /// OpenSSL's number for it, or 0.
-    number: u16,
-}
-
-const CIPHERS: &[(&str, Mode, usize, u16)] = &[
-    ("aes_128_cbc", Mode::Cbc, 16, 419),
-    ("aes_192_cbc", Mode::Cbc, 24, 423),
-    ("aes_256_cbc", Mode::Cbc, 32, 427),
-    ("aes_128_cfb128", Mode::Cfb128, 16, 421),
-    ("aes_192_cfb128", Mode::Cfb128, 24, 425),
-    ("aes_256_cfb128", Mode::Cfb128, 32, 429),
-    ("aes_128_cfb8", Mode::Cfb8, 16, 421),
-    ("aes_192_cfb8", Mode::Cfb8, 24, 425),
-    ("aes_256_cfb8", Mode::Cfb8, 32, 429),
-    ("aes_128_ctr", Mode::Ctr, 16, 0),
-    ("aes_192_ctr", Mode::Ctr, 24, 0),
-    ("aes_256_ctr", Mode::Ctr, 32, 0),
-    ("aes_128_ecb", Mode::Ecb, 16, 418),
-    ("aes_192_ecb", Mode::Ecb, 24, 422),
-    ("aes_256_ecb", Mode::Ecb, 32, 426),
-    ("aes_128_gcm", Mode::Gcm, 16, 895),
-    ("aes_192_gcm", Mode::Gcm, 24, 898),
-    ("aes_256_gcm", Mode::Gcm, 32, 901),
-    ("aes_128_ofb", Mode::Ofb, 16, 420),
-    ("aes_192_ofb", Mode::Ofb, 24, 424),
-    ("aes_256_ofb", Mode::Ofb, 32, 428),
-    ("chacha20", Mode::ChaCha, 32, 0),
-    ("chacha20_poly1305", Mode::ChaChaPoly, 32, 0),
-];
-
-impl Cipher {
-    pub(super) fn of(name: Term<'_>) -> Option<Cipher> {
-        let &(_, mode, key_size, number) =
-            CIPHERS.iter().find(|it| Some(it.0) == name.atom_name())?;
-        Some(Cipher { mode, key_size, number })
-    }
 }
 
 impl Mode {
     pub(super) fn is_authenticated(self) -> bool {
-        matches!(self, Mode::Gcm | Mode::ChaChaPoly)
-    }
-
-    fn block_size(self) -> usize {
-        if matches!(self, Mode::Ecb | Mode::Cbc) { BLOCK } else { 1 }
-    }
-
-    fn iv_size(self) -> usize {
-        match self {
-            Mode::Ecb => 0,
-            Mode::Gcm | Mode::ChaChaPoly => 12,
-            _ => BLOCK,
-        }
+        matches!(self, Mode::Gcm | Mode::Ccm | Mode::ChaChaPoly)
     }
 }
 
-/// ChaCha20 as OpenSSL has it: `iv` starts with a counter, which carries into the nonce.
-pub(super) fn chacha(key: &[u8], iv: &Block) -> Option<ChaCha20Legacy> {
-    let (&counter, nonce) = iv.split_first_chunk()?;
-    let mut stream = ChaCha20Legacy::new_from_slices(key, nonce).ok()?;
-    stream.try_seek(u128::from(u64::from_le_bytes(counter)) * 64).ok()?;
-    Some(stream)
+/// A cipher in a mode, and what `cipher_info/1` says of it.
+pub(super) struct Kind {
+    name: &'static str,
+    pub(super) cipher: Fetched<Cipher>,
+    pub(super) mode: Mode,
+    key_size: usize,
+    iv_size: usize,
+    block_size: usize,
+    /// OpenSSL's number for it, or 0.
+    number: u16,
+    /// Whether it is left to the library to judge the size of a key.
+    has_open_key_size: bool,
 }
 
-/// Enciphers the next bytes, which are whole blocks if the mode has any. It fails once a stream is
-/// used up.
-type Engine = Box<dyn FnMut(&mut [u8]) -> Option<()> + Send>;
+static KINDS: [Kind; 44] = [
+    Kind::new("aes_128_cbc", c"AES-128-CBC", Mode::Cbc, [16, 16, 16], 419),
+    Kind::new("aes_128_cfb128", c"AES-128-CFB", Mode::Cfb, [16, 16, 1], 421),
+    Kind::new("aes_128_cfb8", c"AES-128-CFB8", Mode::Cfb, [16, 16, 1], 421),
+    Kind::new("aes_128_ctr", c"AES-128-CTR", Mode::Ctr, [16, 16, 1], 0),
+    Kind::new("aes_128_ecb", c"AES-128-ECB", Mode::Ecb, [16, 0, 16], 418),
+    Kind::new("aes_128_ofb", c"AES-128-OFB", Mode::Ofb, [16, 16, 1], 420),
+    Kind::new("aes_128_gcm", c"AES-128-GCM", Mode::Gcm, [16, 12, 1], 895),
+    Kind::new("aes_128_ccm", c"AES-128-CCM", Mode::Ccm, [16, 12, 1], 896),
+    Kind::new("aes_192_cbc", c"AES-192-CBC", Mode::Cbc, [24, 16, 16], 423),
+    Kind::new("aes_192_cfb128", c"AES-192-CFB", Mode::Cfb, [24, 16, 1], 425),
+    Kind::new("aes_192_cfb8", c"AES-192-CFB8", Mode::Cfb, [24, 16, 1], 425),
+    Kind::new("aes_192_ctr", c"AES-192-CTR", Mode::Ctr, [24, 16, 1], 0),
+    Kind::new("aes_192_ecb", c"AES-192-ECB", Mode::Ecb, [24, 0, 16], 422),
+    Kind::new("aes_192_ofb", c"AES-192-OFB", Mode::Ofb, [24, 16, 1], 424),
+    Kind::new("aes_192_gcm", c"AES-192-GCM", Mode::Gcm, [24, 12, 1], 898),
+    Kind::new("aes_192_ccm", c"AES-192-CCM", Mode::Ccm, [24, 12, 1], 899),
+    Kind::new("aes_256_cbc", c"AES-256-CBC", Mode::Cbc, [32, 16, 16], 427),
+    Kind::new("aes_256_cfb128", c"AES-256-CFB", Mode::Cfb, [32, 16, 1], 429),
+    Kind::new("aes_256_cfb8", c"AES-256-CFB8", Mode::Cfb, [32, 16, 1], 429),
+    Kind::new("aes_256_ctr", c"AES-256-CTR", Mode::Ctr, [32, 16, 1], 0),
+    Kind::new("aes_256_ecb", c"AES-256-ECB", Mode::Ecb, [32, 0, 16], 426),
+    Kind::new("aes_256_ofb", c"AES-256-OFB", Mode::Ofb, [32, 16, 1], 428),
+    Kind::new("aes_256_gcm", c"AES-256-GCM", Mode::Gcm, [32, 12, 1], 901),
+    Kind::new("aes_256_ccm", c"AES-256-CCM", Mode::Ccm, [32, 12, 1], 902),
+    Kind::new("chacha20", c"ChaCha20", Mode::Stream, [32, 16, 1], 0),
+    Kind::new("chacha20_poly1305", c"ChaCha20-Poly1305", Mode::ChaChaPoly, [32, 12, 1], 0),
+    Kind::new("sm4_cbc", c"SM4-CBC", Mode::Cbc, [16, 16, 16], 1134),
+    Kind::new("sm4_cfb", c"SM4-CFB", Mode::Cfb, [16, 16, 1], 1137),
+    Kind::new("sm4_ctr", c"SM4-CTR", Mode::Ctr, [16, 16, 1], 1139),
+    Kind::new("sm4_ecb", c"SM4-ECB", Mode::Ecb, [16, 0, 16], 1133),
+    Kind::new("sm4_ofb", c"SM4-OFB", Mode::Ofb, [16, 16, 1], 1135),
+    Kind::new("sm4_gcm", c"SM4-GCM", Mode::Gcm, [16, 12, 1], 0),
+    Kind::new("sm4_ccm", c"SM4-CCM", Mode::Ccm, [16, 12, 1], 0),
+    Kind::old("des_ede3_cbc", c"DES-EDE3-CBC", Mode::Cbc, [24, 8, 8], 44),
+    Kind::old("des_ede3_cfb", c"DES-EDE3-CFB", Mode::Cfb, [24, 8, 1], 61),
+    Kind::old("des_cbc", c"DES-CBC", Mode::Cbc, [8, 8, 8], 31),
+    Kind::old("des_cfb", c"DES-CFB", Mode::Cfb, [8, 8, 1], 30),
+    Kind::old("des_ecb", c"DES-ECB", Mode::Ecb, [8, 0, 8], 29),
+    Kind::old("blowfish_cbc", c"BF-CBC", Mode::Cbc, [16, 8, 8], 91),
+    Kind::old("blowfish_cfb64", c"BF-CFB", Mode::Cfb, [16, 8, 1], 0),
+    Kind::old("blowfish_ecb", c"BF-ECB", Mode::Ecb, [16, 0, 8], 0),
+    Kind::old("blowfish_ofb64", c"BF-OFB", Mode::Ofb, [16, 8, 1], 0),
+    Kind::old("rc2_cbc", c"RC2-CBC", Mode::Cbc, [16, 8, 8], 37),
+    Kind::old("rc4", c"RC4", Mode::Stream, [16, 0, 1], 5),
+];
 
-fn engine(mode: Mode, key: &[u8], iv: &Block, encrypt: bool) -> Option<Engine> {
-    if mode == Mode::ChaCha {
-        return chacha(key, iv).map(stream);
+impl Kind {
+    const fn new(
+        name: &'static str,
+        library_name: &'static CStr,
+        mode: Mode,
+        [key_size, iv_size, block_size]: [usize; 3],
+        number: u16,
+    ) -> Kind {
+        let cipher = Fetched::new(library_name);
+        Kind { name, cipher, mode, key_size, iv_size, block_size, number, has_open_key_size: false }
     }
-    let (aes, iv) = (Aes::new(key)?, &Array::from(*iv));
-    Some(match (mode, encrypt) {
-        (Mode::Ecb, true) => by_blocks(aes, |aes, blocks| aes.encrypt(blocks)),
-        (Mode::Ecb, false) => by_blocks(aes, |aes, blocks| aes.decrypt(blocks)),
-        (Mode::Cbc, true) => {
-            by_blocks(cbc::Encryptor::inner_iv_init(aes, iv), BlockModeEncrypt::encrypt_blocks)
-        }
-        (Mode::Cbc, false) => {
-            by_blocks(cbc::Decryptor::inner_iv_init(aes, iv), BlockModeDecrypt::decrypt_blocks)
-        }
-        (Mode::Cfb8, true) => {
-            by_blocks(cfb8::Encryptor::inner_iv_init(aes, iv), BlockModeEncrypt::encrypt_blocks)
-        }
-        (Mode::Cfb8, false) => {
-            by_blocks(cfb8::Decryptor::inner_iv_init(aes, iv), BlockModeDecrypt::decrypt_blocks)
-        }
-        (Mode::Cfb128, true) => {
-            by_bytes(BufEncryptor::inner_iv_init(aes, iv), BufEncryptor::encrypt)
-        }
-        (Mode::Cfb128, false) => {
-            by_bytes(BufDecryptor::inner_iv_init(aes, iv), BufDecryptor::decrypt)
-        }
-        (Mode::Ofb, _) => stream(Ofb::from_core(OfbCore::inner_iv_init(aes, iv))),
-        (Mode::Ctr, _) => stream(Ctr128BE::from_core(CtrCore::inner_iv_init(aes, iv))),
-        (Mode::Gcm | Mode::ChaCha | Mode::ChaChaPoly, _) => return None,
-    })
-}
 
-fn stream(mut cipher: impl StreamCipher + Send + 'static) -> Engine {
-    Box::new(move |data| cipher.try_apply_keystream(data).ok())
-}
+    /// One of the ciphers from before AES, most of which take keys of many sizes.
+    const fn old(
+        name: &'static str,
+        library_name: &'static CStr,
+        mode: Mode,
+        sizes: [usize; 3],
+        number: u16,
+    ) -> Kind {
+        let mut kind = Kind::new(name, library_name, mode, sizes, number);
+        kind.has_open_key_size = true;
+        kind
+    }
 
-fn by_bytes<M: Send + 'static>(
-    mut mode: M,
-    apply: impl Fn(&mut M, &mut [u8]) + Send + 'static,
-) -> Engine {
-    Box::new(move |data| {
-        apply(&mut mode, data);
-        Some(())
-    })
-}
+    pub(super) fn of(name: Term<'_>) -> Option<&'static Kind> {
+        let name = name.atom_name()?;
+        KINDS.iter().find(|kind| kind.name == name)
+    }
 
-fn by_blocks<M: BlockSizeUser + Send + 'static>(
-    mode: M,
-    apply: impl Fn(&mut M, &mut [Array<u8, M::BlockSize>]) + Send + 'static,
-) -> Engine {
-    by_bytes(mode, move |mode, data| apply(mode, Array::slice_as_chunks_mut(data).0))
+    pub(super) fn may_take(&self, key: &[u8]) -> bool {
+        self.has_open_key_size || key.len() == self.key_size
+    }
+
+    pub(super) fn start<'a>(
+        &self,
+        heap: &'a Heap,
+        encrypts: bool,
+    ) -> Result<CipherContext, Error<'a>> {
+        let lacking = "Cipher not supported in this libcrypto version";
+        let cipher = self.cipher.get().ok_or_else(|| failure(heap, atom!(notsup), 0, lacking))?;
+        cipher.start(encrypts).or_fail(heap, "Can't allocate context")
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -177,183 +160,223 @@ enum Padding {
     Pkcs,
 }
 
+const PADDINGS: [(&str, Padding); 5] = [
+    ("undefined", Padding::Undefined),
+    ("none", Padding::None),
+    ("zero", Padding::Zero),
+    ("random", Padding::Random),
+    ("pkcs_padding", Padding::Pkcs),
+];
+
+struct Options {
+    encrypts: bool,
+    padding: Padding,
+}
+
+impl Options {
+    /// `at` is their index among the arguments.
+    fn new<'a>(heap: &'a Heap, options: Term<'a>, at: isize) -> Result<Options, Error<'a>> {
+        if let Some(flag @ ("true" | "false" | "undefined")) = options.atom_name() {
+            return Ok(Options { encrypts: flag == "true", padding: Padding::Undefined });
+        }
+        let refuse = |message: &str| Err(blame(heap, at, message));
+        let Ok(options) = options.to_vec() else {
+            return refuse("Options are not a boolean or a proper list");
+        };
+        let (mut encrypts, mut padding) = (None, None);
+        for option in options {
+            let Some([name, value]) = option.as_array() else {
+                return refuse("Options must be a property list!");
+            };
+            match name.atom_name() {
+                Some("encrypt") if encrypts.is_some() => {
+                    return refuse("'encrypt' option is present more than once!");
+                }
+                Some("encrypt") => {
+                    let message = "The 'encrypt' option must be a boolean!";
+                    encrypts = Some(value.as_bool().or_blame(heap, at, message)?);
+                }
+                Some("padding") if padding.is_some() => {
+                    return refuse("The 'padding' option is present more than once!");
+                }
+                Some("padding") => {
+                    let row = PADDINGS.iter().find(|(name, _)| Some(*name) == value.atom_name());
+                    padding = Some(row.or_blame(heap, at, "Bad 'padding' option value")?.1);
+                }
+                Some(other) => return refuse(&format!("Bad tag in option: {other}")),
+                None => return refuse("Bad tag in option!"),
+            }
+        }
+        Ok(Options {
+            encrypts: encrypts.unwrap_or(true),
+            padding: padding.unwrap_or(Padding::Undefined),
+        })
+    }
+}
+
 /// What a `crypto:crypto_state()` refers to.
 struct Session {
-    engine: Engine,
-    mode: Mode,
-    encrypt: bool,
-    padding: Padding,
-    pending: Vec<u8>,
+    context: CipherContext,
+    block_size: usize,
+    options: Options,
+    /// The bytes that it has been given.
     size: usize,
     padding_size: Option<usize>,
 }
 
 impl Session {
-    /// `last` is the index of `options` among the arguments.
     fn new<'a>(
-        p: &'a Process,
-        [cipher, key, iv, options]: [Term<'a>; 4],
-        last: isize,
+        heap: &'a Heap,
+        [name, key, iv]: [Term<'a>; 3],
+        options: Options,
     ) -> Result<Session, Error<'a>> {
-        let (encrypt, padding) = self::options(options).or_blame(p, last, "Bad option")?;
-        let key = key.as_iodata().or_blame(p, 1, "Bad key")?;
-        let Cipher { mode, key_size, .. } = Cipher::of(cipher).or_blame(p, 0, "Unknown cipher")?;
-        (key.len() == key_size).then_some(()).or_blame(p, 1, "Bad key size")?;
-        (!mode.is_authenticated()).then_some(()).or_blame(
-            p,
-            0,
-            "Missing arguments for this cipher",
+        let key = key.as_iodata().or_blame(heap, 1, "Bad key")?;
+        name.as_atom().or_blame(heap, 0, "Cipher id is not an atom")?;
+        let kind = Kind::of(name).or_blame(heap, 0, "Unknown cipher")?;
+        if !kind.may_take(&key) {
+            return Err(blame(heap, 1, "Bad key size"));
+        }
+        if kind.mode.is_authenticated() {
+            return Err(blame(heap, 0, "Missing arguments for this cipher"));
+        }
+        if iv == atom!(undefined) {
+            let message = "Dynamic IV is not supported since OTP 27.0";
+            return Err(failure(heap, atom!(notsup), NO_ARGUMENT, message));
+        }
+        // A cipher that needs no vector takes anything for one.
+        let iv = if kind.iv_size == 0 { Some(Default::default()) } else { iv.as_iodata() };
+        let iv = iv.or_blame(heap, 2, "Bad iv type")?;
+        if iv.len() != kind.iv_size {
+            return Err(blame(heap, 2, "Bad iv size"));
+        }
+
+        let mut context = kind.start(heap, options.encrypts)?;
+        context.set_key_size(key.len()).or_fail_at(
+            heap,
+            1,
+            "Can't initialize context, key_length",
         )?;
-        let iv = iv.as_iodata().or_blame(p, 2, "Bad iv type")?;
-        let chain = if mode == Mode::Ecb { Some([0; BLOCK]) } else { (*iv).try_into().ok() };
-        let chain = chain.or_blame(p, 2, "Bad iv size")?;
-        let (engine, pending) = (engine(mode, &key, &chain, encrypt).or_badarg()?, Vec::new());
-        Ok(Session { engine, mode, encrypt, padding, pending, size: 0, padding_size: None })
+        if kind.name == "rc2_cbc" {
+            context.set_rc2_key_bits(key.len() * 8).or_fail_at(heap, 1, "ctrl rc2_cbc key")?;
+        }
+        context.begin(Some(&key), &iv).or_fail(heap, "Can't initialize key or iv")?;
+        if kind.block_size > 1 {
+            context.set_padding(options.padding == Padding::Pkcs).or_fail(heap, "Can't pad")?;
+        }
+        Ok(Session { context, block_size: kind.block_size, options, size: 0, padding_size: None })
     }
 
-    fn apply<'a>(&mut self, p: &'a Process, data: &mut [u8]) -> Result<(), Error<'a>> {
-        (self.engine)(data).ok_or_else(|| failure(p, atom!(error), -1, "Can't update"))
+    fn update<'a>(
+        &mut self,
+        heap: &'a Heap,
+        bytes: &[u8],
+        out: &mut [u8],
+    ) -> Result<usize, Error<'a>> {
+        self.size = self.size.wrapping_add(bytes.len());
+        self.context.update(bytes, out).or_fail(heap, "Can't update")
     }
 
-    fn update<'a>(&mut self, p: &'a Process, bytes: &[u8]) -> Result<Vec<u8>, Error<'a>> {
-        self.size += bytes.len();
-        let (mut data, block) = ([&self.pending, bytes].concat(), self.mode.block_size());
-        // The last block of a padded text is held back, since part of it is padding.
-        let held = usize::from(block > 1 && self.padding == Padding::Pkcs && !self.encrypt);
-        self.pending = data.split_off(data.len().saturating_sub(held) / block * block);
-        self.apply(p, &mut data).map(|()| data)
+    /// The room that [`Session::finish`] needs: a block for its padding, and one for the end.
+    fn room_to_finish(&self) -> usize {
+        2 * self.context.slack()
     }
 
-    fn finish<'a>(&mut self, p: &'a Process) -> Result<Vec<u8>, Error<'a>> {
-        let fail = |message| failure(p, atom!(error), -1, message);
-        let (mut last, block) = (std::mem::take(&mut self.pending), self.mode.block_size());
-        let (given, missing) = (last.len(), block - last.len());
-        if self.encrypt {
+    fn finish<'a>(&mut self, heap: &'a Heap, out: &mut [u8]) -> Result<usize, Error<'a>> {
+        let Options { encrypts, padding } = self.options;
+        let to_next_block = self.block_size - self.size % self.block_size;
+        let missing = to_next_block % self.block_size;
+        if encrypts {
             self.padding_size =
-                Some(if self.padding == Padding::Pkcs { missing } else { missing % block });
+                Some(if padding == Padding::Pkcs { to_next_block } else { missing });
         }
-        match self.padding {
-            Padding::Undefined => last.clear(),
-            Padding::Pkcs if block > 1 && !self.encrypt => {
-                if missing > 0 {
-                    return Err(fail("Can't finalize"));
-                }
-                self.apply(p, &mut last)?;
-                let count = last[BLOCK - 1];
-                let size = BLOCK.checked_sub(count.into()).filter(|&size| size < BLOCK);
-                let size = size.filter(|&size| last[size..].iter().all(|&byte| byte == count));
-                last.truncate(size.ok_or_else(|| fail("Can't finalize"))?);
+        let mut written = 0;
+        if encrypts && matches!(padding, Padding::Zero | Padding::Random) {
+            let mut filler = vec![0; missing];
+            if padding == Padding::Random {
+                random::fill(&mut filler).or_fail(heap, "Can't pad")?;
             }
-            _ if given == 0 && (block == 1 || self.padding != Padding::Pkcs) => {}
-            _ if !self.encrypt => return Err(fail("Can't finalize")),
-            Padding::None => return Err(fail("Padding 'none' but unfilled last block")),
-            padding => {
-                last.resize(block, if padding == Padding::Pkcs { missing as u8 } else { 0 });
-                if padding == Padding::Random && !random_fill(&mut last[given..]) {
-                    return Err(fail("Can't finalize"));
-                }
-                self.apply(p, &mut last)?;
-            }
+            written = self.context.update(&filler, out).or_fail(heap, "Can't pad")?;
         }
-        Ok(last)
+        let message = match padding {
+            Padding::Undefined => return Ok(0),
+            Padding::None if encrypts => "Padding 'none' but unfilled last block",
+            _ => "Can't finalize",
+        };
+        Ok(written + self.context.finish(&mut out[written..]).or_fail(heap, message)?)
     }
-}
-
-/// Whether to encrypt, and how to pad.
-fn options(options: Term<'_>) -> Option<(bool, Padding)> {
-    if let Some(encrypt) = options.as_bool() {
-        return Some((encrypt, Padding::Undefined));
-    }
-    let (mut encrypt, mut padding) = (true, Padding::Undefined);
-    for option in options.to_vec().ok()? {
-        let [name, value] = option.as_array()?;
-        match (name.atom_name()?, value.atom_name()?) {
-            ("encrypt", _) => encrypt = value.as_bool()?,
-            ("padding", "undefined") => padding = Padding::Undefined,
-            ("padding", "none") => padding = Padding::None,
-            ("padding", "zero") => padding = Padding::Zero,
-            ("padding", "random") => padding = Padding::Random,
-            ("padding", "pkcs_padding") => padding = Padding::Pkcs,
-            _ => return None,
-        }
-    }
-    Some((encrypt, padding))
 }
 
 fn algorithms(p: &Process) -> Outcome<'_> {
-    Ok(p.list(CIPHERS.iter().map(|it| Atom::known(it.0).term())))
+    Ok(p.list(KINDS.iter().map(|kind| Atom::known(kind.name).term())))
 }
 
 fn info<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
-    let Cipher { mode, key_size, number } = Cipher::of(name).or_badarg()?;
-    let mode_name = match mode {
+    let kind = Kind::of(name).or_badarg()?;
+    let mode = match kind.mode {
         Mode::Ecb => atom!(ecb_mode),
         Mode::Cbc => atom!(cbc_mode),
-        Mode::Cfb8 | Mode::Cfb128 => atom!(cfb_mode),
+        Mode::Cfb => atom!(cfb_mode),
         Mode::Ofb => atom!(ofb_mode),
         Mode::Ctr => atom!(ctr_mode),
         Mode::Gcm => atom!(gcm_mode),
-        Mode::ChaCha | Mode::ChaChaPoly => atom!(stream_cipher),
+        Mode::Ccm => atom!(ccm_mode),
+        Mode::Stream | Mode::ChaChaPoly => atom!(stream_cipher),
     };
     Ok(p.map([
-        (atom!("type"), if number == 0 { atom!(undefined) } else { p.int(number) }),
-        (atom!(mode), mode_name),
-        (atom!(prop_aead), Term::bool(mode.is_authenticated())),
-        (atom!(key_length), p.int(key_size)),
-        (atom!(iv_length), p.int(mode.iv_size())),
-        (atom!(block_size), p.int(mode.block_size())),
+        (atom!("type"), if kind.number == 0 { atom!(undefined) } else { p.int(kind.number) }),
+        (atom!(mode), mode),
+        (atom!(prop_aead), Term::bool(kind.mode.is_authenticated())),
+        (atom!(key_length), p.int(kind.key_size)),
+        (atom!(iv_length), p.int(kind.iv_size)),
+        (atom!(block_size), p.int(kind.block_size)),
     ]))
 }
 
 fn init<'a>(
     p: &'a Process,
-    cipher: Term<'a>,
+    name: Term<'a>,
     key: Term<'a>,
     iv: Term<'a>,
     options: Term<'a>,
 ) -> Outcome<'a> {
-    Ok(p.wrap(Mutex::new(Session::new(p, [cipher, key, iv, options], 3)?), size_of::<Aes>()))
+    let session = Session::new(p, [name, key, iv], Options::new(p, options, 3)?)?;
+    Ok(p.wrap(Mutex::new(session), STATE_BYTES))
 }
 
 fn update<'a>(p: &'a Process, session: Term<'a>, data: Term<'a>) -> Outcome<'a> {
     let mut session = state::<Session>(session).or_blame(p, 0, "Bad State")?;
-    Ok(p.binary(&session.update(p, &input(p, data).or_blame(p, 1, "expected binary")?)?))
+    let bytes = input(p, data).or_blame(p, 1, "expected binary")?;
+    output(p, bytes.len() + session.context.slack(), |out| session.update(p, &bytes, out))
 }
 
 fn finish<'a>(p: &'a Process, session: Term<'a>) -> Outcome<'a> {
-    Ok(p.binary(&state::<Session>(session).or_blame(p, 0, "Bad State")?.finish(p)?))
+    let mut session = state::<Session>(session).or_blame(p, 0, "Bad State")?;
+    output(p, session.room_to_finish(), |out| session.finish(p, out))
 }
 
 fn get_data<'a>(p: &'a Process, session: Term<'a>) -> Outcome<'a> {
     let session = state::<Session>(session).or_blame(p, 0, "Bad State")?;
-    let padding = match session.padding {
-        Padding::Undefined => atom!(undefined),
-        Padding::None => atom!(none),
-        Padding::Zero => atom!(zero),
-        Padding::Random => atom!(random),
-        Padding::Pkcs => atom!(pkcs_padding),
-    };
+    let padding = PADDINGS.iter().find(|(_, padding)| *padding == session.options.padding);
     Ok(p.map([
         (atom!(size), p.int(session.size)),
         (atom!(padding_size), session.padding_size.map_or(Term::small(-1), |size| p.int(size))),
-        (atom!(padding_type), padding),
-        (atom!(encrypt), Term::bool(session.encrypt)),
+        (atom!(padding_type), Atom::known(padding.expect("each has a name").0).term()),
+        (atom!(encrypt), Term::bool(session.options.encrypts)),
     ]))
 }
 
 fn one_time<'a>(
     p: &'a Process,
-    cipher: Term<'a>,
+    name: Term<'a>,
     key: Term<'a>,
     iv: Term<'a>,
     data: Term<'a>,
     options: Term<'a>,
 ) -> Outcome<'a> {
-    let mut session = Session::new(p, [cipher, key, iv, options], 4)?;
-    let first = session.update(p, &input(p, data).or_blame(p, 3, "expected binary")?)?;
-    let last = session.finish(p)?;
-    Ok(p.binary_from(first.len() + last.len(), |out| {
-        out.extend_from_slice(&first);
-        out.extend_from_slice(&last);
-    }))
+    let bytes = input(p, data).or_blame(p, 3, "expected binary as data")?;
+    let mut session = Session::new(p, [name, key, iv], Options::new(p, options, 4)?)?;
+    output(p, bytes.len() + session.room_to_finish(), |out| {
+        let written = session.update(p, &bytes, out)?;
+        Ok(written + session.finish(p, &mut out[written..])?)
+    })
 }

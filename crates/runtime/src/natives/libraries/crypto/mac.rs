@@ -2,142 +2,116 @@
 
 use std::sync::Mutex;
 
-use cmac::Cmac;
-use cmac::digest::common::InnerInit;
-use cmac::digest::{FixedOutput, Update};
-use poly1305::Poly1305;
-use poly1305::universal_hash::{KeyInit, UniversalHash};
-
-use super::aes::{Aes, BLOCK};
-use super::cipher::{Cipher, Mode};
-use super::hash::{Algorithm, Digest, Hasher, STATE_BYTES};
-use super::{OrBlame, input, state};
-use crate::heap::Fragment;
+use super::cipher::Kind;
+use super::hash::{Hash, STATE_BYTES};
+use super::openssl::{Fetched, Mac, MacContext, Owned, Params};
+use super::{OrFailure, Work, blame, input, output, state};
+use crate::heap::Heap;
 use crate::heap::term::Term;
-use crate::vm::native::{Error, Name, Outcome};
-use crate::vm::process::{Call, Process, Transfer};
+use crate::vm::native::{Error, Outcome};
+use crate::vm::process::Process;
 
 natives! {
-    leaf "crypto":"mac_algorithms"/0 => algorithms;
     leaf "crypto":"mac_nif"/4 => mac;
     leaf "crypto":"mac_init_nif"/3 => init;
     leaf "crypto":"mac_update_nif"/2 => update;
     leaf "crypto":"mac_final_nif"/1 => finish;
-    transfer "crypto":"pbkdf2_hmac_nif"/5 => pbkdf2;
+    transfer "crypto":"pbkdf2_hmac_nif"/5 => |p, a, b, c, d, e| PBKDF2.call(p, [a, b, c, d, e]);
 }
 
-/// The most rounds of PBKDF2 that a scheduler does itself, and the reductions for each.
-const MOST_INLINE_ROUNDS: usize = 2000;
-const REDUCTIONS_PER_ROUND: usize = 8;
+static HMAC: Fetched<Mac> = Fetched::new(c"HMAC");
+static CMAC: Fetched<Mac> = Fetched::new(c"CMAC");
+static POLY1305: Fetched<Mac> = Fetched::new(c"POLY1305");
 
-enum Mac {
-    Hmac(Hasher),
-    Cmac(Box<Cmac<Aes>>),
-    /// With the bytes that do not fill a block yet.
-    Poly1305(Box<Poly1305>, Vec<u8>),
-}
+const POLY1305_KEY_SIZE: usize = 32;
 
-impl Mac {
-    fn new<'a>(p: &'a Process, [kind, sub, key]: [Term<'a>; 3]) -> Result<Mac, Error<'a>> {
-        let key = key.as_iodata().or_blame(p, 2, "Bad key")?;
-        match kind.atom_name() {
-            Some("hmac") => {
-                let hmac = Algorithm::of(sub).and_then(|algorithm| algorithm.start_hmac(&key));
-                hmac.map(Mac::Hmac).or_blame(p, 1, "Bad digest algorithm for HMAC")
-            }
-            Some("cmac") => {
-                let cipher = Cipher::of(sub).filter(|cipher| cipher.mode == Mode::Cbc);
-                let cipher = cipher.or_blame(p, 1, "Unknown cipher")?;
-                let aes = Aes::new(&key).filter(|_| key.len() == cipher.key_size);
-                Ok(Mac::Cmac(Box::new(Cmac::inner_init(aes.or_blame(p, 2, "Bad key size")?))))
-            }
-            Some("poly1305") => {
-                let poly = Poly1305::new_from_slice(&key).ok().or_blame(p, 2, "Bad key length")?;
-                Ok(Mac::Poly1305(Box::new(poly), Vec::new()))
-            }
-            _ => None.or_blame(p, 0, "Unknown mac algorithm"),
+/// `refusal` is the message for arguments that only the library finds fault with.
+fn start<'a>(
+    heap: &'a Heap,
+    [kind, base, key]: [Term<'a>; 3],
+    refusal: &str,
+) -> Result<Owned<MacContext>, Error<'a>> {
+    let key = key.as_iodata().or_blame(heap, 2, "Bad key")?;
+    let context = match kind.atom_name() {
+        Some("hmac") => {
+            let hash = Hash::of(base).or_blame(heap, 1, "Bad digest algorithm for HMAC")?;
+            let make = || HMAC.get()?.with(&Params::new().text(c"digest", hash.digest.name));
+            hash.hmac.get_or_init(make).as_ref().and_then(|keyless| keyless.duplicate())
         }
-    }
-
-    fn update(&mut self, bytes: &[u8]) {
-        match self {
-            Mac::Hmac(hmac) => hmac.update(bytes),
-            Mac::Cmac(cmac) => cmac.update(bytes),
-            Mac::Poly1305(poly, pending) => {
-                pending.extend_from_slice(bytes);
-                let whole = pending.len() / BLOCK * BLOCK;
-                poly.update_padded(&pending[..whole]);
-                *pending = pending.split_off(whole);
+        Some("cmac") => {
+            let kind = Kind::of(base).or_blame(heap, 1, "Unknown cipher")?;
+            if !kind.may_take(&key) {
+                return Err(blame(heap, 2, "Bad key size"));
             }
+            CMAC.get().and_then(|mac| mac.with(&Params::new().text(c"cipher", kind.cipher.name)))
         }
-    }
-
-    fn code(&self) -> Digest {
-        match self {
-            Mac::Hmac(hmac) => hmac.digest(&[]),
-            Mac::Cmac(cmac) => Digest::from_slice(&cmac.clone().finalize_fixed()),
-            Mac::Poly1305(poly, last) => Digest::from_slice(&poly.clone().compute_unpadded(last)),
+        Some("poly1305") if key.len() == POLY1305_KEY_SIZE => {
+            POLY1305.get().and_then(|mac| mac.with(&Params::new()))
         }
-    }
-}
-
-fn algorithms(p: &Process) -> Outcome<'_> {
-    Ok(p.list([atom!(cmac), atom!(hmac), atom!(poly1305)]))
+        Some("poly1305") => return Err(blame(heap, 2, "Bad key length")),
+        _ => return Err(blame(heap, 0, "Unknown mac algorithm")),
+    };
+    let mut context = context.or_fail(heap, refusal)?;
+    context.set_key(&key).or_fail(heap, refusal)?;
+    Ok(context)
 }
 
 fn mac<'a>(
     p: &'a Process,
     kind: Term<'a>,
-    sub: Term<'a>,
+    base: Term<'a>,
     key: Term<'a>,
     data: Term<'a>,
 ) -> Outcome<'a> {
-    let mut mac = Mac::new(p, [kind, sub, key])?;
-    mac.update(&input(p, data).or_blame(p, 3, "Bad text")?);
-    Ok(p.binary(&mac.code()))
+    const REFUSAL: &str = "Couldn't get mac";
+    let mut context = start(p, [kind, base, key], REFUSAL)?;
+    context.update(&input(p, data).or_blame(p, 3, "Bad text")?).or_fail(p, REFUSAL)?;
+    Ok(p.binary(&context.finish().or_fail(p, REFUSAL)?))
 }
 
-fn init<'a>(p: &'a Process, kind: Term<'a>, sub: Term<'a>, key: Term<'a>) -> Outcome<'a> {
-    Ok(p.wrap(Mutex::new(Mac::new(p, [kind, sub, key])?), 2 * STATE_BYTES))
+fn init<'a>(p: &'a Process, kind: Term<'a>, base: Term<'a>, key: Term<'a>) -> Outcome<'a> {
+    let context = start(p, [kind, base, key], "Can't initialize EVP_MAC_CTX")?;
+    Ok(p.wrap(Mutex::new(context), 3 * STATE_BYTES))
 }
 
 fn update<'a>(p: &'a Process, mac: Term<'a>, data: Term<'a>) -> Outcome<'a> {
-    let data = input(p, data).or_blame(p, 1, "Bad text")?;
-    state::<Mac>(mac).or_blame(p, 0, "Bad ref")?.update(&data);
+    let mut context = state::<Owned<MacContext>>(mac).or_blame(p, 0, "Bad ref")?;
+    context.update(&input(p, data).or_blame(p, 1, "Bad text")?).or_fail(p, "mac update")?;
     Ok(mac)
 }
 
 fn finish<'a>(p: &'a Process, mac: Term<'a>) -> Outcome<'a> {
-    Ok(p.binary(&state::<Mac>(mac).or_blame(p, 0, "Bad ref")?.code()))
+    let context = state::<Owned<MacContext>>(mac).or_blame(p, 0, "Bad ref")?;
+    // The state can still be reached, and the library wipes the key of one that has ended.
+    let code = context.duplicate().and_then(|mut copy| copy.finish());
+    Ok(p.binary(&code.or_fail(p, "Couldn't get mac")?))
 }
 
-fn pbkdf2<'a>(
-    p: &'a Process,
-    digest: Term<'a>,
-    password: Term<'a>,
-    salt: Term<'a>,
-    rounds: Term<'a>,
-    size: Term<'a>,
-) -> Result<Transfer<'a>, Error<'a>> {
-    let positive = |term: Term<'_>| term.as_int::<i32>().filter(|&number| number > 0);
-    let algorithm = Algorithm::of(digest).or_blame(p, 0, "Bad digest type")?;
-    let derive = algorithm.keyed.as_ref().or_blame(p, 0, "Bad digest type")?.derive;
-    let password = password.as_bytes().or_blame(p, 1, "Not binary")?.into_owned();
-    let salt = salt.as_bytes().or_blame(p, 2, "Not binary")?.into_owned();
-    let rounds = positive(rounds).or_blame(p, 3, "Must be > 0")? as u32;
-    let size = positive(size).or_blame(p, 4, "Must be > 0")? as usize;
+static PBKDF2: Work<5> = Work::new("pbkdf2_hmac_nif", has_many_rounds, pbkdf2);
 
-    let job = move || {
-        let mut key = vec![0; size];
-        derive(&password, &salt, rounds, &mut key);
-        key
+fn has_many_rounds([hash, _, _, rounds, size]: [Term<'_>; 5]) -> bool {
+    const MOST_QUICK_ROUNDS: usize = 2000;
+    let count = |term: Term<'_>| term.as_int::<usize>().unwrap_or(0);
+    let blocks = count(size).div_ceil(Hash::of(hash).map_or(1, |hash| hash.size.max(1)));
+    blocks.saturating_mul(count(rounds)) > MOST_QUICK_ROUNDS
+}
+
+fn pbkdf2<'a>(heap: &'a Heap, [hash, password, salt, rounds, size]: [Term<'a>; 5]) -> Outcome<'a> {
+    let positive = |term: Term<'_>, at| {
+        let number = term.as_int::<i32>().or_blame(heap, at, "Not integer")?;
+        Some(number).filter(|&number| number > 0).or_blame(heap, at, "Must be > 0")
     };
-    let all_rounds = size.div_ceil(algorithm.size).saturating_mul(rounds as usize);
-    if all_rounds <= MOST_INLINE_ROUNDS {
-        p.spend(all_rounds * REDUCTIONS_PER_ROUND);
-        return Ok(Transfer::Return(p.binary(&job())));
+    let hash = Hash::at(heap, hash, 0)?;
+    let eligible = ["sha", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256"];
+    if !eligible.contains(&hash.name) {
+        return Err(blame(heap, 0, "Not eligible digest type"));
     }
-    // As on OTP's dirty schedulers, the process can be killed meanwhile, and the work goes on.
-    let call = Call(&Name { module: "crypto", name: "pbkdf2_hmac_nif" }, &[]);
-    Ok(p.run_blocking(call, move || Ok(Fragment::build(|heap| heap.binary(&job())))))
+    let password = password.as_bytes().or_blame(heap, 1, "Not binary")?;
+    let salt = salt.as_bytes().or_blame(heap, 2, "Not binary")?;
+    let (rounds, size) = (positive(rounds, 3)?, positive(size, 4)? as usize);
+    output(heap, size, |key| {
+        let derived =
+            hash.digest.get().and_then(|digest| digest.pbkdf2(&password, &salt, rounds, key));
+        derived.or_fail(heap, "Low-level call failed").map(|()| size)
+    })
 }
