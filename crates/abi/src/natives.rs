@@ -84,6 +84,7 @@ macro_rules! family {
 mod binaries;
 mod code;
 mod control;
+mod distribution;
 mod host;
 mod language;
 mod libraries;
@@ -97,6 +98,7 @@ const FAMILIES: &[&[Native]] = &[
     binaries::NATIVES,
     code::NATIVES,
     control::NATIVES,
+    distribution::NATIVES,
     host::NATIVES,
     language::NATIVES,
     libraries::NATIVES,

@@ -2,6 +2,7 @@
 
 pub(crate) mod binaries;
 pub(crate) mod code;
+pub(crate) mod distribution;
 pub(crate) mod io;
 pub(crate) mod libraries;
 pub(crate) mod processes;

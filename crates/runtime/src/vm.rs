@@ -4,6 +4,7 @@
 pub(crate) mod native;
 
 pub(crate) mod code;
+pub(crate) mod dist;
 pub(crate) mod ets;
 pub(crate) mod kernel;
 pub(crate) mod literals;

@@ -23,7 +23,7 @@ family! {
     Leaf "erts_internal": "processes_next"/1, "request_system_task"/3;
     Transfer "erlang": "is_process_alive"/1, "process_info"/1, "process_info"/2, "resume_process"/1;
     Transfer "erts_internal": "garbage_collect"/1, "suspend_process"/2;
-    Pure "erlang": "pid_to_list"/1, "port_to_list"/1, "ref_to_list"/1,
+    Leaf "erlang": "pid_to_list"/1, "port_to_list"/1, "ref_to_list"/1,
         "list_to_pid"/1, "list_to_port"/1, "list_to_ref"/1;
 
     // `port_info(Port, Items)` is `process_info/2` for a port.

@@ -1,10 +1,9 @@
 %% The built-in functions that are simplest to write in Erlang.
 -module(erlcast_erlang).
 -erlcast_overrides(erlang).
--export([display/1, display_string/2, is_alive/0, memory/1, monitor_node/2, monitor_node/3,
-         nodes/0, nodes/1, nodes/2]).
+-export([display/1, display_string/2, memory/1, monitor_node/3, nodes/0, nodes/1, nodes/2]).
 -export([dt_spread_tag/1, dt_restore_tag/1]).
--compile({no_auto_import, [nodes/0, nodes/1, nodes/2, is_alive/0, monitor_node/2]}).
+-compile({no_auto_import, [nodes/0, nodes/1, nodes/2]}).
 
 -define(FAIL(Reason, Arguments),
         erlang:error(Reason, Arguments, [{error_info, #{module => erl_erts_errors}}])).
@@ -30,50 +29,54 @@ dt_spread_tag(_) -> true.
 -spec dt_restore_tag(term()) -> true.
 dt_restore_tag(_) -> true.
 
-%%% A program is a node that is not alive, and knows of no other.
+%%% Other nodes
 
--spec is_alive() -> false.
-is_alive() ->
-    false.
-
--spec nodes() -> [].
+-spec nodes() -> [node()].
 nodes() ->
-    [].
+    [Node || {Node, visible, _} <- erlcast:connections()].
 
 -spec nodes(atom() | [atom()]) -> [node()].
 nodes(Kinds) ->
-    try known_nodes(Kinds) catch error:_ -> ?FAIL(badarg, [Kinds]) end.
+    try [Node || {Node, _, _} <- nodes_of(Kinds)] catch error:_ -> ?FAIL(badarg, [Kinds]) end.
 
 -spec nodes(atom() | [atom()], map()) -> [{node(), map()}].
 nodes(Kinds, Options) ->
     try
-        Known = #{connection_id => undefined, node_type => this},
-        Add = fun(Key, true, Info) -> Info#{Key => map_get(Key, Known)};
-                 (Key, false, Info) when is_map_key(Key, Known) -> Info
-              end,
-        Info = maps:fold(Add, #{}, Options),
-        [{Node, Info} || Node <- known_nodes(Kinds)]
+        Keys = maps:fold(fun wanted_keys/3, [], Options),
+        [{Node, maps:with(Keys, #{connection_id => Id, node_type => Type})}
+         || {Node, Type, Id} <- nodes_of(Kinds)]
     catch
         error:_ -> ?FAIL(badarg, [Kinds, Options])
     end.
 
-known_nodes(Kind) when is_atom(Kind) -> known_nodes([Kind]);
-known_nodes([]) -> [];
-known_nodes([Kind | Rest]) when Kind =:= this; Kind =:= known ->
-    [node() | known_nodes(Rest) -- [node()]];
-known_nodes([Kind | Rest]) when Kind =:= visible; Kind =:= hidden; Kind =:= connected ->
-    known_nodes(Rest).
+wanted_keys(Key, true, Keys) when Key =:= connection_id; Key =:= node_type -> [Key | Keys];
+wanted_keys(Key, false, Keys) when Key =:= connection_id; Key =:= node_type -> Keys.
 
--spec monitor_node(node(), boolean()) -> true.
-monitor_node(Node, Flag) when Node =:= node(), is_boolean(Flag) -> true;
-monitor_node(Node, Flag) when is_atom(Node), is_boolean(Flag) -> ?FAIL(notalive, [Node, Flag]);
-monitor_node(Node, Flag) -> ?FAIL(badarg, [Node, Flag]).
+nodes_of(Kinds) ->
+    Types = node_types(Kinds),
+    [Entry || {_, Type, _} = Entry <- erlcast:connections() ++ [{node(), this, undefined}],
+              lists:member(Type, Types)].
+
+node_types([]) -> [];
+node_types([Kind | Rest]) when is_atom(Kind), is_list(Rest) -> node_types(Kind) ++ node_types(Rest);
+node_types(connected) -> [visible, hidden];
+node_types(known) -> [visible, hidden, known, this];
+node_types(Type) when Type =:= visible; Type =:= hidden; Type =:= this -> [Type].
 
 -spec monitor_node(node(), boolean(), [allow_passive_connect]) -> true.
-monitor_node(Node, Flag, Options) when Options =:= []; Options =:= [allow_passive_connect] ->
-    monitor_node(Node, Flag);
 monitor_node(Node, Flag, Options) ->
-    ?FAIL(badarg, [Node, Flag, Options]).
+    try
+        [] = lists:usort(Options) -- [allow_passive_connect],
+        IsPassive = Flag =:= true andalso Options =/= [] andalso is_atom(Node) andalso is_alive(),
+        case IsPassive andalso not lists:member(Node, nodes([this, connected]))
+             andalso not net_kernel:passive_cnct(Node) of
+            true -> self() ! {nodedown, Node}, true;
+            false -> monitor_node(Node, Flag)
+        end
+    catch
+        error:notalive -> ?FAIL(notalive, [Node, Flag, Options]);
+        error:_ -> ?FAIL(badarg, [Node, Flag, Options])
+    end.
 
 %%% Output that passes by the io servers.
 

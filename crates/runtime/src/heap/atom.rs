@@ -1,6 +1,7 @@
 //! Atoms. Those of the program are static data, and the rest are made on demand and never freed.
 
 use std::alloc::{Layout, alloc};
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::sync::atomic::{self, AtomicUsize};
@@ -58,8 +59,24 @@ impl Atom {
     }
 
     pub(crate) fn existing(name: &str) -> Option<Atom> {
-        statics::atom(name)
-            .or_else(|| MADE.read().unwrap_or_else(PoisonError::into_inner).get(name).copied())
+        statics::atom(name).or_else(|| Atom::find_made(name))
+    }
+
+    /// Each thread remembers what it has found, since the name of a node is in every pid that is
+    /// decoded, and the lock is shared by all.
+    fn find_made(name: &str) -> Option<Atom> {
+        const SLOTS: usize = 256;
+        thread_local! {
+            static RECENT: [Cell<Option<Atom>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
+        }
+
+        RECENT.with(|recent| {
+            let slot = &recent[record::hash(name) as usize % SLOTS];
+            if slot.get().is_none_or(|atom| atom.name() != name) {
+                slot.set(Some(*MADE.read().unwrap_or_else(PoisonError::into_inner).get(name)?));
+            }
+            slot.get()
+        })
     }
 
     /// The number of atoms that are not the program's own.

@@ -8,6 +8,7 @@ mod hash;
 mod iodata;
 mod list;
 mod map;
+mod node;
 mod order;
 mod record;
 mod reference;
@@ -28,6 +29,7 @@ pub(crate) use self::fun::{Fun, FunRecord, Stamp};
 pub(crate) use self::iodata::Piece;
 pub(crate) use self::list::Improper;
 pub(crate) use self::map::{Map, Pairs};
+pub(crate) use self::node::Node;
 pub(crate) use self::record::Record;
 pub(crate) use self::reference::Reference;
 use crate::heap::atom::Atom;
@@ -92,12 +94,6 @@ impl Term<'static> {
     #[inline]
     pub(crate) fn bool(value: bool) -> Term<'static> {
         if value { atom!("true") } else { atom!("false") }
-    }
-
-    /// The name of this node.
-    #[inline]
-    pub(crate) fn this_node() -> Term<'static> {
-        atom!("nonode@nohost")
     }
 
     #[inline]

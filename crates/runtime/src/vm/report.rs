@@ -46,7 +46,7 @@ pub(crate) fn error<'a>(p: &'a Process, format: &str, arguments: &[Term<'a>]) {
     let origin = p.map([(atom!(emulator), Term::bool(true)), (atom!(tag), atom!(error))]);
     let metadata = p.map([
         (atom!(error_logger), origin),
-        (atom!(gl), p.life.group_leader.get()),
+        (atom!(gl), p.group_leader(p)),
         (atom!(pid), p.pid()),
         (atom!(time), p.int(clock::wall() / 1000)),
     ]);

@@ -29,8 +29,8 @@ use crate::sys::clock::ThreadClock;
 use crate::sys::settings::SETTINGS;
 use crate::sys::signals;
 use crate::sys::stdio;
-use crate::vm::kernel;
 use crate::vm::process::{Priority, Registers};
+use crate::vm::{dist, kernel};
 
 const MOST_SCHEDULERS: usize = 256;
 /// What going from one process to the next costs, in reductions.
@@ -252,6 +252,12 @@ pub(crate) fn current() -> Option<usize> {
     LOCAL.get().map(|(index, _)| index % count())
 }
 
+/// Whether this thread is a scheduler.
+#[inline]
+pub(crate) fn is_this_thread() -> bool {
+    LOCAL.get().is_some()
+}
+
 /// The number of processes that wait in the queue of each scheduler.
 pub(crate) fn queue_lengths() -> Vec<usize> {
     let mut lengths = vec![0; count()];
@@ -336,6 +342,7 @@ impl Scheduler {
     fn look_up(&mut self) -> bool {
         self.since_timers = 0;
         timers::fire_due();
+        dist::flush_own();
         signals::poll();
         stdio::push_if_due();
         watchdog::start();
@@ -415,6 +422,7 @@ impl Scheduler {
         self.peer.counters.set_busy(false);
         SHARED.idle.start_searching();
         let number = loop {
+            dist::flush_own();
             if awake() > allowed() {
                 hand_over(self.queue);
             } else if let Some(number) = self.look_around() {
@@ -447,6 +455,7 @@ impl Scheduler {
             if let Some(number) = self.next().or_else(|| overdue.filter_map(steal).next()) {
                 return Some(number);
             }
+            dist::flush_own();
             if (awake() == 1 && !pool::is_busy() && events.is_none()) || clock::now() >= end {
                 return None;
             }

@@ -9,7 +9,7 @@ use super::{FLOAT_TEXT_BYTES, VERSION, encoded, tag};
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::{
-    Fun, FunRecord, Identifier, Kind, Map, Pairs, Record, Reference, Sort, Stamp, Term,
+    Fun, FunRecord, Identifier, Kind, Map, Node, Pairs, Record, Reference, Sort, Stamp, Term,
 };
 use crate::heap::{integer, statics};
 
@@ -28,7 +28,20 @@ pub(crate) fn decode_body<'a>(
     bytes: &[u8],
     safe: Option<IsExported>,
 ) -> Option<(Term<'a>, usize)> {
-    let mut decoder = Decoder { heap, rest: bytes, safe };
+    decode_with(Decoder { heap, rest: bytes, safe, here: Node::this() })
+}
+
+/// The same for what was encoded as [local](super::Style::is_local).
+pub(crate) fn decode_local<'a>(
+    heap: &'a Heap,
+    bytes: &[u8],
+    safe: Option<IsExported>,
+) -> Option<(Term<'a>, usize)> {
+    decode_with(Decoder { heap, rest: bytes, safe, here: Node::nameless() })
+}
+
+fn decode_with<'a>(mut decoder: Decoder<'a, '_>) -> Option<(Term<'a>, usize)> {
+    let (heap, bytes) = (decoder.heap, decoder.rest);
     let (mut open, mut parts) = (SmallVec::<[Open; 16]>::new(), SmallVec::<[Term<'a>; 32]>::new());
     loop {
         match decoder.item()? {
@@ -122,6 +135,8 @@ struct Decoder<'a, 'b> {
     heap: &'a Heap,
     rest: &'b [u8],
     safe: Option<IsExported>,
+    /// What this node is called in the bytes.
+    here: Node,
 }
 
 impl<'a, 'b> Decoder<'a, 'b> {
@@ -260,12 +275,6 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Some(Fun::external(self.heap, module, name, arity).term())
     }
 
-    fn node(&mut self) -> Option<Atom> {
-        // This node's name need not be an atom yet, which `safe` must not mind.
-        Term::this_node();
-        self.atom()
-    }
-
     fn word(&mut self) -> Option<u32> {
         self.array().map(u32::from_be_bytes)
     }
@@ -276,9 +285,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     fn pid(&mut self, is_old: bool) -> Option<Term<'a>> {
-        let (node, digits) = (self.node()?, [self.word()?, self.word()?]);
+        let (node, digits) = (self.atom()?, [self.word()?, self.word()?]);
         let pid = Identifier::new(Sort::Pid, node, self.creation(is_old)?, &digits);
-        if !pid.is_of_this_creation() {
+        if !pid.is_of(self.here) {
             return Some(self.heap.foreign(pid));
         }
         let number = pid.number().try_into().ok()?;
@@ -286,11 +295,11 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     fn port(&mut self, tag: u8) -> Option<Term<'a>> {
-        let node = self.node()?;
+        let node = self.atom()?;
         let high = if tag == tag::PORT { self.word()? } else { 0 };
         let digits = [self.word()?, high];
         let port = Identifier::new(Sort::Port, node, self.creation(tag == tag::OLD_PORT)?, &digits);
-        if !port.is_of_this_creation() {
+        if !port.is_of(self.here) {
             return Some(self.heap.foreign(port));
         }
         let number = port.number().try_into().ok()?;
@@ -298,7 +307,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     fn reference(&mut self, is_old: bool) -> Option<Term<'a>> {
-        let (count, node, creation) = (self.count::<2>()?, self.node()?, self.creation(is_old)?);
+        let (count, node, creation) = (self.count::<2>()?, self.atom()?, self.creation(is_old)?);
         let mut digits = [0; Identifier::MOST_DIGITS];
         let digits = digits.get_mut(..count)?;
         for digit in digits.iter_mut() {
@@ -308,12 +317,12 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     fn short_reference(&mut self) -> Option<Term<'a>> {
-        let (node, digit, creation) = (self.node()?, self.word()?, self.creation(true)?);
+        let (node, digit, creation) = (self.atom()?, self.word()?, self.creation(true)?);
         self.reference_from(Identifier::new(Sort::Reference, node, creation, &[digit]), true)
     }
 
     fn reference_from(&self, identifier: Identifier, is_old: bool) -> Option<Term<'a>> {
-        let is_here = identifier.is_of_this_creation();
+        let is_here = identifier.is_of(self.here);
         if (is_old || is_here) && !Reference::is_first_digit(*identifier.digits().first()?) {
             return None;
         }

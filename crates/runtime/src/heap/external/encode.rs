@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{FLOAT_TEXT_BYTES, encoded, tag};
 use crate::heap::Resource;
-use crate::heap::term::{Bits, Fun, Identifier, Kind, Sort, Term, View};
+use crate::heap::term::{Bits, Fun, Identifier, Kind, Node, Sort, Term, View};
 
 /// Choices between forms.
 #[derive(Clone, Copy)]
@@ -13,17 +13,49 @@ pub(crate) struct Style {
     pub(crate) minor_version: u8,
     /// Whether large maps are in key order too.
     pub(crate) deterministic: bool,
+    /// Whether only this program need be able to decode it, whatever it is called by then.
+    pub(crate) is_local: bool,
 }
+
+/// The binaries whose bytes were left out, each with the place where they belong.
+pub(crate) type Shared<'a> = Vec<(usize, Term<'a>)>;
+
+/// The size from which a binary costs less to refer to than to copy.
+const SHARED_BYTES: usize = 4096;
 
 impl Default for Style {
     fn default() -> Style {
-        Style { minor_version: 2, deterministic: false }
+        Style { minor_version: 2, deterministic: false, is_local: false }
     }
 }
 
 /// Adds `term` to `out`, with no version before it. Fails if a part is too large for the format.
 pub(crate) fn encode(term: Term<'_>, style: Style, out: &mut Vec<u8>) -> Option<()> {
-    let mut encoder = Encoder { out, style, stack: SmallVec::new() };
+    encode_all(&[term], style, out, None)
+}
+
+/// Adds `terms` to `out` one after another, but for the bytes of large binaries.
+pub(crate) fn encode_sharing<'a>(
+    terms: &[Term<'a>],
+    out: &mut Vec<u8>,
+    shared: &mut Shared<'a>,
+) -> Option<()> {
+    encode_all(terms, Style::default(), out, Some(shared))
+}
+
+fn encode_all<'a>(
+    terms: &[Term<'a>],
+    style: Style,
+    out: &mut Vec<u8>,
+    shared: Option<&mut Shared<'a>>,
+) -> Option<()> {
+    let here = if style.is_local { Node::nameless() } else { Node::this() };
+    let mut encoder = Encoder { out, style, here, shared, open_funs: 0, stack: SmallVec::new() };
+    terms.iter().try_for_each(|&term| encode_one(&mut encoder, term))
+}
+
+#[inline]
+fn encode_one<'a>(encoder: &mut Encoder<'a, '_>, term: Term<'a>) -> Option<()> {
     encoder.outside(term)?;
     while let Some(pending) = encoder.stack.last_mut() {
         let next = match pending {
@@ -47,6 +79,7 @@ pub(crate) fn encode(term: Term<'_>, style: Style, out: &mut Vec<u8>) -> Option<
             }
             &mut Pending::FunSize(at) => {
                 encoder.stack.pop();
+                encoder.open_funs -= 1;
                 let size = u32::try_from(encoder.out.len() - at).ok()?;
                 encoder.out[at..at + 4].copy_from_slice(&size.to_be_bytes());
                 continue;
@@ -69,6 +102,10 @@ enum Pending<'a> {
 struct Encoder<'a, 'o> {
     out: &'o mut Vec<u8>,
     style: Style,
+    here: Node,
+    shared: Option<&'o mut Shared<'a>>,
+    /// A fun's size is measured in `out`, so no binary in one is left out.
+    open_funs: usize,
     stack: SmallVec<[Pending<'a>; 16]>,
 }
 
@@ -113,7 +150,7 @@ impl<'a> Encoder<'a, '_> {
             View::Atom(atom) => self.atom(atom.name()),
             View::Nil => self.out.push(tag::NIL),
             View::Cons(..) => self.list(term)?,
-            View::Bits(bits) => self.bits(bits)?,
+            View::Bits(bits) => self.bits(term, bits)?,
             View::Tuple(elements) => {
                 self.either(tag::SMALL_TUPLE, tag::TUPLE, elements.len())?;
                 self.stack.push(Pending::Row(elements));
@@ -140,13 +177,13 @@ impl<'a> Encoder<'a, '_> {
             }
             View::Fun(fun) => self.fun(fun)?,
             View::Pid(_) | View::Port(_) | View::Foreign(_) => {
-                self.identifier(term.as_identifier()?);
+                self.identifier(term.as_identifier_on(self.here)?);
             }
             View::Reference(_) => {
                 if let Some(resource) = Resource::shared(term) {
                     encoded().note_resource(&resource);
                 }
-                self.identifier(term.as_identifier()?);
+                self.identifier(term.as_identifier_on(self.here)?);
             }
         }
         Some(())
@@ -210,11 +247,17 @@ impl<'a> Encoder<'a, '_> {
         self.counted(tag::LIST, length)
     }
 
-    fn bits(&mut self, bits: Bits<'_>) -> Option<()> {
+    fn bits(&mut self, term: Term<'a>, bits: Bits<'_>) -> Option<()> {
         let bytes = bits.to_bytes();
         self.counted(if bits.is_binary() { tag::BINARY } else { tag::BITS }, bytes.len())?;
         self.out.extend((!bits.is_binary()).then_some((bits.len() % 8) as u8));
-        self.bytes(&bytes);
+        let can_share = bytes.len() >= SHARED_BYTES && self.open_funs == 0 && bits.is_binary();
+        match &mut self.shared {
+            Some(shared) if can_share && bits.aligned().is_some() => {
+                shared.push((self.out.len(), term));
+            }
+            _ => self.bytes(&bytes),
+        }
         Some(())
     }
 
@@ -226,6 +269,7 @@ impl<'a> Encoder<'a, '_> {
             return self.small(fun.arity().into());
         }
         let stamp = fun.stamp();
+        self.open_funs += 1;
         self.stack.extend([Pending::FunSize(self.out.len() + 1), Pending::Row(fun.captured())]);
         self.counted(tag::FUN, 0)?;
         self.out.push(fun.arity());
@@ -235,7 +279,7 @@ impl<'a> Encoder<'a, '_> {
         self.atom(fun.module().name());
         self.small(stamp.index as i32 as isize)?;
         self.small(stamp.uniq as i32 as isize)?;
-        self.identifier(Term::pid(0).as_identifier()?);
+        self.identifier(Term::pid(0).as_identifier_on(self.here)?);
         Some(())
     }
 

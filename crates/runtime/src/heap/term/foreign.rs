@@ -3,11 +3,12 @@
 //! One that a term of this node can stand for is always that term, so the two are never equal.
 
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 use std::mem::offset_of;
 
 use erlcast_abi::term::foreign as abi;
 
-use super::{Kind, Reference, Term, View};
+use super::{Kind, Node, Reference, Term, View};
 use crate::heap::atom::Atom;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,19 +41,12 @@ const _: () = {
 
 impl Identifier {
     pub(crate) const MOST_DIGITS: usize = 5;
-    /// The creation of a node that is not alive.
-    pub(crate) const THIS_CREATION: u32 = 0;
 
     /// A pid and a port have two digits, and a reference up to [`Identifier::MOST_DIGITS`].
     pub(crate) fn new(sort: Sort, node: Atom, creation: u32, given: &[u32]) -> Identifier {
         let mut digits = [0; Identifier::MOST_DIGITS + 1];
         digits[..Identifier::MOST_DIGITS][..given.len()].copy_from_slice(given);
         Identifier { sort, node, creation, count: given.len() as u32, digits }
-    }
-
-    fn of_this_node(sort: Sort, digits: &[u32]) -> Identifier {
-        let node = Term::this_node().as_atom().expect("a node's name is an atom");
-        Identifier::new(sort, node, Identifier::THIS_CREATION, digits)
     }
 
     pub(crate) fn digits(&self) -> &[u32] {
@@ -69,8 +63,9 @@ impl Identifier {
         self.node.term() == Term::this_node()
     }
 
-    pub(crate) fn is_of_this_creation(&self) -> bool {
-        self.names_this_node() && self.creation == Identifier::THIS_CREATION
+    #[inline]
+    pub(crate) fn is_of(&self, node: Node) -> bool {
+        self.node == node.name && self.creation == node.creation
     }
 
     /// The reference of this node that it is, if one can hold its digits.
@@ -89,8 +84,9 @@ impl Identifier {
     /// The digits, most significant first.
     pub(super) fn significance(&self) -> [u32; Identifier::MOST_DIGITS] {
         let [first, second, third, fourth, fifth, _] = self.digits;
-        if self.sort == Sort::Reference && self.is_of_this_creation() {
+        if self.sort == Sort::Reference && self.is_of(Node::nameless()) {
             // The last two are a reference's owner, which must count least, as in `Reference`.
+            // Only a node without a name finds references of its own run that are too long for that.
             return [third, second, first, fifth, fourth];
         }
         [fifth, fourth, third, second, first]
@@ -105,7 +101,17 @@ impl Identifier {
 
 impl PartialEq for Identifier {
     fn eq(&self, other: &Identifier) -> bool {
-        self.sort == other.sort && self.compare(other).is_eq()
+        let parts = |it: &Identifier| (it.sort, it.node, it.creation, it.digits);
+        parts(self) == parts(other)
+    }
+}
+
+impl Eq for Identifier {}
+
+impl Hash for Identifier {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.number());
+        state.write_u32(self.digits[2]);
     }
 }
 
@@ -124,13 +130,20 @@ impl<'a> Term<'a> {
 
     /// Its parts, if it is a pid, a port or a reference of any node.
     pub(crate) fn as_identifier(self) -> Option<Identifier> {
+        self.as_identifier_on(Node::this())
+    }
+
+    /// The same, with `here` for this node.
+    #[inline]
+    pub(crate) fn as_identifier_on(self, here: Node) -> Option<Identifier> {
+        let own = |sort, digits: &[u32]| Identifier::new(sort, here.name, here.creation, digits);
         let halves = |number: usize| [number as u32, (number as u64 >> 32) as u32];
         Some(match self.view() {
-            View::Pid(number) => Identifier::of_this_node(Sort::Pid, &halves(number)),
-            View::Port(number) => Identifier::of_this_node(Sort::Port, &halves(number)),
+            View::Pid(number) => own(Sort::Pid, &halves(number)),
+            View::Port(number) => own(Sort::Port, &halves(number)),
             View::Reference(reference) => {
                 let count = if reference.owner == 0 { 3 } else { 5 };
-                Identifier::of_this_node(Sort::Reference, &reference.digits()[..count])
+                own(Sort::Reference, &reference.digits()[..count])
             }
             View::Foreign(foreign) => *foreign,
             _ => return None,

@@ -90,7 +90,7 @@ proptest! {
     #[test]
     fn encoding_can_be_undone(tree in tree(), minor_version in 0..3_u8, deterministic: bool) {
         let heap = Heap::default();
-        let bytes = encoded(tree.term(&heap), Style { minor_version, deterministic });
+        let bytes = encoded(tree.term(&heap), Style { minor_version, deterministic, is_local: false });
         prop_assert!(decode_body(&heap, &bytes, Some(|_, _, _| true)) == Some((tree.term(&heap), bytes.len())));
         prop_assert!(decode_body(&heap, &bytes[..bytes.len() - 1], Some(|_, _, _| true)).is_none());
     }

@@ -4,12 +4,14 @@
 //! reference and becomes a [`Waiter`]. It keeps its own timeout, and calls [`Socket::cancel`].
 
 pub(crate) mod address;
+mod channel;
 mod datagram;
 pub(crate) mod options;
 mod receive;
 mod send;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use self::options::Options;
 use self::receive::Active;
@@ -22,6 +24,7 @@ use crate::io::errno::reason;
 use crate::sys::poller::Readiness;
 use crate::sys::socket::options::Key;
 use crate::sys::socket::{Address, Family, Socket as File};
+use crate::vm::dist::Connection;
 use crate::vm::process::Process;
 use crate::vm::scheduler::pool;
 
@@ -63,6 +66,8 @@ pub(crate) struct Socket {
     shuts_down: bool,
     /// What the next receive and the next send say, since the other has lost the connection.
     unreported: [Option<Reason>; 2],
+    /// The connection to another node that it carries.
+    channel: Option<Arc<Connection>>,
     received: Traffic,
     sent: Traffic,
 }
@@ -118,6 +123,7 @@ impl Socket {
             is_in_http_headers: false,
             shuts_down: false,
             unreported: [None; 2],
+            channel: None,
             received: Traffic::default(),
             sent: Traffic::default(),
         }
@@ -304,6 +310,11 @@ impl Socket {
     pub(crate) fn statistic(&self, name: &str) -> Option<u64> {
         let (direction, figure) = name.split_once('_')?;
         let traffic = if direction == "send" { &self.sent } else { &self.received };
+        if let Some(connection) = &self.channel
+            && direction == "send"
+        {
+            return channel::send_statistic(connection, figure);
+        }
         Some(match (direction, figure) {
             ("recv" | "send", "oct") => traffic.bytes,
             ("recv" | "send", "cnt") => traffic.packets,
@@ -330,6 +341,7 @@ impl Driver for Socket {
         }
         if readiness.can_write {
             self.flush(port);
+            self.channel.as_ref().inspect(|connection| connection.notice_room());
         }
         if port.is_open() {
             self.deliver(port);

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::heap::term::{Fun, Sort, Term};
-use crate::heap::{Collection, Heap};
+use crate::heap::{Collection, Fragment, Heap};
 use crate::sys::lock;
+use crate::vm::dist::{Envelope, Op, subscribers};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, HeapLimit, Need, Priority, Process, Stop, Transfer};
 
@@ -180,12 +181,24 @@ pub(crate) fn apply_defaults(process: &Process) {
 }
 
 fn process_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a> {
-    let old = Flag::get(Some(p), key).ok_or(Error::Cause(atom!(badopt)))?;
+    let Some(old) = Flag::get(Some(p), key) else { return monitor_nodes(p, key, value) };
     let new = Flag::parse(key, value).or_badarg()?;
     // Exit signals that have arrived meet the flag as it was.
     p.handle_signals();
     new.set(p);
     Ok(old.value(p))
+}
+
+/// The flag behind `net_kernel:monitor_nodes`.
+fn monitor_nodes<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a> {
+    let options = match key.as_array() {
+        _ if key == atom!(monitor_nodes) => subscribers::Options::default(),
+        Some([key, map]) if key == atom!(monitor_nodes) => {
+            subscribers::Options::parse(map).or_badarg()?
+        }
+        _ => return Err(Error::Cause(atom!(badopt))),
+    };
+    Ok(p.int(subscribers::switch(p, options, value.as_bool().or_badarg()?)))
 }
 
 fn process_flag_of<'a>(
@@ -204,7 +217,7 @@ fn process_flag_of<'a>(
 }
 
 fn group_leader(p: &Process) -> Outcome<'_> {
-    Ok(p.life.group_leader.get())
+    Ok(p.group_leader(p))
 }
 
 fn set_group_leader<'a>(
@@ -213,12 +226,14 @@ fn set_group_leader<'a>(
     pid: Term<'a>,
 ) -> Result<Transfer<'a>, Error<'a>> {
     let call = Call(&Name { module: "erlang", name: "group_leader" }, &[leader, pid]);
-    let leader = super::foreign::group_leader(leader).or_badarg()?;
+    leader.is_pid().then_some(()).or_badarg()?;
     if pid.as_foreign_of(Sort::Pid).is_some_and(|other| !other.names_this_node()) {
+        super::foreign::signal(p, Envelope::new(Op::GroupLeader, leader, pid))?;
         return Ok(Transfer::Return(Term::bool(true)));
     }
+    let leader = Fragment::new(leader);
     p.visit(pid.as_pid().or_badarg()?, call, move |process, _| {
-        process.or_badarg()?.life.group_leader.set(leader);
+        process.or_badarg()?.set_group_leader(leader.term());
         Ok(Term::bool(true))
     })
 }

@@ -1,6 +1,6 @@
 //! Sending and receiving, and registered names.
 
-use super::foreign;
+use super::foreign::{self, Manner, Sent};
 use crate::heap::term::Term;
 use crate::io::ports::flow;
 use crate::sys::clock;
@@ -46,55 +46,56 @@ fn make_ref(p: &Process) -> Outcome<'_> {
 
 #[inline]
 fn send<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>) -> Outcome<'a> {
-    route(p, to, message, false).map(|_| message)
+    route(p, to, message, Manner::USUAL).map(|_| message)
 }
 
 fn send_with<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>, list: Term<'a>) -> Outcome<'a> {
-    let (mut options, mut connects, mut is_priority) = (list.items(), true, false);
-    let mut suspends = true;
+    let (mut options, mut manner) = (list.items(), Manner::USUAL);
     for option in options.by_ref() {
         match option {
-            _ if option == atom!(noconnect) => connects = false,
-            _ if option == atom!(priority) => is_priority = true,
-            _ if option == atom!(nosuspend) => suspends = false,
+            _ if option == atom!(noconnect) => manner.connects = false,
+            _ if option == atom!(priority) => manner.is_priority = true,
+            _ if option == atom!(nosuspend) => manner.suspends = false,
             _ => return Err(Error::Cause(atom!(badopt))),
         }
     }
     options.end().map_err(|_| Error::Cause(atom!(badopt)))?;
-    if !suspends && flow::would_suspend(to, message) {
+    if !manner.suspends && flow::would_suspend(to, message) {
         return Ok(atom!(nosuspend));
     }
-    let is_local = route(p, to, message, is_priority)?;
-    Ok(if is_local || connects { atom!(ok) } else { atom!(noconnect) })
+    Ok(match route(p, to, message, manner)? {
+        Sent::Yes => atom!(ok),
+        Sent::NotConnected => atom!(noconnect),
+        Sent::WouldSuspend => atom!(nosuspend),
+    })
 }
 
-/// Sends a message, and tells whether its destination is on this node.
 #[inline]
 fn route<'a>(
     p: &'a Process,
     mut to: Term<'a>,
     message: Term<'a>,
-    is_priority: bool,
-) -> Result<bool, Error<'a>> {
+    manner: Manner,
+) -> Result<Sent, Error<'a>> {
     p.spend(SEND_COST);
     if to.as_pid().is_none() {
         if let Some(alias) = to.as_reference() {
-            send_to_alias(alias, message, is_priority);
+            send_to_alias(alias, message, manner.is_priority);
             if alias.owner == p.number() {
                 p.handle_signals();
             }
-            return Ok(true);
+            return Ok(Sent::Yes);
         } else if let Some(name) = to.as_atom() {
             to = registry::find(p, name).or_badarg()?;
         } else if let Some([name, node]) = to.as_array() {
             let (name, node) = name.as_atom().zip(node.as_atom()).or_badarg()?;
-            let is_local = node.term() == Term::this_node();
-            let Some(owner) = is_local.then(|| registry::find(p, name)).flatten() else {
-                return Ok(is_local);
-            };
+            if node.term() != Term::this_node() {
+                return Ok(foreign::send_to_node(p, node, name.term(), message, manner));
+            }
+            let Some(owner) = registry::find(p, name) else { return Ok(Sent::Yes) };
             to = owner;
         } else if to.as_port().is_none() {
-            return foreign::send(p, to, message);
+            return foreign::send(p, to, message, manner);
         }
         if to.as_port().is_some() {
             flow::before_sending(p, to, message);
@@ -107,7 +108,7 @@ fn route<'a>(
     } else {
         send_message(to, message);
     }
-    Ok(true)
+    Ok(Sent::Yes)
 }
 
 fn receive_from<'a>(p: &'a Process, term: Term<'a>) -> Outcome<'a> {

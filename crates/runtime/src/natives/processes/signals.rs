@@ -4,9 +4,10 @@ use super::foreign;
 use crate::heap::Fragment;
 use crate::heap::term::{Reference, Sort, Term};
 use crate::natives::system::time_offset;
+use crate::vm::dist::{self, Envelope, Op};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{
-    Address, DownFields, Exit, Process, Signal, Target, Transfer, Unalias, Watch,
+    Address, DownFields, Exit, Process, Signal, Target, Transfer, Unalias, Watch, Watched,
 };
 use crate::vm::registry;
 
@@ -61,7 +62,7 @@ fn link<'a>(p: &'a Process, other: Term<'a>, options: Term<'a>) -> Outcome<'a> {
 }
 
 fn unlink<'a>(p: &'a Process, other: Term<'a>) -> Outcome<'a> {
-    let Some(other) = Address::new(other) else { return foreign::unlink(other) };
+    let Some(other) = Address::new(other) else { return foreign::unlink(p, other) };
     // A request to link that it knows of, but has not handled, must not outlive this.
     p.handle_signals();
     let number = p.links.borrow_mut().unlink(other);
@@ -113,19 +114,31 @@ fn monitor<'a>(p: &'a Process, kind: Term<'a>, item: Term<'a>, options: Term<'a>
 
     let is_of_kind = |it: &Term<'_>| if is_port { it.as_port() } else { it.as_pid() }.is_some();
     let mut absence = atom!(noproc);
+    let mut abroad = None;
     let target = if is_of_kind(&item) {
         Address::new(item)
     } else if let Some(other) = item.as_foreign_of(if is_port { Sort::Port } else { Sort::Pid }) {
-        absence = foreign::absence(other)?;
+        abroad = Some((foreign::reach(other)?, Watched::Pid(*other)));
+        None
+    } else if let Some([name, node]) = item.as_array().filter(|it| it[1] != Term::this_node()) {
+        let (name, node) = name.as_atom().zip(node.as_atom()).filter(|_| !is_port).or_badarg()?;
+        abroad = Some((Ok(dist::connect(node).or_badarg()?), Watched::Name(name)));
         None
     } else {
-        let [name, node] = item.as_array().unwrap_or([item, Term::this_node()]);
-        let name = name.as_atom().filter(|_| node == Term::this_node()).or_badarg()?;
+        let name = item.as_array().map_or(item, |[name, _]| name).as_atom().or_badarg()?;
         let tag = watch.down_fields.take().and_then(|down_fields| down_fields.tag);
         watch.down_fields = Some(Box::new(DownFields { tag, name: Some(name.term()) }));
         registry::find(p, name).filter(is_of_kind).and_then(Address::new)
     };
 
+    match abroad {
+        Some((Ok(connection), watched)) => {
+            p.monitor_remote(&connection, reference.id, watch, watched);
+            return Ok(p.reference(reference));
+        }
+        Some((Err(reason), _)) => absence = reason,
+        None => {}
+    }
     if target == Some(p.address()) {
         // A process never sees its own exit, so this is at most an alias.
         if watch.alias.is_some() {
@@ -163,6 +176,7 @@ fn demonitor<'a>(p: &'a Process, monitor: Term<'a>, options: Term<'a>) -> Outcom
     let watch = p.watches.borrow_mut().end_monitor(reference.id);
     match watch.as_ref().and_then(|watch| watch.target) {
         Some(Target::Other(target)) => Signal::Demonitor(reference.id).send(target.term()),
+        Some(Target::Remote) => p.demonitor_remote(reference.id),
         None if flushes => flush_down(p, reference),
         _ => {}
     }
@@ -237,8 +251,9 @@ fn exit_signal<'a>(
     options: Term<'a>,
 ) -> Result<Transfer<'a>, Error<'a>> {
     let (is_priority, alias) = (has_priority(options)?, to.as_reference());
-    if let Some(other) = to.as_foreign() {
-        foreign::absence(other)?;
+    if to.as_foreign().is_some() {
+        let signal = Envelope::new(Op::Exit { is_priority }, p.pid(), to);
+        foreign::signal(p, signal.with_payload(reason))?;
         return Ok(Transfer::Return(Term::bool(true)));
     }
     let to = alias.map(|it| Address::of_process(it.owner)).or(Address::new(to)).or_badarg()?;

@@ -1,12 +1,15 @@
 //! Starting processes.
 
+pub(crate) mod remote;
+
+use crate::heap::Heap;
 use crate::heap::term::{Fun, Reference, Term};
 use crate::natives::code::control::arguments;
 use crate::natives::processes::flags::{self, Flag};
 use crate::natives::processes::signals::{each_option, has_priority, monitor_options};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{Process, Target, Watch};
-use crate::vm::scheduler::table;
+use crate::vm::scheduler::table::{self, Held};
 
 natives! {
     leaf "erlang":"spawn"/1 => |p, fun| spawn(p, of_fun(fun)?, Options::default());
@@ -54,6 +57,34 @@ impl Options {
     }
 }
 
+/// The options of `spawn_request` that concern its reply.
+struct ReplyOptions<'a> {
+    tag: Term<'a>,
+    tells_success: bool,
+    tells_error: bool,
+}
+
+impl Default for ReplyOptions<'_> {
+    fn default() -> Self {
+        ReplyOptions { tag: atom!(spawn_reply), tells_success: true, tells_error: true }
+    }
+}
+
+impl<'a> ReplyOptions<'a> {
+    fn add(&mut self, option: Term<'a>) -> Option<()> {
+        let [key, value] = option.as_array()?;
+        match (key.atom_name()?, value.atom_name()) {
+            ("reply_tag", _) => self.tag = value,
+            ("reply", Some(when @ ("yes" | "no" | "success_only" | "error_only"))) => {
+                self.tells_success = matches!(when, "yes" | "success_only");
+                self.tells_error = matches!(when, "yes" | "error_only");
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
 #[inline]
 fn of_fun(fun: Term<'_>) -> Result<Start<'_>, Error<'static>> {
     let is_pair = |pair: [Term<'_>; 2]| pair.iter().all(|it| it.as_atom().is_some());
@@ -62,7 +93,7 @@ fn of_fun(fun: Term<'_>) -> Result<Start<'_>, Error<'static>> {
 }
 
 fn of_call<'a>(
-    p: &'a Process,
+    heap: &'a Heap,
     module: Term<'a>,
     name: Term<'a>,
     list: Term<'a>,
@@ -75,7 +106,7 @@ fn of_call<'a>(
         return Ok(Start { fun, arguments: none, initial_call: None });
     }
     let arity = arguments.len() as u8;
-    let fun = Fun::external(p, module, name, arity).term();
+    let fun = Fun::external(heap, module, name, arity).term();
     Ok(Start { fun, arguments: list, initial_call: Some((module.term(), name.term(), arity)) })
 }
 
@@ -95,15 +126,9 @@ fn start_process<'a>(
     announce: impl FnOnce(Term<'static>),
 ) -> Outcome<'a> {
     p.spend(SPAWN_COST);
-    let arguments = arguments(start.arguments)?;
-    let held = table::insert(|number| Process::new(Term::pid(number), start.fun, &arguments));
-    let mut held = held.ok_or(Error::SystemLimit)?;
+    let mut held = new_process(&start, p.group_leader(p), &options.flags)?;
     let child = &*held.process();
-    child.life.group_leader.set(p.life.group_leader.get());
     child.life.parent.set(p.pid());
-    child.life.initial_call.set(start.initial_call);
-    flags::apply_defaults(child);
-    options.flags.into_iter().for_each(|flag| flag.set(child));
 
     let address = child.address();
     if let Some(is_priority) = options.link {
@@ -116,6 +141,23 @@ fn start_process<'a>(
     }
     announce(child.pid());
     Ok(child.pid())
+}
+
+#[inline]
+fn new_process(
+    start: &Start<'_>,
+    leader: Term<'_>,
+    flags: &[Flag],
+) -> Result<Held, Error<'static>> {
+    let arguments = arguments(start.arguments)?;
+    let held = table::insert(|number| Process::new(Term::pid(number), start.fun, &arguments));
+    let mut held = held.ok_or(Error::SystemLimit)?;
+    let child = &*held.process();
+    child.set_group_leader(leader);
+    child.life.initial_call.set(start.initial_call);
+    flags::apply_defaults(child);
+    flags.iter().for_each(|flag| flag.set(child));
+    Ok(held)
 }
 
 fn spawn_monitor<'a>(p: &'a Process, fun: Term<'a>) -> Outcome<'a> {
@@ -147,37 +189,28 @@ fn spawn_request<'a>(
         return Ok(atom!(badarg));
     };
     let (mut options, mut is_valid) = (Options::default(), true);
-    let (mut tag, mut on_success, mut on_error) = (atom!(spawn_reply), true, true);
+    let mut wanted = ReplyOptions::default();
     for option in list {
-        match option.as_array() {
-            Some([key, value]) if key == atom!(reply_tag) => tag = value,
-            Some([key, value]) if key == atom!(reply) => match value.atom_name() {
-                Some("yes") => (on_success, on_error) = (true, true),
-                Some("no") => (on_success, on_error) = (false, false),
-                Some("success_only") => (on_success, on_error) = (true, false),
-                Some("error_only") => (on_success, on_error) = (false, true),
-                _ => is_valid = false,
-            },
-            _ => is_valid &= options.add(option).is_some(),
-        }
+        is_valid &= wanted.add(option).or_else(|| options.add(option)).is_some();
     }
     let reference = p.make_reference();
     let request = p.reference(reference);
     let reply = |is_wanted: bool, outcome: Term<'a>, value: Term<'a>| {
         if is_wanted {
-            p.deliver(p.tuple(&[tag, request, outcome, value]));
+            p.deliver(p.tuple(&[wanted.tag, request, outcome, value]));
         }
     };
-    let announce = |child| reply(on_success, atom!(ok), child);
+    let announce = |child| reply(wanted.tells_success, atom!(ok), child);
     if !is_valid {
-        reply(on_error, atom!(error), atom!(badopt));
+        reply(wanted.tells_error, atom!(error), atom!(badopt));
     } else if start_process(p, start, options, Some(reference), announce).is_err() {
-        reply(on_error, atom!(error), atom!(system_limit));
+        reply(wanted.tells_error, atom!(error), atom!(system_limit));
     }
     Ok(request)
 }
 
-/// A local request is answered at once, so none is ever outstanding.
-fn spawn_request_abandon<'a>(_: &'a Process, request: Term<'a>) -> Outcome<'a> {
-    request.is_reference().then(|| Term::bool(false)).or_badarg()
+/// Only a request to another node can be outstanding.
+fn spawn_request_abandon<'a>(p: &'a Process, request: Term<'a>) -> Outcome<'a> {
+    request.is_reference().then_some(()).or_badarg()?;
+    Ok(Term::bool(request.as_reference().is_some_and(|request| p.abandon_spawn(request.id))))
 }

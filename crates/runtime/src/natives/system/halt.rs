@@ -8,7 +8,7 @@ use crate::natives::processes::signals::each_option;
 use crate::sys::{exit, stdio};
 use crate::vm::native::{Error, Name, OrBadarg};
 use crate::vm::process::{Call, Process, Transfer};
-use crate::vm::scheduler;
+use crate::vm::{dist, scheduler};
 
 natives! {
     transfer "erlang":"halt"/0 => |p| halt(p, Term::small(0), Term::NIL);
@@ -50,6 +50,7 @@ fn halt<'a>(
         // Another process has halted first, and its status counts.
         return Ok(p.await_reply(call).1);
     }
+    dist::flush_all();
     if ending::is_all_written() && stdio::push() {
         exit::after_output(status)
     }

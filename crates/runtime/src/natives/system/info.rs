@@ -7,10 +7,12 @@ use erlcast_abi::process::SLICE;
 use super::wall_time;
 use crate::heap::atom::{self, Atom};
 use crate::heap::statics;
-use crate::heap::term::Term;
+use crate::heap::term::{Node, Term};
 use crate::heap::{Fragment, Heap, buffer_bytes};
+use crate::natives::distribution;
 use crate::natives::processes::flags::{self, Flag};
 use crate::sys::{clock, facts};
+use crate::vm::dist;
 use crate::vm::ets::directory;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
@@ -119,9 +121,11 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
             p.list([p.list([p.tuple(&[atom!(name), atom!(erts_poll)]), limit])])
         }
         "halt_flush_timeout" => atom!(infinity),
-        "dist_buf_busy_limit" => Term::small(1 << 20),
+        "dist_buf_busy_limit" => p.int(dist::busy_limit()),
+        "dist_ctrl" => distribution::controllers(p),
+        "creation" => p.int(Node::this().creation),
         "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
-        "creation" | "trace_control_word" => Term::small(0),
+        "trace_control_word" => Term::small(0),
         "dynamic_trace" => atom!(none),
         "cpu_topology" | "modified_timing_level" => atom!(undefined),
         "smp_support" | "eager_check_io" | "threads" | "kernel_poll" | "time_correction" => {
@@ -135,7 +139,6 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         | "lock_checking"
         | "lock_counting" => Term::bool(false),
         "alloc_util_allocators"
-        | "dist_ctrl"
         | "multi_scheduling_blockers"
         | "normal_multi_scheduling_blockers" => Term::NIL,
         _ => return Err(Error::Badarg),

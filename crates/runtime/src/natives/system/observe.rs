@@ -139,7 +139,9 @@ impl<'h> Subject<'_, 'h> {
         if let Some([kind, key]) = item.as_array() {
             return (kind == atom!(dictionary)).then(|| entry(key));
         }
-        let addresses = |all: &mut dyn Iterator<Item = Address>| heap.list(all.map(|it| it.term()));
+        let addresses = |here: &mut dyn Iterator<Item = Address>, abroad: Vec<Term<'h>>| {
+            heap.list(here.map(|it| -> Term<'h> { it.term() }).chain(abroad))
+        };
         // A heap counts as having its least size even before it needs that much.
         let young = young.max(flag(atom!(min_heap_size))?.as_int()?);
         Some(match item.atom_name()? {
@@ -156,9 +158,10 @@ impl<'h> Subject<'_, 'h> {
             ),
             "label" => entry(atom!("$process_label")),
             "registered_name" => life.name.get(),
-            "group_leader" => life.group_leader.get(),
-            "parent" if life.parent.get().is_nil() => atom!(undefined),
-            "parent" => life.parent.get(),
+            "group_leader" => process.group_leader(heap),
+            "parent" => {
+                Some(process.parent(heap)).filter(|it| !it.is_nil()).unwrap_or(atom!(undefined))
+            }
             "status" if process.pid() == self.asker => atom!(running),
             "status" if life.is_suspended() => atom!(suspended),
             "status" if life.is_runnable() => atom!(runnable),
@@ -167,8 +170,10 @@ impl<'h> Subject<'_, 'h> {
             "current_stacktrace" => heap.import(process.stacktrace_of(process)),
             "current_location" => self.location(),
             "current_function" => heap.tuple(&self.location().as_tuple()?[..3]),
-            "links" => addresses(&mut process.links.borrow().linked()),
-            "monitored_by" => addresses(&mut process.links.borrow().watchers()),
+            "links" => addresses(&mut process.links.borrow().linked(), process.remote_links(heap)),
+            "monitored_by" => {
+                addresses(&mut process.links.borrow().watchers(), process.remote_watchers(heap))
+            }
             "monitors" => self.monitors(),
             "priority_messages" => Term::bool(
                 process.watches.borrow().iter().any(|(_, watch)| watch.may_bring_priority())
@@ -263,9 +268,17 @@ impl<'h> Subject<'_, 'h> {
 
     fn monitors(&self) -> Term<'h> {
         let (heap, watches) = (self.heap, self.process.watches.borrow());
-        heap.list(watches.iter().filter_map(|(_, watch)| {
-            let Target::Other(target) = watch.target? else {
-                return Some(heap.tuple(&[atom!(time_offset), atom!(clock_service)]));
+        heap.list(watches.iter().filter_map(|(id, watch)| {
+            let target = match watch.target? {
+                Target::Other(target) => target,
+                Target::Remote => {
+                    return Some(
+                        heap.tuple(&[atom!(process), self.process.remote_monitor(heap, id)?]),
+                    );
+                }
+                Target::TimeOffset => {
+                    return Some(heap.tuple(&[atom!(time_offset), atom!(clock_service)]));
+                }
             };
             let kind = if target.term().as_pid().is_some() { atom!(process) } else { atom!(port) };
             let name = watch.down_fields.as_ref().and_then(|down_fields| down_fields.name);

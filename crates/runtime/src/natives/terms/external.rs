@@ -9,7 +9,7 @@ use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use flate2::{Compression, Crc};
 
-use crate::heap::external::{Style, VERSION, decode_body, encode, tag};
+use crate::heap::external::{Style, VERSION, decode_body, decode_local, encode, tag};
 use crate::heap::term::Term;
 use crate::vm::modules;
 use crate::vm::native::{Error, OrBadarg, Outcome};
@@ -32,8 +32,6 @@ const BYTES_PER_REDUCTION: usize = 64;
 struct Options {
     style: Style,
     level: u32,
-    /// Whether only this program need be able to decode it.
-    local: bool,
 }
 
 impl Options {
@@ -47,11 +45,11 @@ impl Options {
                 _ if setting.is_some() => return None,
                 (Some("compressed"), _) => options.level = Compression::default().level(),
                 (Some("deterministic"), _) => options.style.deterministic = true,
-                (Some("local"), _) => options.local = true,
+                (Some("local"), _) => options.style.is_local = true,
                 _ => return None,
             }
         }
-        Some(options).filter(|it| !(it.local && it.style.deterministic))
+        Some(options).filter(|it| !(it.style.is_local && it.style.deterministic))
     }
 }
 
@@ -75,7 +73,7 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
 
 fn encode_with(p: &Process, term: Term<'_>, options: &Options) -> Result<Vec<u8>, Error<'static>> {
     let mut bytes = plain(p, term, options.style)?;
-    if options.local {
+    if options.style.is_local {
         let checksum = checksum(&bytes[1..]);
         bytes.splice(1..1, [tag::LOCAL].into_iter().chain(checksum));
     }
@@ -142,7 +140,8 @@ fn uncompress(bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
 fn decode_checked<'a>(p: &'a Process, bytes: &[u8], safe: bool) -> Option<(Term<'a>, usize)> {
     let local = bytes.strip_prefix(&[tag::LOCAL]).and_then(|rest| rest.split_first_chunk::<4>());
     let body = local.map_or(bytes, |(_, body)| body);
-    let (term, size) = decode_body(p, body, safe.then_some(modules::is_exported))?;
+    let decode = if local.is_some() { decode_local } else { decode_body };
+    let (term, size) = decode(p, body, safe.then_some(modules::is_exported))?;
     p.spend(size / BYTES_PER_REDUCTION);
     let is_intact = local.is_none_or(|(&expected, _)| expected == checksum(&body[..size]));
     is_intact.then_some((term, bytes.len() - body.len() + size))

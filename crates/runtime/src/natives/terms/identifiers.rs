@@ -1,6 +1,8 @@
 //! Pids, ports and references as text.
 
-use crate::heap::term::{Identifier, Reference, Sort, Term};
+use crate::heap::atom::Atom;
+use crate::heap::term::{Identifier, Node, Reference, Sort, Term};
+use crate::vm::dist;
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::scheduler::table::LAST_NUMBER;
@@ -41,8 +43,7 @@ fn ref_to_list<'a>(p: &'a Process, reference: Term<'a>) -> Outcome<'a> {
 }
 
 fn foreign_text(foreign: &Identifier) -> String {
-    // OTP shows where the node's name is in its table of atoms, which says as little.
-    let node = if foreign.names_this_node() { 0 } else { 1 + foreign.node.name_hash() % (1 << 20) };
+    let node = if foreign.names_this_node() { 0 } else { node_number(foreign.node) };
     let digits = foreign.digits();
     match foreign.sort {
         Sort::Pid => format!("<{node}.{}.{}>", digits[0], digits[1]),
@@ -54,12 +55,29 @@ fn foreign_text(foreign: &Identifier) -> String {
     }
 }
 
-/// The numbers in `Prefix<0.A.B...>`, where the 0 stands for this node.
-fn numbers<const N: usize>(text: Term<'_>, prefix: &str) -> Option<[u64; N]> {
+/// OTP shows where the node's name is in its table of atoms, which says as little.
+fn node_number(name: Atom) -> u64 {
+    u64::from(1 + name.name_hash() % (1 << 20))
+}
+
+/// The node and the other numbers in `Prefix<N.A.B...>`. An `N` of 0 stands for this node.
+fn parts(text: Term<'_>, prefix: &str) -> Option<(Option<Node>, Vec<u64>)> {
     let text = text.as_string()?;
-    let fields = text.strip_prefix(prefix)?.strip_prefix("<0.")?.strip_suffix('>')?.split('.');
-    let numbers = fields.map(|field| field.parse().ok().filter(|_| !field.starts_with('+')));
-    numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
+    let fields = text.strip_prefix(prefix)?.strip_prefix('<')?.strip_suffix('>')?.split('.');
+    let mut numbers = fields.map(|field| field.parse().ok().filter(|_| !field.starts_with('+')));
+    let node = match numbers.next()?? {
+        0 => None,
+        number => Some(dist::find_run(|name| node_number(name) == number)?),
+    };
+    Some((node, numbers.collect::<Option<_>>()?))
+}
+
+/// An identifier of another node, from digits that are least significant first.
+fn foreign<'a>(p: &'a Process, sort: Sort, node: Node, digits: &[u64]) -> Outcome<'a> {
+    let digits: Option<Vec<u32>> = digits.iter().map(|&digit| digit.try_into().ok()).collect();
+    let digits = digits.filter(|digits| (1..=Identifier::MOST_DIGITS).contains(&digits.len()));
+    (node != Node::this()).then_some(()).or_badarg()?;
+    Ok(p.foreign(Identifier::new(sort, node.name, node.creation, &digits.or_badarg()?)))
 }
 
 fn join(high: u64, low: u64) -> Option<u64> {
@@ -70,18 +88,31 @@ fn process_number(number: u64) -> Option<usize> {
     number.try_into().ok().filter(|&number| number <= LAST_NUMBER)
 }
 
-fn list_to_pid<'a>(_: &'a Process, text: Term<'a>) -> Outcome<'a> {
-    let [low, high] = numbers(text, "").or_badarg()?;
-    Ok(Term::pid(join(high, low).and_then(process_number).or_badarg()?))
+fn list_to_pid<'a>(p: &'a Process, text: Term<'a>) -> Outcome<'a> {
+    let (node, numbers) = parts(text, "").or_badarg()?;
+    let [low, high] = numbers.try_into().ok().or_badarg()?;
+    match node {
+        Some(node) => foreign(p, Sort::Pid, node, &[low, high]),
+        None => Ok(Term::pid(join(high, low).and_then(process_number).or_badarg()?)),
+    }
 }
 
-fn list_to_port<'a>(_: &'a Process, text: Term<'a>) -> Outcome<'a> {
-    let [number] = numbers(text, "#Port").or_badarg()?;
-    Ok(Term::port(process_number(number).or_badarg()?))
+fn list_to_port<'a>(p: &'a Process, text: Term<'a>) -> Outcome<'a> {
+    let (node, numbers) = parts(text, "#Port").or_badarg()?;
+    let [number] = numbers.try_into().ok().or_badarg()?;
+    match node {
+        Some(node) => foreign(p, Sort::Port, node, &[number % (1 << 32), number >> 32]),
+        None => Ok(Term::port(process_number(number).or_badarg()?)),
+    }
 }
 
 fn list_to_ref<'a>(p: &'a Process, text: Term<'a>) -> Outcome<'a> {
-    let [owner, high, low] = numbers(text, "#Ref").or_badarg()?;
+    let (node, mut numbers) = parts(text, "#Ref").or_badarg()?;
+    if let Some(node) = node {
+        numbers.reverse();
+        return foreign(p, Sort::Reference, node, &numbers);
+    }
+    let [owner, high, low] = numbers.try_into().ok().or_badarg()?;
     let (id, owner) = join(high, low).zip(process_number(owner)).or_badarg()?;
     Ok(p.reference(Reference { id, owner }))
 }

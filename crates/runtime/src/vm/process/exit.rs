@@ -6,6 +6,7 @@ use erlcast_abi::program::FAULT_STATUS;
 
 use super::{Process, Registers, Signal, Stop, Target};
 use crate::heap::Fragment;
+use crate::heap::term::Node;
 use crate::sys::exit;
 use crate::vm::registry;
 use crate::vm::report;
@@ -64,6 +65,14 @@ impl Process {
         }
     }
 
+    /// Why it exits, for a hook.
+    pub(crate) fn exit_reason(&self) -> Fragment {
+        let reason = self.life.reason.take();
+        let copy = Fragment::new(reason.as_deref().map_or(atom!(normal), Fragment::term));
+        self.life.reason.set(reason);
+        copy
+    }
+
     /// Ends it of its own accord. Whoever tied itself to it while it ran learns the true reason.
     #[inline]
     fn finish(&self, reason: Option<Fragment>) {
@@ -80,7 +89,12 @@ impl Process {
             _ => exception.reason,
         };
         let reason = self.tuple(&[reason, exception.stacktrace]);
-        report::error(self, "Error in process ~p with exit value:~n~p~n", &[self.pid, reason]);
+        if let Some(node) = Node::named() {
+            let format = "Error in process ~p on node ~p with exit value:~n~p~n";
+            report::error(self, format, &[self.pid, node.name.term(), reason]);
+        } else {
+            report::error(self, "Error in process ~p with exit value:~n~p~n", &[self.pid, reason]);
+        }
         Fragment::new(reason)
     }
 
@@ -110,7 +124,13 @@ impl Process {
         let reason = self.life.reason.take();
         let reason = reason.as_deref().map_or(atom!(normal), Fragment::term);
         self.links.borrow().announce_exit(self.address(), reason);
-        let late = self.life.take_rare().map_or(Vec::new(), |rare| rare.late);
+        let mut late = Vec::new();
+        if let Some(rare) = self.life.take_rare() {
+            if let Some(remote) = rare.remote {
+                self.announce_exit_abroad(*remote, reason);
+            }
+            late = rare.late;
+        }
         late.into_iter().chain(unseen).for_each(|signal| signal.bounce(self.address()));
         if self.pid == registry::ROOT {
             // Nothing would end the program any more.

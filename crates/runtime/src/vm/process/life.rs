@@ -3,6 +3,7 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::num::NonZeroU64;
 
+use super::remote::Remote;
 use super::small_map::SmallMap;
 use super::{Address, Process, Reply, Signal, Stop, Transfer};
 use crate::heap::Fragment;
@@ -46,7 +47,8 @@ pub(crate) struct Life {
     pub(crate) reductions: Cell<u64>,
     /// A bit for each shard of the timers that may have one for it.
     pub(crate) timer_shards: Cell<u16>,
-    pub(crate) group_leader: Cell<Term<'static>>,
+    /// Nil if it is of another node, as is the parent.
+    pub(super) group_leader: Cell<Term<'static>>,
     pub(crate) parent: Cell<Term<'static>>,
     /// Module, function and arity, or nothing for a fun.
     pub(crate) initial_call: Cell<Option<(Term<'static>, Term<'static>, u8)>>,
@@ -74,6 +76,7 @@ pub(crate) struct Rare {
     pub(crate) suspenders: SmallMap<Address, usize>,
     /// Whom it may have suspended, and how often.
     pub(crate) suspended: SmallMap<Address, usize>,
+    pub(super) remote: Option<Box<Remote>>,
     pub(super) exit_hooks: Vec<fn(&Process)>,
     /// The signals that came after it began to exit.
     pub(super) late: Vec<Signal>,

@@ -9,7 +9,7 @@ use crate::heap::Fragment;
 use crate::heap::term::Term;
 
 /// A pid or a port.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Address(usize);
 
 impl Address {
@@ -42,7 +42,7 @@ impl Address {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
+pub(super) enum Link {
     Active {
         is_priority: bool,
     },
@@ -163,6 +163,8 @@ impl Watch {
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
     Other(Address),
+    /// A process of another node, which its tie to that node has.
+    Remote,
     TimeOffset,
 }
 

@@ -3,10 +3,13 @@
 //! A signal is handled by whoever holds its receiver: at once by the sender if the receiver is at
 //! rest, and otherwise by the receiver when it runs out of messages or starts its next slice.
 
+use std::sync::Arc;
+
 use super::mailbox::Message;
-use super::{Address, Caller, Process, Reply, Target, Unalias, Watch};
+use super::{Address, Arrival, Caller, Process, Reply, Target, Unalias, Watch};
 use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Root};
+use crate::vm::dist::Connection;
 use crate::vm::scheduler::table;
 
 pub(crate) enum Signal {
@@ -27,6 +30,9 @@ pub(crate) enum Signal {
     Monitor(u64, Address),
     Demonitor(u64),
     Down(u64, Fragment),
+    Remote(Box<Arrival>),
+    /// The end of a connection that the receiver is tied to.
+    Lost(Arc<Connection>),
     /// The timer of a `receive` that had this deadline is due.
     Timeout(u64),
     /// Work to do with the receiver held, or with nothing if it is dead.
@@ -71,6 +77,7 @@ impl Signal {
             Signal::Link(from) => Signal::LinkExit(dead, noproc()).send(from.term()),
             Signal::Unlink(from, number) => Signal::Unlinked(dead, number).send(from.term()),
             Signal::Monitor(id, watcher) => Signal::Down(id, noproc()).send(watcher.term()),
+            Signal::Remote(arrival) => arrival.connection.bounce(arrival.signal.envelope()),
             Signal::Visit(visit) => visit(None),
             _ => {}
         }
@@ -128,11 +135,7 @@ impl Process {
             },
             Signal::Exit(exit) => {
                 let Exit { from, reason, alias, is_priority } = *exit;
-                match alias.map_or(Some(false), |id| self.use_alias(id)) {
-                    Some(_) if reason.term() == atom!(kill) => self.kill(),
-                    Some(allows) => self.take_exit(from, reason, allows && is_priority),
-                    None => {}
-                }
+                self.take_exit_signal(from.term(), reason, alias, is_priority);
             }
             Signal::LinkExit(from, reason) => {
                 let link = self.links.borrow_mut().sever(from);
@@ -147,6 +150,8 @@ impl Process {
                     self.deliver_down(id, &watch, is_port, target.term(), reason.term());
                 }
             }
+            Signal::Remote(it) => self.take_remote(&it.connection, it.signal.envelope()),
+            Signal::Lost(connection) => self.take_loss(&connection),
             Signal::Timeout(deadline) => self.take_timeout(deadline),
             Signal::Visit(visit) => visit(Some(self)),
             Signal::Reply(reply) => Caller::resume(self, reply),
@@ -176,7 +181,7 @@ impl Process {
     }
 
     #[inline]
-    fn has_room_for_message(&self) -> bool {
+    pub(crate) fn has_room_for_message(&self) -> bool {
         self.heap.wanted().is_none() && self.mailbox.borrow().is_short()
     }
 
@@ -192,7 +197,7 @@ impl Process {
     }
 
     /// Delivers the tuple of `elements`, which may lie anywhere.
-    fn deliver_tuple<const N: usize>(&self, elements: [Term<'_>; N], is_priority: bool) {
+    pub(super) fn deliver_tuple<const N: usize>(&self, elements: [Term<'_>; N], is_priority: bool) {
         if !is_priority && self.has_room_for_message() {
             // SAFETY: the tuple and the copies are its own.
             return unsafe { self.deliver_own(self.tuple(&elements.map(|it| self.import(it)))) };
@@ -223,6 +228,21 @@ impl Process {
         self.deliver_tuple([tag, monitor, kind, target, reason], watch.is_priority);
     }
 
+    /// Acts on what `exit/2` has sent it, perhaps through an `alias`.
+    pub(super) fn take_exit_signal(
+        &self,
+        from: Term<'_>,
+        reason: Fragment,
+        alias: Option<u64>,
+        is_priority: bool,
+    ) {
+        match alias.map_or(Some(false), |id| self.use_alias(id)) {
+            Some(_) if reason.term() == atom!(kill) => self.kill(),
+            Some(allows) => self.take_exit_of(from, reason, allows && is_priority),
+            None => {}
+        }
+    }
+
     /// Acts on an exit signal that it may trap.
     pub(crate) fn take_exit(&self, from: Address, reason: Fragment, is_priority: bool) {
         self.take_exit_of(from.term(), reason, is_priority);
@@ -244,8 +264,10 @@ impl Process {
         let &mut Watch { target, alias, is_priority_alias, .. } = watches.get_mut(id)?;
         if alias? == Unalias::Reply {
             watches.remove(id);
-            if let Some(Target::Other(target)) = target {
-                Signal::Demonitor(id).send(target.term());
+            match target {
+                Some(Target::Other(target)) => Signal::Demonitor(id).send(target.term()),
+                Some(Target::Remote) => self.demonitor_remote(id),
+                Some(Target::TimeOffset) | None => {}
             }
         }
         Some(is_priority_alias)

@@ -16,6 +16,7 @@ use std::time::Duration;
 use super::trim::Trimmer;
 use super::{Peer, SHARED_WORK, ask_for_help, awake, errand, peers, timers};
 use crate::sys::{clock, signals, stdio};
+use crate::vm::dist;
 
 const INTERVAL: Duration = Duration::from_millis(4);
 /// How long a scheduler computes in one turn, once it is overdue, before it is excused.
@@ -58,6 +59,7 @@ fn watch() {
         thread::sleep(INTERVAL);
         signals::poll();
         stdio::push_if_due();
+        dist::flush_all();
 
         let (mut excused, mut is_any_stuck, mut is_work_stuck) = (0, false, false);
         for peer in peers() {

@@ -91,6 +91,12 @@ impl Socket {
             let why = self.unreported[0].take().unwrap_or(atom!(closed));
             return self.tell_end(port, why);
         }
+        if let Some(connection) = self.channel.clone() {
+            if let Err(why) = self.feed(port, &connection) {
+                self.input_failed(port, why);
+            }
+            return;
+        }
         let mut reads = READS_PER_TURN;
         while (self.state == State::Connected || !self.is_stream)
             && (self.may_read || !self.input.bytes().is_empty())

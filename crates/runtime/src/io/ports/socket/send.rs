@@ -43,6 +43,10 @@ impl Socket {
         }
         self.unreported[1].take().map_or(Ok(()), Err)?;
         self.connection()?;
+        if let Some(connection) = &self.channel {
+            connection.send_packet(&data.to_bytes());
+            return Ok(());
+        }
         if is_framed && let PacketType::Counted(header) = self.options.packet {
             data.add_header(header);
         }

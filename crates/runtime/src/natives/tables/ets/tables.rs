@@ -204,7 +204,7 @@ fn own_fact<'a>(p: &'a Process, table: &Table, item: &str) -> Option<Term<'a>> {
         "size" => p.int(table.storage.totals().objects),
         "memory" => p.int(table.words()),
         "owner" => Term::pid(table.owner()),
-        "node" => atom!("nonode@nohost"),
+        "node" => Term::this_node(),
         "keypos" => p.int(options.key + 1),
         "named_table" => Term::bool(options.is_named),
         "compressed" => Term::bool(options.compressed),
