@@ -70,6 +70,12 @@ impl Build {
         self
     }
 
+    /// Applies one of the project's profiles, as `--profile` does.
+    pub fn profile(mut self, name: &str) -> Build {
+        self.settings.profiles.push(name.into());
+        self
+    }
+
     /// Starts the program at `main/1` of `module`, and not of the first input.
     pub fn main(mut self, module: &str) -> Build {
         self.main = Some(module.into());

@@ -30,6 +30,9 @@ pub(super) struct Sources {
     /// Take modules from the .beam files in DIR (also written -pa)
     #[arg(long = "pa", value_name = "DIR", value_hint = ValueHint::DirPath)]
     code_path: Vec<PathBuf>,
+    /// Apply the project's profile NAME, as `rebar3 as NAME` does
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    profile: Vec<Atom>,
     /// Go on without a SETTING of the project that erlcast cannot honour, as its error names it
     #[arg(long, value_name = "SETTING", value_delimiter = ',')]
     ignore: Vec<Atom>,
@@ -180,6 +183,7 @@ pub(super) fn interpret(
     settings.inputs = sources.inputs();
     settings.include_dirs.clone_from(&sources.include_dirs);
     settings.ignored.clone_from(&sources.ignore);
+    settings.profiles.clone_from(&sources.profile);
     settings.defines.clone_from(&sources.defines);
     settings.code_path.clone_from(&sources.code_path);
     settings.world.is_closed = program.closed;

@@ -24,6 +24,7 @@ mod process;
 mod project;
 mod projects;
 mod reachability;
+mod rebar3;
 mod rebuilds;
 mod running;
 mod services;

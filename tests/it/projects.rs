@@ -1,4 +1,4 @@
-//! Folders as inputs: rebar3, erlang.mk and Gleam projects, services, and `erlcast test`.
+//! Folders as inputs: projects that need no build tool, services, and `erlcast test`.
 
 use std::fs;
 use std::process::Command;
@@ -27,7 +27,7 @@ const TESTED: &str = r#"
 "#;
 
 #[test]
-fn rebar3_project_builds_with_each_applications_own_options() {
+fn rebar3_project_builds_without_rebar3_with_each_applications_own_options() {
     let project = Project::new(
         r#"
         %%- rebar.config
@@ -49,8 +49,8 @@ fn rebar3_project_builds_with_each_applications_own_options() {
             {ok, Plugin} = application:get_env(tool, plugin),
             io:format("~w~n", [{?WHO, ?NEW, ?OUTER, ?DEP, dep:who(), answer(), Plugin:name()}]),
             io:format("~w~n", [application:get_key(tool, modules)]).
-        %%- deps/dep/rebar.config.script
-        [{erl_opts, [{d, 'WHO', list_to_atom("scri" ++ "pt")}]} | CONFIG].
+        %%- deps/dep/rebar.config
+        {erl_opts, [{d, 'WHO', its_own}]}.
         %%- deps/dep/include/dep.hrl
         -define(DEP, dep).
         %%- deps/dep/src/dep.app.src
@@ -72,36 +72,36 @@ fn rebar3_project_builds_with_each_applications_own_options() {
             lists:droplast(Forms) ++ [{function, 1, answer, 0, [{clause, 1, [], [], [{integer, 1, 42}]}]}].
         "#,
     );
-    project.check("build -O0", expect![[""]]);
+    project.check("build -O0 --ignore rebar3", expect![[""]]);
     expect![[r#"
-        {root,yes,outer,dep,script,42,plugin}
+        {root,yes,outer,dep,its_own,42,plugin}
         {ok,[tool_cli]}
     "#]]
     .assert_eq(&finish(&mut Command::new(project.path("renamed")), b"").transcript());
 
     project.edit("deps/dep/src/dep.erl", "?WHO", "Unbound");
     project.check(
-        "build -O0 --message-format short",
+        "build -O0 --ignore rebar3 --message-format short",
         expect![[r#"
         deps/dep/src/dep.erl:3:22: error: variable `Unbound` is unbound
         status 1
     "#]],
     );
     fs::remove_dir_all(project.path("deps")).unwrap();
-    project.check("check", expect![[r#"
-        error: `tool` depends on `dep`, which is not in `_checkouts`, `_build` or `deps`, nor part of OTP. erlcast fetches nothing: run `rebar3 get-deps` or `make deps` first.
+    project.check("check --ignore rebar3", expect![[r#"
+        error: `tool` depends on `dep`, which is not in `_checkouts`, `_build` or `deps`, nor part of OTP. To fetch it takes an entry in `deps`, and rebar3 on the PATH.
         status 1
     "#]]);
 }
 
 #[test]
-fn erlang_mk_project_carries_its_priv_files() {
+fn project_carries_its_priv_files() {
     let project = Project::new(
         r#"
-        %%- tool/Makefile
-        PROJECT = tool
-        ERLC_OPTS += -DFILE_NAME='"deep/word"'
-        include erlang.mk
+        %%- tool/rebar.config
+        {erl_opts, [{d, 'FILE_NAME', "deep/word"}]}.
+        %%- tool/src/tool.app.src
+        {application, tool, []}.
         %%- tool/priv/deep/word
         carried
         %%- tool/src/tool.erl

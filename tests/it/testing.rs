@@ -428,7 +428,7 @@ fn test_modules_may_share_a_name() {
     project.write("test/two/empty.erl", eunit_module("empty", "two"));
     check(
         &project,
-        "",
+        "--ignore rebar3",
         expect![[r#"
           Test passed.
         warning: `test/two/empty.erl` is left out, since `test/one/empty.erl` also holds `empty`

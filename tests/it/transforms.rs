@@ -1,4 +1,4 @@
-//! Parse transforms and scripts, which can read anything: when they run again, and what they see.
+//! Parse transforms, which can read anything: when they run again, and what they see.
 
 use crate::process::finish;
 use crate::project::Project;
@@ -56,18 +56,40 @@ fn transform_that_reads_a_variable_in_another_process_follows_it() {
 }
 
 #[test]
-fn transforms_and_scripts_that_only_compute_run_once() {
+fn transform_that_only_computes_runs_once() {
     let project =
         project("lists:sum(lists:seq(1, erl_syntax:integer_value(erl_syntax:integer(4))))");
-    project.write("rebar.config.script", "[{erl_opts, [{d, 'A', 1 + 1}]} | CONFIG].");
     project.write("src/e.erl", r#"-module(e). -include_lib("eunit/include/eunit.hrl")."#);
-    assert!(vms(&project) >= 2);
+    assert!(vms(&project) >= 1);
     assert_eq!(vms(&project), 0);
 
     // However it names the function.
-    project.write("rebar.config.script", r#"M = list_to_atom("o" ++ "s"), M:getenv("A"), CONFIG."#);
+    project.edit("src/pt.erl", "lists:sum(", r#"(list_to_atom("o" ++ "s")):getenv("A", "#);
     vms(&project);
     assert_eq!(vms(&project), 1);
+}
+
+#[test]
+fn transform_finds_its_application_and_its_source_from_any_folder() {
+    let project = project(
+        r#"begin
+               [{attribute, _, file, {Source, _}} | _] = Forms,
+               {ok, Again} = epp:parse_file(Source, []),
+               {ok, {pt, _}} = beam_lib:chunks(code:which(pt), [abstract_code]),
+               ok = application:load(m),
+               {[Word || {attribute, _, word, Word} <- Again], code:priv_dir(m)}
+           end"#,
+    );
+    project.write("include/m.hrl", "-word(included).");
+    project.write("priv/n", "7");
+    project.edit("src/m.erl", "-compile", "-include_lib(\"m/include/m.hrl\").\n-compile");
+    project.edit(
+        "src/m.erl",
+        "[data()]",
+        r#"[{?FILE, element(1, data()), file:list_dir(element(2, data()))}]"#,
+    );
+    let ended = project.shell("mkdir p; mv src include priv p; erlcast run -O0 p");
+    assert_eq!(ended.transcript(), r#"{"p/src/m.erl",[included],{ok,["n"]}}"#);
 }
 
 #[test]

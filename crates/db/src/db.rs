@@ -104,6 +104,8 @@ pub struct Settings {
     pub trust: Trust,
     /// The settings of a project to go on without, by the names that their errors give.
     pub ignored: Vec<Atom>,
+    /// The profiles of a project to apply, as with `rebar3 as`.
+    pub profiles: Vec<Atom>,
 }
 
 /// Whose code may run while a project is read and compiled. It could do all that the user can.
@@ -137,6 +139,7 @@ impl Default for Settings {
             marks: Marks::None,
             trust: Trust::All,
             ignored: Vec::new(),
+            profiles: Vec::new(),
             world: World::default(),
         }
     }
@@ -274,6 +277,7 @@ impl Database {
             marks,
             trust,
             ignored: _,
+            profiles: _,
             world,
         } = settings;
         let beams = |folder: &PathBuf| {

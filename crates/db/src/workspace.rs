@@ -51,9 +51,16 @@ impl Workspace {
     pub fn load(&mut self, db: &mut Database) -> Result<Start, Error> {
         let _span = tracing::info_span!("load").entered();
         self.listings = Listings::default();
-        let Settings { inputs, code_path, ignored, trust, .. } = &self.settings;
-        let sources = Sources { inputs, code_path, ignored };
-        let contents = project::read(&db.host(trust), sources, &self.goal, &mut self.listings)?;
+        let Settings { inputs, code_path, ignored, profiles, trust, .. } = &self.settings;
+        let sources = Sources { inputs, code_path, ignored, profiles };
+        let mut contents = project::read(&db.host(trust), sources, &self.goal, &mut self.listings)?;
+        // What a build tool writes may have been read by an earlier build.
+        if self.listings.has_run_tool()
+            && db.watched().iter().filter(|path| db.reload(path)).count() > 0
+        {
+            self.listings = Listings::default();
+            contents = project::read(&db.host(trust), sources, &self.goal, &mut self.listings)?;
+        }
 
         let generated = contents.generated;
         for stale in self.generated.drain(..).filter(|path| !generated.contains_key(path)) {
@@ -80,7 +87,7 @@ impl Workspace {
     }
 
     /// The folders that the last load looked into, whether or not it succeeded.
-    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
         self.listings.folders()
     }
 

@@ -178,6 +178,7 @@ impl Workspace {
         for root in self.roots.iter().filter(|root| erlcast_project::is_project(root)) {
             let survey = erlcast_project::survey(&self.db.host(&self.settings.trust), root);
             self.withheld.extend(survey.withheld);
+            self.complaints.extend(survey.complaints);
             match survey.applications {
                 Ok(applications) => self.projects.extend(applications),
                 Err(error) => self.complaints.push(error.to_string()),

@@ -1,13 +1,14 @@
-//! A folder's `rebar.config`, or what its erlang.mk `Makefile` says in the same terms.
+//! A project's settings, in the terms of a `rebar.config`.
 
 use std::path::{Path, PathBuf};
 
 use erlcast_term::{Atom, Term};
 
-use crate::application::Role;
-use crate::makefile::Makefile;
+use crate::Error;
 use crate::reader::Reader;
-use crate::{Error, tools};
+
+/// The names that make looks for, in its order.
+pub(crate) const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 /// What the applications of an umbrella project take from its own configuration.
 const INHERITED: [&str; 8] = [
@@ -40,50 +41,34 @@ pub(crate) struct Config {
     entries: Vec<(Atom, Term)>,
     /// The file that most of them come from.
     pub(crate) file: PathBuf,
-    /// The folder's `Makefile`, if that is erlang.mk's.
-    pub(crate) makefile: Option<Makefile>,
 }
 
 impl Config {
-    /// The configuration in the file `name` of `folder`, before any profile.
-    pub(crate) fn read(
-        reader: &Reader,
-        folder: &Path,
-        name: &str,
-        role: Role,
-    ) -> Result<Config, Error> {
-        let mut config = Config { file: folder.join(name), ..Config::default() };
-        let mut terms = reader.consult(&config.file)?;
-        let script = folder.join(format!("{name}.script"));
-        if reader.bytes(&script).is_some() {
-            let value = tools::evaluate(reader, &script, Term::list(terms.unwrap_or_default()))?;
-            let not_list = || Error::Input(format!("`{}` gives no list", script.display()));
-            terms = Some(value.as_list().ok_or_else(not_list)?.to_vec());
-        }
+    /// The settings that a build tool has worked out from `file`.
+    pub(crate) fn of(file: &Path, terms: &[Term]) -> Config {
+        Config { entries: pairs(terms).collect(), file: file.to_owned() }
+    }
 
-        config.makefile = Makefile::read(reader, folder, role);
-        match (terms, config.makefile.clone()) {
-            (Some(terms), _) => config.add(&terms)?,
-            (None, Some(makefile)) => {
-                config.file = makefile.path.clone();
-                config.add(&makefile.settings(reader, role))?;
-            }
-            (None, None) => {}
-        }
-        // erlang.mk writes a `rebar.config` for its users, and leaves the tests' options out of it.
-        if let (Role::Tested, Some(makefile)) = (role, config.makefile.clone()) {
-            config.add(&makefile.test_settings(reader, config.is_for_make()))?;
-        }
+    /// The settings in `file`, before any profile. There are none if it does not exist.
+    pub(crate) fn read(reader: &Reader, file: &Path) -> Result<Config, Error> {
+        let mut config = Config::of(file, &[]);
+        config.add(&reader.consult(file)?.unwrap_or_default())?;
         Ok(config)
     }
 
-    /// Whether the settings are a `Makefile`'s.
+    /// Whether the settings are a makefile's.
     pub(crate) fn is_for_make(&self) -> bool {
-        self.makefile.as_ref().is_some_and(|makefile| makefile.path == self.file)
+        MAKEFILES.iter().any(|name| self.file.ends_with(name))
     }
 
-    /// Adds the settings of rebar3's default profile, and then those of `profiles`.
-    pub(crate) fn apply_profiles(&mut self, profiles: &[Atom]) -> Result<(), Error> {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Adds the settings of rebar3's default profile, and then those of `profiles`. Returns whether
+    /// there were any.
+    pub(crate) fn apply_profiles(&mut self, profiles: &[Atom]) -> Result<bool, Error> {
+        let before = self.entries.len();
         let tables = self.entries.iter().filter(|(key, _)| key == "profiles");
         let tables: Vec<_> = tables.map(|(_, table)| table.clone()).collect();
         for name in ["default"].into_iter().chain(profiles.iter().map(Atom::as_str)) {
@@ -91,7 +76,7 @@ impl Config {
                 self.add(settings.as_list().unwrap_or(std::slice::from_ref(settings)))?;
             }
         }
-        Ok(())
+        Ok(self.entries.len() > before)
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Term> {
@@ -121,38 +106,6 @@ impl Config {
         let profiles = ("profiles".into(), Term::list(pairs(&profiles).map(narrowed)));
         let inherited = umbrella.entries.iter().filter(|(key, _)| is_inherited(key)).cloned();
         self.entries.splice(..0, inherited.chain([profiles]));
-    }
-
-    /// Applies the `overrides` that are for all applications, and then those for `application`.
-    pub(crate) fn apply_overrides(&mut self, overrides: &[Term], application: &str) {
-        for is_named in [false, true] {
-            for action in ["override", "add", "del"] {
-                for entry in overrides.iter().filter(|entry| head(entry).is_atom(action)) {
-                    let settings = match entry.as_tuple() {
-                        Some([_, settings]) if !is_named => settings,
-                        Some([_, name, settings]) if is_named && name.is_atom(application) => {
-                            settings
-                        }
-                        _ => continue,
-                    };
-                    for (key, value) in pairs(settings.as_list().unwrap_or_default()) {
-                        self.change(action, key, value);
-                    }
-                }
-            }
-        }
-    }
-
-    fn change(&mut self, action: &str, key: Atom, mut value: Term) {
-        if action == "del" {
-            let unwanted = value.as_list().unwrap_or_default();
-            let is_wanted = |it: &&Term| !unwanted.contains(it) && !unwanted.contains(head(it));
-            value = Term::list(self.list(&key).filter(is_wanted).cloned());
-        }
-        if action != "add" {
-            self.entries.retain(|(it, _)| *it != key);
-        }
-        self.entries.push((key, value));
     }
 
     /// Adds the settings of a file or of a profile.

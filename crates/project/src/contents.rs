@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use erlcast_term::Atom;
 
+use crate::build_tool::Purpose;
 use crate::entry::Entry;
 use crate::layout::Layout;
 use crate::reader::{Listings, Reader};
@@ -23,7 +24,7 @@ pub fn read(
         // A module that comes to one of these may change the program.
         reader.list(folder);
     }
-    let mut layout = Layout::read(&mut reader, sources, matches!(goal, Goal::Tests(_)))?;
+    let mut layout = Layout::read(&mut reader, sources, Purpose::of(goal))?;
     let entry = Entry::choose(&mut reader, &mut layout, sources, goal)?;
     reader.check_refusals(sources.ignored)?;
     let start = entry.install(&mut reader, &mut layout);
@@ -36,18 +37,21 @@ pub fn read(
 }
 
 /// Reads the project in `folder` for a caller that makes no program of it, such as an editor. So it
-/// refuses no setting.
+/// refuses no setting, and goes on without what is not fetched. The test profile applies. A build
+/// tool is asked only if the host lets the project's configuration run.
 pub fn survey(host: &dyn Host, folder: &Path) -> Survey {
     let sources = Sources { inputs: &[folder.to_owned()], ..Sources::default() };
     let mut listings = Listings::default();
     let mut reader = Reader::new(host, &mut listings);
-    let mut applications = Layout::read(&mut reader, sources, false).map(|it| it.applications);
-    let withheld = reader.withheld.take();
+    let mut applications =
+        Layout::read(&mut reader, sources, Purpose::Editor).map(|it| it.applications);
+    let withheld = std::mem::take(&mut reader.withheld);
+    let complaints = std::mem::take(&mut reader.complaints);
     let generated = reader.into_generated();
     for application in applications.iter_mut().flatten() {
         application.modules.retain(|path| !generated.contains_key(path));
     }
-    Survey { applications, withheld }
+    Survey { applications, withheld, complaints }
 }
 
 /// What a [`survey`] has found.
@@ -57,8 +61,10 @@ pub struct Survey {
     /// The project's applications and its dependencies, without the modules that yecc and leex would
     /// generate.
     pub applications: Result<Vec<Application>, Error>,
-    /// The scripts that the host did not let run.
+    /// The scripts and other files of a build tool that the host did not let run.
     pub withheld: Vec<PathBuf>,
+    /// How the build tool has failed, if it has. The applications are then what is known without it.
+    pub complaints: Vec<String>,
 }
 
 /// What the user has named.
@@ -70,6 +76,8 @@ pub struct Sources<'a> {
     pub code_path: &'a [PathBuf],
     /// The settings to go on without, by the names that their errors give.
     pub ignored: &'a [Atom],
+    /// The build tool's profiles to apply, as with `rebar3 as`.
+    pub profiles: &'a [Atom],
 }
 
 /// What a program is made of.

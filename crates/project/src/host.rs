@@ -7,7 +7,7 @@ use crate::{Error, Otp};
 
 /// Where files come from, and where the answers of OTP's VM are kept.
 pub trait Host {
-    /// The installed OTP. Without it, a project that needs a script or a grammar cannot be read.
+    /// The installed OTP. Without it, no build tool runs, and no grammar can be read.
     fn otp(&self) -> Option<&Otp>;
 
     /// The bytes of a file, if it can be read.

@@ -1,9 +1,9 @@
 //! What erlcast compiles: the installed OTP, and rebar3, erlang.mk and Gleam projects.
 //!
-//! This crate reads folders and configuration, and runs on OTP's own VM the steps of a build that
-//! are Erlang programs. It knows nothing of IR or of queries: files come from a [`Host`]. Nothing is
-//! fetched, and nothing is written into a project. A setting that could change the program and
-//! that it cannot honour is an error.
+//! This crate has a project's own build tool fetch and compile the dependencies and describe the
+//! rest, and runs on OTP's own VM the steps of a build that are Erlang programs. It knows nothing of
+//! IR or of queries: files come from a [`Host`]. A setting that could change the program, and that
+//! it cannot honour for want of the tool, is an error.
 //!
 //! ```
 //! use erlcast_project::{Disk, Goal, Listings, Sources, read};
@@ -18,16 +18,15 @@
 //! ```
 
 mod application;
+mod build_tool;
 mod config;
 mod contents;
-mod dependencies;
+mod description;
 mod emulator;
 mod entry;
 mod error;
-mod hooks;
 mod host;
 mod layout;
-mod makefile;
 mod object_code;
 mod otp;
 pub mod private;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use erlcast_syntax::{Diagnostic, FileId, decode_source, parse_terms};
 use erlcast_term::{Atom, Term};
 
+use crate::build_tool::Stamps;
 use crate::system::{entries, openable};
 use crate::{Error, Host};
 
@@ -18,12 +19,12 @@ pub(crate) struct Reader<'a> {
     pub(crate) host: &'a dyn Host,
     listings: &'a mut Listings,
     generated: BTreeMap<PathBuf, Vec<u8>>,
-    /// The folder of the project that is being read, where its build tool would run.
-    pub(crate) root: PathBuf,
     /// The settings that cannot be honoured.
     refusals: RefCell<Vec<Refusal>>,
-    /// The scripts that were not trusted to run.
-    pub(crate) withheld: RefCell<Vec<PathBuf>>,
+    /// The files that a build tool would run, and that are not trusted.
+    pub(crate) withheld: Vec<PathBuf>,
+    /// What went wrong with a build tool, where reading went on without it.
+    pub(crate) complaints: Vec<String>,
 }
 
 struct Refusal {
@@ -31,9 +32,13 @@ struct Refusal {
     message: String,
 }
 
-/// What each folder held when it was looked into.
+/// What each folder held when it was looked into, and what the build tools' answers depend on.
 #[derive(Debug, Default)]
-pub struct Listings(BTreeMap<PathBuf, Listing>);
+pub struct Listings {
+    folders: BTreeMap<PathBuf, Listing>,
+    stamps: Vec<Stamps>,
+    has_run_tool: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Listing {
@@ -43,12 +48,16 @@ pub(crate) struct Listing {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(host: &'a dyn Host, listings: &'a mut Listings) -> Reader<'a> {
-        let (generated, root, refusals, withheld) = Default::default();
-        Reader { host, listings, generated, root, refusals, withheld }
+        let (generated, refusals, withheld, complaints) = Default::default();
+        Reader { host, listings, generated, refusals, withheld, complaints }
     }
 
     pub(crate) fn list(&mut self, folder: &Path) -> Listing {
-        self.listings.0.entry(folder.to_owned()).or_insert_with(|| Listing::of(folder)).clone()
+        self.listings
+            .folders
+            .entry(folder.to_owned())
+            .or_insert_with(|| Listing::of(folder))
+            .clone()
     }
 
     /// `folder` and all below it, each once however they are linked.
@@ -71,9 +80,25 @@ impl<'a> Reader<'a> {
 
     /// The terms in a file, if there is one.
     pub(crate) fn consult(&self, path: &Path) -> Result<Option<Vec<Term>>, Error> {
-        let Some(bytes) = self.bytes(path) else { return Ok(None) };
-        let text = decode_source(FileId(0), &bytes).map_err(|it| malformed(path, "", &it))?;
-        parse_terms(FileId(0), &text).map(Some).map_err(|it| malformed(path, &text, &it))
+        self.bytes(path).map(|bytes| consult(path, &bytes)).transpose()
+    }
+
+    /// Forgets what the folders held, since a build tool may have written to any.
+    pub(crate) fn note_tool_has_run(&mut self) {
+        self.listings.folders.clear();
+        self.listings.has_run_tool = true;
+    }
+
+    /// Notes what a build tool's answer depends on.
+    pub(crate) fn watch(&mut self, stamps: Stamps) {
+        self.listings.stamps.push(stamps);
+    }
+
+    /// Notes `file` if it is for want of trust that no tool has run it.
+    pub(crate) fn withhold(&mut self, file: &Path) {
+        if !self.host.may_run(file) && !self.withheld.iter().any(|known| known == file) {
+            self.withheld.push(file.to_owned());
+        }
     }
 
     /// Notes that `setting`, in `file`, could make the build tool's program differ from ours. `cure`
@@ -112,13 +137,21 @@ impl<'a> Reader<'a> {
 
 impl Listings {
     /// The folders that were looked into.
-    pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.0.keys().map(|folder| openable(folder))
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        let listed = self.folders.keys().map(|folder| openable(folder).to_owned());
+        listed.chain(self.stamps.iter().flat_map(Stamps::folders))
     }
 
-    /// Whether a module or a folder has since come to one of them, or gone.
+    /// Whether a build tool has run, so that files which the host had read before may have changed.
+    pub fn has_run_tool(&self) -> bool {
+        self.has_run_tool
+    }
+
+    /// Whether a module or a folder has since come to one of them or gone, or a build tool has to
+    /// be asked again.
     pub fn are_stale(&self) -> bool {
-        self.0.iter().any(|(folder, then)| Listing::of(folder) != *then)
+        self.folders.iter().any(|(folder, then)| Listing::of(folder) != *then)
+            || self.stamps.iter().any(Stamps::are_stale)
     }
 }
 
@@ -131,6 +164,12 @@ impl Listing {
         files.retain(|file| EXTENSIONS.contains(&extension(file)));
         Listing { files, folders }
     }
+}
+
+/// The terms in `bytes`, which are those of the file at `path`.
+pub(crate) fn consult(path: &Path, bytes: &[u8]) -> Result<Vec<Term>, Error> {
+    let text = decode_source(FileId(0), bytes).map_err(|it| malformed(path, "", &it))?;
+    parse_terms(FileId(0), &text).map_err(|it| malformed(path, &text, &it))
 }
 
 pub(crate) fn extension(path: &Path) -> &str {

@@ -42,19 +42,18 @@ const PROGRAM: Goal = Goal::Program { main: None };
 #[test]
 fn umbrella_passes_its_options_to_its_applications_but_not_to_dependencies() {
     let config = r#"{erl_opts, [{d, root}]}. {escript_main_app, b}. {escript_name, "tool"}.
-        {escript_emu_args, "%%! +sbtu -escript main b_cli\n"}.
-        {overrides, [{add, dep, [{erl_opts, [added]}]}, {del, [{erl_opts, [deleted]}]}]}."#;
+        {escript_emu_args, "%%! +sbtu -escript main b_cli\n"}."#;
     check(
         PROGRAM,
         &[
             ("rebar.config", config),
-            ("apps/a/src/a.app.src", "{application, a, [{vsn, git}, {applications, [dep]}]}."),
+            ("apps/a/src/a.app.src", "{application, a, [{applications, [dep]}]}."),
             ("apps/a/src/deep/a.erl", ""),
             ("apps/b/rebar.config", "{erl_opts, [own]}. {src_dirs, [\"code\"]}."),
             ("apps/b/code/b.app.src", "{application, b, [{vsn, {file, \"VERSION\"}}]}."),
             ("apps/b/code/b_cli.erl", ""),
             ("apps/b/VERSION", "1.2\n"),
-            ("_checkouts/dep/rebar.config", "{erl_opts, [warnings_as_errors, deleted, kept]}."),
+            ("_checkouts/dep/rebar.config", "{erl_opts, [warnings_as_errors, kept]}."),
             ("_checkouts/dep/src/dep.erl", ""),
             ("_build/default/lib/dep/src/shadowed.erl", ""),
             ("_build/default/lib/unused/src/unused.erl", ""),
@@ -65,7 +64,7 @@ fn umbrella_passes_its_options_to_its_applications_but_not_to_dependencies() {
               [{vsn,"1.2"},{modules,[b_cli]}]
             *apps/a/src/deep/a.erl [{d,root}]
               [{applications,[dep]},{vsn,"0.0.0"},{modules,[a]}]
-            _checkouts/dep/src/dep.erl [kept,added]
+            _checkouts/dep/src/dep.erl [kept]
         "#]],
     );
 }
@@ -81,13 +80,13 @@ fn tests_have_their_profile_and_folder() {
             ("test/a_tests.erl", ""),
             ("test/a_SUITE.erl", ""),
             ("test/a_SUITE_data/broken.erl", ""),
-            ("_build/test/lib/mock/ebin/mock.beam", ""),
+            ("_checkouts/mock/ebin/mock.beam", ""),
         ],
         expect![[r#"
             main Some("erlcast_run_tests"), name None
             *src/a.erl [{d,'EUNIT'},{d,'TEST'},export_all]
               [{vsn,"0.0.0"},{modules,[a]}]
-            _build/test/lib/mock/ebin/mock.beam []
+            _checkouts/mock/ebin/mock.beam []
             *test/a_SUITE.erl *test/a_tests.erl [{d,'EUNIT'},{d,'TEST'},export_all]
             *<entry>/erlcast_run_tests.erl *<entry>/erlcast_run_eunit.erl [{d,'ERLCAST_MODULES',[a,a_SUITE,a_tests]},{d,'ERLCAST_OPTIONS',[]},{d,'ERLCAST_RUNNER',erlcast_run_eunit},{d,'ERLCAST_SYS_CONFIGS',[]},{d,'ERLCAST_STARTED',["crypto","asn1","public_key","ssl","inets"]}]
         "#]],
@@ -129,7 +128,7 @@ fn mistakes_are_named() {
             ("src/a.erl", ""),
         ],
         expect![[r#"
-            `a` depends on `gone`, which is not in `_checkouts`, `_build` or `deps`, nor part of OTP. erlcast fetches nothing: run `rebar3 get-deps` or `make deps` first.
+            `a` depends on `gone`, which is not in `_checkouts`, `_build` or `deps`, nor part of OTP. To fetch it takes an entry in `deps`, and rebar3 on the PATH.
         "#]],
     );
     check(
@@ -157,7 +156,7 @@ fn mistakes_are_named() {
         PROGRAM,
         &[("gleam.toml", "")],
         expect![[r#"
-            `.` has not been built: run `gleam build` first
+            `.` has not been built: that needs gleam, which is not on the PATH
         "#]],
     );
     check(

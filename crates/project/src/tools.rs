@@ -1,4 +1,4 @@
-//! The steps of reading a project that need OTP itself: yecc, leex, scripts and `re`.
+//! The steps of reading a project that need OTP itself: yecc, leex and `re`.
 
 use std::path::Path;
 
@@ -6,7 +6,6 @@ use erlcast_term::Term;
 
 use crate::Error;
 use crate::reader::{Reader, extension};
-use crate::system::openable;
 use crate::vm::{self, Question};
 
 /// The module that the VM runs. Its comment has the forms of the requests.
@@ -31,19 +30,6 @@ pub(crate) fn generate(
         [Some(grammar), prologue].map(|path| reader.bytes(path?)).map(Option::unwrap_or_default);
     let module = ask(reader, request, &[&grammar, &prologue])?;
     Ok(module.as_binary().unwrap_or_default().to_vec())
-}
-
-/// The value of the script at `path`, in which `CONFIG` is `config`. As under rebar3, it runs in the
-/// project's folder, whichever application it belongs to. One that may not run changes nothing.
-pub(crate) fn evaluate(reader: &Reader, path: &Path, config: Term) -> Result<Term, Error> {
-    if !reader.host.may_run(path) {
-        reader.withheld.borrow_mut().push(path.to_owned());
-        return Ok(config);
-    }
-    let script = reader.bytes(path).ok_or_else(|| Error::unreadable(path))?;
-    let absolute = |path| std::path::absolute(path).map_err(Error::io("read", path));
-    let (path, folder) = (absolute(path)?, absolute(openable(&reader.root))?);
-    ask(reader, Term::tuple([Term::atom("script"), text(&path), config, text(&folder)]), &[&script])
 }
 
 /// Which of the regular expressions of `platform_define` match this machine and release.

@@ -6,7 +6,7 @@ use erlcast_term::{Atom, Term};
 
 use crate::system::openable;
 use crate::vm::{self, Question};
-use crate::{Answer, Error, Host};
+use crate::{Answer, Application, Error, Host};
 
 /// The module that the VM runs. Its comment has the form of the request and of the answer.
 const RUNNER: &str = include_str!("../erlang/erlcast_transform.erl");
@@ -25,6 +25,8 @@ pub struct Transformation<'a> {
     pub forms: &'a [Term],
     /// The user's modules that the transforms may need, each before those that use it.
     pub code: Vec<Code>,
+    /// The applications that `code:lib_dir/1` and `-include_lib` find besides OTP's.
+    pub applications: Vec<&'a Application>,
     /// Further folders of `.beam` files.
     pub code_path: &'a [PathBuf],
     /// The current folder of the transforms.
@@ -58,16 +60,24 @@ impl Transformation<'_> {
         // The VM makes paths absolute, and a transform may put one into its result.
         let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
         let here = [here.as_os_str().as_encoded_bytes()];
-        let (folder, code_path, inputs) = match self.is_inert() {
+        let application = |application: &&Application| {
+            let ebin = application.folder.join("ebin");
+            let is_built = application.modules.iter().all(|path| path.parent() == Some(&ebin));
+            let properties = application.properties.clone().unwrap_or(Term::Nil);
+            let state = if is_built && ebin.is_dir() { Term::atom("built") } else { properties };
+            Term::tuple([Term::Atom(application.name.clone()), text(&application.folder), state])
+        };
+        let applications = Term::list(self.applications.iter().map(application));
+        let (surroundings, code_path, inputs) = match self.is_inert() {
             true => (Term::atom("inert"), &[][..], &[][..]),
-            false => (text(self.folder), self.code_path, &here[..]),
+            false => (Term::tuple([text(self.folder), applications]), self.code_path, &here[..]),
         };
         let request = Term::tuple([
             Term::list(self.transforms.iter().cloned().map(Term::Atom)),
             Term::list(self.options.iter().cloned()),
             Term::list(self.forms.iter().cloned()),
             Term::list(self.code.iter().map(code)),
-            folder,
+            surroundings,
         ]);
         vm::ask(host, &Question { runner: RUNNER, request, inputs, code_path })
     }

@@ -1,7 +1,7 @@
 //! Asking a VM of the installed OTP, for the steps of a build that are Erlang programs.
 
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -124,19 +124,24 @@ fn run(
     erl.env("ERLCAST_REQUEST", std::path::absolute(folder.path())?);
     let log = fs::File::create(folder.path().join("log"))?;
     erl.env("ERL_CRASH_DUMP_SECONDS", "0").stdin(Stdio::null());
-    let mut vm = Running(erl.stdout(log.try_clone()?).stderr(log).spawn()?);
-    let status = loop {
-        if let Some(status) = vm.0.try_wait()? {
-            break status;
-        }
-        poll();
-        std::thread::sleep(POLL);
-    };
+    let status = wait(erl.stdout(log.try_clone()?).stderr(log), poll)?;
     fs::read(folder.path().join("reply")).map_err(|_| {
         let said = fs::read(folder.path().join("log")).unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         io::Error::other(format!("`erl` gave no answer ({status}) {}", said.trim()))
     })
+}
+
+/// Runs `command` to its end. Unwinding from `poll` ends it sooner.
+pub(crate) fn wait(command: &mut Command, poll: &dyn Fn()) -> io::Result<ExitStatus> {
+    let mut child = Running(command.spawn()?);
+    loop {
+        if let Some(status) = child.0.try_wait()? {
+            return Ok(status);
+        }
+        poll();
+        std::thread::sleep(POLL);
+    }
 }
 
 /// The forms of a runner, in the external format.

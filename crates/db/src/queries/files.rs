@@ -197,8 +197,9 @@ impl Headers<'_> {
         let folder = |file: File| file.path(db).parent().unwrap_or(Path::new(""));
         let mut folders = vec![folder(db.file_by_id(from))];
         if !is_shipped(db, self.root) {
-            folders.extend([Path::new(""), folder(self.root)]);
-            folders.extend(file_options(db, self.root).include_dirs.iter().map(PathBuf::as_path));
+            let options = file_options(db, self.root);
+            folders.extend([&options.root, folder(self.root)]);
+            folders.extend(options.include_dirs.iter().map(PathBuf::as_path));
         }
         let in_library = (kind == IncludeKind::IncludeLib).then(|| in_libraries(db, &path));
         let places = folders.iter().map(|folder| folder.join(&path));

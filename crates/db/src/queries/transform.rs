@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use erlcast_project::{Answer, Code, Transformation};
+use erlcast_project::{Answer, Application, Code, Transformation};
 use erlcast_syntax::ast::{Attribute, Form, Item, Module};
 use erlcast_syntax::{Diagnostic, Span, abstract_format};
 use erlcast_term::{Atom, Term};
 
-use super::files::{Kind, kind, parse, start, stem};
+use super::files::{Kind, beam_interface, kind, parse, start, stem};
 use super::modules::library;
 use super::options::{file_options, owners};
 use crate::cache::Key;
@@ -103,6 +103,8 @@ fn run(
     // rebar3 has a test's folder on the path, and PropEr's transform finds sources by that.
     code_path.extend(file.path(db).parent().filter(|it| it.ends_with("test")).map(Into::into));
     let told = compiler_options(db, file);
+    let is_visible = |it: &&Application| it.properties.is_some() && trust.covers(&it.folder);
+    let applications: Vec<_> = project.applications(db).iter().filter(is_visible).collect();
 
     let mut wanted = transforms.to_vec();
     loop {
@@ -113,6 +115,7 @@ fn run(
             options: &told,
             forms: &forms,
             code,
+            applications: applications.clone(),
             code_path: &code_path,
             folder: &options.root,
         };
@@ -143,6 +146,12 @@ fn compiler_options(db: &dyn Db, file: File) -> Vec<Term> {
         Term::tuple([Term::atom(key), Term::string(&path)])
     };
     let mut told = options.compile.clone();
+    let given = owners(db).get(file.path(db)).map(|&index| &db.project().applications(db)[index]);
+    let given = given.iter().flat_map(|application| &application.options);
+    told.extend(given.filter(|option| option.is_atom("debug_info")).cloned());
+    let transform =
+        |name: &Atom| Term::tuple([Term::atom("parse_transform"), Term::Atom(name.clone())]);
+    told.extend(options.transforms.iter().map(transform));
     for (name, value) in &options.defines {
         let value = Some(value.clone()).filter(|value| !value.is_atom("true"));
         told.push(Term::tuple(
@@ -212,17 +221,19 @@ fn gather_code(db: &dyn Db, user: File, transforms: &[Atom], sources: &mut Vec<F
         }
         seen.push(file);
         sources.push(file);
-        let (module, given) = if kind(db, file) == Kind::Beam {
-            (super::syntax(db, file), Term::binary(file.contents(db).unwrap_or_default()))
+        let mut named = Vec::new();
+        let given = if kind(db, file) == Kind::Beam {
+            named.extend(beam_interface(db, file).iter().flat_map(|it| &it.atoms).cloned());
+            Term::binary(file.contents(db).unwrap_or_default())
         } else {
             let parsed = parse(db, file);
+            let module = &parsed.parse.module;
             sources.extend(&parsed.headers);
-            let forms = abstract_format::to_terms(&parsed.parse.module).unwrap_or_default();
-            (&parsed.parse.module, Term::list(forms))
+            let exprs = module.functions().flat_map(|(function, _)| function.nodes.exprs.values());
+            named.extend(exprs.filter_map(|expr| expr.as_atom()).cloned());
+            named.extend(module.items.iter().flat_map(self::transforms).map(|(name, _)| name));
+            Term::list(abstract_format::to_terms(module).unwrap_or_default())
         };
-        let exprs = module.functions().flat_map(|(function, _)| function.nodes.exprs.values());
-        let mut named: Vec<_> = exprs.filter_map(|expr| expr.as_atom()).cloned().collect();
-        named.extend(module.items.iter().flat_map(self::transforms).map(|(name, _)| name));
         named.sort_unstable();
         named.dedup();
         pending.extend(named);

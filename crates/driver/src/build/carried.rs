@@ -86,6 +86,11 @@ pub(super) fn release(
             (None, None) => {}
         }
     }
+    // Of two modules with one name, the program must load the one that the build has chosen.
+    let given = context.db.project().applications(context.db);
+    packer.release.code_path.sort_by_key(|(_, name)| {
+        given.iter().position(|it| it.name == *name).unwrap_or(given.len())
+    });
     packer.own_modules()?;
     Ok(packer.release)
 }

@@ -375,7 +375,8 @@ fn folders_code_runs_only_after_a_yes_which_is_remembered() {
     assert_eq!(editor.what_ran(), [false, false]);
     editor.answer("Trust");
     editor.wait(|it| it["params"]["diagnostics"][0]["code"] == "unused_function");
-    assert_eq!(editor.what_ran(), [true, true]);
+    let has_rebar3 = erlcast_project::system::programs("rebar3").next().is_some();
+    assert_eq!(editor.what_ran(), [has_rebar3, true]);
 
     let mut editor = Editor::untrusting(&file, editor.into_root(), json!({}));
     assert_eq!(editor.first_code(TRANSFORMED), "unused_function");

@@ -9,8 +9,6 @@ use std::time::{Duration, SystemTime};
 
 use erlcast_term::Term;
 use expect_test::{Expect, expect};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::PROGRAM;
 use crate::{Contents, Disk, Goal, Host, Listings, Otp, Sources, read};
@@ -128,51 +126,27 @@ fn misshapen_configuration_is_an_error() {
 }
 
 #[test]
-fn scripts_run_in_the_projects_folder_and_as_under_rebar3() {
-    check(
-        r#"%- rebar.config.script
-        Inside = erlang:function_exported(rebar3, main, 1).
-        [{erl_opts, [{d, 'INSIDE', Inside}, {d, 'OLD', rebar_utils:is_arch("^R16")}]} | CONFIG]."#,
-        expect!["m [{d,'INSIDE',true},{d,'OLD',false}]"],
-    );
-    check(
-        "%- rebar.config.script\napplication:get_key(rebar, vsn).",
-        expect![
-            "rebar.config.script: the script asks `application:get_key` about `rebar`, which only rebar3 can answer. Put the settings that it would choose into the file beside it."
-        ],
-    );
+fn what_only_rebar3_can_do_is_refused_without_it() {
     let fixture = Fixture::new(
         r#"%- src/m.erl
-        %- VERSION
-        4.5.6
+        %- src/m.app.src
+        {application, m, [{vsn, git}]}.
         %- src/m.app.src.script
-        {ok, Text} = file:read_file("VERSION"),
-        {application, m, [{vsn, binary_to_list(string:trim(Text))}]}."#,
+        CONFIG.
+        %- rebar.config
+        {plugins, [pc]}. {overrides, [{del, [{erl_opts, [a]}]}]}. {project_plugins, [erlfmt]}.
+        {pre_hooks, [{"linux", compile, "./gen"}]}. {post_hooks, [{clean, "rm x"}]}.
+        {provider_hooks, [{post, [{compile, {pc, compile}}]}]}."#,
     );
-    expect![[r#"m [{vsn,"4.5.6"},{modules,[m]}]"#]].assert_eq(&fixture.show(
-        &PROGRAM,
-        &[],
-        properties,
-    ));
-}
-
-#[test]
-fn overrides_apply_in_rebar3s_order_and_reach() {
-    check(
-        "%- rebar.config
-        {deps, [d]}.
-        {overrides, [{add, core, [{erl_opts, [own]}]},
-                     {add, d, [{erl_opts, [fast]}]}, {del, [{erl_opts, [fast]}]},
-                     {override, e, [{erl_opts, [replaced]}]}]}.
-        %- apps/core/src/core.erl
-        %- _build/default/lib/d/src/d.erl
-        %- _build/default/lib/d/rebar.config
-        {deps, [e]}. {overrides, [{add, e, [{erl_opts, [from_d]}]}]}.
-        %- _build/default/lib/e/src/e.erl
-        %- _build/default/lib/e/rebar.config
-        {erl_opts, [lost]}. {profiles, [{prod, [{erl_opts, [prod]}]}]}.",
-        expect!["m []; core [own]; d [fast]; e [replaced,from_d,prod]"],
-    );
+    expect![[r#"
+        rebar.config: `overrides` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore overrides`.
+        rebar.config: `plugins` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore plugins`.
+        rebar.config: `pre_hooks` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore pre_hooks`.
+        rebar.config: `provider_hooks` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore provider_hooks`.
+        src/m.app.src.script: a script needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore script`.
+        src/m.app.src: `{vsn, git}` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore vsn`."#]].assert_eq(&fixture.show(&PROGRAM, &[], options));
+    let ignored = ["overrides", "plugins", "pre_hooks", "provider_hooks", "script", "vsn"];
+    assert_eq!(fixture.show(&PROGRAM, &ignored, properties), r#"m [{vsn,"0.0.0"},{modules,[m]}]"#);
 }
 
 #[test]
@@ -201,43 +175,23 @@ fn named_include_folder_is_the_projects_before_the_applications() {
 }
 
 #[test]
-fn dependencies_are_found_where_the_settings_put_them() {
-    check(
-        r#"%- rebar.config
-        {checkouts_dir, "vendor"}. {project_app_dirs, ["libs/*/*", "."]}.
-        {deps, [v, {d, {git_subdir, "url", {branch, "main"}, "apps/d"}}]}.
+fn without_rebar3_checkouts_are_taken_and_what_was_fetched_is_doubted() {
+    let fixture = Fixture::new(&format!(
+        r#"{APPLICATION}%- rebar.config
+        {{checkouts_dir, "vendor"}}. {{project_app_dirs, ["libs/*/*", "."]}}. {{deps, [v, d]}}.
         %- libs/base/core/src/core.erl
         %- vendor/v/rebar.config
-        {erl_opts, [vendored]}.
+        {{erl_opts, [vendored]}}.
         %- _build/default/lib/v/src/v.erl
-        %- _build/default/lib/d/apps/d/rebar.config
-        {erl_opts, [inner]}."#,
-        expect!["m []; core []; v [vendored]; d [inner]"],
-    );
-}
-
-#[test]
-fn dependency_of_another_version_than_the_lock_is_refused() {
-    let files = |commit, version| {
-        format!(
-            r#"%- rebar.config
-        {{deps, [d, h]}}.
-        %- rebar.lock
-        {{"1.2.0", [{{<<"d">>, {{git, "url", {{ref, "{commit}"}}}}, 0}},
-                   {{<<"h">>, {{pkg, <<"h">>, <<"{version}">>}}, 0}}]}}.
-        %- _build/default/lib/d/.git/HEAD
-        1111
-        %- _build/default/lib/h/src/h.app.src
-        {{application, h, [{{vsn, "1.0"}}]}}."#
-        )
-    };
-    check(&files("1111", "1.0"), expect!["m []; d []; h []"]);
-    check(
-        &files("2222", "2.0"),
-        expect![[r#"
-        _build/default/lib/d: this is 1111 of `d`, and `deps` asks for 2222. Run `rebar3 get-deps`, or go on with `--ignore deps`.
-        _build/default/lib/h: this is 1.0 of `h`, and `deps` asks for 2.0. Run `rebar3 get-deps`, or go on with `--ignore deps`."#]],
-    );
+        %- _build/default/lib/d/rebar.config
+        {{erl_opts, [fetched]}}."#
+    ));
+    expect!["rebar.config: seeing that the fetched `deps` are the right ones needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore deps`."].assert_eq(&fixture.show(&PROGRAM, &[], options));
+    expect!["m []; core []; v [vendored]; d [fetched]"].assert_eq(&fixture.show(
+        &PROGRAM,
+        &["deps"],
+        options,
+    ));
 }
 
 #[test]
@@ -250,31 +204,7 @@ fn module_in_two_dependencies_is_refused() {
         %- deps/e/src/util.erl
         e.",
         expect![
-            "deps/e/src/util.erl: `deps/d/src/util.erl` holds the module `util` too. Rename one, or drop one of the `deps`, or go on with `--ignore duplicate_modules`."
-        ],
-    );
-}
-
-#[test]
-fn hooks_are_refused_unless_they_are_ignored_or_have_done_their_work() {
-    let hooks =
-        r#"{pre_hooks, [{compile, "./gen"}, {clean, "rm x"}, {"win32", compile, "gen.bat"}]}."#;
-    let fixture = Fixture::new(&format!("{APPLICATION}%- rebar.config\n{hooks}"));
-    expect!["rebar.config: `pre_hooks` has `./gen`, which erlcast does not run. Take it out and do its work before the build, or go on with `--ignore pre_hooks`."].assert_eq(&fixture.show(&PROGRAM, &[], options));
-    assert_eq!(fixture.show(&PROGRAM, &["pre_hooks"], options), "m []");
-
-    let dependency = format!("%- rebar.config\n{{deps, [d]}}.\n%- deps/d/rebar.config\n{hooks}\n");
-    check(
-        &dependency,
-        expect![
-            "deps/d/rebar.config: `pre_hooks` has `./gen`, which erlcast does not run. Run `rebar3 compile` once, or go on with `--ignore pre_hooks`."
-        ],
-    );
-    check(&format!("{dependency}%- deps/d/ebin/d.beam\n"), expect!["m []; d []"]);
-    check(
-        "%- rebar.config\n{provider_hooks, [{pre, [{compile, {protobuf, compile}}]}]}.",
-        expect![
-            "rebar.config: `provider_hooks` has `{protobuf,compile}`, which erlcast does not run. Take it out and do its work before the build, or go on with `--ignore provider_hooks`."
+            "deps/e/src/util.erl: choosing between two modules `util` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore duplicate_modules`."
         ],
     );
 }
@@ -315,74 +245,13 @@ fn release_gives_its_configuration_and_the_rest_is_refused() {
 }
 
 #[test]
-fn makefile_is_read_as_make_reads_it() {
-    let fixture = Fixture::new(
-        r#"%- src/m.erl
-        %- src/broken.erl
-        %- Makefile
-        PROJECT_VERSION ?= 2 # the version
-        define PROJECT_ENV
-        [{dir,"$(DATA)/db"},{log,"${LOGS}/x"}]
-        endef
-        DATA = /var/lib/m
-        include more.mk
-        ifndef DEBUG
-        ERLC_OPTS += -DFAST +'{parse_transform, t}' -Werror
-        else
-        ERLC_OPTS += -DSLOW
-        endif
-        ifeq ($(LEVEL),1)
-        ERLC_OPTS += -DONE
-        else ifneq "$(LEVEL)" "2"
-        ERLC_OPTS += $(if $(LEVEL),-DLEVEL=$(LEVEL)) -I inc
-        endif
-        ERLC_EXCLUDE = broken
-        include erlang.mk
-        ERLC_OPTS := $(filter-out -W%,$(ERLC_OPTS))
-        %- more.mk
-        LOGS := /var/log
-        %- $LEVEL
-        3"#,
+fn erlang_mk_is_refused_without_make() {
+    check(
+        "%- Makefile\ninclude erlang.mk",
+        expect![
+            "Makefile: erlang.mk needs make, which is not on the PATH. Install make, or go on with `--ignore make`."
+        ],
     );
-    expect![[r#"p [{d,'FAST',true},{parse_transform,t},{d,'LEVEL',3},{i,"inc"}]"#]]
-        .assert_eq(&fixture.show(&PROGRAM, &[], options));
-    expect![[r#"p [{description,[]},{registered,[]},{applications,[kernel,stdlib]},{optional_applications,[]},{env,[{dir,"/var/lib/m/db"},{log,"/var/log/x"}]},{vsn,"2"},{modules,[m]}]"#]].assert_eq(&fixture.show(&PROGRAM, &[], properties));
-}
-
-#[test]
-fn what_only_make_can_work_out_is_refused() {
-    let fixture = Fixture::new(
-        "%- src/m.erl
-        %- Makefile
-        PROJECT = m
-        PROJECT_VERSION = $(shell cat VERSION)
-        UNUSED = $(shell date)
-        ifeq ($(shell uname),Linux)
-        ERLC_OPTS += -DLINUX
-        endif
-        include erlang.mk
-        app:: generate",
-    );
-    expect![[r#"
-        Makefile: `ERLC_OPTS` depends on `$(shell uname)`, which only make can work out. Write the value out, or go on with `--ignore ERLC_OPTS`.
-        Makefile: `rules` has `app`, which erlcast does not run. Take it out and do its work before the build, or go on with `--ignore rules`.
-        Makefile: `PROJECT_VERSION` depends on `$(shell cat VERSION)`, which only make can work out. Write the value out, or go on with `--ignore PROJECT_VERSION`."#]].assert_eq(&fixture.show(&PROGRAM, &[], options));
-}
-
-#[test]
-fn makefile_beside_a_rebar_config_still_gives_the_application_and_the_tests_options() {
-    let fixture = Fixture::new(
-        "%- src/m.erl
-        %- rebar.config
-        {deps, []}.
-        %- Makefile
-        PROJECT = m
-        TEST_ERLC_OPTS += +'{parse_transform, eunit_autoexport}'
-        include erlang.mk",
-    );
-    assert!(fixture.show(&PROGRAM, &[], properties).starts_with("m [{description"));
-    let options = fixture.show(&Goal::Tests(<_>::default()), &[], options);
-    assert!(options.contains("{parse_transform,eunit_autoexport}"), "{options}");
 }
 
 #[test]
@@ -396,25 +265,7 @@ fn gleam_build_that_is_older_than_a_source_is_refused() {
     );
     let source = fs::File::open(fixture.folder.path().join("p/src/g.gleam")).unwrap();
     source.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
-    expect!["src/g.gleam: it has changed since the project was built. Run `gleam build`, or go on with `--ignore gleam_sources`."].assert_eq(&fixture.show(&PROGRAM, &[], options));
+    expect!["src/g.gleam: a change since the last build needs gleam, which is not on the PATH. Install gleam, or go on with `--ignore gleam_sources`."].assert_eq(&fixture.show(&PROGRAM, &[], options));
     source.set_modified(SystemTime::UNIX_EPOCH).unwrap();
     assert!(fixture.show(&PROGRAM, &[], options).starts_with("g []"));
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 128,
-        failure_persistence: None,
-        rng_seed: RngSeed::Fixed(1),
-        ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn earlier_lines_of_a_makefile_leave_an_assignment_alone(
-        noise in r##"(ERLC_OPTS|PROJECT|A|[$(){}=+?:!,'"#é \n]|\$\(A\)|-D|\\.){0,40}"##,
-    ) {
-        let fixture = Fixture::new(&format!("%- src/m.erl\n%- Makefile\n{noise}\n\nPROJECT = a\n"));
-        let name = |contents: Contents| contents.applications[0].name.to_string();
-        prop_assert_eq!(fixture.show(&PROGRAM, &["ERLC_OPTS"], name), "a");
-    }
 }
