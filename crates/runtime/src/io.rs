@@ -3,3 +3,4 @@
 pub(crate) mod errno;
 pub(crate) mod packets;
 pub(crate) mod ports;
+pub(crate) mod readiness;

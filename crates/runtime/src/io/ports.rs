@@ -14,7 +14,7 @@ pub(crate) mod flow;
 mod input;
 pub(crate) mod output;
 pub(crate) mod pipe;
-mod poller;
+pub(super) mod poller;
 pub(crate) mod socket;
 
 use std::any::Any;

@@ -4,6 +4,7 @@
 //! [`Poller::again`].
 
 use std::io;
+use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use mio::{Interest, Poll, Registry, Token};
 use smallvec::SmallVec;
 
 use super::descriptor::Descriptor;
+use super::errno::counted;
 use super::lock;
 
 /// The most events that one thread takes at once, which leaves the rest to the others.
@@ -53,6 +55,35 @@ impl Poller {
     pub(crate) fn again(&self, file: &Descriptor, token: usize) {
         // Changing a registration allocates nothing, so it fails only for a file that has none.
         _ = self.registry.reregister(&mut SourceFd(&file.number()), Token(token), INTEREST);
+    }
+
+    /// Reports one event of a descriptor, as soon as it is ready for one of the things asked for.
+    pub(crate) fn watch_once(
+        &self,
+        descriptor: i32,
+        token: usize,
+        reads: bool,
+        writes: bool,
+    ) -> io::Result<()> {
+        // mio has only edges, which would go on coming while nobody waits.
+        let mut events = libc::EPOLLONESHOT;
+        if reads {
+            events |= libc::EPOLLIN | libc::EPOLLRDHUP;
+        }
+        if writes {
+            events |= libc::EPOLLOUT;
+        }
+        let mut event = libc::epoll_event { events: events as u32, u64: token as u64 };
+        let mut control = |operation| {
+            let poll = self.registry.as_raw_fd();
+            // SAFETY: the call reads one event, and checks the descriptors.
+            counted(unsafe { libc::epoll_ctl(poll, operation, descriptor, &raw mut event) })
+        };
+        control(libc::EPOLL_CTL_MOD).or_else(|_| control(libc::EPOLL_CTL_ADD)).map(drop)
+    }
+
+    pub(crate) fn unwatch(&self, descriptor: i32) {
+        _ = self.registry.deregister(&mut SourceFd(&descriptor));
     }
 
     /// Blocks until there are events, or a signal comes.

@@ -13,6 +13,8 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::Port;
+use crate::heap::term::Term;
+use crate::io::readiness;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::lock;
 use crate::sys::poller::{Poller, Readiness};
@@ -38,6 +40,17 @@ pub(super) fn watch(port: &Port, file: &Descriptor) -> io::Result<()> {
 /// Has the event come once more, if `file` is still ready.
 pub(super) fn again(port: &Port, file: &Descriptor) {
     DISPATCHER.wait().poller.again(file, port.number());
+}
+
+/// Has one event of `descriptor` go to [`readiness`].
+pub(in crate::io) fn watch_once(descriptor: i32, reads: bool, writes: bool) -> io::Result<()> {
+    start()?.poller.watch_once(descriptor, descriptor as usize, reads, writes)
+}
+
+pub(in crate::io) fn unwatch(descriptor: i32) {
+    if let Some(dispatcher) = DISPATCHER.get() {
+        dispatcher.poller.unwatch(descriptor);
+    }
 }
 
 fn start() -> io::Result<&'static Dispatcher> {
@@ -91,7 +104,12 @@ impl EventSource for Dispatcher {
 }
 
 fn dispatch(events: &[Readiness]) {
-    for &readiness in events {
-        super::enter(readiness.token, |port, driver| driver.ready(port, readiness));
+    for &event in events {
+        // The number of a port has this mark, and no descriptor is that large.
+        if event.token & Term::PORT_MARK == 0 {
+            readiness::dispatch(event);
+        } else {
+            super::enter(event.token, |port, driver| driver.ready(port, event));
+        }
     }
 }
