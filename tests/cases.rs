@@ -33,11 +33,14 @@ struct Variant {
 const DEFAULT: Variant =
     Variant { name: "", flags: &[], environment: &[], folders: &[], is_interpreted: false };
 
+/// The folders whose subject is the runtime, and which reach too much of OTP to be worth compiling.
+const WITHOUT_DEFAULT: &[&str] = &["sockets"];
+
 const VARIANTS: &[Variant] = &[
     Variant {
         name: "O0",
         flags: &["-O0"],
-        folders: &["first", "model", "language", "loading", "services"],
+        folders: &["first", "model", "language", "loading", "services", "sockets"],
         ..DEFAULT
     },
     Variant {
@@ -85,6 +88,13 @@ const VARIANTS: &[Variant] = &[
         ..DEFAULT
     },
     Variant {
+        name: "O0, verified heaps",
+        flags: &["-O0"],
+        environment: &[("ERLCAST_GC_STRESS", "53")],
+        folders: &["sockets/messages"],
+        ..DEFAULT
+    },
+    Variant {
         name: "one scheduler",
         environment: &[("ERLCAST_SCHEDULERS", "1")],
         folders: &["processes", "memory"],
@@ -105,7 +115,10 @@ fn main() -> ExitCode {
         let name = case.strip_prefix(&root).unwrap().with_extension("");
         if case.with_extension("out").exists() {
             let applies = |it: &&Variant| it.folders.iter().any(|folder| name.starts_with(folder));
-            for variant in [&DEFAULT].into_iter().chain(VARIANTS.iter().filter(applies)) {
+            let has_default = !WITHOUT_DEFAULT.iter().any(|folder| name.starts_with(folder));
+            for variant in
+                has_default.then_some(&DEFAULT).into_iter().chain(VARIANTS.iter().filter(applies))
+            {
                 let (case, name) = (case.clone(), format!("{} {}", name.display(), variant.name));
                 trials.push(Trial::test(name.trim_end(), move || run(&case, variant)));
             }

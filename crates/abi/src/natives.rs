@@ -91,6 +91,7 @@ mod libraries;
 mod numbers;
 mod ports;
 mod processes;
+mod sockets;
 mod structures;
 mod tables;
 
@@ -105,6 +106,7 @@ const FAMILIES: &[&[Native]] = &[
     numbers::NATIVES,
     ports::NATIVES,
     processes::NATIVES,
+    sockets::NATIVES,
     structures::NATIVES,
     tables::NATIVES,
 ];

@@ -1,5 +1,6 @@
 //! What processes exchange with the world outside: ports, sockets and children.
 
+pub(crate) mod endpoint;
 pub(crate) mod errno;
 pub(crate) mod packets;
 pub(crate) mod ports;

@@ -20,6 +20,8 @@ enum Hint {
     Rare(&'static [&'static str]),
     /// This module is a callback only of programs that also have one of these options.
     Optional(&'static str, &'static [&'static str]),
+    /// These modules are callbacks only of programs whose own code has this option.
+    Requested(&'static [&'static str], &'static str),
     /// The atoms in these functions are never called.
     Inert(&'static [&'static str]),
     /// The atoms in these functions are seldom called, which an open program leaves to bytecode.
@@ -47,6 +49,7 @@ const HINTS: &[Hint] = &[
     Hint::Callback(&["logger_simple_h", "error_logger_tty_h", "error_logger_file_h"]),
     Hint::Optional("raw_file_io_compressed", &["compressed", "compressed_one", "zstd"]),
     Hint::Optional("raw_file_io_delayed", &["delayed_write"]),
+    Hint::Requested(&["gen_tcp_socket", "gen_udp_socket"], "inet_backend"),
     Hint::Callback(&["raw_file_io*", "prim_file", "dets_v9"]),
     Hint::Reserved(&["io", "gen_tcp_socket", "gen_udp_socket", "socket", "trace"]),
     Hint::Reserved(&["ssl", "ssh", "ftp", "snmp"]),
@@ -221,6 +224,15 @@ pub(super) fn chosen(is_named: impl Fn(&str) -> bool) -> Vec<Atom> {
         _ => None,
     };
     HINTS.iter().filter_map(chosen).collect()
+}
+
+/// The modules that are open in a program whose own code has the atoms that `is_named`.
+pub(super) fn requested(is_named: impl Fn(&str) -> bool) -> Vec<Atom> {
+    let requested = HINTS.iter().filter_map(|hint| match *hint {
+        Hint::Requested(modules, option) if is_named(option) => Some(modules),
+        _ => None,
+    });
+    requested.flatten().copied().map(Atom::from).collect()
 }
 
 /// The applications that `module` calls into, though its own does not depend on them.

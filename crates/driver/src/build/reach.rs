@@ -81,7 +81,9 @@ pub(super) fn reach(
     while !walk.pending.is_empty() {
         walk.visit_pending(summaries)?;
         walk.add_named_applications()?;
-        for module in hints::chosen(|atom| walk.anyone.atoms.contains(atom)) {
+        let mut optional = hints::chosen(|atom| walk.anyone.atoms.contains(atom));
+        optional.extend(hints::requested(|atom| walk.user.atoms.contains(atom)));
+        for module in optional {
             let named = walk.anyone.open(&module, walk.exports(&module));
             named.iter().for_each(|export| walk.guess(export));
         }

@@ -1,11 +1,12 @@
-%% The parts of `inet` that would need requests to OTP's C driver, its `socket` back end, or the table
-%% of `inet_db`. Every socket is a port, and one that is given addresses starts none of kernel's servers.
+%% The parts of `inet` that would need requests to OTP's C driver, or the table of `inet_db`. A socket
+%% that is given addresses starts none of kernel's servers.
 -module(erlcast_inet).
 -erlcast_overrides(inet).
 -export([gethostname/0, gethostname/1, getservbyname/2, getservbyport/2]).
 -export([getif/0, getif/1, getifaddrs/0, getifaddrs/1, getiflist/0, getiflist/1, ifget/2, ifget/3]).
--export([bind_random/2, cancel_monitor/1, ensure_sockaddr/1, gen_tcp_module/1, gen_udp_module/1,
-         getfd/1, monitor/1, tcp_module_1/2, tcp_sockets/0, udp_module_1/2, udp_sockets/0]).
+-export([bind_random/2, cancel_monitor/1, monitor/1, tcp_module_1/2, udp_module_1/2]).
+
+-define(IS_SOCKET(Term), is_port(Term); element(1, Term) =:= '$inet').
 
 -type result(Value) :: {ok, Value} | {error, atom()}.
 -type interface() :: {string(), [{atom(), term()}]}.
@@ -16,8 +17,8 @@
 gethostname() ->
     {ok, lists:takewhile(fun(Char) -> Char =/= $. end, erlcast:host_name())}.
 
--spec gethostname(port()) -> {ok, string()}.
-gethostname(Socket) when is_port(Socket) ->
+-spec gethostname(inet:socket()) -> {ok, string()}.
+gethostname(Socket) when ?IS_SOCKET(Socket) ->
     {ok, erlcast:host_name()}.
 
 -spec getservbyname(atom() | string(), atom() | string()) -> result(inet:port_number()).
@@ -50,7 +51,7 @@ interface(Name, Entries) ->
     {Hardware, Addresses} = lists:partition(fun({Key, _}) -> Key =:= hwaddr end, Facts),
     {Name, [{flags, Flags} | Addresses] ++ Hardware}.
 
--spec getifaddrs(list() | port()) -> result([interface()]).
+-spec getifaddrs(list() | inet:socket()) -> result([interface()]).
 getifaddrs(_) ->
     getifaddrs().
 
@@ -61,7 +62,7 @@ getiflist() ->
         {ok, [Name || {Name, Facts} <- Interfaces, {addr, {_, _, _, _}} <- [first(addr, Facts)]]}
     end.
 
--spec getiflist(list() | port()) -> result([string()]).
+-spec getiflist(list() | inet:socket()) -> result([string()]).
 getiflist(_) ->
     getiflist().
 
@@ -75,7 +76,7 @@ getif() ->
                  {netmask, Mask} <- [first(netmask, Facts)]]}
     end.
 
--spec getif(list() | port()) -> result([tuple()]).
+-spec getif(list() | inet:socket()) -> result([tuple()]).
 getif(_) ->
     getif().
 
@@ -90,25 +91,14 @@ ifget(Name, Keys) ->
         {ok, [Fact || Key <- Keys, {_, _} = Fact <- [first(Key, Facts)]]}
     end.
 
--spec ifget(port(), string() | atom(), [atom()]) -> result([{atom(), term()}]).
-ifget(Socket, Name, Keys) when is_port(Socket) ->
+-spec ifget(inet:socket(), string() | atom(), [atom()]) -> result([{atom(), term()}]).
+ifget(Socket, Name, Keys) when ?IS_SOCKET(Socket) ->
     ifget(Name, Keys).
 
 first(Key, Facts) ->
     lists:keyfind(Key, 1, Facts).
 
 %%% Sockets
-
--spec gen_tcp_module(list()) -> {gen_tcp, list()}.
-gen_tcp_module(Options) ->
-    {gen_tcp, without_back_end(Options)}.
-
--spec gen_udp_module(list()) -> {gen_udp, list()}.
-gen_udp_module(Options) ->
-    {gen_udp, without_back_end(Options)}.
-
-without_back_end([{inet_backend, Name} | Options]) when Name =:= inet; Name =:= socket -> Options;
-without_back_end(Options) -> Options.
 
 -spec tcp_module_1(list(), term()) -> {module(), list()}.
 tcp_module_1(Options, Peer) ->
@@ -132,39 +122,19 @@ family({_, #{family := inet6}}) -> inet6;
 family({_, Ip}) when tuple_size(Ip) =:= 8 -> inet6;
 family(_) -> inet.
 
--spec ensure_sockaddr(map()) -> map().
-ensure_sockaddr(#{family := inet} = Address) ->
-    maps:merge(#{addr => any, port => 0}, Address);
-ensure_sockaddr(#{family := inet6} = Address) ->
-    maps:merge(#{addr => any, port => 0, flowinfo => 0, scope_id => 0}, Address);
-ensure_sockaddr(#{family := local, path := _} = Address) ->
-    Address;
-ensure_sockaddr(Address) ->
-    error({invalid, {sockaddr, Address}}).
-
 -spec bind_random(port(), term()) -> result(inet:port_number()).
 bind_random(Socket, Address) ->
     prim_inet:bind(Socket, Address, 0).
 
--spec getfd(port()) -> result(integer()).
-getfd(Socket) ->
-    prim_inet:getfd(Socket).
-
--spec monitor(port()) -> reference().
+-spec monitor(inet:socket()) -> reference().
 monitor(Socket) when is_port(Socket) -> monitor(port, Socket);
+monitor({'$inet', Module, _} = Socket) when is_atom(Module) -> Module:monitor(Socket);
 monitor(Socket) -> error(badarg, [Socket]).
 
+%% A monitor that is not of a port may be one that the registry of `socket` keeps.
 -spec cancel_monitor(reference()) -> boolean().
-cancel_monitor(Monitor) when is_reference(Monitor) -> demonitor(Monitor, [info]);
-cancel_monitor(Monitor) -> error(badarg, [Monitor]).
-
--spec tcp_sockets() -> [port()].
-tcp_sockets() ->
-    ports_named("tcp_inet").
-
--spec udp_sockets() -> [port()].
-udp_sockets() ->
-    ports_named("udp_inet").
-
-ports_named(Name) ->
-    [Port || Port <- erlang:ports(), erlang:port_info(Port, name) =:= {name, Name}].
+cancel_monitor(Monitor) when is_reference(Monitor) ->
+    demonitor(Monitor, [info])
+        orelse is_pid(whereis(socket_registry)) andalso socket_registry:cancel_monitor(Monitor) =:= ok;
+cancel_monitor(Monitor) ->
+    error(badarg, [Monitor]).

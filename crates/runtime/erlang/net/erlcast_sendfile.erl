@@ -1,4 +1,4 @@
-%% `file:sendfile/2,5`, by reading and sending, so that it queues and waits as any send does.
+%% `file:sendfile/2,5` to a port, by reading and sending, so that it queues and waits as any send does.
 %% OTP's own lends the file to BEAM's socket driver.
 -module(erlcast_sendfile).
 -erlcast_overrides(file).
@@ -15,6 +15,12 @@ sendfile({file_descriptor, _, _} = File, Socket, Offset, Length, Chunk, [], [], 
         _ when Length =:= 0 -> copy(File, Socket, Offset, 1 bsl 63, Chunk, 0);
         _ -> copy(File, Socket, Offset, Length, Chunk, 0)
     end;
+sendfile({file_descriptor, _, _} = File, {'$socket', _} = Socket, Offset, Length, _, [], [], _)
+        when is_integer(Offset), is_integer(Length) ->
+    socket:sendfile(Socket, File, Offset, Length, infinity);
+sendfile({file_descriptor, _, _} = File, {'$inet', Module, _} = Socket, Offset, Length, _, [], [], _)
+        when is_integer(Offset), is_integer(Length) ->
+    Module:sendfile(Socket, File, Offset, Length);
 sendfile(_, _, _, _, _, _, _, _) ->
     {error, badarg}.
 

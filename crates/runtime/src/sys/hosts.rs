@@ -2,25 +2,24 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::mem::offset_of;
+use std::net::{IpAddr, SocketAddr};
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 
 use socket2::SockAddr;
 
 use super::errno::counted;
+use super::lock;
+use super::socket::layout::{LINK_LENGTH, Width};
+use super::socket::raw::{Inquiry, Kind};
 use super::socket::{Family, Socket};
 
 /// Room for the name of a host or a service.
 const NAME_ROOM: usize = 1025;
 
-const FLAGS: [(&str, c_int); 6] = [
-    ("up", libc::IFF_UP),
-    ("broadcast", libc::IFF_BROADCAST),
-    ("loopback", libc::IFF_LOOPBACK),
-    ("pointtopoint", libc::IFF_POINTOPOINT),
-    ("running", libc::IFF_RUNNING),
-    ("multicast", libc::IFF_MULTICAST),
-];
+/// Held while using a function of the C library that keeps its result in a static buffer.
+static DATABASES: Mutex<()> = Mutex::new(());
 
 unsafe extern "C" {
     fn gethostbyname_r(
@@ -50,21 +49,21 @@ pub(crate) struct Host {
     pub(crate) addresses: Vec<IpAddr>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Transport {
-    Tcp,
-    Udp,
+/// One of the `EAI_` codes.
+pub(crate) struct LookUpError(pub(crate) i32);
+
+/// A way to reach a service of a host.
+pub(crate) struct Candidate {
+    pub(crate) kind: Kind,
+    pub(crate) address: Vec<u8>,
 }
 
 /// One address of an interface.
 pub(crate) struct Interface {
     pub(crate) name: Vec<u8>,
-    pub(crate) flags: Vec<&'static str>,
-    pub(crate) address: Option<IpAddr>,
-    pub(crate) netmask: Option<IpAddr>,
-    pub(crate) destination: Option<IpAddr>,
-    pub(crate) broadcast: Option<IpAddr>,
-    pub(crate) hardware_address: Option<Vec<u8>>,
+    pub(crate) flags: i32,
+    /// Those that it has of `addr`, `netmask`, `dstaddr` and `broadaddr`, as the system's bytes.
+    pub(crate) addresses: Vec<(&'static str, Vec<u8>)>,
 }
 
 pub(crate) fn own_name() -> Vec<u8> {
@@ -77,8 +76,14 @@ pub(crate) fn own_name() -> Vec<u8> {
 /// As in OTP, IPv4 goes through the older interface, which alone gives aliases.
 pub(crate) fn host_by_name(name: &CStr, family: Family) -> Option<Host> {
     if family == Family::Ipv6 {
-        let (name, addresses) = resolve(Some(name), None, libc::AF_INET6, libc::SOCK_STREAM)?;
-        let addresses = addresses.iter().map(SocketAddr::ip).collect();
+        let (name, found) =
+            resolve(Some(name), None, Some((libc::AF_INET6, libc::SOCK_STREAM))).ok()?;
+        let mut addresses = Vec::new();
+        for ip in found.iter().filter_map(|candidate| ip_of(&candidate.address)) {
+            if !addresses.contains(&ip) {
+                addresses.push(ip);
+            }
+        }
         return Some(Host { name, aliases: Vec::new(), addresses });
     }
     // SAFETY: the name is a C string, and the room has that size.
@@ -89,7 +94,10 @@ pub(crate) fn host_by_name(name: &CStr, family: Family) -> Option<Host> {
 
 pub(crate) fn host_by_address(ip: IpAddr) -> Option<Host> {
     let IpAddr::V4(ipv4) = ip else {
-        let [name, _] = names(SocketAddr::new(ip, 0), libc::NI_NAMEREQD)?;
+        let address = SockAddr::from(SocketAddr::new(ip, 0));
+        // SAFETY: it is a whole address.
+        let [name, _] =
+            names(&unsafe { address_bytes(address.as_ptr().cast()) }?, libc::NI_NAMEREQD).ok()?;
         return Some(Host { name, aliases: Vec::new(), addresses: vec![ip] });
     };
     let octets = ipv4.octets();
@@ -100,16 +108,97 @@ pub(crate) fn host_by_address(ip: IpAddr) -> Option<Host> {
     })
 }
 
-pub(crate) fn service_by_name(name: &CStr, transport: Transport) -> Option<u16> {
-    let ty = if transport == Transport::Udp { libc::SOCK_DGRAM } else { libc::SOCK_STREAM };
-    Some(resolve(None, Some(name), libc::AF_INET, ty)?.1.first()?.port())
+/// The ways to reach a service of a host, for every type of socket.
+pub(crate) fn candidates(
+    host: Option<&CStr>,
+    service: Option<&CStr>,
+) -> Result<Vec<Candidate>, LookUpError> {
+    Ok(resolve(host, service, None)?.1)
 }
 
-pub(crate) fn service_by_port(port: u16, transport: Transport) -> Option<Vec<u8>> {
-    let flags = libc::NI_NUMERICHOST | if transport == Transport::Udp { libc::NI_DGRAM } else { 0 };
-    let [_, name] = names(SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port), flags)?;
-    // A service without a name is given as its number.
-    name.iter().any(u8::is_ascii_alphabetic).then_some(name)
+/// Without a protocol, a service of any will do.
+pub(crate) fn service_by_name(name: &CStr, protocol: Option<&CStr>) -> Option<u16> {
+    avoid_plug_ins_if_static();
+    let _alone = lock(&DATABASES);
+    // SAFETY: the names are C strings, and the entry stays while the lock is held.
+    let entry = unsafe {
+        libc::getservbyname(name.as_ptr(), protocol.map_or(null(), CStr::as_ptr)).as_ref()
+    };
+    Some(u16::from_be(entry?.s_port as u16))
+}
+
+pub(crate) fn service_by_port(port: u16, protocol: Option<&CStr>) -> Option<Vec<u8>> {
+    avoid_plug_ins_if_static();
+    let _alone = lock(&DATABASES);
+    // SAFETY: the names are C strings, and the entry stays while the lock is held.
+    unsafe {
+        let entry = libc::getservbyport(port.to_be().into(), protocol.map_or(null(), CStr::as_ptr));
+        Some(CStr::from_ptr(entry.as_ref()?.s_name).to_bytes().to_vec())
+    }
+}
+
+/// The names and the number of each protocol in the system's list. As in OTP, the last alias is first.
+pub(crate) fn protocols() -> Vec<(Vec<String>, i32)> {
+    unsafe extern "C" {
+        fn setprotoent(stays_open: c_int);
+        fn getprotoent() -> *const libc::protoent;
+        fn endprotoent();
+    }
+    avoid_plug_ins_if_static();
+    let (_alone, mut protocols) = (lock(&DATABASES), Vec::new());
+    // SAFETY: an entry has C strings, and an array of them that ends with null. It is copied before
+    // the next is asked for.
+    unsafe {
+        setprotoent(1);
+        while let Some(entry) = getprotoent().as_ref() {
+            let aliases =
+                (0..).map(|at| *entry.p_aliases.add(at)).take_while(|name| !name.is_null());
+            let names = std::iter::once(entry.p_name).chain(aliases);
+            let names =
+                names.filter_map(|name| Some(CStr::from_ptr(name).to_str().ok()?.to_owned()));
+            let mut names: Vec<_> = names.collect();
+            if let Some((_, aliases)) = names.split_first_mut() {
+                aliases.reverse();
+            }
+            protocols.push((names, entry.p_proto));
+        }
+        endprotoent();
+    }
+    protocols
+}
+
+/// The index and the name of each interface.
+pub(crate) fn interface_names() -> io::Result<Vec<(u32, Vec<u8>)>> {
+    // SAFETY: the array ends with an index of 0, and is read before it is freed.
+    unsafe {
+        let list = libc::if_nameindex();
+        if list.is_null() {
+            return Err(io::Error::last_os_error());
+        }
+        let entries = (0..).map(|at| &*list.add(at)).take_while(|entry| entry.if_index != 0);
+        let names = entries
+            .map(|entry| (entry.if_index, CStr::from_ptr(entry.if_name).to_bytes().to_vec()));
+        let names = names.collect();
+        libc::if_freenameindex(list);
+        Ok(names)
+    }
+}
+
+pub(crate) fn interface_index(name: &CStr) -> io::Result<u32> {
+    // SAFETY: the name is a C string.
+    match unsafe { libc::if_nametoindex(name.as_ptr()) } {
+        0 => Err(io::Error::last_os_error()),
+        index => Ok(index),
+    }
+}
+
+pub(crate) fn interface_name(index: u32) -> io::Result<Vec<u8>> {
+    let mut name = [0u8; libc::IFNAMSIZ];
+    // SAFETY: any name fits in that room.
+    if unsafe { libc::if_indextoname(index, name.as_mut_ptr().cast()) }.is_null() {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(until_nul(&name))
 }
 
 /// An entry for each address of each interface.
@@ -126,18 +215,9 @@ pub(crate) fn interfaces() -> io::Result<Vec<Interface>> {
 }
 
 /// The size of the largest packet on an interface.
-pub(crate) fn mtu(interface: &CStr) -> io::Result<i32> {
-    let socket = Socket::datagram(Family::Ipv4)?;
-    // SAFETY: zeros are an empty request, whose name keeps its last zero. The call sets that field.
-    unsafe {
-        let mut request: libc::ifreq = std::mem::zeroed();
-        let name = &mut request.ifr_name[..libc::IFNAMSIZ - 1];
-        for (target, &byte) in name.iter_mut().zip(interface.to_bytes()) {
-            *target = byte as c_char;
-        }
-        counted(libc::ioctl(socket.descriptor().number(), libc::SIOCGIFMTU, &raw mut request))?;
-        Ok(request.ifr_ifru.ifru_mtu)
-    }
+pub(crate) fn mtu(interface: &CStr) -> Option<i64> {
+    let inquiry = Inquiry::new(interface.to_bytes(), &[]);
+    Width::Int.read(&Socket::datagram(Family::Ipv4).ok()?.inquire("gifmtu", inquiry).ok()?.fact)
 }
 
 /// Keeps a static program to the sources of names that are part of glibc. For any other in
@@ -153,6 +233,7 @@ fn avoid_plug_ins_if_static() {
         if !has_loader {
             __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr());
             __nss_configure_lookup(c"services".as_ptr(), c"files".as_ptr());
+            __nss_configure_lookup(c"protocols".as_ptr(), c"files".as_ptr());
         }
     });
 }
@@ -194,99 +275,111 @@ fn ipv4_host(
     }
 }
 
-/// The canonical name of a host, and its addresses.
+/// The ways to reach a host, and its canonical name if a family and a type are `wanted`.
 fn resolve(
     host: Option<&CStr>,
     service: Option<&CStr>,
-    family: c_int,
-    ty: c_int,
-) -> Option<(Vec<u8>, Vec<SocketAddr>)> {
+    wanted: Option<(c_int, c_int)>,
+) -> Result<(Vec<u8>, Vec<Candidate>), LookUpError> {
     avoid_plug_ins_if_static();
-    let (mut canonical, mut addresses, mut list) = (Vec::new(), Vec::new(), null_mut());
+    let (mut canonical, mut candidates, mut list) = (Vec::new(), Vec::new(), null_mut());
     // SAFETY: zeros are hints that ask for nothing, and the list is read before it is freed.
     unsafe {
-        let mut hints: libc::addrinfo = std::mem::zeroed();
-        (hints.ai_family, hints.ai_socktype) = (family, ty);
-        hints.ai_flags = if host.is_some() { libc::AI_CANONNAME } else { 0 };
+        let hints = wanted.map(|(ai_family, ai_socktype)| libc::addrinfo {
+            ai_flags: libc::AI_CANONNAME,
+            ai_family,
+            ai_socktype,
+            ..std::mem::zeroed()
+        });
         let [host, service] = [host, service].map(|name| name.map_or(null(), CStr::as_ptr));
-        if libc::getaddrinfo(host, service, &raw const hints, &raw mut list) != 0 {
-            return None;
+        let hints = hints.as_ref().map_or(null(), std::ptr::from_ref);
+        let status = libc::getaddrinfo(host, service, hints, &raw mut list);
+        if status != 0 {
+            return Err(LookUpError(status));
         }
         for entry in std::iter::successors(list.as_ref(), |entry| entry.ai_next.as_ref()) {
             if canonical.is_empty() && !entry.ai_canonname.is_null() {
                 canonical = CStr::from_ptr(entry.ai_canonname).to_bytes().to_vec();
             }
-            if let Some(address) = socket_address(entry.ai_addr)
-                && !addresses.contains(&address)
-            {
-                addresses.push(address);
-            }
+            let kind = Kind {
+                domain: entry.ai_family,
+                ty: entry.ai_socktype,
+                protocol: entry.ai_protocol,
+            };
+            candidates
+                .extend(address_bytes(entry.ai_addr).map(|address| Candidate { kind, address }));
         }
         libc::freeaddrinfo(list);
     }
-    Some((canonical, addresses))
+    Ok((canonical, candidates))
 }
 
 /// The names of the host and of the service.
-fn names(address: SocketAddr, flags: c_int) -> Option<[Vec<u8>; 2]> {
+pub(crate) fn names(address: &[u8], flags: c_int) -> Result<[Vec<u8>; 2], LookUpError> {
     avoid_plug_ins_if_static();
-    let (address, mut names) = (SockAddr::from(address), [[0u8; NAME_ROOM]; 2]);
+    let mut names = [[0u8; NAME_ROOM]; 2];
     let [host, service] = names.each_mut().map(|name| name.as_mut_ptr().cast());
-    let (start, room) = (address.as_ptr().cast(), NAME_ROOM as libc::socklen_t);
-    // SAFETY: the address and both names have the sizes that are given.
-    let status =
-        unsafe { libc::getnameinfo(start, address.len(), host, room, service, room, flags) };
-    (status == 0).then(|| names.map(|name| until_nul(&name)))
+    let (size, room) = (address.len().min(size_of::<libc::sockaddr_storage>()), NAME_ROOM as _);
+    // SAFETY: zeros are an address, which the copy fits in. Both names have the size that is given.
+    let status = unsafe {
+        let mut aligned: libc::sockaddr_storage = std::mem::zeroed();
+        let start = (&raw mut aligned).cast::<u8>();
+        start.copy_from_nonoverlapping(address.as_ptr(), size);
+        libc::getnameinfo(start.cast(), size as _, host, room, service, room, flags)
+    };
+    if status == 0 { Ok(names.map(|name| until_nul(&name))) } else { Err(LookUpError(status)) }
+}
+
+/// The host in the bytes of an IPv4 or IPv6 address.
+pub(crate) fn ip_of(address: &[u8]) -> Option<IpAddr> {
+    let (ipv4, ipv6) =
+        (offset_of!(libc::sockaddr_in, sin_addr), offset_of!(libc::sockaddr_in6, sin6_addr));
+    match Width::Short.read(address)? as c_int {
+        libc::AF_INET => Some(IpAddr::from(*address.get(ipv4..)?.first_chunk::<4>()?)),
+        libc::AF_INET6 => Some(IpAddr::from(*address.get(ipv6..)?.first_chunk::<16>()?)),
+        _ => None,
+    }
+}
+
+/// The hardware address in the bytes of a link's address.
+pub(crate) fn hardware_address_of(address: &[u8]) -> Option<&[u8]> {
+    if Width::Short.read(address)? != libc::AF_PACKET.into() {
+        return None;
+    }
+    let (&length, bytes) = address.get(LINK_LENGTH..)?.split_first()?;
+    Some(&bytes[..bytes.len().min(length.into())])
 }
 
 /// # Safety
 /// `address` is null, or a whole address of the family that it names.
-unsafe fn socket_address(address: *const libc::sockaddr) -> Option<SocketAddr> {
+unsafe fn address_bytes(address: *const libc::sockaddr) -> Option<Vec<u8>> {
     // SAFETY: as the caller promises.
-    let (ip, port): (IpAddr, _) = unsafe {
-        match c_int::from(address.as_ref()?.sa_family) {
-            libc::AF_INET => {
-                let address = address.cast::<libc::sockaddr_in>().read_unaligned();
-                (address.sin_addr.s_addr.to_ne_bytes().into(), address.sin_port)
-            }
-            libc::AF_INET6 => {
-                let address = address.cast::<libc::sockaddr_in6>().read_unaligned();
-                (Ipv6Addr::from(address.sin6_addr.s6_addr).into(), address.sin6_port)
-            }
-            _ => return None,
-        }
-    };
-    Some(SocketAddr::new(ip, u16::from_be(port)))
-}
-
-/// # Safety
-/// As for [`socket_address`].
-unsafe fn hardware_address(address: *const libc::sockaddr) -> Option<Vec<u8>> {
-    // SAFETY: as the caller promises.
-    let link = unsafe {
-        if c_int::from(address.as_ref()?.sa_family) != libc::AF_PACKET {
-            return None;
-        }
-        address.cast::<libc::sockaddr_ll>().read_unaligned()
-    };
-    Some(link.sll_addr.into_iter().take(link.sll_halen.into()).collect())
+    unsafe {
+        let size = match c_int::from(address.as_ref()?.sa_family) {
+            libc::AF_INET6 => size_of::<libc::sockaddr_in6>(),
+            libc::AF_PACKET => size_of::<libc::sockaddr_ll>(),
+            _ => size_of::<libc::sockaddr>(),
+        };
+        Some(std::slice::from_raw_parts(address.cast::<u8>(), size).to_vec())
+    }
 }
 
 /// # Safety
 /// `entry` is as `getifaddrs` has made it.
 unsafe fn interface(entry: &libc::ifaddrs) -> Interface {
-    let has = |flag: c_int| entry.ifa_flags as c_int & flag != 0;
+    let flags = entry.ifa_flags as c_int;
+    let other = |flag: c_int| if flags & flag != 0 { entry.ifa_ifu } else { null_mut() };
+    let addresses = [
+        ("addr", entry.ifa_addr),
+        ("netmask", entry.ifa_netmask),
+        ("dstaddr", other(libc::IFF_POINTOPOINT)),
+        ("broadaddr", other(libc::IFF_BROADCAST)),
+    ];
     // SAFETY: as the caller promises.
     unsafe {
-        let ip = |address: *mut libc::sockaddr| Some(socket_address(address)?.ip());
-        Interface {
-            name: CStr::from_ptr(entry.ifa_name).to_bytes().to_vec(),
-            flags: FLAGS.into_iter().filter(|flag| has(flag.1)).map(|flag| flag.0).collect(),
-            address: ip(entry.ifa_addr),
-            netmask: ip(entry.ifa_netmask),
-            destination: if has(libc::IFF_POINTOPOINT) { ip(entry.ifa_ifu) } else { None },
-            broadcast: if has(libc::IFF_BROADCAST) { ip(entry.ifa_ifu) } else { None },
-            hardware_address: hardware_address(entry.ifa_addr),
-        }
+        let addresses =
+            addresses.iter().filter_map(|&(key, address)| Some((key, address_bytes(address)?)));
+        let name = CStr::from_ptr(entry.ifa_name).to_bytes().to_vec();
+        Interface { name, flags, addresses: addresses.collect() }
     }
 }

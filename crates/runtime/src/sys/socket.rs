@@ -1,7 +1,12 @@
 //! Sockets, none of which blocks.
 
+pub(crate) mod batch;
+pub(crate) mod catalogue;
+pub(crate) mod control;
+pub(crate) mod layout;
 pub(super) mod message;
 pub(crate) mod options;
+pub(crate) mod raw;
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, IoSlice};

@@ -21,6 +21,7 @@ mod paths;
 
 use std::io;
 
+pub(super) use self::handles::duplicate;
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::vm::native::Error;

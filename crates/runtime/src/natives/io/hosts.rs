@@ -1,16 +1,17 @@
 //! The names of hosts and services, and this host's interfaces. A look-up may block, so it runs off
 //! the schedulers.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
-use crate::heap::atom::Atom;
+use super::endpoints::shapes;
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::io::errno::reason;
 use crate::io::ports::socket::address::{ip_term, parse_ip};
 use crate::io::ports::{data, tagged};
-use crate::sys::hosts::{self, Host, Interface, Transport};
+use crate::sys::hosts::{self, Host, Interface};
 use crate::sys::socket::Family;
+use crate::sys::socket::catalogue::INET_INTERFACE_FLAGS;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
 
@@ -45,8 +46,8 @@ fn text<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
     data(heap, bytes, false)
 }
 
-fn transport(protocol: Term<'_>) -> Transport {
-    if protocol == atom!(udp) { Transport::Udp } else { Transport::Tcp }
+fn transport(protocol: Term<'_>) -> Option<&'static CStr> {
+    Some(if protocol == atom!(udp) { c"udp" } else { c"tcp" })
 }
 
 fn host_name(p: &Process) -> Outcome<'_> {
@@ -81,7 +82,7 @@ fn service_by_port<'a>(p: &'a Process, port: Term<'a>, protocol: Term<'a>) -> Lo
 }
 
 fn mtu<'a>(p: &'a Process, interface: Term<'a>) -> Outcome<'a> {
-    let size = c_string(interface)?.and_then(|name| hosts::mtu(&name).ok());
+    let size = c_string(interface)?.and_then(|name| hosts::mtu(&name));
     Ok(size.map_or(atom!(error), |size| p.int(size)))
 }
 
@@ -92,19 +93,14 @@ fn interfaces(p: &Process) -> Outcome<'_> {
 }
 
 fn interface<'a>(heap: &'a Heap, entry: &Interface) -> Term<'a> {
-    let addresses = [
-        (atom!(addr), entry.address),
-        (atom!(netmask), entry.netmask),
-        (atom!(dstaddr), entry.destination),
-        (atom!(broadaddr), entry.broadcast),
-    ];
     let mut facts = Vec::new();
-    for (key, ip) in addresses {
-        facts.extend(ip.map(|ip| heap.tuple(&[key, ip_term(heap, ip)])));
+    for (key, address) in &entry.addresses {
+        if let Some(ip) = hosts::ip_of(address) {
+            facts.push(heap.tuple(&[shapes::name(key), ip_term(heap, ip)]));
+        } else if let ("addr", Some(bytes)) = (*key, hosts::hardware_address_of(address)) {
+            facts.push(heap.tuple(&[atom!(hwaddr), text(heap, bytes)]));
+        }
     }
-    if let Some(bytes) = &entry.hardware_address {
-        facts.push(heap.tuple(&[atom!(hwaddr), text(heap, bytes)]));
-    }
-    let flags = heap.list(entry.flags.iter().map(|&flag| Atom::known(flag).term()));
+    let flags = shapes::flag_names(heap, INET_INTERFACE_FLAGS, entry.flags);
     heap.tuple(&[text(heap, &entry.name), flags, heap.list(facts)])
 }

@@ -5,12 +5,13 @@ use std::io;
 
 use socket2::SockAddr;
 
+use super::control;
 use super::options::Key;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::errno::counted;
 
-/// Aligned room for a few items.
-type Control = [u64; 12];
+/// Room for a few items.
+const CONTROL_SIZE: usize = 96;
 
 pub(in crate::sys) struct Message {
     pub(in crate::sys) from: SockAddr,
@@ -23,14 +24,14 @@ pub(in crate::sys) struct Message {
 pub(in crate::sys) fn receive(socket: &Descriptor, most: usize) -> io::Result<Message> {
     let (mut bytes, mut items) = (Vec::<u8>::with_capacity(most), Vec::new());
     let mut part = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: most };
-    let mut control = Control::default();
+    let mut control = [0u8; CONTROL_SIZE];
     // SAFETY: the header describes live buffers with their true sizes, and what is read from them
     // afterwards is what the system says it has written.
     unsafe {
         let mut header: libc::msghdr = std::mem::zeroed();
         (header.msg_iov, header.msg_iovlen) = (&raw mut part, 1);
         header.msg_control = control.as_mut_ptr().cast();
-        header.msg_controllen = size_of::<Control>() as _;
+        header.msg_controllen = CONTROL_SIZE as _;
         let (count, from) = SockAddr::try_init(|storage, length| {
             (header.msg_name, header.msg_namelen) = (storage.cast(), *length);
             let count = libc::recvmsg(socket.number(), &raw mut header, libc::MSG_CMSG_CLOEXEC);
@@ -38,18 +39,14 @@ pub(in crate::sys) fn receive(socket: &Descriptor, most: usize) -> io::Result<Me
             counted(count)
         })?;
         bytes.set_len(count);
-        let mut item = libc::CMSG_FIRSTHDR(&raw const header);
-        while let Some(&libc::cmsghdr { cmsg_len, cmsg_level, cmsg_type, .. }) = item.as_ref() {
-            let key = Key { level: cmsg_level, number: cmsg_type };
-            let size = cmsg_len - libc::CMSG_LEN(0) as usize;
-            match std::slice::from_raw_parts(libc::CMSG_DATA(item), size) {
+        for (key, data) in control::items(&control[..header.msg_controllen as _]) {
+            match data {
                 &[byte] => items.push((key, byte.into())),
                 data => {
                     let (values, _) = data.as_chunks();
                     items.extend(values.iter().map(|&value| (key, c_int::from_ne_bytes(value))));
                 }
             }
-            item = libc::CMSG_NXTHDR(&raw const header, item);
         }
         Ok(Message { from, bytes, items })
     }
@@ -62,25 +59,20 @@ pub(in crate::sys) fn send(
     bytes: &[u8],
 ) -> io::Result<()> {
     let mut part = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-    let mut control = Control::default();
-    // SAFETY: the header describes live buffers with their true sizes, and each item is checked to
-    // fit in `control`.
+    let mut control = Vec::new();
+    for &(key, values) in items {
+        let data: Vec<_> = values.iter().flat_map(|value| value.to_ne_bytes()).collect();
+        control::push(&mut control, key, &data);
+    }
+    // SAFETY: the header describes live buffers with their true sizes.
     unsafe {
         let mut header: libc::msghdr = std::mem::zeroed();
         (header.msg_iov, header.msg_iovlen) = (&raw mut part, 1);
         if let Some(to) = to {
             (header.msg_name, header.msg_namelen) = (to.as_ptr().cast_mut().cast(), to.len());
         }
-        let (start, mut used) = (control.as_mut_ptr(), 0);
-        for &(key, values) in items {
-            let (item, size) = (start.byte_add(used).cast::<libc::cmsghdr>(), size_of_val(values));
-            used += libc::CMSG_SPACE(size as _) as usize;
-            assert!(used <= size_of::<Control>());
-            (*item).cmsg_len = libc::CMSG_LEN(size as _) as _;
-            ((*item).cmsg_level, (*item).cmsg_type) = (key.level, key.number);
-            libc::CMSG_DATA(item).copy_from_nonoverlapping(values.as_ptr().cast(), size);
-            (header.msg_control, header.msg_controllen) = (start.cast(), used as _);
-        }
+        (header.msg_control, header.msg_controllen) =
+            (control.as_mut_ptr().cast(), control.len() as _);
         counted(libc::sendmsg(socket.number(), &raw const header, libc::MSG_NOSIGNAL)).map(drop)
     }
 }

@@ -99,16 +99,23 @@ impl Socket {
         Ok(room.len().min(size as usize))
     }
 
+    /// Linux derives the priority from a new type of service, which this undoes.
+    pub(crate) fn set_keeping_priority(&self, key: Key, value: &[u8]) -> io::Result<()> {
+        let priority = if key == Key::TOS { self.number(Key::PRIORITY).ok() } else { None };
+        self.set_raw(key, value)?;
+        priority.map_or(Ok(()), |priority| self.set_raw(Key::PRIORITY, &priority.to_ne_bytes()))
+    }
+
     /// An option that the protocol lacks is passed over, as `nodelay` is on a local socket.
     pub(crate) fn set_number(&self, key: Key, value: i32) -> io::Result<()> {
-        // Linux derives the priority from a new type of service.
-        let priority = if key == Key::TOS { self.number(Key::PRIORITY).ok() } else { None };
-        if let Err(error) = self.set_raw(key, &value.to_ne_bytes())
-            && !matches!(error.raw_os_error(), Some(libc::ENOPROTOOPT | libc::EOPNOTSUPP))
-        {
-            return Err(error);
+        match self.set_keeping_priority(key, &value.to_ne_bytes()) {
+            Err(error)
+                if matches!(error.raw_os_error(), Some(libc::ENOPROTOOPT | libc::EOPNOTSUPP)) =>
+            {
+                Ok(())
+            }
+            result => result,
         }
-        priority.map_or(Ok(()), |priority| self.set_number(Key::PRIORITY, priority))
     }
 
     pub(crate) fn number(&self, key: Key) -> io::Result<i32> {

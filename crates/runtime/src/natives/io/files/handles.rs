@@ -10,6 +10,7 @@ use super::{
 };
 use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Heap, Resource};
+use crate::sys::descriptor::Descriptor;
 use crate::sys::files::{Advice, File, FileKind, Modes, invalid};
 use crate::sys::stdio;
 use crate::vm::native::{Error, OrBadarg, Outcome};
@@ -82,6 +83,13 @@ impl Open {
 fn opened(handle: Term<'_>) -> Result<io::Result<Arc<Open>>, Error<'static>> {
     let handle = handle.as_resource::<Handle>().or_badarg()?;
     Ok(handle.get().ok_or(invalid()))
+}
+
+/// A descriptor of our own for the file behind a reference.
+pub(in crate::natives::io) fn duplicate(
+    handle: Term<'_>,
+) -> Result<io::Result<Descriptor>, Error<'static>> {
+    Ok(opened(handle)?.and_then(|open| Descriptor::duplicate(open.file.descriptor()?)))
 }
 
 /// An offset or a size. Any number passes for one, and the wrong ones give `einval`.
