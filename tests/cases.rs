@@ -34,13 +34,13 @@ const DEFAULT: Variant =
     Variant { name: "", flags: &[], environment: &[], folders: &[], is_interpreted: false };
 
 /// The folders whose subject is the runtime, and which reach too much of OTP to be worth compiling.
-const WITHOUT_DEFAULT: &[&str] = &["sockets"];
+const WITHOUT_DEFAULT: &[&str] = &["sockets", "tls"];
 
 const VARIANTS: &[Variant] = &[
     Variant {
         name: "O0",
         flags: &["-O0"],
-        folders: &["first", "model", "language", "loading", "services", "sockets"],
+        folders: &["first", "model", "language", "loading", "services", "sockets", "tls"],
         ..DEFAULT
     },
     Variant {

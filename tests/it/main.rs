@@ -35,4 +35,5 @@ mod stored;
 mod streams;
 mod targets;
 mod testing;
+mod tls;
 mod transforms;
