@@ -11,7 +11,7 @@ struct Manager {
     program: &'static str,
     /// The arguments before the names of packages to install.
     install: &'static str,
-    /// The packages with LLVM 22, lld and a C compiler.
+    /// The packages with LLVM 22, lld, a C compiler, and what OpenSSL is built with.
     llvm: &'static str,
 }
 
@@ -19,11 +19,11 @@ const MANAGERS: &[Manager] = &[
     Manager {
         program: "apt-get",
         install: "install -y --no-install-recommends",
-        llvm: "llvm-22-dev lld-22 gcc g++ libc6-dev",
+        llvm: "llvm-22-dev lld-22 gcc g++ libc6-dev make perl",
     },
-    Manager { program: "dnf", install: "install -y", llvm: "llvm-devel lld gcc gcc-c++" },
-    Manager { program: "zypper", install: "install -y", llvm: "llvm22-devel lld22 gcc gcc-c++" },
-    Manager { program: "pacman", install: "-S --needed --noconfirm", llvm: "llvm lld gcc" },
+    Manager { program: "dnf", install: "install -y", llvm: "llvm-devel lld gcc gcc-c++ make perl" },
+    Manager { program: "zypper", install: "install -y", llvm: "llvm22-devel lld22 gcc gcc-c++ make perl" },
+    Manager { program: "pacman", install: "-S --needed --noconfirm", llvm: "llvm lld gcc make perl" },
 ];
 
 impl Manager {
@@ -67,7 +67,8 @@ pub(crate) fn for_tests() {
 }
 
 pub(crate) fn llvm() -> Result {
-    if has_llvm() && which("cc").is_some() {
+    // Debian has `perl` without the modules that OpenSSL needs, and `prove` comes with those.
+    if has_llvm() && ["cc", "make", "prove"].iter().all(|program| which(program).is_some()) {
         return Ok(());
     }
     let Some(manager) = Manager::find() else {

@@ -21,7 +21,8 @@ const TERMS: [&str; 6] = ["COPYING", "COPYRIGHT", "LICENCE", "LICENSE", "NOTICE"
 const PROGRAMS: &str = "\
 A program that erlcast builds contains erlcast's runtime, parts of Erlang/OTP (copyright Ericsson AB
 and others) and parts of Rust's standard library (copyright the Rust Project Contributors). All three
-are under the Apache License, Version 2.0, whose text is below. It may also contain the following.
+are under the Apache License, Version 2.0, whose text is below. So is OpenSSL (copyright the OpenSSL
+Project Authors), which a program that has `crypto` contains. It may also contain the following.
 ";
 
 const COMPILER: &str = "\
