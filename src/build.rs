@@ -125,7 +125,7 @@ impl Build {
         let mut request = Request::new(target);
         request.codegen.debug = self.settings.marks != sema::Marks::None;
         let start = Workspace::new(self.settings, goal).load(&mut db)?;
-        (request.main, request.keep) = (start.main, self.keep);
+        (request.main, request.launch, request.keep) = (start.main, start.launch, self.keep);
 
         let compiler = Compiler::new(db, 0)?;
         let diagnostics = Mutex::new(Vec::new());

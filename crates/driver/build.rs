@@ -15,7 +15,10 @@ fn main() {
     let driver = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
 
     // A unit's text names the natives that it calls, so their table does not affect its object.
-    let is_table = |path: &Path| path.iter().any(|part| part == "natives" || part == "natives.rs");
+    // Nor do the rules for arguments.
+    let is_table = |path: &Path| {
+        path.iter().any(|part| part == "natives" || part == "natives.rs" || part == "launch.rs")
+    };
     let back_end =
         stamp::sources(&driver, &["abi", "frames", "framing", "codegen"], |path| !is_table(path));
     stamp::define("BACK_END", back_end);

@@ -57,7 +57,7 @@ fn load(bytes: &[u8]) {
     for (name, text) in ["rebar.config", "src/a.app.src"].into_iter().zip(files) {
         db.set_overlay(&FOLDER.path().join(name), Some(text.into()));
     }
-    let service = Goal::Service { application: "a".into(), config: None };
+    let service = Goal::Service { release: None, applications: vec!["a".into()], config: None };
     for goal in [Goal::Tests(<_>::default()), service, Goal::Program { main: None }] {
         let mut settings = Settings::default();
         settings.inputs.push(FOLDER.path().into());

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use erlcast::db::Keep;
 use erlcast::driver::{Error, Executable, HEADER, Stage, write_output};
+use erlcast::project::Goal;
 
 use super::options::{Program, Sources, one_of};
 use super::session::Session;
@@ -23,7 +24,7 @@ pub(super) struct Build {
     #[arg(long = "static", conflicts_with_all = ["emit", "lib"])]
     static_libc: bool,
     /// Make a static library for a C or Rust program, and erlcast.h beside it
-    #[arg(long, conflicts_with_all = ["main", "app"])]
+    #[arg(long, conflicts_with_all = ["main", "app", "release", "config"])]
     lib: bool,
     /// Print the shortest chain of functions that makes MODULE or MODULE:FUNCTION/ARITY native
     #[arg(long, value_name = "CODE", conflicts_with = "emit")]
@@ -36,7 +37,13 @@ pub(super) struct Build {
 
 impl Build {
     pub(super) fn run(self) -> Result<(), Error> {
-        let mut session = Session::new(&self.sources, &self.program, self.program.goal())?;
+        let goal = match self.program.goal() {
+            Goal::Product { config: None } if self.lib || self.emit.is_some() => {
+                Goal::Program { main: None }
+            }
+            goal => goal,
+        };
+        let mut session = Session::new(&self.sources, &self.program, goal)?;
         session.request.static_libc = self.static_libc;
         session.request.library = self.lib;
         session.request.codegen.position_independent |= self.lib;

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use erlcast::driver::Error;
+use erlcast::project::Goal;
 
 use super::options::{Program, Sources};
 use super::session::Session;
@@ -15,6 +16,7 @@ pub(super) struct Check {
 impl Check {
     pub(super) fn run(self) -> Result<(), Error> {
         let program = Program::default();
-        Session::new(&self.sources, &program, program.goal())?.drive(|session| session.check())
+        Session::new(&self.sources, &program, Goal::Program { main: None })?
+            .drive(|session| session.check())
     }
 }

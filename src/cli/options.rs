@@ -76,11 +76,14 @@ pub(super) struct Program {
     /// Start at main/1 of MODULE [default: the first input]
     #[arg(long, value_name = "MODULE")]
     main: Option<Atom>,
-    /// Build a service that starts the application NAME, and runs until it is stopped
+    /// Build a service that starts the application NAME, and runs until it is stopped. May be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "main")]
-    app: Option<Atom>,
-    /// Build a sys.config into the service
-    #[arg(long, value_name = "FILE", requires = "app")]
+    app: Vec<Atom>,
+    /// Build the relx release NAME as a service [default: the project's only release]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["main", "app"])]
+    release: Option<Atom>,
+    /// Build a sys.config or sys.config.src into the service
+    #[arg(long, value_name = "FILE", conflicts_with = "main")]
     config: Option<PathBuf>,
     /// Compile exports that only a computed name reaches: MODULE or MODULE:FUNCTION/ARITY
     #[arg(long, value_name = "CODE")]
@@ -135,9 +138,13 @@ impl Sources {
 
 impl Program {
     pub(super) fn goal(&self) -> Goal {
-        match self.app.clone() {
-            Some(application) => Goal::Service { application, config: self.config.clone() },
-            None => Goal::Program { main: self.main.clone() },
+        let config = self.config.clone();
+        if self.main.is_some() {
+            Goal::Program { main: self.main.clone() }
+        } else if self.app.is_empty() && self.release.is_none() {
+            Goal::Product { config }
+        } else {
+            Goal::Service { release: self.release.clone(), applications: self.app.clone(), config }
         }
     }
 
@@ -147,17 +154,17 @@ impl Program {
     }
 
     pub(super) fn shell_goal(&self) -> Goal {
-        if self.main.is_some() || self.closed {
-            let message = "a shell takes neither `--main` nor `--closed`\n";
+        if self.main.is_some() || self.release.is_some() || self.closed {
+            let message = "a shell takes none of `--main`, `--release` and `--closed`\n";
             clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
         }
-        Goal::Shell { application: self.app.clone(), config: self.config.clone() }
+        Goal::Shell { applications: self.app.clone(), config: self.config.clone() }
     }
 
     pub(super) fn refuse_start_of_tests(&self) {
-        if self.main.is_some() || self.app.is_some() {
-            let message =
-                "tests are started by their framework, and take neither `--main` nor `--app`\n";
+        if self.goal() != (Goal::Product { config: None }) {
+            let message = "tests are started by their framework, and take none of `--main`, `--app`, \
+                           `--release` and `--config`\n";
             clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
         }
     }

@@ -75,6 +75,7 @@ impl Session {
         let start = self.workspace.load(self.compiler.db_mut())?;
         (self.request.main, self.name) = (start.main, start.name);
         self.test_plan = start.tests;
+        self.request.launch = start.launch;
         Ok(())
     }
 

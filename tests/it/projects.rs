@@ -258,7 +258,7 @@ fn service_takes_its_configuration_and_stops_in_order() {
         command
     };
     expect![[r#"
-        error: cannot read `nothing.config`: no such file or directory
+        error: error in config file "./nothing.config" (none): configuration file not found
         status 1
     "#]]
     .assert_eq(&finish(&mut service("nothing"), b"").transcript());

@@ -25,7 +25,7 @@ const CRATES: &[(&str, &[&str])] = &[
     ("opt", &["ir"]),
     ("framing", &["ir", "frames"]),
     ("codegen", &["framing"]),
-    ("project", &["syntax"]),
+    ("project", &["syntax", "abi"]),
     ("db", &["lower", "opt", "framing", "project", "shipped", "stamp"]),
     ("driver", &["db", "codegen"]),
     ("ide", &["db"]),

@@ -3,8 +3,8 @@
 //! ```text
 //! u32       the size of the whole archive
 //! u32       the number of entries
-//! entries   in the order of their paths, each of five u32: the kind and the precedence, then the
-//!           offset and size of its path, and of its contents
+//! entries   in the order of their paths, each of six u32: the kind, the precedence and the mode,
+//!           then the offset and size of its path and of its contents, then its time
 //! bytes     the paths, then the contents
 //! ```
 //!
@@ -22,6 +22,10 @@ pub struct Entry<'a> {
     pub precedence: Precedence,
     /// Its contents.
     pub bytes: &'a [u8],
+    /// The bits of its permissions.
+    pub mode: u16,
+    /// When it was last changed, in seconds since 1970.
+    pub modified: u32,
 }
 
 /// What an [`Entry`] is.
@@ -35,6 +39,16 @@ pub enum Kind {
     Module,
     /// The same for one of OTP's, whose stubs stand for natives.
     OtpModule,
+    /// A folder called `priv`, which is unpacked as one. Its contents are a name that only folders
+    /// with the same files have.
+    Priv,
+}
+
+impl Kind {
+    /// Whether other entries can be in it.
+    pub fn is_folder(self) -> bool {
+        matches!(self, Kind::Folder | Kind::Priv)
+    }
 }
 
 /// Which of the disk and the archive a program sees.
@@ -49,7 +63,7 @@ pub enum Precedence {
 }
 
 const HEADER_BYTES: usize = 8;
-const ROW_BYTES: usize = 20;
+const ROW_BYTES: usize = 24;
 
 /// An archive that [`write`] made.
 #[derive(Clone, Copy)]
@@ -84,13 +98,15 @@ impl<'a> Archive<'a> {
     fn entry(self, index: usize) -> Entry<'a> {
         let row = HEADER_BYTES + index * ROW_BYTES;
         let part = |at| &self.0[self.number(at)..][..self.number(at + 4)];
-        let kinds = [Kind::Folder, Kind::File, Kind::Module, Kind::OtpModule];
+        let kinds = [Kind::Folder, Kind::File, Kind::Module, Kind::OtpModule, Kind::Priv];
         let precedences = [Precedence::Disk, Precedence::Archive, Precedence::ReadOnly];
         Entry {
             kind: kinds[usize::from(self.0[row])],
             precedence: precedences[usize::from(self.0[row + 1])],
             path: part(row + 4),
             bytes: part(row + 12),
+            mode: (self.number(row) >> 16) as u16,
+            modified: self.number(row + 20) as u32,
         }
     }
 
@@ -108,9 +124,9 @@ pub fn write(mut entries: Vec<Entry<'_>>) -> Option<Vec<u8>> {
     u32::try_from(size).ok()?;
 
     let mut numbers = vec![size, entries.len()];
-    for Entry { path, kind, precedence, bytes } in &entries {
-        let class = *kind as usize | (*precedence as usize) << 8;
-        numbers.extend([class, path_at, path.len(), bytes_at, bytes.len()]);
+    for Entry { path, kind, precedence, bytes, mode, modified } in &entries {
+        let class = *kind as usize | (*precedence as usize) << 8 | usize::from(*mode) << 16;
+        numbers.extend([class, path_at, path.len(), bytes_at, bytes.len(), *modified as usize]);
         path_at += path.len();
         bytes_at += bytes.len();
     }
@@ -132,6 +148,8 @@ mod tests {
             kind,
             precedence: Precedence::ReadOnly,
             bytes: bytes.as_bytes(),
+            mode: 0o755,
+            modified: 1_800_000_000,
         };
         let file = entry("/a/priv/x", Kind::File, "contents");
         let (folder, sibling) =

@@ -17,6 +17,7 @@ pub mod bits;
 pub mod code;
 pub mod helpers;
 pub mod kernel;
+pub mod launch;
 pub mod natives;
 pub mod process;
 pub mod program;

@@ -36,6 +36,10 @@ pub enum Field {
     Manifest,
     /// The size of that term in bytes.
     ManifestBytes,
+    /// The address of its encoded [launch](crate::launch::Launch).
+    Launch,
+    /// The size of that in bytes.
+    LaunchBytes,
     /// The address of each [archive](crate::archive).
     Archives,
     /// The number of those.

@@ -60,6 +60,8 @@ pub struct Program {
     pub files: Vec<String>,
     /// A term in the external format, which `erlcast:manifest/0` returns.
     pub manifest: Vec<u8>,
+    /// An encoded [`Launch`](erlcast_abi::launch::Launch), or nothing for the default one.
+    pub launch: String,
     /// Whether to leave `main` to a host program.
     pub library: bool,
     /// The modules that have native code.
@@ -159,6 +161,8 @@ fn define_record<'ctx>(llvm: &Llvm<'ctx>, program: &Program) -> Int<'ctx> {
     set(Field::Files, llvm.words(&files.collect::<Vec<_>>()));
     set(Field::Manifest, llvm.constant_bytes(&program.manifest));
     set(Field::ManifestBytes, llvm.int(program.manifest.len() as u64));
+    set(Field::Launch, llvm.constant_bytes(program.launch.as_bytes()));
+    set(Field::LaunchBytes, llvm.int(program.launch.len() as u64));
 
     let record = llvm.word.const_array(&words);
     let global = llvm.global(symbols::PROGRAM, record.get_type(), llvm.word_bytes());

@@ -73,7 +73,11 @@ impl Workspace {
         let mut settings = self.settings.clone();
         settings.inputs = contents.inputs;
         settings.applications.extend(contents.applications);
-        settings.world.expects_loading |= !matches!(self.goal, Goal::Program { .. });
+        settings.world.expects_loading |= match self.goal {
+            Goal::Program { .. } => false,
+            Goal::Product { .. } => contents.start.launch.kind == project::launch::Kind::Service,
+            _ => true,
+        };
         db.configure(settings);
         db.look_outside_again();
         if let Some(main) = contents.gleam_main

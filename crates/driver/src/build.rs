@@ -32,6 +32,7 @@ use erlcast_codegen::{Options, Target};
 use erlcast_db::queries::{self, ModuleId};
 use erlcast_db::{Cache, Database, Db, Keep, Key};
 use erlcast_project::Otp;
+use erlcast_project::launch::Launch;
 use erlcast_term::{Atom, Mfa};
 
 pub use self::emit::Stage;
@@ -61,6 +62,8 @@ pub struct Request {
     /// The module whose `main/1`, or else `main/0`, starts the program. By default the first input,
     /// or in a project the only one that has such a function.
     pub main: Option<Atom>,
+    /// What the project's release or escript says of the program's start.
+    pub launch: Launch,
     /// Exports to compile although nothing is seen to reach them.
     pub keep: Vec<Keep>,
     /// Applications to carry although nothing names them. A closed program compiles them whole.
@@ -84,6 +87,7 @@ impl Request {
     pub fn new(target: Target) -> Request {
         Request {
             main: None,
+            launch: Launch::default(),
             keep: Vec::new(),
             keep_applications: Vec::new(),
             deny_warnings: false,

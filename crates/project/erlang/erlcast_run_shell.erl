@@ -1,15 +1,17 @@
 %% Starts applications and then OTP's shell, which ends the program.
 -module(erlcast_run_shell).
--export([main/1]).
+-export([main/1, names/0]).
 
 -spec main([string()]) -> no_return().
 main(_) ->
-    Config = ?ERLCAST_CONFIG,
-    application:set_env(Config, [{persistent, true}]),
-    _ = lists:keymember(kernel, 1, Config) andalso logger:reconfigure(),
     lists:foreach(fun start/1, ?ERLCAST_APPLICATIONS),
     ok = shell:start_interactive(),
     receive after infinity -> ok end.
+
+%% The names in the configuration, which count as if the code had them.
+-spec names() -> [atom() | function()].
+names() ->
+    ?ERLCAST_NAMES.
 
 %% As under rebar3, a failure leaves the shell to look into it.
 start(Application) ->

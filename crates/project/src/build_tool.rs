@@ -68,7 +68,7 @@ pub(crate) fn describe(reader: &mut Reader, query: Query) -> Result<Description,
 impl Purpose {
     pub(crate) fn of(goal: &Goal) -> Purpose {
         match goal {
-            Goal::Program { .. } => Purpose::Program,
+            Goal::Program { .. } | Goal::Product { .. } => Purpose::Program,
             Goal::Shell { .. } => Purpose::Shell,
             Goal::Tests { .. } => Purpose::Tests,
             _ => Purpose::Release,

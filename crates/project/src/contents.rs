@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use erlcast_term::Atom;
 
 use crate::build_tool::Purpose;
+use crate::config::Config;
 use crate::entry::Entry;
+use crate::launch::Launch;
 use crate::layout::Layout;
 use crate::reader::{Listings, Reader};
-use crate::{Application, Error, Host, TestPlan, Tests};
+use crate::{Application, Error, Host, TestPlan, Tests, release, script};
 
 /// Reads the folders among `sources`. Each that it looks into is noted in `listings`, also if it
 /// fails.
@@ -24,8 +26,8 @@ pub fn read(
         // A module that comes to one of these may change the program.
         reader.list(folder);
     }
-    let mut layout = Layout::read(&mut reader, sources, Purpose::of(goal))?;
-    let entry = Entry::choose(&mut reader, &mut layout, sources, goal)?;
+    let (mut layout, goal) = read_layout(&mut reader, sources, goal)?;
+    let entry = Entry::choose(&mut reader, &mut layout, sources, &goal)?;
     reader.check_refusals(sources.ignored)?;
     let start = entry.install(&mut reader, &mut layout);
     let gleam_main = match entry {
@@ -34,6 +36,38 @@ pub fn read(
     };
     let Layout { inputs, applications, .. } = layout;
     Ok(Contents { inputs, applications, generated: reader.into_generated(), start, gleam_main })
+}
+
+/// The layout for `goal`, and the goal itself, or for a product that is a release, that.
+fn read_layout(
+    reader: &mut Reader,
+    sources: Sources,
+    goal: &Goal,
+) -> Result<(Layout, Goal), Error> {
+    let (Goal::Product { config }, Some(folder)) =
+        (goal, sources.inputs.first().filter(|it| it.is_dir()))
+    else {
+        return Ok((Layout::read(reader, sources, Purpose::of(goal))?, goal.clone()));
+    };
+    let settled = |reader: &Reader, layout: &Layout| {
+        let is_release = release::exists(reader, layout)? && !script::is_project_one(layout);
+        let service =
+            Goal::Service { release: None, applications: Vec::new(), config: config.clone() };
+        Ok::<_, Error>(if is_release { service } else { goal.clone() })
+    };
+    // The build tool must be told which it is, and only the tool knows for sure. What is written
+    // down is nearly always right.
+    let file = folder.join("rebar.config");
+    let written = Config::read(reader, &file).unwrap_or_else(|_| Config::of(&file, &[]));
+    let guess =
+        settled(reader, &Layout { config: written, folder: folder.clone(), ..Layout::default() });
+    let guess = guess.unwrap_or_else(|_| goal.clone());
+    let layout = Layout::read(reader, sources, Purpose::of(&guess))?;
+    let goal = settled(reader, &layout)?;
+    if goal == guess {
+        return Ok((layout, goal));
+    }
+    Ok((Layout::read(reader, sources, Purpose::of(&goal))?, goal))
 }
 
 /// Reads the project in `folder` for a caller that makes no program of it, such as an editor. So it
@@ -106,17 +140,25 @@ pub enum Goal {
         /// The module to start in, if not the one that the inputs suggest.
         main: Option<Atom>,
     },
-    /// A program that starts an application, and runs until it is stopped.
+    /// What the project ships: its release if it has one and is no escript, and otherwise a
+    /// [`Program`](Goal::Program).
+    Product {
+        /// A `sys.config` to build in, in the place of the release's.
+        config: Option<PathBuf>,
+    },
+    /// A program that starts applications, and runs until it is stopped.
     Service {
-        /// The application.
-        application: Atom,
-        /// A `sys.config` to build in.
+        /// The release to build, unless there are `applications`.
+        release: Option<Atom>,
+        /// The applications to start, in order.
+        applications: Vec<Atom>,
+        /// A `sys.config` to build in, in the place of the release's.
         config: Option<PathBuf>,
     },
     /// A program that starts applications, and then OTP's shell.
     Shell {
-        /// An application to start, in the place of those that the project's `shell` setting lists.
-        application: Option<Atom>,
+        /// The applications to start, in the place of those that the project's `shell` setting lists.
+        applications: Vec<Atom>,
         /// A `sys.config`, in the place of the one that it names.
         config: Option<PathBuf>,
     },
@@ -135,4 +177,6 @@ pub struct Start {
     pub name: Option<Atom>,
     /// How its tests are run, if that is the goal.
     pub tests: Option<TestPlan>,
+    /// Its arguments for `erl`, and the files that go with those.
+    pub launch: Launch,
 }

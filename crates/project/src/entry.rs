@@ -5,12 +5,15 @@
 
 use std::path::PathBuf;
 
+use erlcast_abi::launch::RELEASE_FOLDER;
 use erlcast_term::{Atom, Term};
 
-use crate::config;
+use crate::launch::{Kind, Launch};
 use crate::layout::Layout;
-use crate::reader::{Reader, stem};
-use crate::{Application, Error, Goal, Sources, Start, emulator, release, testing};
+use crate::reader::Reader;
+use crate::release::{self, Configuration, Service, Wish};
+use crate::script::{self, Script};
+use crate::{Application, Error, Goal, Sources, Start, testing};
 
 /// The folder that the modules appear to lie in.
 const FOLDER: &str = "<entry>";
@@ -22,13 +25,12 @@ pub(crate) enum Entry {
         package: Atom,
         main: Atom,
     },
-    Service {
-        application: Atom,
-        config: Term,
-    },
+    /// One that is compiled already.
+    Script(Start),
+    Service(Service),
     Shell {
         applications: Term,
-        config: Term,
+        configuration: Configuration,
     },
 }
 
@@ -39,14 +41,6 @@ impl Entry {
         sources: Sources,
         goal: &Goal,
     ) -> Result<Entry, Error> {
-        if let Goal::Program { .. } = goal {
-            let arguments = layout.config.get("escript_emu_args").and_then(config::name);
-            let (file, arguments) = (&layout.config.file, arguments.unwrap_or_default());
-            emulator::refuse(reader, "escript_emu_args", file, &arguments, true);
-            if let Some(script) = sources.inputs.first() {
-                emulator::refuse_script_line(reader, script);
-            }
-        }
         Ok(match (goal, layout.gleam.clone()) {
             (Goal::Program { main }, Some(package)) => {
                 // Gleam writes `a/b` for the module `a@b`.
@@ -55,33 +49,40 @@ impl Entry {
                     package,
                 }
             }
-            (Goal::Program { main: Some(main) }, None) => {
-                Entry::Own(Start { main: Some(main.clone()), ..Start::default() })
-            }
-            (Goal::Program { main: None }, None) => Entry::Own(escript(reader, layout)),
-            (Goal::Service { application, config }, _) => {
-                if !layout.has(reader, sources, application) {
-                    return Err(Error::Input(format!(
-                        "there is no application `{application}`: \
-                         no input has `{application}.app.src` or `{application}.app`"
-                    )));
+            (Goal::Program { main }, None) => {
+                let first = sources.inputs.first().map(PathBuf::as_path);
+                let Script { mut start, is_compiled } = script::read(reader, layout, first)?;
+                if main.is_some() {
+                    (start.main, start.name) = (main.clone(), main.clone());
                 }
-                let config = release::configuration(reader, layout, application, config.as_deref());
-                Entry::Service { application: application.clone(), config: Term::list(config?) }
+                if is_compiled { Entry::Script(start) } else { Entry::Own(start) }
             }
-            (Goal::Shell { application, config }, _) => {
+            (Goal::Product { config: None }, _) => {
+                Entry::choose(reader, layout, sources, &Goal::Program { main: None })?
+            }
+            (Goal::Product { config: Some(_) }, _) => {
+                let message = "`--config` is for a service: name one with `--app` or `--release`";
+                return Err(Error::Input(message.into()));
+            }
+            (Goal::Service { release, applications, config }, _) => {
+                let wish =
+                    Wish { release: release.as_ref(), applications, config: config.as_deref() };
+                Entry::Service(release::service(reader, layout, sources, wish)?)
+            }
+            (Goal::Shell { applications, config }, _) => {
                 let settings = Term::list(layout.config.list("shell").cloned());
-                let named = application.clone().map(|name| Term::list([Term::Atom(name)]));
+                let named = (!applications.is_empty())
+                    .then(|| Term::list(applications.iter().cloned().map(Term::Atom)));
                 let applications =
                     named.or(settings.property("apps").cloned()).unwrap_or(Term::Nil);
                 let folder = sources.inputs.first().cloned().unwrap_or_default();
                 let listed =
                     settings.property("config").and_then(Term::to_text).map(|it| folder.join(it));
-                let config = config
-                    .clone()
-                    .or(listed)
-                    .map_or(Ok(Vec::new()), |it| release::sys_config(reader, &it, true));
-                Entry::Shell { applications, config: Term::list(config?) }
+                let configuration = match config.clone().or(listed) {
+                    Some(path) => Configuration::of(reader, &path)?,
+                    None => Configuration::default(),
+                };
+                Entry::Shell { applications, configuration }
             }
             (Goal::Tests(tests), _) => {
                 Entry::Own(testing::prepare(reader, layout, sources, tests)?)
@@ -92,6 +93,7 @@ impl Entry {
     /// Adds the module to `layout`.
     pub(crate) fn install(&self, reader: &mut Reader, layout: &mut Layout) -> Start {
         let atom = |name: &Atom| Term::Atom(name.clone());
+        let mut launch = Launch::default();
         let (module, text, name, macros) = match self {
             Entry::Own(start) => return start.clone(),
             Entry::Gleam { package, main } => {
@@ -106,23 +108,33 @@ impl Entry {
                     macros,
                 )
             }
-            Entry::Service { application, config } => {
-                let macros = vec![("APPLICATION", atom(application)), ("CONFIG", config.clone())];
-                (
-                    "erlcast_run_service",
-                    include_str!("../erlang/erlcast_run_service.erl"),
-                    Some(application),
-                    macros,
-                )
+            Entry::Script(start) => {
+                launch = start.launch.clone();
+                let macros = vec![("MAIN", atom(&start.main.clone().unwrap_or_default()))];
+                let text = include_str!("../erlang/erlcast_run_script.erl");
+                ("erlcast_run_script", text, start.name.as_ref(), macros)
             }
-            Entry::Shell { applications, config } => {
+            Entry::Service(service) => {
+                launch = service.launch.clone();
+                let macros = vec![
+                    ("NAME", Term::string(&launch.name)),
+                    ("VERSION", Term::string(&launch.version)),
+                    ("FOLDER", Term::string(RELEASE_FOLDER)),
+                    ("APPLICATIONS", service.applications.clone()),
+                    ("NAMES", service.names.clone()),
+                ];
+                let text = include_str!("../erlang/erlcast_run_service.erl");
+                ("erlcast_run_service", text, Some(&service.launch.name), macros)
+            }
+            Entry::Shell { applications, configuration } => {
+                (launch.kind, launch.files) = (Kind::Shell, configuration.files.clone());
                 let macros =
-                    vec![("APPLICATIONS", applications.clone()), ("CONFIG", config.clone())];
+                    vec![("APPLICATIONS", applications.clone()), ("NAMES", configuration.names())];
                 ("erlcast_run_shell", include_str!("../erlang/erlcast_run_shell.erl"), None, macros)
             }
         };
         add_modules(reader, layout, &[(module, text)], macros);
-        Start { main: Some(module.into()), name: name.cloned(), ..Start::default() }
+        Start { main: Some(module.into()), name: name.cloned(), launch, tests: None }
     }
 }
 
@@ -145,31 +157,6 @@ pub(crate) fn add_modules(
         application.modules.push(path);
     }
     layout.applications.push(application);
-}
-
-/// What the escript settings say, such as `%%! -escript main tool_cli`.
-fn escript(reader: &Reader, layout: &Layout) -> Start {
-    let setting = |key| layout.config.get(key).and_then(config::name);
-    let arguments = setting("escript_emu_args").unwrap_or_default();
-    let words: Vec<_> = arguments.split_whitespace().collect();
-    let main = words.windows(3).find(|it| it[..2] == ["-escript", "main"]).map(|it| it[2].into());
-    let application = layout.applications.iter().find(|it| {
-        it.properties.is_some()
-            && layout.inputs.first().is_some_and(|first| it.modules.contains(first))
-    });
-    let mut name = setting("escript_name").or(application.map(|it| it.name.clone()));
-    // Arguments of its own take the place of rebar3's, and escript then goes by the file's name.
-    let is_module = |name: &Atom| layout.inputs.iter().any(|path| stem(path) == *name);
-    let main = main.or(name.clone().filter(|name| !arguments.is_empty() && is_module(name)));
-    // A script's module gives way to one of OTP's of the same name, but its executable need not.
-    let first =
-        layout.inputs.first().filter(|path| path.extension().is_none_or(|it| it == "escript"));
-    if let Some(script) = first.map(|path| stem(path))
-        && reader.host.otp().is_some_and(|otp| otp.application_of(&script).is_some())
-    {
-        name = name.or(Some(script));
-    }
-    Start { main, name, ..Start::default() }
 }
 
 /// Whether starting the applications could do more than note that they run.

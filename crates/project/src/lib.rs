@@ -22,16 +22,17 @@ mod build_tool;
 mod config;
 mod contents;
 mod description;
-mod emulator;
 mod entry;
 mod error;
 mod host;
+pub mod launch;
 mod layout;
 mod object_code;
 mod otp;
 pub mod private;
 mod reader;
 mod release;
+mod script;
 pub mod system;
 mod testing;
 #[cfg(test)]

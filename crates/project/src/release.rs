@@ -1,146 +1,87 @@
-//! What a release of an application has besides its code: its configuration, and what relx adds.
+//! A service: the applications that it starts, its version and its configuration, as relx has them.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+mod applications;
+mod configuration;
+mod relx;
+
+use std::path::Path;
 
 use erlcast_term::{Atom, Term};
 
-use crate::config::{self, head};
+pub(crate) use self::configuration::Configuration;
+use self::relx::Release;
+use crate::launch::{Kind, Launch};
 use crate::layout::Layout;
 use crate::reader::Reader;
-use crate::{Error, emulator};
+use crate::{Error, Sources};
 
-/// The configuration of the service that starts `application`: the file that was `given`, or else
-/// that of the project's release. What else the release has is refused.
-pub(crate) fn configuration(
+/// What the user has asked for. With no release and no application, it is the project's only release.
+#[derive(Clone, Copy)]
+pub(crate) struct Wish<'a> {
+    pub(crate) release: Option<&'a Atom>,
+    pub(crate) applications: &'a [Atom],
+    /// A `sys.config` in the place of the release's.
+    pub(crate) config: Option<&'a Path>,
+}
+
+pub(crate) struct Service {
+    /// `{Name, StartType, Changes}` for each application, in the order of their starts.
+    pub(crate) applications: Term,
+    /// The atoms and funs in the configuration, which may name code.
+    pub(crate) names: Term,
+    pub(crate) launch: Launch,
+}
+
+/// Whether the project describes a release.
+pub(crate) fn exists(reader: &Reader, layout: &Layout) -> Result<bool, Error> {
+    Ok(!relx::releases(reader, layout)?.is_empty())
+}
+
+pub(crate) fn service(
     reader: &Reader,
     layout: &Layout,
-    application: &Atom,
-    given: Option<&Path>,
-) -> Result<Vec<Term>, Error> {
-    let mut relx: Vec<_> = layout.config.list("relx").cloned().collect();
-    if relx.is_empty() {
-        relx = reader.consult(&layout.folder.join("relx.config"))?.unwrap_or_default();
-    }
-    let mut file = given.map(Path::to_owned);
-    if let Some(release) = Release::of(&relx, application) {
-        release.refuse_other_applications(reader, layout, application);
-        if let Some(path) = release.file(reader, layout, "vm_args", "config/vm.args") {
-            let text = reader.text(&path).ok_or_else(|| Error::unreadable(&path))?;
-            let lines: Vec<_> = text.lines().filter_map(|line| line.split('#').next()).collect();
-            emulator::refuse(reader, "vm_args", &path, &lines.join(" "), false);
-        }
-        file = file.or_else(|| release.file(reader, layout, "sys_config", "config/sys.config"));
-    }
-    file.map_or(Ok(Vec::new()), |path| sys_config(reader, &path, true))
-}
-
-struct Release {
-    applications: Vec<Term>,
-    /// Those of all releases, and then its own.
-    settings: Vec<Term>,
-}
-
-impl Release {
-    /// The release that has `application`. One that is named after it comes first.
-    fn of(relx: &[Term], application: &Atom) -> Option<Release> {
-        let mut found = Vec::new();
-        for entry in relx.iter().filter(|entry| head(entry).is_atom("release")) {
-            let Some([_, name, applications, own @ ..]) = entry.as_tuple() else { continue };
-            let applications = applications.as_list().unwrap_or_default().to_vec();
-            if applications.iter().any(|entry| head(entry).is_atom(application)) {
-                let own = own.first().and_then(Term::as_list).unwrap_or_default();
-                let release = Release { applications, settings: [relx, own].concat() };
-                found.push((!head(name).is_atom(application), release));
-            }
-        }
-        found.into_iter().min_by_key(|(is_other, _)| *is_other).map(|(_, release)| release)
-    }
-
-    /// The file that the setting `key` or its template names, or else the `usual` one.
-    fn file(&self, reader: &Reader, layout: &Layout, key: &str, usual: &str) -> Option<PathBuf> {
-        let settings = Term::list(self.settings.iter().rev().cloned());
-        if let Some(name) = settings.property(&format!("{key}_src")).or(settings.property(key)) {
-            return name.to_text().map(|name| layout.folder.join(name));
-        }
-        let usual = [format!("{usual}.src"), usual.into()].map(|name| layout.folder.join(name));
-        usual.into_iter().find(|path| reader.bytes(path).is_some())
-    }
-
-    /// Refuses the applications that the release starts, and that `first` does not lead to.
-    fn refuse_other_applications(&self, reader: &Reader, layout: &Layout, first: &Atom) {
-        // `sasl` only logs and handles upgrades, and the template of every release names it.
-        let mut started = BTreeSet::from(["kernel", "stdlib", "sasl"].map(Atom::from));
-        let mut pending = vec![first.clone()];
-        while let Some(name) = pending.pop() {
-            if started.insert(name.clone()) {
-                pending.extend(needs(reader, layout, &name));
-            }
-        }
-        for entry in &self.applications {
-            let is_idle = |part: &Term| part.is_atom("load") || part.is_atom("none");
-            let is_started =
-                !entry.as_tuple().is_some_and(|parts| parts.iter().skip(1).any(is_idle));
-            let Some(name) = config::name(head(entry)) else { continue };
-            if is_started && !started.contains(&name) {
-                let why =
-                    format!("the release in `relx` starts `{name}`, and `--app {first}` would not");
-                let cure = format!("Add it to the `applications` of `{first}`");
-                reader.refuse("relx", &layout.config.file, &why, &cure);
-            }
-        }
-    }
-}
-
-/// The applications that `name` depends on.
-fn needs(reader: &Reader, layout: &Layout, name: &Atom) -> Vec<Atom> {
-    if let Some(application) = layout.applications.iter().find(|it| it.name == *name) {
-        return application.needs().0;
-    }
-    let in_otp = || {
-        let file = reader.host.otp()?.application_folder(name)?.join(format!("ebin/{name}.app"));
-        let terms = reader.consult(&file).ok()??;
-        let needed = terms.first()?.as_tuple()?.last()?.property("applications")?.as_list()?;
-        Some(needed.iter().filter_map(config::name).collect())
-    };
-    in_otp().unwrap_or_default()
-}
-
-/// The entries of a `sys.config`, with those of the files that it names in their places.
-pub(crate) fn sys_config(
-    reader: &Reader,
-    path: &Path,
-    may_include: bool,
-) -> Result<Vec<Term>, Error> {
-    let malformed = || {
-        let path = path.display();
-        Error::Input(format!("`{path}` does not hold `[{{Application, [{{Key, Value}}]}}].`"))
-    };
-    let is_template = path.extension().is_some_and(|ending| ending == "src");
-    if is_template && reader.text(path).is_some_and(|text| text.contains("${")) {
+    sources: Sources,
+    wish: Wish,
+) -> Result<Service, Error> {
+    if let Some(name) = wish.applications.iter().find(|name| !layout.has(reader, sources, name)) {
         return Err(Error::Input(format!(
-            "`{}` has `${{...}}`, which relx's start script fills in and erlcast does not. \
-             Give `--config` a file without them, and the rest with `-config FILE` at the start.",
-            path.display()
+            "there is no application `{name}`: no input has `{name}.app.src` or `{name}.app`"
         )));
     }
-    let terms = reader.consult(path)?.ok_or_else(|| Error::unreadable(path))?;
-    let [list] = &terms[..] else { return Err(malformed()) };
-    let is_setting = |it: &Term| matches!(it.as_tuple(), Some([Term::Atom(_), _]));
-    let mut entries = Vec::new();
-    for entry in list.as_list().ok_or_else(malformed)? {
-        if let Some(name) = entry.to_text().filter(|_| may_include) {
-            let name = format!("{}.config", name.strip_suffix(".config").unwrap_or(&name));
-            let beside = Some(path.with_file_name(&name)).filter(|it| it.is_file());
-            entries.extend(sys_config(reader, &beside.unwrap_or(name.into()), false)?);
-            continue;
+    let releases = relx::releases(reader, layout)?;
+    // `--app NAME` means the release of that name, if that starts the application.
+    let namesake = |name: &&Atom| releases.iter().any(|it| it.name == **name && it.lists(name));
+    let whole = match wish.applications {
+        [] => Some(relx::choose(reader, layout, &releases, wish.release)?),
+        [only] if namesake(&only) => Some(relx::choose(reader, layout, &releases, Some(only))?),
+        _ => None,
+    };
+    let library = applications::Library { reader, layout, sources };
+    let (name, version, applications) = match whole {
+        Some(release) => {
+            release.refuse_extras(reader, layout);
+            (release.name.clone(), release.version(reader, layout), library.of_release(release)?)
         }
-        let settings =
-            entry.as_tuple().filter(|_| is_setting(entry)).and_then(|it| it[1].as_list());
-        if !settings.is_some_and(|it| it.iter().all(is_setting)) {
-            return Err(malformed());
+        None => {
+            let first = &wish.applications[0];
+            (first.clone(), library.version(first), library.of_applications(wish.applications)?)
         }
-        entries.push(entry.clone());
+    };
+
+    // Applications that are built without the rest of their release still need its configuration.
+    let configured: Option<&Release> = whole.or_else(|| releases.iter().find(|it| it.lists(&name)));
+    let mut configuration = Configuration::default();
+    let own_config = || configured?.file(reader, layout, "sys_config", "config/sys.config");
+    if let Some(file) = wish.config.map(configuration::File::named).or_else(own_config) {
+        configuration.add_sys_config(reader, &file)?;
     }
-    Ok(entries)
+    if let Some(file) =
+        configured.and_then(|it| it.file(reader, layout, "vm_args", "config/vm.args"))
+    {
+        configuration.add_vm_args(reader, &file)?;
+    }
+    let names = configuration.names();
+    let files = configuration.files;
+    let launch = Launch { kind: Kind::Service, name, version, files, arguments: String::new() };
+    Ok(Service { applications, names, launch })
 }

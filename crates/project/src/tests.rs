@@ -167,7 +167,7 @@ fn mistakes_are_named() {
         "#]],
     );
     check(
-        Goal::Service { application: "b".into(), config: None },
+        Goal::Service { release: None, applications: vec!["b".into()], config: None },
         &[("a.erl", "")],
         expect![[r#"
             there is no application `b`: no input has `b.app.src` or `b.app`

@@ -8,6 +8,7 @@ use crate::dump;
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::{Fun, Term};
+use crate::launch::{self, Start};
 use crate::natives::system::os_signals;
 use crate::sys::signals::{self, Arrival};
 use crate::sys::stdio;
@@ -34,30 +35,26 @@ unsafe extern "C" fn erlcast_main(
         exit::now(FAULT_STATUS)
     }));
     signals::install_defaults();
+    stdio::open_missing();
     // SAFETY: as the caller promises.
-    boot((1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) }))
+    let arguments = (1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) });
+    // SAFETY: no thread has been started.
+    boot(&unsafe {
+        launch::prepare(arguments.map(|argument| argument.to_bytes().to_vec()).collect())
+    })
 }
 
 /// Makes this thread the first scheduler, and starts the first process on it.
-pub(crate) fn boot<'a>(arguments: impl Iterator<Item = &'a CStr>) -> ! {
+pub(crate) fn boot(launch: &Start) -> ! {
     clock::now();
-    stdio::open_missing();
     signals::deliver_to(|arrival| match arrival {
         Arrival::Signal(name) => os_signals::notify(name),
         Arrival::DumpRequest => pool::run(dump::processes),
     });
     scheduler::run(|| {
         let heap = Heap::default();
-        let arguments = heap.list(arguments.map(|it| argument(&heap, it.to_bytes())));
+        let arguments = launch.term(&heap);
         let start = Fun::external(&heap, Atom::known("erlcast_boot"), Atom::known("start"), 1);
         table::insert(|number| Process::new(Term::pid(number), start.term(), &[arguments]));
     })
-}
-
-/// The characters of an argument, or its bytes if the locale or the argument is not UTF-8.
-fn argument<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) if stdio::locale_is_utf8() => heap.string(text),
-        _ => heap.list(bytes.iter().map(|&byte| Term::small(byte.into()))),
-    }
 }

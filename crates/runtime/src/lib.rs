@@ -23,6 +23,7 @@ mod dump;
 mod entry;
 mod host;
 mod io;
+mod launch;
 mod natives;
 mod sys;
 

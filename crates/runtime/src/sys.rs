@@ -15,6 +15,7 @@ pub(crate) mod hosts;
 pub(crate) mod memory;
 pub(crate) mod outlet;
 pub(crate) mod poller;
+pub(crate) mod private;
 pub(crate) mod random;
 pub(crate) mod settings;
 pub(crate) mod signals;

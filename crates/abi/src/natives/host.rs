@@ -20,6 +20,9 @@ family! {
     Leaf "os": "env"/0, "getenv"/1, "putenv"/2, "unsetenv"/1, "getpid"/0;
     // `program_name()` is the string that the program was started by.
     Leaf "erlcast": "program_name"/0;
+    // `unpacked(Command)` unpacks each carried `priv` that the binary mentions, and has their places
+    // on the disk instead. A failure gives its reason.
+    Leaf "erlcast": "unpacked"/1;
 
     // `set_signal(Name, Action)` is the native part of `os:set_signal/2`, and tells whether it
     // knows both.

@@ -33,6 +33,9 @@ pub fn kind(db: &dyn Db, file: File) -> Kind {
         Some("beam") => Kind::Beam,
         Some("escript") => Kind::Script,
         _ if file.contents(db).is_some_and(|bytes| bytes.starts_with(b"#!")) => Kind::Script,
+        Some("erl" | "hrl") => Kind::Source,
+        // `escript` takes a file of any name.
+        _ if db.project().inputs(db).iter().any(|input| input == file.path(db)) => Kind::Script,
         _ => Kind::Source,
     }
 }
@@ -76,7 +79,13 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
         features: given.features.clone(),
         module: (kind(db, file) == Kind::Script).then(|| script_name(db, file)),
     };
-    let mut parse = erlcast_syntax::parse_module(&source_file(db, file), &options, &mut headers);
+    let mut source = source_file(db, file);
+    if options.module.is_some()
+        && let Some(body) = text(db, file).as_deref().ok().and_then(without_first_line)
+    {
+        source.lexed = Arc::new(erlcast_syntax::lex(Arc::from(body)));
+    }
+    let mut parse = erlcast_syntax::parse_module(&source, &options, &mut headers);
     if let Some(name) = options.module {
         complete_script(&mut parse.module, name);
     }
@@ -90,6 +99,16 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
         parse.diagnostics = undecodable.into_iter().map(|it| Diagnostic::clone(it)).collect();
     }
     Parsed { parse, headers: tried, reads_environment }
+}
+
+/// A script with spaces for its first line, which `escript` skips whatever it holds. One that starts
+/// like an attribute or a function is kept, since to lose it would only be a mistake.
+fn without_first_line(text: &str) -> Option<String> {
+    let line = text.lines().next()?;
+    let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_form =
+        line.split_once('(').is_some_and(|(start, _)| is_name(start.trim_start_matches('-')));
+    (!is_form).then(|| " ".repeat(line.len()) + &text[line.len()..])
 }
 
 /// The module of a script that has no `-module`. It must not hide one of OTP's.

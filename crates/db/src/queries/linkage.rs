@@ -60,6 +60,7 @@ const RARE: &[&str] = &[
 /// callers need of them is kept only if something else shows that it can be asked for.
 const CUT: &[(&str, &str)] = &[
     ("erlcast_boot", "erlcast_kernel"),
+    ("erlcast_boot", "erlcast_actions"),
     ("erlcast_files", ""),
     ("erlcast_stdio", "io_ansi"),
     // To evaluate a query takes all of OTP's compiler.
@@ -133,6 +134,8 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
     let is_report = matches!(
         caller.as_str(),
         "erlcast_report"
+            | "erlcast_actions"
+            | "erlcast_escript"
             | "erlcast_kernel"
             | "erlcast_undefined"
             | "erlcast_tty"

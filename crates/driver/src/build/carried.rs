@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use erlcast_abi::archive::{self, Entry, Kind, Precedence};
+use erlcast_abi::launch::{RELEASE_FOLDER, SCRIPT_FOLDER};
 use erlcast_db::queries::{self, ModuleId, Origin, Source};
-use erlcast_db::{Db, File};
+use erlcast_db::{Db, File, Key};
+use erlcast_project::launch::{CarriedFile, Stamp};
 use erlcast_project::system::entries;
 use erlcast_syntax::beam;
 use erlcast_term::{Atom, Term};
@@ -29,6 +31,7 @@ struct Carried {
     precedence: Precedence,
     contents: Contents,
     packing: Packing,
+    stamp: Stamp,
 }
 
 #[derive(Hash)]
@@ -92,6 +95,7 @@ pub(super) fn release(
         given.iter().position(|it| it.name == *name).unwrap_or(given.len())
     });
     packer.own_modules()?;
+    request.launch.files.iter().for_each(|file| packer.launch_file(file));
     Ok(packer.release)
 }
 
@@ -130,12 +134,14 @@ impl Packer<'_> {
         // What is compiled while the program runs may include any application's headers.
         let compiles = !self.is_closed && self.reach.applications.contains_key("compiler");
         let wants_headers = compiles || hints::reads_own_headers(name);
-        let parts = [("priv", !self.is_closed), ("include", wants_headers)];
+        // A closed program still needs an application's port programs.
+        let wants_priv = !self.is_closed || folder.join("priv/bin").is_dir();
+        let parts = [("priv", wants_priv), ("include", wants_headers)];
         for (part, _) in parts.into_iter().filter(|&(_, is_wanted)| is_wanted) {
             for path in tree(&folder.join(part)) {
                 if path.is_dir() {
-                    bundle.folder(&path, Precedence::Disk);
-                } else if !is_machine_code(path.strip_prefix(folder).unwrap_or(&path)) {
+                    bundle.real_folder(&path, folder, Precedence::Disk);
+                } else if !is_library(path.strip_prefix(folder).unwrap_or(&path)) {
                     bundle.installed(path, Kind::File, Packing::Verbatim);
                 }
             }
@@ -156,13 +162,29 @@ impl Packer<'_> {
 
         for path in tree(&folder.join("priv")).into_iter().filter(|_| !request.runs_in_place) {
             if path.is_dir() {
-                bundle.folder(&path, Precedence::ReadOnly);
+                bundle.real_folder(&path, folder, Precedence::ReadOnly);
             } else if let Some(bytes) = db.file(&path).contents(db) {
-                bundle
-                    .files
-                    .insert(path, Carried::new(Kind::File, Precedence::ReadOnly, bytes.into()));
+                let file = Carried::new(Kind::File, Precedence::ReadOnly, bytes.into());
+                bundle.files.insert(path.clone(), Carried { stamp: Stamp::of(&path), ..file });
             }
         }
+    }
+
+    /// Adds a file of a release or of an escript's archive, with the folders that it is in.
+    fn launch_file(&mut self, file: &CarriedFile) {
+        let bundle = self.release.bundles.entry(LOOSE.into()).or_default();
+        let is_ours =
+            |path: &&Path| path.starts_with(RELEASE_FOLDER) || path.starts_with(SCRIPT_FOLDER);
+        for folder in file.path.ancestors().skip(1).filter(is_ours) {
+            let is_priv = folder.ends_with("priv")
+                && folder.ancestors().nth(2) == Some(SCRIPT_FOLDER.as_ref());
+            let kind = if is_priv { Kind::Priv } else { Kind::Folder };
+            bundle
+                .files
+                .insert(folder.into(), Carried::new(kind, Precedence::ReadOnly, Vec::new()));
+        }
+        let carried = Carried::new(Kind::File, Precedence::ReadOnly, file.bytes.to_vec());
+        bundle.files.insert(file.path.clone(), Carried { stamp: file.stamp, ..carried });
     }
 
     fn own_modules(&mut self) -> Result<(), Error> {
@@ -212,7 +234,8 @@ impl Packer<'_> {
     fn place(&mut self, module: &str, source: Source) -> Option<(Atom, PathBuf)> {
         let db = self.context.db;
         let application = self.applications.of(module, source);
-        let beside = || Some(absolute(source.file.path(db).parent()?)).filter(|it| it.is_dir());
+        let exists = |folder: &PathBuf| folder.starts_with(SCRIPT_FOLDER) || folder.is_dir();
+        let beside = || Some(absolute(source.file.path(db).parent()?)).filter(exists);
         let own_ebin = application.as_ref().and_then(|name| self.applications.ebin(name));
         // As under rebar3, a test lies beside its data.
         let owner = queries::owners(db).get(source.file.path(db));
@@ -244,7 +267,14 @@ impl Packer<'_> {
 
 impl Carried {
     fn new(kind: Kind, precedence: Precedence, bytes: Vec<u8>) -> Carried {
-        Carried { kind, precedence, contents: Contents::Bytes(bytes), packing: Packing::Verbatim }
+        let stamp = if kind.is_folder() { Stamp::FOLDER } else { Stamp::FILE };
+        Carried {
+            kind,
+            precedence,
+            contents: Contents::Bytes(bytes),
+            packing: Packing::Verbatim,
+            stamp,
+        }
     }
 
     fn bytes(&self, path: &Path) -> Result<Vec<u8>, Error> {
@@ -265,11 +295,21 @@ impl Bundle {
         self.files.insert(path.into(), Carried::new(Kind::Folder, precedence, Vec::new()));
     }
 
+    /// Adds a folder that the disk has, in the folder of an `application`.
+    fn real_folder(&mut self, path: &Path, application: &Path, precedence: Precedence) {
+        let kind = if path == application.join("priv") { Kind::Priv } else { Kind::Folder };
+        let folder =
+            Carried { stamp: Stamp::of(path), ..Carried::new(kind, precedence, Vec::new()) };
+        self.files.insert(path.into(), folder);
+    }
+
     fn installed(&mut self, path: PathBuf, kind: Kind, packing: Packing) {
         if let Ok(facts) = path.metadata() {
             let contents = Contents::Installed(facts.len(), facts.modified().ok());
-            self.files
-                .insert(path, Carried { kind, precedence: Precedence::Disk, contents, packing });
+            // The times of modules would tell apart the programs that two installations build.
+            let stamp = if packing == Packing::Verbatim { Stamp::of(&path) } else { Stamp::FILE };
+            let file = Carried { kind, precedence: Precedence::Disk, contents, packing, stamp };
+            self.files.insert(path, file);
         }
     }
 
@@ -280,12 +320,22 @@ impl Bundle {
 
     pub(super) fn archive(&self) -> Result<Vec<u8>, Error> {
         let contents = self.files.iter().map(|(path, file)| file.bytes(path));
-        let contents = contents.collect::<Result<Vec<_>, _>>()?;
+        let mut contents = contents.collect::<Result<Vec<_>, _>>()?;
+        for (index, (root, _)) in
+            self.files.iter().enumerate().filter(|(_, (_, it))| it.kind == Kind::Priv)
+        {
+            let within = self.files.iter().zip(&contents).filter_map(|((path, file), bytes)| {
+                Some((path.strip_prefix(root).ok()?, file.kind, file.stamp, bytes))
+            });
+            contents[index] = Key::of(within.collect::<Vec<_>>()).to_string().into_bytes();
+        }
         let entries = self.files.iter().zip(&contents).map(|((path, file), bytes)| Entry {
             path: path.as_os_str().as_encoded_bytes(),
             kind: file.kind,
             precedence: file.precedence,
             bytes,
+            mode: file.stamp.mode,
+            modified: file.stamp.modified,
         });
         archive::write(entries.collect()).ok_or_else(|| {
             let folder = self.files.keys().next().map(|it| it.display().to_string());
@@ -311,8 +361,7 @@ fn tree(root: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// Whether this file of one of OTP's applications is a library or a program, which the system could
-/// not load from an archive.
-fn is_machine_code(relative: &Path) -> bool {
-    ["priv/lib", "priv/bin", "priv/obj"].iter().any(|folder| relative.starts_with(folder))
+/// Whether this file of one of OTP's applications is a library for BEAM, or is there to build one.
+fn is_library(relative: &Path) -> bool {
+    ["priv/lib", "priv/obj"].iter().any(|folder| relative.starts_with(folder))
 }

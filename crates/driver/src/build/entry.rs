@@ -5,10 +5,17 @@ use erlcast_db::queries::ENTRY;
 use erlcast_ir::{BodyBuilder, Callee, Op, Unit, UnitBuilder};
 use erlcast_term::{Mfa, Term};
 
-/// A function of the program's arguments that calls each of `on_load`, and then `main`.
+/// A function that calls `main` with the program's arguments, or given the atom `on_load`, calls
+/// each of those functions.
 pub(super) fn entry<'a>(main: &Mfa, on_load: impl IntoIterator<Item = &'a Mfa>) -> Unit {
     let mut body = BodyBuilder::function(ENTRY.clone());
     let arguments = body.arguments().to_vec();
+    let (loading, running) = (body.block(), body.block());
+    body.switch(arguments[0], vec![(Term::atom("on_load"), loading)], running);
+    body.switch_to(running);
+    body.tail_call(Callee::Function(main.clone()), &arguments[..main.arity.into()]);
+
+    body.switch_to(loading);
     for function in on_load {
         let result = body.inst(Op::Call(Callee::Function(function.clone())), &[], None);
         let (loaded, failed) = (body.block(), body.block());
@@ -20,7 +27,8 @@ pub(super) fn entry<'a>(main: &Mfa, on_load: impl IntoIterator<Item = &'a Mfa>) 
         body.raise(Raise::Tagged, &[tag, module, result], Some(site), None);
         body.switch_to(loaded);
     }
-    body.tail_call(Callee::Function(main.clone()), &arguments[..main.arity.into()]);
+    let done = body.constant(Term::atom("ok"));
+    body.ret(done);
     let mut unit = UnitBuilder::new(ENTRY.clone());
     unit.define(Unit::MAIN, body.finish());
     unit.finish()

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use erlcast_abi::code::LineEntry;
+use erlcast_abi::launch::Launch;
 use erlcast_abi::natives::{self, Native};
 use erlcast_codegen::{Bytecode, Export, NativeModule, Program, Sources};
 use erlcast_db::Db;
@@ -42,8 +43,11 @@ pub(super) fn plan(
     let release = carried::release(context, request, reach)?;
     let is_closed = context.db.project().world(context.db).is_closed;
     let manifest = manifest(context, request, reach, &release);
+    let erlcast_project::launch::Launch { kind: role, name, version, arguments, .. } =
+        &request.launch;
     let mut program = Program {
         manifest: etf::encode(&manifest),
+        launch: Launch { role: *role, name, version, arguments }.encode(),
         library: request.library,
         archives: release.bundles.keys().map(|name| format!("archive.{name}")).collect(),
         bytecode: (!is_closed).then(|| bytecode(context, reach)),

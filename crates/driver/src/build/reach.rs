@@ -91,10 +91,10 @@ pub(super) fn reach(
     if !walk.is_closed {
         walk.is_guessing = false;
         walk.carry_release(request)?;
-        walk.require();
+        walk.require(request);
         while !walk.pending.is_empty() {
             walk.visit_pending(summaries)?;
-            walk.require();
+            walk.require(request);
         }
     }
     Ok(walk.finish())

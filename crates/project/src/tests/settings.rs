@@ -157,13 +157,6 @@ fn escript_with_its_own_arguments_starts_in_its_namesake() {
         {{escript_name, cli}}. {{escript_emu_args, "%%! +sbtu +A1\n"}}."#
     ));
     assert_eq!(fixture.show(&PROGRAM, &[], |it| it.start.main.unwrap().into()), "cli");
-    check(
-        r#"%- rebar.config
-        {escript_emu_args, "%%! +pc unicode -pa m/ebin -myapp mode strict\n"}."#,
-        expect![
-            "rebar.config: `escript_emu_args` has `+pc`, `-myapp`, which erlcast does not apply. Set that up in the program itself or in its environment, or go on with `--ignore escript_emu_args`."
-        ],
-    );
 }
 
 #[test]
@@ -205,41 +198,6 @@ fn module_in_two_dependencies_is_refused() {
         e.",
         expect![
             "deps/e/src/util.erl: choosing between two modules `util` needs rebar3, which is not on the PATH. Install rebar3, or go on with `--ignore duplicate_modules`."
-        ],
-    );
-}
-
-#[test]
-fn release_gives_its_configuration_and_the_rest_is_refused() {
-    let service = Goal::Service { application: "m".into(), config: None };
-    check_goal(
-        &service,
-        r#"%- rebar.config
-        {relx, [{release, {m, "1"}, [m, sasl]}, {sys_config, "my.config"}]}.
-        %- my.config
-        [{m, [{auth, on}]}].
-        %- config/vm.args
-        +K true # -name m"#,
-        expect!["m [];  [{d,'ERLCAST_APPLICATION',m},{d,'ERLCAST_CONFIG',[{m,[{auth,on}]}]}]"],
-    );
-    check_goal(
-        &service,
-        r#"%- rebar.config
-        {relx, [{release, {m, "1"}, [m, b, {c, load}]}]}.
-        %- config/vm.args
-        -m level 3"#,
-        expect![[r#"
-            rebar.config: the release in `relx` starts `b`, and `--app m` would not. Add it to the `applications` of `m`, or go on with `--ignore relx`.
-            config/vm.args: `vm_args` has `-m`, which erlcast does not apply. Set that up in the program itself or in its environment, or go on with `--ignore vm_args`."#]],
-    );
-    check_goal(
-        &service,
-        r#"%- rebar.config
-        {relx, [{release, {m, "1"}, [m]}]}.
-        %- config/sys.config.src
-        [{m, [{password, "${PASSWORD}"}]}]."#,
-        expect![
-            "`config/sys.config.src` has `${...}`, which relx's start script fills in and erlcast does not. Give `--config` a file without them, and the rest with `-config FILE` at the start."
         ],
     );
 }

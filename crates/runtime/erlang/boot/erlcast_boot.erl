@@ -12,37 +12,81 @@
 %% The processes of kernel's that the program cannot outlive, and `bare` until it has started.
 -type kernel() :: #{pid() => atom()} | bare.
 
--spec start([string()]) -> no_return().
-start(Arguments) ->
+-spec start(init:launch()) -> no_return().
+start(#{life := Life, flags := Flags, kernel := When} = Launch) ->
     register(init, self()),
     process_flag(trap_exit, true),
-    put(arguments, Arguments),
-    group_leader(erlcast_stdio:start(user, 1), self()),
+    put(launch, Launch),
+    put(status, if Life =:= program -> {started, started}; true -> {starting, starting} end),
+    case lists:keymember(user, 1, Flags) of
+        true -> group_leader(spawn(fun relay/0), self());
+        false -> group_leader(erlcast_stdio:start(user, 1), self())
+    end,
     _ = erlcast_stdio:start(standard_error, 2),
     erlcast_files:start(),
+    Kernel = if When =:= late -> bare; true -> start_kernel() end,
+    When =:= needed andalso Kernel =:= bare andalso refuse_closed(),
     Init = self(),
     Main = spawn_link(fun() ->
-                              erlcast:defer_kernel(),
-                              Init ! {halt, main(Arguments)},
+                              _ = Kernel =:= bare andalso erlcast:defer_kernel(),
+                              Init ! main(Launch, Init),
                               %% Its end must not take along the processes that are linked to it.
                               receive after infinity -> ok end
                       end),
-    watch(Main, bare).
+    watch(Main, Kernel).
 
-main(Arguments) ->
-    try erlcast_program:main(Arguments) of
-        _ -> 0
+%% The group leader of a program whose `user` is yet to be started.
+relay() ->
+    receive Request -> _ = [User ! Request || User <- [whereis(user)], is_pid(User)] end,
+    relay().
+
+%% Gives what the first process is to be told in the end.
+main(#{life := Life, arguments := Arguments, actions := Actions}, Init) ->
+    try
+        _ = erlcast_program:main(on_load),
+        _ = Life =:= service andalso erlcast_program:main(Arguments),
+        _ = Life =/= program andalso (Init ! {status, {starting, started}}),
+        act(Actions),
+        Life =:= program andalso erlcast_program:main(Arguments)
+    of
+        _ when Life =:= program -> {halt, 0};
+        _ -> {status, {started, started}}
     catch
+        exit:{failed_action, Why} ->
+            exit(Why);
         Class:Reason:Trace ->
             erlcast_report:uncaught(Class, Reason, Trace),
-            ?UNCAUGHT_STATUS
+            {halt, ?UNCAUGHT_STATUS}
     end.
+
+act([]) ->
+    ok;
+act([Action | Rest]) ->
+    erlang:module_loaded(erlcast_actions) orelse refuse_closed(),
+    _ = erlcast_actions:run(Action),
+    act(Rest).
+
+-spec refuse_closed() -> no_return().
+refuse_closed() ->
+    complain("error: these flags need code that the program lacks. Build it without `--closed`.~n", []),
+    halt(1).
 
 -spec watch(pid(), kernel()) -> no_return().
 watch(Main, Kernel) ->
     receive
         start_kernel ->
             watch(Main, start_kernel());
+        {status, Status} ->
+            put(status, Status),
+            _ = [Pid ! {init, started} || Pids <- [erase(waiting)], is_list(Pids), Pid <- Pids],
+            watch(Main, Kernel);
+        {notify_when_started, Pid} ->
+            _ = case {get(status), get(waiting)} of
+                    {{_, started}, _} -> Pid ! {init, started};
+                    {_, undefined} -> put(waiting, [Pid]);
+                    {_, Pids} -> put(waiting, [Pid | Pids])
+                end,
+            watch(Main, Kernel);
         {halt, Status} ->
             finish(Status, Kernel);
         {stop, Status} ->
@@ -74,6 +118,9 @@ start_kernel() ->
         false -> bare;
         Started -> Started
     catch
+        throw:{refused, Text} ->
+            complain("error: ~ts~n", [Text]),
+            halt(1);
         Class:Reason:Trace ->
             complain("erlcast: kernel did not start~n", []),
             erlcast_report:uncaught(Class, Reason, Trace),
@@ -91,7 +138,9 @@ report(Event, Kernel) ->
 stop(Status, bare) ->
     halt(Status);
 stop(Status, Kernel) ->
-    put(is_stopping, true),
+    put(status, {stopping, element(2, get(status))}),
+    _ = [spawn(fun() -> receive after list_to_integer(Time) -> halt(Status) end end)
+         || {shutdown_time, [Time]} <- map_get(flags, get(launch))],
     _ = [erlcast_kernel:stop(Pid) || Pid := application_controller <- Kernel],
     halt(Status).
 

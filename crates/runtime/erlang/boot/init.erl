@@ -5,28 +5,46 @@
          get_arguments/0, get_plain_arguments/0, get_status/0, notify_when_started/1,
          objfile_extension/0, reboot/0, run_on_load_handlers/0, script_id/0, stop/0, stop/1,
          wait_until_started/0]).
+-export([get_configfd/1, launch/0, script_name/0, set_configfd/2]).
+-export_type([launch/0]).
+
+%% What the runtime has made of the program's arguments.
+-type launch() :: #{life := program | service | node,
+                    kernel := late | now | needed,
+                    arguments := [string()],
+                    flags := [{atom(), [string()]}],
+                    plain := [string()],
+                    actions := [{atom(), [string()]}],
+                    script_id := {string(), string()} | none,
+                    script := {Name :: string(), Path :: string(), Folder :: string()} | none}.
+
+%% For the other shipped modules.
+-spec launch() -> launch().
+launch() ->
+    fact(launch).
 
 -spec get_argument(atom()) -> {ok, [[string()]]} | error.
-get_argument(root) -> {ok, [[name(map_get(otp_root, erlcast:manifest()))]]};
-get_argument(progname) -> {ok, [[erlcast:program_name()]]};
-get_argument(home) -> case os:getenv("HOME") of false -> error; Home -> {ok, [[Home]]} end;
-get_argument(noshell) -> {ok, [[]]};
-get_argument(mode) ->
-    case erlcast:manifest() of #{is_closed := true} -> {ok, [["embedded"]]}; #{} -> error end;
-get_argument(_) -> error.
+get_argument(Name) ->
+    %% Only these two need the manifest, which takes a while to decode.
+    Flags = if Name =:= root; Name =:= mode -> get_arguments(); true -> map_get(flags, launch()) end,
+    case [Values || {Flag, Values} <- Flags, Flag =:= Name] of
+        [] -> error;
+        All -> {ok, All}
+    end.
 
 -spec get_arguments() -> [{atom(), [string()]}].
 get_arguments() ->
-    [{Flag, Values}
-     || Flag <- [root, progname, home, noshell, mode], {ok, [Values]} <- [get_argument(Flag)]].
+    #{otp_root := Root, is_closed := IsClosed} = erlcast:manifest(),
+    Given = [Flag || {Name, _} = Flag <- map_get(flags, launch()), not IsClosed orelse Name =/= mode],
+    [{root, [name(Root)]} | Given] ++ [{mode, ["embedded"]} || IsClosed].
 
 -spec get_plain_arguments() -> [string()].
 get_plain_arguments() ->
-    fact(arguments).
+    map_get(plain, launch()).
 
--spec get_status() -> {started | stopping, started}.
+-spec get_status() -> {starting | started | stopping, starting | started}.
 get_status() ->
-    {case fact(is_stopping) of true -> stopping; undefined -> started end, started}.
+    fact(status).
 
 %% Read from the first process's dictionary, since that does not answer while it stops the program.
 fact(Key) ->
@@ -54,14 +72,34 @@ run_on_load_handlers() -> ok.
 -spec code_path_choice() -> strict.
 code_path_choice() -> strict.
 
--spec notify_when_started(pid()) -> started.
-notify_when_started(_) -> started.
+-spec notify_when_started(pid()) -> started | ok.
+notify_when_started(Pid) ->
+    case get_status() of
+        {_, started} -> started;
+        _ -> init ! {notify_when_started, Pid}, ok
+    end.
 
 -spec wait_until_started() -> ok.
-wait_until_started() -> ok.
+wait_until_started() ->
+    receive {init, started} -> ok end.
 
 -spec script_id() -> {string(), string()}.
-script_id() -> {"Erlang/OTP", erlang:system_info(otp_release)}.
+script_id() ->
+    case launch() of
+        #{script_id := none} -> {"Erlang/OTP", erlang:system_info(otp_release)};
+        #{script_id := Id} -> Id
+    end.
+
+%% The files that a `-configfd` names are looked for beside this.
+-spec script_name() -> string().
+script_name() -> erlcast:program_name().
+
+%% OTP keeps what a `-configfd` held only for the sake of a restart.
+-spec get_configfd(integer()) -> none.
+get_configfd(_) -> none.
+
+-spec set_configfd(integer(), term()) -> ok.
+set_configfd(_, _) -> ok.
 
 -spec archive_extension() -> string().
 archive_extension() -> ".ez".

@@ -19,9 +19,16 @@ get_file(Name) ->
 %% The code server adds OTP's applications itself.
 -spec get_path() -> {ok, [file:filename()]}.
 get_path() ->
-    #{names := Own, folders := All, is_closed := IsClosed} = erlcast:manifest(),
-    Folders = if IsClosed -> All; true -> Own end,
-    {ok, [prim_file:internal_native2name(Folder) || {Folder, _} <- Folders]}.
+    #{names := Own, folders := Loaded, is_closed := IsClosed} = erlcast:manifest(),
+    Flags = init:get_arguments(),
+    Given = fun(Name) -> [Folder || {Flag, Folders} <- Flags, Flag =:= Name, Folder <- Folders] end,
+    Names = fun(Folders) -> [prim_file:internal_native2name(Folder) || {Folder, _} <- Folders] end,
+    case lists:keyfind(mode, 1, Flags) of
+        _ when IsClosed -> {ok, Names(Loaded)};
+        %% In that mode it adds nothing.
+        {_, ["embedded"]} -> {ok, Given(pa) ++ Names(Own) ++ (Names(Loaded) -- Names(Own)) ++ Given(pz)};
+        _ -> {ok, Names(Own)}
+    end.
 
 -spec is_basename(string()) -> boolean().
 is_basename(Name) -> not lists:member($/, Name).
@@ -35,24 +42,38 @@ list_dir(Name) ->
             {ok, Found} = prim_file:list_dir(Name),
             {ok, Found ++ (Names -- Found)};
         _ ->
-            plain(prim_file:list_dir(Name))
+            on_disk(fun prim_file:list_dir/1, Name)
     end.
 
 -spec read_file(file:name()) -> {ok, binary()} | error.
 read_file(Name) ->
     case {carried(Name), map_get(sees_disk, erlcast:manifest())} of
         {Bytes, false} when is_binary(Bytes) -> {ok, Bytes};
-        _ -> plain(prim_file:read_file(Name))
+        _ -> on_disk(fun prim_file:read_file/1, Name)
     end.
 
 -spec read_file_info(file:name()) -> {ok, file:file_info()} | error.
-read_file_info(Name) -> plain(prim_file:read_file_info(Name)).
+read_file_info(Name) -> on_disk(fun prim_file:read_file_info/1, Name).
 
 -spec read_link_info(file:name()) -> {ok, file:file_info()} | error.
-read_link_info(Name) -> plain(prim_file:read_link_info(Name)).
+read_link_info(Name) -> on_disk(fun prim_file:read_link_info/1, Name).
 
 carried(Name) ->
     try erlcast:carried(prim_file:internal_name2native(Name)) catch error:badarg -> none end.
+
+%% Under `escript`, a path may lead through the script's file into its archive.
+on_disk(Read, Name) ->
+    Result = Read(Name),
+    maybe
+        {error, enotdir} ?= Result,
+        #{script := {_, Script, Folder}} ?= init:launch(),
+        {ok, Here} ?= prim_file:get_cwd(),
+        [Outer, Parts] = [filename:split(filename:absname(Path, Here)) || Path <- [Script, Name]],
+        true ?= lists:prefix(Outer, Parts),
+        plain(Read(filename:join([Folder | lists:nthtail(length(Outer), Parts)])))
+    else
+        _ -> plain(Result)
+    end.
 
 plain({error, _}) -> error;
 plain(Result) -> Result.

@@ -11,13 +11,32 @@ start() ->
     #{kernel := Kernel, stdlib := Stdlib, sees_disk := SeesDisk} = erlcast:manifest(),
     _ = spawn(fun erts_code_purger:start/0),
     {ok, Logger} = logger_server:start_link(),
-    {ok, Controller} = application_controller:start({application, kernel, Kernel}),
-    ok = application:load({application, stdlib, Stdlib}),
-    ok = application:start_boot(kernel, permanent),
-    ok = application:start_boot(stdlib, permanent),
+    Controller = case application_controller:start({application, kernel, Kernel}) of
+                     {ok, Pid} -> Pid;
+                     Text -> throw({refused, Text})
+                 end,
+    started(stdlib, application:load({application, stdlib, Stdlib})),
+    started(kernel, application:start_boot(kernel, permanent)),
+    started(stdlib, application:start_boot(stdlib, permanent)),
     %% A built program runs no code that merely lies in the folder that it is started in.
-    _ = SeesDisk orelse code:del_path("."),
+    Paths = [Path || {Flag, Values} <- init:get_arguments(), Flag =:= pa orelse Flag =:= pz,
+                     Path <- Values],
+    _ = SeesDisk orelse lists:member(".", Paths) orelse code:del_path("."),
+    _ = [io:setopts(user, [{encoding, Encoding}])
+         || {ok, Encoding} <- [application:get_env(kernel, standard_io_encoding)]],
+    _ = code:get_mode() =:= embedded andalso load_modules(erlcast:manifest()),
     #{Logger => logger, Controller => application_controller}.
+
+started(_, ok) -> ok;
+started(Name, {error, Reason}) -> throw({refused, io_lib:format("`~w` did not start: ~0tp", [Name, Reason])}).
+
+%% Under `-mode embedded` no call loads a module, so the boot script loads them all.
+load_modules(#{is_closed := true}) ->
+    [];
+load_modules(#{names := Folders}) ->
+    [code:load_file(Module)
+     || {Folder, _} <- Folders, File <- erlcast:carried(Folder), "maeb." ++ Name <- [lists:reverse(File)],
+        Module <- [list_to_atom(lists:reverse(Name))], not erlang:module_loaded(Module)].
 
 %% Stops the applications, the last started first, and then kernel.
 -spec stop(pid()) -> ok.

@@ -27,8 +27,11 @@ macro_rules! atom {
 
 /// The most characters in an atom.
 pub(crate) const LENGTH_LIMIT: usize = 255;
+
 /// The most atoms that a program can make while it runs.
-pub(crate) const COUNT_LIMIT: usize = 1 << 20;
+pub(crate) fn count_limit() -> usize {
+    crate::sys::settings::emulator().atom_limit.unwrap_or(1 << 20)
+}
 
 /// An atom: the tagged address of its record.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,7 +51,7 @@ impl Atom {
     /// The atom called `name`, unless the name is too long or there are too many atoms.
     pub(crate) fn new(name: &str) -> Option<Atom> {
         Atom::existing(name).or_else(|| {
-            let fits = name.chars().count() <= LENGTH_LIMIT && Atom::made() < COUNT_LIMIT;
+            let fits = name.chars().count() <= LENGTH_LIMIT && Atom::made() < count_limit();
             fits.then(|| Atom::make(name))
         })
     }

@@ -25,6 +25,7 @@ pub(super) fn code(error: &io::Error) -> i32 {
     error.raw_os_error().unwrap_or(match error.kind() {
         io::ErrorKind::OutOfMemory => libc::ENOMEM,
         io::ErrorKind::NotFound => libc::ENOENT,
+        io::ErrorKind::PermissionDenied => libc::EACCES,
         io::ErrorKind::IsADirectory => libc::EISDIR,
         io::ErrorKind::NotADirectory => libc::ENOTDIR,
         io::ErrorKind::ReadOnlyFilesystem => libc::EROFS,

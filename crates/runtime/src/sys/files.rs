@@ -98,6 +98,10 @@ pub(crate) fn info(path: &Path, follows_links: bool) -> io::Result<Info> {
     })
 }
 
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    fs::read(path)
+}
+
 pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
     fs::read_link(path)
 }

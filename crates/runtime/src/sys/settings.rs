@@ -1,7 +1,7 @@
-//! What a program reads from its environment.
+//! What a program reads from its environment, and from the flags for the emulator.
 
 use std::num::NonZeroUsize;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 /// The `ERLCAST_` variables.
 pub(crate) struct Settings {
@@ -24,6 +24,43 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     gc_stress: count("ERLCAST_GC_STRESS"),
     profile: count("ERLCAST_PROFILE"),
 });
+
+/// What the flags that start with `+` have chosen.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Emulator {
+    /// The number of scheduler threads, unless [`Settings`] has one.
+    pub(crate) schedulers: Option<usize>,
+    pub(crate) process_limit: Option<usize>,
+    pub(crate) port_limit: Option<usize>,
+    pub(crate) atom_limit: Option<usize>,
+    /// Whether `~tp` shows a list of any characters as a string.
+    pub(crate) prints_unicode: bool,
+    /// The encoding of names and arguments, if that is not the locale's.
+    pub(crate) names_are_utf8: Option<bool>,
+    pub(crate) bad_names: BadNames,
+    pub(crate) ignores_break: bool,
+}
+
+/// What a listing does about a file whose name is not UTF-8.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum BadNames {
+    #[default]
+    Warning,
+    Ignore,
+    Error,
+}
+
+static EMULATOR: OnceLock<Emulator> = OnceLock::new();
+
+/// This comes before the first process.
+pub(crate) fn set_emulator(emulator: Emulator) {
+    EMULATOR.get_or_init(|| emulator);
+}
+
+#[inline]
+pub(crate) fn emulator() -> Emulator {
+    EMULATOR.get().copied().unwrap_or_default()
+}
 
 /// Reads a number. Empty and 0 mean the default, and anything else that is no number is fatal.
 fn count(name: &str) -> Option<NonZeroUsize> {

@@ -73,6 +73,11 @@ pub(crate) fn install_defaults() {
     handle(libc::SIGUSR1, note_dump);
 }
 
+/// Has Ctrl-C do nothing.
+pub(crate) fn ignore_interrupts() {
+    install(libc::SIGINT, libc::SIG_IGN);
+}
+
 /// Makes a closed pipe an error of `write` on this thread and on those that it starts, for a library,
 /// which must leave the action to its host.
 pub(crate) fn block_broken_pipes() {

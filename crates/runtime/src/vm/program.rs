@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use std::sync::OnceLock;
 
 use erlcast_abi::archive::Archive;
+use erlcast_abi::launch::Launch;
 use erlcast_abi::natives::{self, Native};
 use erlcast_abi::program::Field;
 
@@ -20,6 +21,7 @@ pub(crate) struct Program {
     pub(crate) resume: Code,
     files: *const *const c_char,
     manifest: Array<u8>,
+    launch: Array<u8>,
     /// Each points to the size that an archive starts with.
     archives: Array<*const u32>,
     loader: Option<&'static Loader>,
@@ -32,6 +34,7 @@ assert_fields!(Program {
     resume: Field::Resume,
     files: Field::Files,
     manifest: Field::Manifest,
+    launch: Field::Launch,
     archives: Field::Archives,
     loader: Field::Loader,
     natives: Field::Natives,
@@ -58,6 +61,13 @@ pub(crate) fn get() -> Option<&'static Program> {
 /// What the build says of itself, in the external format.
 pub(crate) fn manifest() -> &'static [u8] {
     get().map_or(&[], |program| program.manifest.items())
+}
+
+/// What the build says of the program's start.
+pub(crate) fn launch() -> Launch<'static> {
+    get()
+        .and_then(|program| Launch::decode(str::from_utf8(program.launch.items()).ok()?))
+        .unwrap_or_default()
 }
 
 /// The files that the program carries.

@@ -26,7 +26,7 @@ use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 use self::idle::{Alarm, Idle, NEVER};
 use crate::sys::clock;
 use crate::sys::clock::ThreadClock;
-use crate::sys::settings::SETTINGS;
+use crate::sys::settings::{SETTINGS, emulator};
 use crate::sys::signals;
 use crate::sys::stdio;
 use crate::vm::process::{Priority, Registers};
@@ -213,7 +213,8 @@ pub(crate) fn cores() -> usize {
 
 /// The number of schedulers, whether or not they have been started.
 pub(crate) fn count() -> usize {
-    SETTINGS.schedulers.map_or_else(cores, usize::from).min(MOST_SCHEDULERS)
+    let chosen = SETTINGS.schedulers.map(usize::from).or(emulator().schedulers);
+    chosen.unwrap_or_else(cores).min(MOST_SCHEDULERS)
 }
 
 /// How many of them may work at once.

@@ -82,7 +82,7 @@ impl Walk<'_> {
 
     /// Keeps what only native code can provide: the shipped modules, and the rest of each source
     /// module of which something is native.
-    pub(super) fn require(&mut self) {
+    pub(super) fn require(&mut self, request: &Request) {
         let (db, otp) = (self.context.db, self.context.otp);
         self.visiting = None;
         let is_carried = |module: &Atom| {
@@ -111,6 +111,12 @@ impl Walk<'_> {
         for home in overrides {
             for ((name, arity), unit) in queries::overrides(db, ModuleId::new(db, home)) {
                 let name = erlcast_term::Mfa::new(home.clone(), name.clone(), *arity);
+                // The original comes with it, and brings the whole preprocessor.
+                let reads_own_archive =
+                    !request.launch.files.is_empty() && self.named.contains(home);
+                if home == "escript" && name.function == "extract" && !reads_own_archive {
+                    continue;
+                }
                 self.add_unit(unit);
                 self.add_export(&name);
                 self.reach.overrides.insert(name, unit.clone());

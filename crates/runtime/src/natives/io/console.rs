@@ -12,6 +12,7 @@ use crate::heap::Fragment;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
 use crate::io::ports::status;
+use crate::sys::settings::emulator;
 use crate::sys::stdio::{self, Stream};
 use crate::sys::{lock, terminal};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
@@ -28,7 +29,7 @@ natives! {
     leaf "erlcast":"stdio_read"/0 => read;
     leaf "erlcast":"stdio_terminal"/1 => terminal_size;
     leaf "erlcast":"stdio_raw"/1 => set_raw;
-    leaf "io":"printable_range"/0 => |_| Ok(atom!(latin1));
+    leaf "io":"printable_range"/0 => |_| Ok(if emulator().prints_unicode { atom!(unicode) } else { atom!(latin1) });
     leaf "net_kernel":"dflag_unicode_io"/1 => crate::natives::processes::foreign::takes_unicode;
 }
 

@@ -11,13 +11,14 @@ macro_rules! nif {
 }
 
 mod buffer;
-mod carried;
+pub(crate) mod carried;
 mod contents;
 mod handles;
 mod info;
 pub(crate) mod names;
 mod owners;
 mod paths;
+pub(crate) mod unpack;
 
 use std::io;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 
+use super::files::unpack::with_places;
 use crate::heap::Fragment;
 use crate::heap::term::Term;
 use crate::io::errno::reason;
@@ -81,7 +82,8 @@ fn open<'a>(
         [path, arguments, environment, folder] => {
             p.spend(SPAWN_COST);
             pipe.reports_status = has(atom!(exit_status));
-            pipe.spawn(program(path, arguments, environment, folder).or_badarg()?, wiring)
+            let program = program(path, arguments, environment, folder).or_badarg()?;
+            with_carried_files(program).and_then(|program| pipe.spawn(program, wiring))
         }
         _ => return Err(Error::Badarg),
     };
@@ -132,6 +134,15 @@ fn program(
         environment: variables.into_iter().filter_map(assignment).collect(),
         folder: text(folder).filter(|folder| !folder.is_empty()),
     })
+}
+
+/// Gives a program the places on the disk for the carried files that it is, or is told of.
+fn with_carried_files(mut program: Program) -> std::io::Result<Program> {
+    let Program { path, arguments, environment, folder } = &mut program;
+    for text in [path].into_iter().chain(arguments).chain(environment).chain(folder) {
+        *text = CString::new(with_places(std::mem::take(text).into_bytes())?)?;
+    }
+    Ok(program)
 }
 
 fn write<'a>(p: &'a Process, port: Term<'a>, data: Term<'a>) -> Outcome<'a> {

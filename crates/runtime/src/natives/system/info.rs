@@ -29,7 +29,7 @@ natives! {
 
 /// The release of OTP that programs are compiled against, and the version of its runtime system.
 const RELEASE: isize = 29;
-const VERSION: &str = "17.0.1";
+pub(crate) const VERSION: &str = "17.0.1";
 /// The most frames that `backtrace_depth` can ask for.
 const DEEPEST_TRACE: usize = 64;
 /// What OTP has by default. Here threads for blocking work are started as they are needed.
@@ -88,10 +88,11 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
 
         "process_count" => p.int(table::count().saturating_sub(crate::io::ports::count())),
         "port_count" => p.int(crate::io::ports::count()),
-        "process_limit" | "port_limit" => p.int(table::LIMIT),
+        "process_limit" => p.int(table::process_limit()),
+        "port_limit" => p.int(table::port_limit()),
         "outstanding_system_requests_limit" => p.int(2 * scheduler::count()),
         "atom_count" => p.int(statics::atom_count() + Atom::made()),
-        "atom_limit" => p.int(atom::COUNT_LIMIT),
+        "atom_limit" => p.int(atom::count_limit()),
         "ets_count" => p.int(directory::tables().len()),
         "ets_limit" => Term::small(8192),
 
@@ -126,6 +127,7 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "creation" => p.int(Node::this().creation),
         "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
         "trace_control_word" => Term::small(0),
+        "break_ignored" => Term::bool(crate::sys::settings::emulator().ignores_break),
         "dynamic_trace" => atom!(none),
         "cpu_topology" | "modified_timing_level" => atom!(undefined),
         "smp_support" | "eager_check_io" | "threads" | "kernel_poll" | "time_correction" => {
@@ -134,7 +136,6 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "debug_compiled"
         | "io_thread"
         | "dynamic_trace_probes"
-        | "break_ignored"
         | "port_parallelism"
         | "lock_checking"
         | "lock_counting" => Term::bool(false),

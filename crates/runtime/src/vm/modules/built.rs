@@ -23,7 +23,7 @@ static CARRIED: LazyLock<FxHashMap<&str, Carried>> = LazyLock::new(|| {
         let provenance = match entry.kind {
             Kind::Module => Provenance::Carried,
             Kind::OtpModule => Provenance::CarriedFromOtp,
-            Kind::File | Kind::Folder => continue,
+            Kind::File | Kind::Folder | Kind::Priv => continue,
         };
         let file = entry.path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         if let Some(name) = str::from_utf8(file).ok().and_then(|file| file.strip_suffix(".beam")) {

@@ -8,14 +8,55 @@ use erlcast_abi::term::PORT_SHIFT;
 
 use super::slot::{Hold, Posted, Slot};
 use crate::heap::term::Term;
+use crate::sys::settings::emulator;
 use crate::vm::process::{Need, Process, Signal};
 
-/// The most processes that can be alive at once.
-pub(crate) const LIMIT: usize = 1 << 20;
+/// The slots of a program, and the most processes or ports, unless it asks for other limits.
+const USUAL_SIZE: usize = 1 << 20;
 /// The highest number of a process, which may be a port.
 pub(crate) const LAST_NUMBER: usize = usize::MAX >> PORT_SHIFT;
 
-static SLOTS: [Slot<Process, Signal>; LIMIT] = [const { Slot(AtomicPtr::new(null_mut())) }; LIMIT];
+static USUAL_SLOTS: [Slot<Process, Signal>; USUAL_SIZE] =
+    [const { Slot(AtomicPtr::new(null_mut())) }; USUAL_SIZE];
+
+/// It changes only before the first process, and shares a cache line with nothing that does later.
+#[repr(align(64))]
+struct Table {
+    slots: AtomicPtr<Slot<Process, Signal>>,
+    /// The number of slots, which is a power of two, less one.
+    mask: AtomicUsize,
+    /// With fewer processes and ports than this, no limit is reached.
+    least_limit: AtomicUsize,
+}
+
+static TABLE: Table = Table {
+    slots: AtomicPtr::new(USUAL_SLOTS.as_ptr().cast_mut()),
+    mask: AtomicUsize::new(USUAL_SIZE - 1),
+    least_limit: AtomicUsize::new(USUAL_SIZE),
+};
+
+/// How many of the living are ports.
+static PORTS: AtomicUsize = AtomicUsize::new(0);
+
+pub(crate) fn process_limit() -> usize {
+    emulator().process_limit.unwrap_or(USUAL_SIZE)
+}
+
+pub(crate) fn port_limit() -> usize {
+    emulator().port_limit.unwrap_or(USUAL_SIZE)
+}
+
+/// Makes room for the limits that the flags have set. This comes before the first process.
+pub(crate) fn fit_limits() {
+    let size = process_limit().max(port_limit());
+    TABLE.least_limit.store(process_limit().min(port_limit()), Ordering::Relaxed);
+    if size > USUAL_SIZE {
+        // Pages of zeros cost nothing until they are used.
+        let slots = Box::leak(Box::<[Slot<Process, Signal>]>::new_zeroed_slice(size));
+        TABLE.slots.store(slots.as_mut_ptr().cast(), Ordering::Relaxed);
+        TABLE.mask.store(size - 1, Ordering::Relaxed);
+    }
+}
 
 /// Both change at each spawn, so they share a cache line with nothing else.
 #[repr(align(64))]
@@ -29,7 +70,10 @@ static COUNTERS: Counters = Counters { next: AtomicUsize::new(0), alive: AtomicU
 /// Neighbouring pids get different cache lines of the same page.
 #[inline]
 fn slot(number: usize) -> &'static Slot<Process, Signal> {
-    &SLOTS[(number & !511 | (number & 63) << 3 | number >> 6 & 7) % LIMIT]
+    let index =
+        (number & !511 | (number & 63) << 3 | number >> 6 & 7) & TABLE.mask.load(Ordering::Relaxed);
+    // SAFETY: the mask keeps it within the slots, which are never freed, and zeros are an empty one.
+    unsafe { &*TABLE.slots.load(Ordering::Relaxed).add(index) }
 }
 
 /// A process that this thread owns for now. Dropping it queues the process if it has work to do.
@@ -51,6 +95,9 @@ impl Held {
         // SAFETY: `self` is not dropped, so this is the last use of the hold.
         let hold = unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) };
         COUNTERS.alive.fetch_sub(1, Ordering::Relaxed);
+        if hold.number() & Term::PORT_MARK != 0 {
+            PORTS.fetch_sub(1, Ordering::Relaxed);
+        }
         hold.close(last);
     }
 }
@@ -81,9 +128,13 @@ pub(crate) fn insert_port(make: impl FnOnce(usize) -> Process) -> Option<Held> {
 
 #[inline]
 fn insert_marked(mark: usize, make: impl FnOnce(usize) -> Process) -> Option<Held> {
-    if COUNTERS.alive.fetch_add(1, Ordering::Relaxed) >= LIMIT {
+    let alive = COUNTERS.alive.fetch_add(1, Ordering::Relaxed);
+    if alive >= TABLE.least_limit.load(Ordering::Relaxed) && is_full(alive, mark != 0) {
         COUNTERS.alive.fetch_sub(1, Ordering::Relaxed);
         return None;
+    }
+    if mark != 0 {
+        PORTS.fetch_add(1, Ordering::Relaxed);
     }
     loop {
         let number = COUNTERS.next.fetch_add(1, Ordering::Relaxed) & LAST_NUMBER | mark;
@@ -91,6 +142,17 @@ fn insert_marked(mark: usize, make: impl FnOnce(usize) -> Process) -> Option<Hel
             return Some(Held::new(vacancy.fill(number, make(number))));
         }
     }
+}
+
+/// Whether there is no room for one more beside the `alive`.
+fn is_full(alive: usize, is_port: bool) -> bool {
+    let ports = PORTS.load(Ordering::Relaxed);
+    alive > TABLE.mask.load(Ordering::Relaxed)
+        || if is_port {
+            ports >= port_limit()
+        } else {
+            alive.saturating_sub(ports) >= process_limit()
+        }
 }
 
 /// Holds a process if it is alive, at rest, and has handled all its signals.
@@ -148,7 +210,7 @@ pub(crate) fn count() -> usize {
 
 /// The numbers of all processes, oldest first.
 pub(crate) fn numbers() -> Vec<usize> {
-    let used = COUNTERS.next.load(Ordering::Relaxed).min(LIMIT);
+    let used = COUNTERS.next.load(Ordering::Relaxed).min(TABLE.mask.load(Ordering::Relaxed) + 1);
     let mut numbers: Vec<_> = (0..used).filter_map(|number| slot(number).resident()).collect();
     numbers.sort_unstable();
     numbers

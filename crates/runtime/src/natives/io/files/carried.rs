@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use erlcast_abi::archive::{Entry, Kind, Precedence};
 
@@ -37,8 +37,23 @@ static READ_ONLY: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 /// The carried files whose places on the disk the program has written to.
 static REPLACED: Mutex<BTreeSet<&[u8]>> = Mutex::new(BTreeSet::new());
 
+/// A file that the program has made from a template when it started.
+static PROVIDED: OnceLock<Entry<'static>> = OnceLock::new();
+
+/// Has the program see `bytes` at `path`, as if it carried them.
+pub(crate) fn provide(path: Vec<u8>, bytes: Vec<u8>) {
+    let (kind, precedence) = (Kind::File, Precedence::ReadOnly);
+    let (path, bytes) = (path.leak(), bytes.leak());
+    PROVIDED.get_or_init(|| Entry { path, kind, precedence, bytes, mode: 0o444, modified: 0 });
+}
+
+/// The contents of the carried file at `path`.
+pub(crate) fn bytes(path: &str) -> Option<&'static [u8]> {
+    find(Path::new(path)).map(|entry| entry.bytes)
+}
+
 /// The form in which archives have a path. They hold no links, so `..` undoes the name before it.
-fn normal(path: &Path) -> PathBuf {
+pub(super) fn normal(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {
@@ -50,7 +65,9 @@ fn normal(path: &Path) -> PathBuf {
 }
 
 fn find(normal: &Path) -> Option<Entry<'static>> {
-    program::archives().find_map(|archive| archive.find(normal.as_os_str().as_encoded_bytes()))
+    let path = normal.as_os_str().as_encoded_bytes();
+    let provided = PROVIDED.get().copied().filter(|entry| entry.path == path);
+    provided.or_else(|| program::archives().find_map(|archive| archive.find(path)))
 }
 
 fn is_read_only(normal: &Path) -> bool {
@@ -99,12 +116,12 @@ pub(super) fn writable(path: &Path) -> io::Result<&Path> {
 }
 
 pub(super) fn contents(entry: Entry<'static>) -> io::Result<&'static [u8]> {
-    if entry.kind == Kind::Folder { Err(ErrorKind::IsADirectory.into()) } else { Ok(entry.bytes) }
+    if entry.kind.is_folder() { Err(ErrorKind::IsADirectory.into()) } else { Ok(entry.bytes) }
 }
 
 /// The names in a folder, whichever archives have them.
 pub(super) fn names(folder: Entry<'static>) -> io::Result<Vec<OsString>> {
-    if folder.kind != Kind::Folder {
+    if !folder.kind.is_folder() {
         return Err(ErrorKind::NotADirectory.into());
     }
     let prefix = [folder.path, b"/"].concat();
@@ -115,14 +132,18 @@ pub(super) fn names(folder: Entry<'static>) -> io::Result<Vec<OsString>> {
 }
 
 pub(super) fn info(entry: Entry<'static>) -> Info {
-    let (kind, mode) = match entry.kind {
-        Kind::Folder => (FileKind::Directory, 0o040_555),
-        _ => (FileKind::Regular, 0o100_444),
+    let (kind, kind_bits) = match entry.kind.is_folder() {
+        true => (FileKind::Directory, 0o040_000),
+        false => (FileKind::Regular, 0o100_000),
     };
+    let time = entry.modified.into();
     Info {
-        size: entry.bytes.len() as u64,
+        size: contents(entry).map_or(0, |bytes| bytes.len() as u64),
         kind,
-        mode,
+        mode: kind_bits | u32::from(entry.mode),
+        accessed: time,
+        modified: time,
+        changed: time,
         is_readable: true,
         links: 1,
         ..Info::default()

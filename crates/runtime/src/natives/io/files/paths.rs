@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use super::carried::writable;
 use super::names::path;
-use super::{Transferred, answer, blocking, carried, contents, effect, info, ok};
+use super::{Transferred, answer, blocking, carried, contents, effect, info, ok, unpack};
 use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::sys::files::{self, File, Modes};
@@ -146,5 +146,5 @@ fn get_cwd(p: &Process) -> Transferred<'_> {
 
 fn set_cwd<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
-    effect(p, nif!("set_cwd_nif"), move || files::set_working_dir(&path))
+    effect(p, nif!("set_cwd_nif"), move || files::set_working_dir(&unpack::on_disk(&path)?))
 }

@@ -1,0 +1,127 @@
+//! What the start script of a relx release does before it runs `erl`.
+
+use erlcast_abi::launch::{Launch, RELEASE_FOLDER, fill};
+
+use super::line::{Line, Word, read};
+use super::{Life, Start, refuse};
+use crate::natives::io::files::carried;
+use crate::sys::{environment, files};
+
+/// The commands that talk to a running service. Its entry module carries them out.
+const REMOTE: [&str; 8] =
+    ["remote_console", "remote", "remsh", "rpc", "eval", "ping", "pid", "stop"];
+
+/// The script's other commands. To take one for a plain argument would start the service again.
+const MISSING: &str = "daemon daemon_attach daemon_boot start attach restart reboot status escript \
+    console_clean console_boot upgrade downgrade install uninstall unpack versions";
+
+/// Whether a service is asked for its help or its version.
+pub(super) fn asks_for_text(arguments: &[Word]) -> bool {
+    arguments
+        .first()
+        .is_some_and(|first| matches!(&first[..], b"--help" | b"-h" | b"help" | b"--version"))
+}
+
+fn is_remote(arguments: &[Word]) -> bool {
+    arguments.first().is_some_and(|first| REMOTE.iter().any(|name| name.as_bytes() == first))
+}
+
+/// Adds the built-in configuration, and then the command line.
+pub(super) fn add(line: &mut Line, launch: Launch<'_>, arguments: &[Word]) {
+    if let Some(first) = arguments.first()
+        && MISSING.split(' ').any(|name| name.as_bytes() == first)
+    {
+        refuse(first, "this service has no such command. `--help` lists those that it has");
+    }
+    let path = environment::program_path().into_encoded_bytes();
+    line.variables = vec![
+        [b"REL_NAME".into(), launch.name.into()],
+        [b"RELEASE_NAME".into(), launch.name.into()],
+        [b"RELEASE_VSN".into(), launch.version.into()],
+        [b"RELEASE_PROG".into(), path],
+    ];
+
+    if !is_remote(arguments) {
+        add_config(line);
+    }
+    if let Some(text) = file(line, "vm.args", b"VMARGS_PATH") {
+        line.add_file(b"vm.args", &text);
+    }
+    if let Some(port) = variable(b"ERL_DIST_PORT") {
+        if !line.words.iter().any(|word| word == b"-start_epmd") {
+            line.add(&[b"-start_epmd".into(), b"false".into()]);
+        }
+        line.add(&[b"-erl_epmd_port".into(), port]);
+    }
+    if !is_remote(arguments) {
+        // `erlcast build` spells it with two dashes, which `erl` would pass over.
+        let spelled = |word: &Word| word[usize::from(word == b"--config")..].to_vec();
+        let extra = arguments.iter().position(|word| word == b"-extra").unwrap_or(arguments.len());
+        let mut words: Vec<_> = arguments[..extra].iter().map(spelled).collect();
+        words.extend_from_slice(&arguments[extra..]);
+        line.add(&words);
+    }
+}
+
+/// Adds `-config` with the program's `sys.config`, if it has one.
+pub(super) fn add_config(line: &mut Line) {
+    // One on the disk stays there, so that the files that it names are found beside it.
+    if let Some(path) = variable(b"RELX_CONFIG_PATH")
+        && !exists(&[&path, &b".src"[..]].concat())
+        && variable(b"RELX_REPLACE_OS_VARS").is_none()
+    {
+        return line.add(&[b"-config".into(), path]);
+    }
+    if let Some(text) = file(line, "sys.config", b"RELX_CONFIG_PATH") {
+        let path = format!("{RELEASE_FOLDER}/sys.config").into_bytes();
+        line.add(&[b"-config".into(), path.clone()]);
+        carried::provide(path, text);
+    }
+}
+
+/// The release's file `name`, or the one that the variable `replacement` names. If that has a
+/// template, it is filled in, and in memory, so that no secret reaches the disk.
+fn file(line: &Line, name: &str, replacement: &[u8]) -> Option<Vec<u8>> {
+    let contents = |ending: &str| match variable(replacement) {
+        Some(path) => {
+            let path = [&path, ending.as_bytes()].concat();
+            (ending.is_empty() || exists(&path)).then(|| read(&path))
+        }
+        None => carried::bytes(&format!("{RELEASE_FOLDER}/{name}{ending}")).map(Vec::from),
+    };
+    let template = match contents(".src") {
+        Some(template) => template,
+        None if variable(b"RELX_REPLACE_OS_VARS").is_some() => contents("")?,
+        None => return contents(""),
+    };
+    Some(fill(&template, &|name| {
+        let exported = line.variables.iter().find(|pair| pair[0] == name);
+        exported.map(|pair| pair[1].clone()).or_else(|| variable(name)).unwrap_or_default()
+    }))
+}
+
+fn variable(name: &[u8]) -> Option<Word> {
+    environment::inherited(name).filter(|value| !value.is_empty())
+}
+
+fn exists(path: &[u8]) -> bool {
+    files::info(&files::path(path.to_vec()), true).is_ok()
+}
+
+/// Changes a service's start as its first argument asks.
+pub(super) fn obey_command(start: &mut Start) {
+    if start.arguments.first().is_some_and(|first| first == b"console") {
+        start.actions.push(vec![b"shell".into()]);
+    }
+    if !is_remote(&start.arguments) {
+        return;
+    }
+    // This node is a client of the one that the flags describe, and shares only how it connects.
+    start.life = Life::Program;
+    start.actions.clear();
+    for flag in &mut start.flags {
+        if matches!(&flag[0][..], b"name" | b"sname" | b"config") {
+            flag[0] = [b"service_", &flag[0][..]].concat();
+        }
+    }
+}

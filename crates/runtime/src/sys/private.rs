@@ -1,0 +1,106 @@
+//! A folder that no other user can change, for files that the program unpacks and then runs.
+
+use std::ffi::CString;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use super::{files, random};
+
+/// The permissions that let others write.
+const OTHERS_WRITE: u32 = 0o022;
+const STICKY: u32 = 0o1000;
+
+/// The user's folder in the first place where it is safe, and where programs can be run.
+pub(crate) fn folder() -> io::Result<PathBuf> {
+    let variable =
+        |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    if let Some(chosen) = std::env::var_os("ERLCAST_UNPACK_DIR").filter(|path| !path.is_empty()) {
+        return folder_in(chosen.as_ref());
+    }
+    let home = variable("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache"));
+    let places = [variable("XDG_CACHE_HOME"), home, variable("TMPDIR")];
+    let mut places = places.into_iter().flatten();
+    places.find_map(|place| folder_in(&place).ok()).map_or_else(|| folder_in("/tmp".as_ref()), Ok)
+}
+
+fn folder_in(place: &Path) -> io::Result<PathBuf> {
+    // SAFETY: it has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    DirBuilder::new().recursive(true).mode(0o700).create(place)?;
+    let place = place.canonicalize()?;
+    // Whoever can rename a folder on the way can put another in its place.
+    for ancestor in place.ancestors() {
+        let facts = fs::metadata(ancestor)?;
+        let is_shared = facts.mode() & OTHERS_WRITE != 0 && facts.mode() & STICKY == 0;
+        if is_shared || (facts.uid() != user && facts.uid() != 0) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+    }
+    // Its name goes into command lines for the shell, inside quotes or not.
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+@".contains(byte) || *byte > 127;
+    if !place.as_os_str().as_bytes().iter().all(is_plain) {
+        return Err(files::invalid());
+    }
+
+    let folder = place.join(format!("erlcast-priv-{user}"));
+    make_folder(&folder, 0o700)?;
+    let facts = fs::symlink_metadata(&folder)?;
+    if facts.uid() != user || facts.mode() & OTHERS_WRITE != 0 || !allows_programs(&folder)? {
+        return Err(ErrorKind::PermissionDenied.into());
+    }
+    Ok(folder)
+}
+
+/// Whether the file system is mounted so that files can be written and run.
+fn allows_programs(folder: &Path) -> io::Result<bool> {
+    let path = CString::new(folder.as_os_str().as_bytes()).map_err(|_| files::invalid())?;
+    // SAFETY: zeros are a `statvfs`, the path is a C string, and the pointer is to a local.
+    let flags = unsafe {
+        let mut facts: libc::statvfs = std::mem::zeroed();
+        if libc::statvfs(path.as_ptr(), &raw mut facts) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        facts.f_flag
+    };
+    Ok(flags & (libc::ST_NOEXEC | libc::ST_RDONLY) == 0)
+}
+
+/// Makes a folder that its owner can write to, unless there is one.
+pub(crate) fn make_folder(path: &Path, mode: u32) -> io::Result<()> {
+    let mode = mode & 0o777 & !OTHERS_WRITE | 0o700;
+    match DirBuilder::new().mode(mode).create(path) {
+        Ok(()) => fs::set_permissions(path, Permissions::from_mode(mode)),
+        Err(_) if fs::symlink_metadata(path).is_ok_and(|facts| facts.is_dir()) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Gives `path` these contents, unless it has their size and time. The file is written in `staging`
+/// and then renamed, so no other program that does the same sees a part of it.
+pub(crate) fn put(
+    path: &Path,
+    staging: &Path,
+    bytes: &[u8],
+    mode: u32,
+    modified: i64,
+) -> io::Result<()> {
+    let is_current =
+        |facts: fs::Metadata| facts.size() == bytes.len() as u64 && facts.mtime() == modified;
+    if fs::symlink_metadata(path).is_ok_and(is_current) {
+        return Ok(());
+    }
+    let staged = staging.join(format!(".{}-{:x}", std::process::id(), random::seed()));
+    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&staged)?;
+    let written = file.write_all(bytes);
+    // A program cannot be run while it is open for writing.
+    drop(file);
+    written
+        .and_then(|()| files::set_permissions(&staged, mode & 0o777 & !OTHERS_WRITE))
+        .and_then(|()| files::set_times(&staged, modified, modified))
+        .and_then(|()| fs::rename(&staged, path))
+        .inspect_err(|_| _ = fs::remove_file(&staged))
+}
