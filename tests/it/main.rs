@@ -1,6 +1,7 @@
 //! End-to-end tests of the command and the library. Programs with OTP's own output as their
 //! expectation are in `tests/cases`.
 
+mod build_tools;
 mod cache;
 mod clock;
 mod command_line;

@@ -1,5 +1,5 @@
 //! Projects that need rebar3. Each expected result is that of `rebar3 escriptize` and a run of the
-//! escript. Without rebar3 on the PATH, only the tests on its recorded answer run.
+//! escript. Without rebar3 on the PATH they are skipped, and `build_tools.rs` has its recorded answer.
 
 use std::fs;
 use std::process::Command;
@@ -49,7 +49,7 @@ fn add_application(project: &Project, folder: &str, name: &str) {
 }
 
 /// The compiler, with a rebar3 that has no settings of this user's.
-fn command(project: &Project, arguments: &str) -> Command {
+pub(crate) fn command(project: &Project, arguments: &str) -> Command {
     let mut command = project.command(arguments);
     command.env("REBAR_GLOBAL_CONFIG_DIR", project.path(".home")).env("ERLCAST_LOG", "debug");
     command.env("REBAR_CACHE_DIR", project.path(".home"));
@@ -58,14 +58,14 @@ fn command(project: &Project, arguments: &str) -> Command {
 
 /// What the program prints, and whether rebar3 was started for it.
 #[track_caller]
-fn outcome(command: &mut Command) -> (String, bool) {
+pub(crate) fn outcome(command: &mut Command) -> (String, bool) {
     let Ended { status, stdout, stderr } = finish(command, b"");
     assert_eq!(status, Some(0), "{stderr}");
     (String::from_utf8(stdout).unwrap(), stderr.contains("asking the build tool"))
 }
 
 #[track_caller]
-fn check(project: &Project, printed: &str, starts_tool: bool) {
+pub(crate) fn check(project: &Project, printed: &str, starts_tool: bool) {
     assert_eq!(outcome(&mut command(project, "run -O0")), (printed.into(), starts_tool));
 }
 

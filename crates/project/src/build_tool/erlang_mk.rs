@@ -35,7 +35,8 @@ const TARGET: &str = r#"erlcast-describe:
 	printf 'ct_run_args=%s\0' $(CT_OPTS); \
 	printf 'makefiles=%s\0' $(abspath $(filter-out %.d,$(MAKEFILE_LIST))); \
 	} >> "$(ERLCAST_ANSWER)"
-	@$(if $(IS_APP),,for app in $(ALL_APPS_DIRS); do $(MAKE) -C $$app erlcast-describe IS_APP=1 || exit; done)
+	@$(if $(IS_APP),,for app in $(ALL_APPS_DIRS); do \
+	$(MAKE) -C $$app -f Makefile -f "$(ERLCAST_TARGET)" erlcast-describe IS_APP=1 || exit; done)
 "#;
 
 /// Whether the text of a makefile includes erlang.mk.
@@ -54,7 +55,7 @@ pub(super) fn describe(reader: &mut Reader, query: Query) -> Result<Option<Descr
         return Ok(None);
     };
     // erlang.mk writes a `rebar.config` for the projects that depend on this one. It has less than
-    // the makefile, so it is read only if make is not there, or a profile is asked for.
+    // the makefile, so it is read only if make is ignored, or a profile is asked for.
     let has_rebar_config = reader.bytes(&query.folder.join("rebar.config")).is_some();
     let has_profile = !query.sources.profiles.is_empty();
     if !is_erlang_mk(&text) || (has_rebar_config && has_profile) {
@@ -71,7 +72,7 @@ pub(super) fn describe(reader: &mut Reader, query: Query) -> Result<Option<Descr
         }
         return Ok(None);
     };
-    let Some(answer) = tool.answer(reader, TARGET, |session| ask(session, query))? else {
+    let Some(answer) = tool.answer(reader, TARGET, |session| ask(session, query, &file))? else {
         return Ok(None);
     };
     let description = Description::from_term(&answer, query.folder, &file);
@@ -82,10 +83,10 @@ pub(super) fn describe(reader: &mut Reader, query: Query) -> Result<Option<Descr
     Ok(Some(description))
 }
 
-fn ask(session: &Session, query: Query) -> Result<Term, Error> {
+fn ask(session: &Session, query: Query, makefile: &Path) -> Result<Term, Error> {
     let targets: &[&str] = match query.purpose {
-        Purpose::Program | Purpose::Shell => &["app"],
-        Purpose::Release => &["app", "rel-deps"],
+        Purpose::Program | Purpose::Shell => &["deps", "app"],
+        Purpose::Release => &["deps", "app", "rel-deps"],
         Purpose::Tests => &["test-build"],
         // The user's modules may have mistakes, which are the editor's to show.
         Purpose::Editor => &["deps", "test-deps"],
@@ -97,11 +98,12 @@ fn ask(session: &Session, query: Query) -> Result<Term, Error> {
     }
 
     let path = session.scratch.join("answer");
-    let mut make = session.command();
-    make.args(["--no-print-directory", "erlcast-describe"]).env("ERLCAST_ANSWER", &path);
-    // Each make that this one starts reads the file too.
     let target = session.write("describe.mk", TARGET)?;
-    session.run(make.env("MAKEFILES", &target))?;
+    let mut make = session.command();
+    // The target is read last, or else erlang.mk would take it for a change to the makefiles.
+    make.arg("-f").arg(makefile.file_name().unwrap_or_default()).arg("-f").arg(&target);
+    make.env("ERLCAST_ANSWER", &path).env("ERLCAST_TARGET", &target);
+    session.run(make.args(["--no-print-directory", "erlcast-describe"]))?;
     let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
     let all = Variables::parse(&text);
     let top = all.first().ok_or_else(|| session.failure())?;

@@ -37,8 +37,10 @@ const MODULES: [&str; 3] = ["erl", "xrl", "yrl"];
 /// The endings of what tools and programs leave behind.
 const LITTER: [&str; 8] = ["beam", "coverdata", "crashdump", "d", "dump", "log", "swp", "swx"];
 
-/// The folders that hold nothing else.
+/// The folders that hold nothing else, unless they lie among [`SOURCES`].
 const LITTERED: [&str; 7] = ["_build", "_rel", "cover", "ebin", "log", "logs", "node_modules"];
+
+const SOURCES: [&str; 4] = ["dev", "include", "src", "test"];
 
 /// How the variables start that differ between two terminals or two commands, or are erlcast's.
 const INCIDENTAL: [&str; 14] = [
@@ -161,8 +163,8 @@ fn stamp(host: Option<&dyn Host>, folder: &Path, input: &Term) -> i64 {
                 .iter()
                 .flat_map(|folder| entries(folder).into_iter().map(|it| folder.join(it)));
             let is_for_modules =
-                |path: &Path| is_module(path) || (is_in_src(path) && path.is_dir());
-            let paths = paths.filter(|path| !is_for_modules(path) && !is_litter(path));
+                |path: &Path| is_module(path) || (path.is_dir() && is_among_sources(path, folder));
+            let paths = paths.filter(|path| !is_for_modules(path) && !is_litter(path, folder));
             paths.for_each(|path| path.hash(&mut state));
         }
         "all_but_modules" => {
@@ -211,12 +213,14 @@ fn files(folder: &Path, input: &Term) -> Vec<PathBuf> {
 fn walk(root: &Path, skipped: &[PathBuf]) -> Vec<PathBuf> {
     let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
     let mut pending = vec![root.to_owned()];
+    let is_sources = SOURCES.iter().any(|name| root.ends_with(name));
+    let package = if is_sources { root.parent().unwrap_or(root) } else { root };
     while let Some(folder) = pending.pop() {
         if !folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
             continue;
         }
         for path in entries(&folder).into_iter().map(|name| folder.join(name)) {
-            if is_litter(&path) || skipped.contains(&path) {
+            if is_litter(&path, package) || skipped.contains(&path) {
                 continue;
             }
             if path.is_dir() { pending.push(path) } else { files.push(path) }
@@ -229,14 +233,16 @@ fn is_module(path: &Path) -> bool {
     MODULES.contains(&extension(path))
 }
 
-fn is_in_src(path: &Path) -> bool {
-    path.parent().is_some_and(|parent| parent.ends_with("src"))
+fn is_among_sources(path: &Path, package: &Path) -> bool {
+    let folder = path.parent().and_then(|folder| folder.strip_prefix(package).ok());
+    folder.is_some_and(|folder| folder.iter().any(|part| SOURCES.iter().any(|name| part == *name)))
 }
 
-fn is_litter(path: &Path) -> bool {
+fn is_litter(path: &Path, package: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if path.is_dir() {
-        return name.starts_with('.') || (LITTERED.contains(&&*name) && !is_in_src(path));
+        return name.starts_with('.')
+            || (LITTERED.contains(&&*name) && !is_among_sources(path, package));
     }
     let is_editors = name.starts_with(".#") || name.starts_with('#') || name.ends_with('~');
     is_editors
