@@ -55,8 +55,8 @@ pub(crate) fn all() -> Result<PathBuf> {
 
 /// Installs the programs that only tests run, where it knows how to.
 pub(crate) fn for_tests() {
-    // Without the second, the tests leave the Debian package out.
-    let tools = [("gdb", "gdb"), ("dpkg-shlibdeps", "dpkg-dev")];
+    // Without the others, the tests leave erlang.mk and the Debian package out.
+    let tools = [("gdb", "gdb"), ("make", "make"), ("dpkg-shlibdeps", "dpkg-dev")];
     let missing = tools.iter().filter(|(program, _)| which(program).is_none());
     let missing = missing.filter(|(_, package)| *package == "gdb" || which("apt-get").is_some());
     let packages: Vec<_> = missing.map(|(_, package)| *package).collect();
