@@ -283,7 +283,7 @@ fn plugin_generates_a_module_and_a_failure_is_shown() {
     fs::remove_file(project.path("src/value.erl")).unwrap();
     check(&project, "1", true);
 
-    project.write("rebar.config", r#"{pre_hooks, [{compile, "echo no good; false"}]}."#);
+    project.write("rebar.config", r#"{pre_hooks, [{compile, "sh -c 'echo no good; false'"}]}."#);
     let ended = finish(command(&project, "run -O0").env_remove("ERLCAST_LOG"), b"");
     assert!(ended.stdout.is_empty() && ended.stderr.contains("no good\n"), "{}", ended.stderr);
     assert!(
