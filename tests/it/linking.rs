@@ -5,7 +5,7 @@ use expect_test::expect;
 use crate::project::{HELLO, Project, skip};
 
 /// The command that gives a program namespaces of its own, unless this machine forbids that.
-fn unshare(project: &Project) -> Option<&'static str> {
+pub(crate) fn unshare(project: &Project) -> Option<&'static str> {
     let works = |it: &&str| project.shell(&format!("{it} --net --mount true")).status == Some(0);
     let found = ["unshare", "unshare --map-root-user"].into_iter().find(works);
     if found.is_none() {

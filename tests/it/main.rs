@@ -3,12 +3,15 @@
 
 mod build_tools;
 mod cache;
+mod carried;
 mod clock;
 mod command_line;
 mod debugging;
 mod dump;
 mod embedding;
+mod escripts;
 mod faults;
+mod flags;
 mod fuzz;
 mod inputs;
 mod interpreter;
@@ -27,6 +30,7 @@ mod projects;
 mod reachability;
 mod rebar3;
 mod rebuilds;
+mod releases;
 mod running;
 mod services;
 mod settings;

@@ -1,8 +1,6 @@
 //! A status of 0 means that all was done as asked: every test ran, and no setting was passed over.
 //! `crates/project` has a test for each setting.
 
-use expect_test::expect;
-
 use crate::project::Project;
 
 #[test]

@@ -142,9 +142,7 @@ fn unzip(reader: &Reader, script: &Path, archive: &[u8]) -> Result<Vec<CarriedFi
         })
     };
     let files = answer.as_list().and_then(|rows| rows.iter().map(file).collect());
-    files.ok_or_else(|| {
-        Error::Input(format!("the archive in `{}` is damaged: {answer}", script.display()))
-    })
+    files.ok_or_else(|| Error::Input(format!("the archive in `{}` is damaged", script.display())))
 }
 
 /// Where the program finds the file `name` of its archive.

@@ -18,6 +18,9 @@ crash(Module, Function, Arguments) ->
 advise(_, Function, _) when Function =:= adding_handler; Function =:= changing_config;
                             Function =:= filter_config; Function =:= removing_handler ->
     ok;
+%% So does an application's master.
+advise(_, prep_stop, 1) ->
+    ok;
 advise(Module, Function, Arity) ->
     #{is_closed := IsClosed, left_out := LeftOut} = erlcast:manifest(),
     Word = <<" ", (atom_to_binary(Module))/binary, " ">>,

@@ -52,7 +52,7 @@ pub(super) unsafe fn take_flags(words: Vec<Word>, mut variables: Vec<[Word; 2]>)
         }
         let mut taken = 0;
         match (&*flag, tail) {
-            ("-env", [name, value, ..]) if name != b"--" => {
+            ("-env", [name, value, ..]) if name != b"--" && value != b"--" => {
                 variables.push([name.clone(), value.clone()]);
                 taken = 2;
             }

@@ -1,0 +1,4 @@
+FROM scratch
+COPY clock /clock
+USER 65534
+ENTRYPOINT ["/clock"]
