@@ -187,8 +187,9 @@ fn what_an_executable_cannot_be_is_refused() {
 fn example_runs_in_an_empty_root() {
     let project = Project::new("");
     project.copy("examples/clock");
-    let script = "mkdir root; cd examples/clock; erlcast build -O0 --static; mv clock ../../root";
-    assert_eq!(project.shell(script).transcript(), "");
+    let script = "mkdir root; cd examples/clock
+        erlcast build -O0 --static --timings 2>&1 | grep ^applications; mv clock ../../root";
+    assert_eq!(project.shell(script).transcript(), "applications: clock, erts, kernel, stdlib\n");
     let Some(unshare) = unshare(&project) else { return };
     let script = format!(
         r#"rm -r examples; env -i CLOCK_SECONDS=7 "$(command -v unshare)" {} --net --root=root /clock \

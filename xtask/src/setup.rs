@@ -22,8 +22,16 @@ const MANAGERS: &[Manager] = &[
         llvm: "llvm-22-dev lld-22 gcc g++ libc6-dev make perl",
     },
     Manager { program: "dnf", install: "install -y", llvm: "llvm-devel lld gcc gcc-c++ make perl" },
-    Manager { program: "zypper", install: "install -y", llvm: "llvm22-devel lld22 gcc gcc-c++ make perl" },
-    Manager { program: "pacman", install: "-S --needed --noconfirm", llvm: "llvm lld gcc make perl" },
+    Manager {
+        program: "zypper",
+        install: "install -y",
+        llvm: "llvm22-devel lld22 gcc gcc-c++ make perl",
+    },
+    Manager {
+        program: "pacman",
+        install: "-S --needed --noconfirm",
+        llvm: "llvm lld gcc make perl",
+    },
 ];
 
 impl Manager {

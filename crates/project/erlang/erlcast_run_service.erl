@@ -79,11 +79,11 @@ specification(Name, Changes) ->
     {ok, [{application, _, Properties}]} = cold("file", consult, [File]),
     {application, Name, lists:ukeysort(1, Changes ++ Properties)}.
 
-%% `release_handler` would read of OTP's own release. Where it finds none, it asks `init`.
-loaded(sasl) ->
-    Usual = os:getenv("RELDIR", ?ERLCAST_FOLDER),
-    application:set_env(sasl, releases_dir, application:get_env(sasl, releases_dir, Usual));
-loaded(_) ->
+%% sasl's `release_handler` would read of OTP's own release. Where it finds none, it asks `init`.
+%% To have the name as an atom here would make every service carry that application.
+loaded(Name) ->
+    Folder = application:get_env(Name, releases_dir, os:getenv("RELDIR", ?ERLCAST_FOLDER)),
+    _ = atom_to_list(Name) =:= "sasl" andalso application:set_env(Name, releases_dir, Folder),
     ok.
 
 start({_, Type, _}) when Type =:= load; Type =:= none ->

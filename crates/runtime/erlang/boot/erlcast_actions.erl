@@ -9,7 +9,8 @@ run(Action) ->
         act(Action)
     catch
         _:Reason:Trace ->
-            [erlcast_report:complain("Error! Failed to eval: ~ts~n", [Text]) || {eval, [Text]} <- [Action]],
+            _ = [erlcast_report:complain("Error! Failed to eval: ~ts~n", [Text])
+                 || {eval, [Text]} <- [Action]],
             exit({failed_action, {Reason, Trace}})
     end.
 

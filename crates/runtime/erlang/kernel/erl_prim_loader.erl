@@ -26,7 +26,7 @@ get_path() ->
     case lists:keyfind(mode, 1, Flags) of
         _ when IsClosed -> {ok, Names(Loaded)};
         %% In that mode it adds nothing.
-        {_, ["embedded"]} -> {ok, Given(pa) ++ Names(Own) ++ (Names(Loaded) -- Names(Own)) ++ Given(pz)};
+        {_, ["embedded"]} -> {ok, lists:uniq(Given(pa) ++ Names(Own ++ Loaded) ++ Given(pz))};
         _ -> {ok, Names(Own)}
     end.
 

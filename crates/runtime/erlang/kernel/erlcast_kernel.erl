@@ -27,16 +27,18 @@ start() ->
     _ = code:get_mode() =:= embedded andalso load_modules(erlcast:manifest()),
     #{Logger => logger, Controller => application_controller}.
 
-started(_, ok) -> ok;
-started(Name, {error, Reason}) -> throw({refused, io_lib:format("`~w` did not start: ~0tp", [Name, Reason])}).
+started(_, ok) ->
+    ok;
+started(Name, {error, Reason}) ->
+    throw({refused, io_lib:format("`~w` did not start: ~0tp", [Name, Reason])}).
 
 %% Under `-mode embedded` no call loads a module, so the boot script loads them all.
 load_modules(#{is_closed := true}) ->
     [];
 load_modules(#{names := Folders}) ->
     [code:load_file(Module)
-     || {Folder, _} <- Folders, File <- erlcast:carried(Folder), "maeb." ++ Name <- [lists:reverse(File)],
-        Module <- [list_to_atom(lists:reverse(Name))], not erlang:module_loaded(Module)].
+     || {Folder, _} <- Folders, File <- erlcast:carried(Folder), filename:extension(File) =:= ".beam",
+        Module <- [list_to_atom(filename:rootname(File))], not erlang:module_loaded(Module)].
 
 %% Stops the applications, the last started first, and then kernel.
 -spec stop(pid()) -> ok.
