@@ -48,6 +48,24 @@ const SUMMARY: &[&str] = &[
     "suspending",
 ];
 
+/// What BEAM has the process itself look up, which costs it a reduction.
+const ANSWERED_BY_SUBJECT: &[&str] = &[
+    "backtrace",
+    "binary",
+    "current_function",
+    "current_location",
+    "current_stacktrace",
+    "dictionary",
+    "label",
+    "links",
+    "memory",
+    "messages",
+    "monitored_by",
+    "monitors",
+    "suspending",
+    "total_heap_size",
+];
+
 fn processes(p: &Process) -> Outcome<'_> {
     kernel::look_around(p);
     let numbers = table::numbers();
@@ -83,7 +101,9 @@ fn summary<'a>(p: &'a Process, pid: Term<'a>) -> Transferred<'a> {
         let Some(process) = process else { return Ok(atom!(undefined)) };
         let name = (!process.life.name.get().is_nil()).then_some(&"registered_name");
         let items = name.into_iter().chain(SUMMARY).map(|it| Atom::known(it).term());
-        Subject { process, asker, heap }.pairs(items)
+        let subject = Subject { process, asker, heap };
+        subject.charge_for(items.clone());
+        subject.pairs(items)
     })
 }
 
@@ -103,6 +123,7 @@ fn info<'a>(
         // A wrong item is an error even if the process is dead, so an empty one stands in.
         let nobody = process.is_none().then(|| Process::new(asker, Term::NIL, &[]));
         let subject = Subject { process: process.or(nobody.as_ref()).or_badarg()?, asker, heap };
+        subject.charge_for(items.items().chain([items]));
         let info = match subject.process.life.name.get() {
             _ if items.is_list() => subject.pairs(items.items())?,
             name if name.is_nil() && items == atom!(registered_name) => name,
@@ -120,6 +141,17 @@ struct Subject<'p, 'h> {
 }
 
 impl<'h> Subject<'_, 'h> {
+    fn charge_for<'i>(&self, mut items: impl Iterator<Item = Term<'i>>) {
+        let is_work = |item: Term<'_>| match item.atom_name() {
+            Some(name) => ANSWERED_BY_SUBJECT.contains(&name),
+            None => item.as_array::<2>().is_some(),
+        };
+        if self.process.pid() != self.asker && items.any(is_work) {
+            let reductions = &self.process.life.reductions;
+            reductions.set(reductions.get() + 1);
+        }
+    }
+
     fn pairs<'i>(&self, items: impl Iterator<Item = Term<'i>>) -> Result<Term<'h>, Error<'static>> {
         let pairs: Result<Vec<_>, _> = items.map(|item| self.pair(item)).collect();
         Ok(self.heap.list(pairs?))
