@@ -144,6 +144,7 @@ const BOTH: &str = r#"
     surroundings(Config) ->
         #{data_dir := Data, priv_dir := Private, hooked := 7} = maps:from_list(Config),
         {ok, <<"data\n">>} = file:read_file(filename:join(Data, "input.txt")),
+        true = filelib:is_file(?FILE),
         ok = file:write_file(filename:join(Private, "output.txt"), "written"),
         {ct, 8080, {ok, 9}} = {?BY, ct:get_config(port), application:get_env(m, pool)}.
     plus(_) -> plus = m:sign(1).
@@ -356,10 +357,10 @@ fn failures_are_shown_and_written_as_junit() {
             </testcase>
           </testsuite>
           <testsuite name="m_tests" tests="1" failures="0" errors="0" skipped="0">
-            <testcase classname="m_tests" name="-all_test_/0-fun-0- (&lt;a&gt; &amp; �)"/>
+            <testcase classname="m_tests" name="all_test_ (&lt;a&gt; &amp; �)"/>
           </testsuite>
         </testsuites>
-    "#]].assert_eq(&xml);
+    "#]].assert_eq(&without_folder(&project, &xml));
 }
 
 #[test]
@@ -460,4 +461,12 @@ fn each_application_of_an_umbrella_has_its_suites() {
           All 2 cases passed.
     "#]],
     );
+}
+
+#[test]
+fn deterministic_modules_do_not_tell_where_they_were_built() {
+    let project = project("%%- rebar.config\n{erl_opts, [deterministic]}.");
+    let body = r#"{[{version, _}], "m_tests.erl"} = {m:module_info(compile), ?FILE}"#;
+    project.write("test/m_tests.erl", eunit_module("m_tests", body));
+    assert_eq!(project.output("test").trim(), "Test passed.");
 }

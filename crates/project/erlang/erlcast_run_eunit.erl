@@ -113,6 +113,10 @@ add(Data, Outcome, Details, {Parent, Results}) ->
     {Module, Function, _} = proplists:get_value(source, Data, {eunit, group, 0}),
     Line = [[$: | integer_to_list(Line)] || {line, Line} <- Data, Line > 0],
     Title = [[" (", Title, ")"] || {desc, Title} <- Data, is_binary(Title)],
-    Name = iolist_to_binary([atom_to_binary(Function), Line, Title]),
+    Name = iolist_to_binary([without_fun(atom_to_binary(Function)), Line, Title]),
     Time = 1000 * proplists:get_value(time, Data, 0),
     {Parent, [{atom_to_binary(Module), Name, Outcome, Time, Details} | Results]}.
+
+%% The funs of a generator have names such as `-f_test_/0-fun-1-`, which change with its code.
+without_fun(<<"-", Name/binary>>) -> hd(binary:split(Name, <<"/">>));
+without_fun(Name) -> Name.

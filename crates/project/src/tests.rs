@@ -33,6 +33,8 @@ fn check(goal: Goal, files: &[(&str, &str)], expect: Expect) {
         writeln!(text, "{}", Term::list(application.options.clone())).unwrap();
         application.properties.iter().for_each(|it| writeln!(text, "  {it}").unwrap());
     }
+    let current = Term::string(&std::env::current_dir().unwrap().to_string_lossy());
+    let text = text.replace(&format!(",{{absolute_source,{current}}}"), "");
     let text = text.replace(&format!("{}/", folder.path().display()), "");
     expect.assert_eq(&text.replace(&*folder.path().to_string_lossy(), "."));
 }

@@ -85,6 +85,9 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
     {
         source.lexed = Arc::new(erlcast_syntax::lex(Arc::from(body)));
     }
+    if let Some(name) = &given.name {
+        source.path = name.to_string_lossy().into();
+    }
     let mut parse = erlcast_syntax::parse_module(&source, &options, &mut headers);
     if let Some(name) = options.module {
         complete_script(&mut parse.module, name);

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{Kind, beam_interface, interface, kind, syntax};
 use super::linkage::{Edge, edge};
 use super::modules::{ModuleId, Origin, Source, export, is_private, overridden, overrides, source};
+use super::options::file_options;
 use super::returns::lowered_with_tail_calls;
 use crate::cache::Key;
 use crate::{Db, File};
@@ -240,13 +241,18 @@ fn provenance(db: &dyn Db, file: File) -> Provenance {
             let info = beam_interface(db, file).as_ref().and_then(|it| it.compile_info.as_list());
             info.unwrap_or_default().to_vec()
         }
-        Kind::Source | Kind::Script => [
-            ("version", Term::string(concat!("erlcast-", env!("CARGO_PKG_VERSION")))),
-            ("options", Term::Nil),
-            ("source", Term::string(&file.path(db).to_string_lossy())),
-        ]
-        .map(|(key, value)| Term::tuple([Term::atom(key), value]))
-        .into(),
+        Kind::Source | Kind::Script => {
+            let path = file_options(db, file).name.as_deref().unwrap_or(file.path(db));
+            let mut info = vec![
+                ("version", Term::string(concat!("erlcast-", env!("CARGO_PKG_VERSION")))),
+                ("options", Term::Nil),
+                ("source", Term::string(&path.to_string_lossy())),
+            ];
+            if interface(db, file).options.iter().any(|option| option.is_atom("deterministic")) {
+                info.truncate(1);
+            }
+            info.into_iter().map(|(key, value)| Term::tuple([Term::atom(key), value])).collect()
+        }
     };
     let Interface { name, functions, exports, attributes, .. } = interface(db, file);
     Provenance { compile, md5: Key::of((name, functions, exports, attributes)).bytes() }

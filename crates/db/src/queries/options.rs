@@ -1,6 +1,6 @@
 //! The options that a source file has from its application.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use erlcast_term::{Atom, Term};
 use rustc_hash::FxHashMap;
@@ -20,6 +20,8 @@ pub(super) struct FileOptions {
     pub(super) compile: Vec<Term>,
     /// The folder that its build tool would run in.
     pub(super) root: PathBuf,
+    /// What `?FILE` and stack traces call it, if not by its path.
+    pub(super) name: Option<PathBuf>,
 }
 
 /// The options of `file`. The settings of the whole project win over its application's.
@@ -36,11 +38,22 @@ pub(super) fn file_options(db: &dyn Db, file: File) -> FileOptions {
         found.include_dirs.extend_from_slice(&application.include_dirs);
         found.root.clone_from(&application.root);
         application.options.iter().for_each(|option| found.add(option));
+        found.name = name(file.path(db), &application.options);
         found.transforms.retain(|transform| *transform != stem(file.path(db)));
     }
     found.defines.retain(|(name, _)| project.defines(db).iter().all(|(it, _)| it != name));
     found.defines.extend_from_slice(project.defines(db));
     found
+}
+
+/// What `options` would have OTP's compiler call the source at `path`. Our `absolute_source` comes
+/// with the current folder, which a query cannot ask for.
+fn name(path: &Path, options: &[Term]) -> Option<PathBuf> {
+    if options.iter().any(|option| option.is_atom("deterministic")) {
+        return path.file_name().map(PathBuf::from);
+    }
+    let current = Term::list(options.iter().cloned()).property("absolute_source")?.to_text()?;
+    Some(Path::new(&current).join(path))
 }
 
 /// For the path of each module of an application, the place of that among the applications.
@@ -69,6 +82,7 @@ impl FileOptions {
                 self.transforms.push(name.clone());
             }
             ("parse_transform" | "i" | "debug_info" | "src_dirs" | "extra_src_dirs", _) => {}
+            ("absolute_source", [_]) => {}
             ("export_all", []) => {
                 self.compile.extend([option.clone(), Term::atom("nowarn_export_all")]);
             }

@@ -57,6 +57,9 @@ impl TestSources {
         let mut sources = TestSources::default();
         for own in layout.own.clone() {
             add_options(layout, &own, framework);
+            // As under rebar3, `?FILE` leads to a test's data from whichever folder it runs in.
+            let current = Term::string(&absolute(Path::new("")).to_string_lossy());
+            layout.applications[own.index].options.push(pair("absolute_source", current));
             let mut entries = extra_folders(&own.config);
             if entries.iter().all(|(name, _)| name != "test") {
                 let depth = if own.config.is_for_make() { Depth::All } else { usual_depth };
