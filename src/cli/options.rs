@@ -164,7 +164,8 @@ impl Program {
     pub(super) fn refuse_start_of_tests(&self) {
         if self.goal() != (Goal::Product { config: None }) {
             let message = "tests are started by their framework, and take none of `--main`, `--app`, \
-                           `--release` and `--config`\n";
+                           `--release` and `--config`. Configure them with `--sys-config` or \
+                           `--ct-config`\n";
             clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
         }
     }

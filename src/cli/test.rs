@@ -169,6 +169,9 @@ impl Test {
 
         let mut command = Command::new(&program);
         command.arg(&request).arg(&report).current_dir(plan(session).folder);
+        // `peer` and `slave` start the program of this name, which must not be the tests again.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::arg0(&mut command, "erl");
         end_with_this_process(&mut command);
         let status = command.status().map_err(Error::io("run", &program))?;
         Ok(Report::read(&report).unwrap_or_else(|| Report::cut_short(status)))

@@ -23,6 +23,7 @@ PROJECT_ENV ?= []
 DEPS_DIR ?= $(CURDIR)/deps
 TEST_DIR ?= $(CURDIR)/test
 TEST_ERLC_OPTS += -DTEST=1
+core_find = $(wildcard $1$2)
 ALL_DEPS_DIRS = $(addprefix $(DEPS_DIR)/,$(BUILD_DEPS) $(DEPS))
 ALL_APPS_DIRS = $(wildcard $(CURDIR)/apps/*)
 .PHONY: app deps test-build
@@ -147,6 +148,37 @@ fn makefile_beside_a_rebar_config_gives_the_options_of_tests() {
     );
     let said = project.erlcast("test").transcript();
     assert!(said.contains("Failed: 1.") && said.ends_with("status 1\n"), "{said}");
+}
+
+#[test]
+fn makefile_says_which_suites_run_and_with_which_hooks() {
+    if !has("make") {
+        return;
+    }
+    let project = erlang_mk(
+        r#"
+        %%- Makefile
+        PROJECT = m
+        TEST_DIR = $(CURDIR)/checks
+        CT_SUITES = quick
+        CT_OPTS = -ct_hooks hook '[7]'
+        # Without a folder for logs the node gets no name, and so does not listen.
+        CT_LOGS_DIR =
+        include erlang.mk
+        %%- src/m.erl
+        -module(m).
+        %%- checks/hook.erl
+        -module(hook). -export([init/2]).
+        init(_, [Number]) -> {persistent_term:put(hooked, Number), none}.
+        %%- checks/quick_SUITE.erl
+        -module(quick_SUITE). -export([all/0, a/1]).
+        all() -> [a]. a(_) -> 7 = persistent_term:get(hooked).
+        %%- checks/slow_SUITE.erl
+        -module(slow_SUITE). -export([all/0, a/1]).
+        all() -> [a]. a(_) -> error(left_out).
+        "#,
+    );
+    assert_eq!(project.output("test"), "quick_SUITE\n  The case passed.\n");
 }
 
 #[test]

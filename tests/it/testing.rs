@@ -470,3 +470,17 @@ fn deterministic_modules_do_not_tell_where_they_were_built() {
     project.write("test/m_tests.erl", eunit_module("m_tests", body));
     assert_eq!(project.output("test").trim(), "Test passed.");
 }
+
+#[test]
+fn nodes_that_tests_start_have_the_projects_modules() {
+    let project = project("%%- priv/file\ntext");
+    // This node is reached through its standard streams, and so listens nowhere.
+    let body = r#"{ok, Peer, _} = peer:start_link(#{connection => standard_io, wait_boot => 60000}),
+        true = peer:call(Peer, code, add_path, [filename:dirname(code:which(m))], 60000),
+        plus = peer:call(Peer, m, sign, [1], 60000),
+        ok = peer:call(Peer, application, load, [m], 60000),
+        true = filelib:is_file(peer:call(Peer, code, priv_dir, [m], 60000) ++ "/file"),
+        peer:stop(Peer)"#;
+    project.write("test/a_SUITE.erl", suite("a_SUITE", body));
+    assert_eq!(project.shell("erlcast test").transcript(), "a_SUITE\n  The case passed.\n");
+}

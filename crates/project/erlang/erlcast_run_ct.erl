@@ -17,6 +17,7 @@ run(Selection, #{logs := Given, ct_configs := Configs, verbose := IsVerbose} = R
         ok -> ok;
         {error, Why} -> fail("cannot make `~ts`: ~ts", [Logs, file:format_error(Why)])
     end,
+    ok = code:add_pathsz([path(Folder) || Folder <- ?ERLCAST_CODE_PATH]),
     Console = filename:join(Logs, "ct.latest.log"),
     Hooks = proplists:get_value(ct_hooks, ?ERLCAST_OPTIONS, []) ++ [erlcast_run_ct_hook],
     Ours = [{auto_compile, false}, {logdir, Logs}, {ct_hooks, Hooks} | Selection]

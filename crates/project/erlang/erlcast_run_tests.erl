@@ -30,6 +30,7 @@ main([RequestFile, ReportFile]) ->
                  lists:foreach(fun start_if_carried/1, ?ERLCAST_STARTED),
                  configure([Entry || File <- ?ERLCAST_SYS_CONFIGS ++ SysConfigs,
                                      Entry <- sys_config(path(File))]),
+                 prepare_nodes(),
                  start_cover(),
                  {Verdict, Results} = ?ERLCAST_RUNNER:run(Request),
                  {Verdict, Results, coverage()}
@@ -116,6 +117,14 @@ consult(File, _) ->
 filled_in([Text]) -> Text;
 filled_in([Text, Variable]) -> Text ++ os:getenv(Variable, "");
 filled_in([Text, Variable, Default]) -> Text ++ os:getenv(Variable, Default).
+
+-ifdef(ERLCAST_NODE).
+prepare_nodes() ->
+    erlcast_run_nodes:prepare().
+-else.
+prepare_nodes() ->
+    ok.
+-endif.
 
 -ifdef(ERLCAST_COVERED).
 start_cover() ->

@@ -79,6 +79,10 @@ impl Config {
         Ok(self.entries.len() > before)
     }
 
+    pub(crate) fn push(&mut self, key: &str, value: Term) {
+        self.entries.push((key.into(), value));
+    }
+
     pub(crate) fn get(&self, key: &str) -> Option<&Term> {
         self.entries.iter().rev().find(|(it, _)| it == key).map(|(_, value)| value)
     }

@@ -6,7 +6,9 @@
 //! as macros. What the user picks reaches them in a file, so that another choice needs no build.
 
 mod common_test;
+mod ct_run;
 mod eunit;
+mod nodes;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -100,6 +102,10 @@ pub(crate) fn prepare(
     let output = folder.join("_build/test");
     let covered = covered_modules(layout);
 
+    if layout.config.is_for_make() && tests.framework == Framework::CommonTest {
+        let options = ct_run::options(reader, &layout.config);
+        layout.config.push("ct_opts", Term::list(options));
+    }
     let mut test_sources = TestSources::add_usual(reader, layout, tests.framework)?;
     let has_suites = common_test::has_suites(reader, layout);
     let Runner { modules, mut macros, options_key } = match tests.framework {
@@ -122,7 +128,12 @@ pub(crate) fn prepare(
         macros.push(("COVERED", Term::list(covered.into_iter().map(Term::Atom))));
         macros.push(("COVER_DATA", path_term(&export)));
     }
-    entry::add_modules(reader, layout, &[&[MAIN], modules].concat(), macros);
+    let mut modules = [&[MAIN], modules].concat();
+    if let Some(more) = nodes::macros(reader, layout, tests.framework, &output) {
+        modules.push(nodes::MODULE);
+        macros.extend(more);
+    }
+    entry::add_modules(reader, layout, &modules, macros);
 
     let cover_options = Term::list(layout.config.list("cover_opts").cloned());
     let min_coverage = cover_options.property("min_coverage").and_then(Term::as_int);

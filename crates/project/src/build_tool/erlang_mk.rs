@@ -33,6 +33,8 @@ const TARGET: &str = r#"erlcast-describe:
 	printf 'eunit_opts=%s\0' "$(subst ",\",$(EUNIT_OPTS))"; \
 	printf 'eunit_erl_opts=%s\0' $(EUNIT_ERL_OPTS); \
 	printf 'ct_run_args=%s\0' $(CT_OPTS); \
+	printf 'ct_logs=%s\0' "$(CT_LOGS_DIR)"; \
+	printf 'ct_left_out=%s\0' $(filter-out $(addsuffix _SUITE,$(CT_SUITES)),$(basename $(notdir $(call core_find,$(TEST_DIR)/,*_SUITE.erl)))); \
 	printf 'makefiles=%s\0' $(abspath $(filter-out %.d,$(MAKEFILE_LIST))); \
 	} >> "$(ERLCAST_ANSWER)"
 	@$(if $(IS_APP),,for app in $(ALL_APPS_DIRS); do \
@@ -165,6 +167,13 @@ impl<'a> Variables<'a> {
         let eunit = term("EUNIT_OPTS", &format!("[{}]", self.word("eunit_opts")))?;
         let ct_run = Term::list(self.words("ct_run_args").iter().copied().map(Term::string));
         let mut settings = vec![pair("eunit_opts", eunit), pair("ct_run_args", ct_run)];
+        // The suites that run could not stay true while modules come and go, as those that do not can.
+        let left_out = self.words("ct_left_out").iter().copied().map(Term::atom);
+        settings.push(pair("ct_left_out", Term::list(left_out)));
+        if let Some(folder) = self.words("ct_logs").first() {
+            settings.push(pair("ct_logs", Term::string(folder)));
+            settings.push(pair("ct_node", Term::atom(format!("ct_{}", self.word("name")))));
+        }
         if !name.is_empty() {
             settings.push(pair("escript_name", Term::string(name)));
         }

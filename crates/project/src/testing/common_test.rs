@@ -55,7 +55,7 @@ pub(super) fn runner(
         let warning = "`cover` in `ct_opts` has no effect, as under rebar3: use `--cover`";
         sources.warnings.push(warning.into());
     }
-    let is_ours = ["auto_compile", "cover", "include", "logdir", "sys_config"];
+    let is_ours = ["auto_compile", "code_path", "cover", "include", "logdir", "sys_config"];
     options.retain(|option| !is_among(option, &SELECTORS) && !is_among(option, &is_ours));
     if is_given {
         options.retain(|option| !is_among(option, &["group", "testcase"]));
@@ -67,12 +67,16 @@ pub(super) fn runner(
         *option = pair("ct_hooks", Term::list(kept.cloned()));
     }
 
-    let logs = option_paths(layout, "ct_opts", "logdir").pop().unwrap_or(output.join("logs"));
+    let usual_logs = layout.config.get("ct_logs").and_then(Term::to_text);
+    let usual_logs = usual_logs.map_or(output.join("logs"), |name| layout.folder.join(name));
+    let logs = option_paths(layout, "ct_opts", "logdir").pop().unwrap_or(usual_logs);
+    let code_path = option_paths(layout, "ct_opts", "code_path");
     let suites = layout.inputs.iter().filter(|source| is_named_as_suite(source));
     let macros = vec![
         ("SUITES", Term::list(suites.map(|source| path_term(&place(layout, source))))),
         ("SELECTION", selection),
         ("OPTIONS", Term::list(options)),
+        ("CODE_PATH", Term::list(code_path.iter().map(|folder| path_term(folder)))),
         ("LOGS", path_term(&logs)),
     ];
     Ok(Runner { modules: MODULES, macros, options_key: "ct_opts" })
@@ -123,6 +127,8 @@ impl Choice {
                 sources.folders.iter().any(|it| !it.is_usual && it.modules.contains(source))
             };
             modules.extend(layout.inputs.iter().filter(|source| !is_extra(source)).cloned());
+            let left_out: Vec<_> = layout.config.names("ct_left_out").collect();
+            modules.retain(|source| !left_out.contains(&stem(source)));
         }
         let suites = modules.iter().filter(|source| is_suite(reader, source));
         let suites: Vec<_> = suites.map(|source| place(layout, source)).collect();

@@ -61,13 +61,21 @@ impl TestSources {
             let current = Term::string(&absolute(Path::new("")).to_string_lossy());
             layout.applications[own.index].options.push(pair("absolute_source", current));
             let mut entries = extra_folders(&own.config);
-            if entries.iter().all(|(name, _)| name != "test") {
-                let depth = if own.config.is_for_make() { Depth::All } else { usual_depth };
-                entries.push(("test".into(), depth));
+            // make names its one folder of tests, whatever that is called.
+            let is_make = own.config.is_for_make() && !entries.is_empty();
+            if !is_make && entries.iter().all(|(name, _)| name != "test") {
+                entries.push(("test".into(), usual_depth));
             }
             for (name, depth) in entries {
                 let folder = layout.applications[own.index].folder.join(&name);
-                sources.add(reader, layout, Some(&own), &folder, depth, name == "test")?;
+                sources.add(
+                    reader,
+                    layout,
+                    Some(&own),
+                    &folder,
+                    depth,
+                    is_make || name == "test",
+                )?;
             }
         }
         Ok(sources)
