@@ -28,6 +28,16 @@ fn named_module_is_open_to_any_name() {
 }
 
 #[test]
+fn module_that_many_clauses_choose_is_open() {
+    let clauses: String = (0..80).map(|number| format!("pick(k{number}) -> ordsets; ")).collect();
+    let project = program(
+        &format!("-export([pick/1]). {clauses} pick(other) -> sets."),
+        "(pick(id(list_to_atom(\"k7\")))):from_list([b, a])",
+    );
+    assert_eq!(project.output("run m.erl -O0 --closed"), "[a,b]");
+}
+
+#[test]
 fn natives_and_operators_are_reached_dynamically() {
     let calls = "[{'+', [1, 2]}, {is_atom, [a]}, {length, [[a]]}, {'<', [2, 1]}]";
     let project = program("", &format!("[apply(erlang, F, A) || {{F, A}} <- id({calls})]"));

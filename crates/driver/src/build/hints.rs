@@ -41,6 +41,8 @@ const HINTS: &[Hint] = &[
     Hint::Rare(&["global*", "inet_db", "logger_server", "logger_sup", "logger_proxy", "rpc"]),
     Hint::Rare(&["erl_erts_errors", "erl_stdlib_errors", "erl_kernel_errors"]),
     Hint::Rare(&["logger_simple_h", "logger_handler_watcher", "error_logger*"]),
+    // Large ASN.1 modules that `public_key` names, and that no handshake needs.
+    Hint::Rare(&["CryptographicMessage*", "EnrollmentMessage*", "OCSP-*", "PKCS-10", "PKIXC*"]),
     Hint::Callback(&["inet_tcp", "inet_udp", "inet6_tcp", "inet6_udp"]),
     Hint::Callback(&["local_tcp", "local_udp"]),
     Hint::Callback(&["logger_std_h", "logger_h_common", "logger_formatter"]),
@@ -64,6 +66,11 @@ const HINTS: &[Hint] = &[
     Hint::Inert(&["erlcast_boot", "erlcast_files", "init", "ssl_crl_cache:http_lookup/4"]),
     Hint::Delegates(&["file:call/2"], &["file_server:handle_call/3", "gen:reply/2"]),
     Hint::Delegates(&["logger_backend:log_allowed/3"], HANDLERS),
+    // For each record, `ssl` asks logger, which is otherwise rare, whether to log it.
+    Hint::Delegates(
+        &["ssl_logger:debug/4"],
+        &["logger:compare_levels/2", "logger_config:level_to_int/1"],
+    ),
     Hint::Unlikely(&["io:io_request/2"]),
     Hint::Delegates(&["io:write/1", "io:write/2"], &["io_lib:write/1"]),
     Hint::Delegates(&["io:fread/2", "io:fread/3"], &["io_lib:fread/3"]),
@@ -96,6 +103,8 @@ const HINTS: &[Hint] = &[
         &["inets_app:start/2"],
         &["inets:start/2", "httpc:request/5", "httpc:set_options/2"],
     ),
+    Hint::Implies(&["ssh_acceptor"], &["gen_tcp:accept/2"]),
+    Hint::Implies(&["ssh_cli:start_exec_shell/3"], &["group"]),
     Hint::Implies(&["erlcast_kernel:start/0"], KERNEL),
 ];
 

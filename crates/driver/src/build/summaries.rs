@@ -139,7 +139,14 @@ impl Uses {
                 block.callees().for_each(|callee| uses.callee(callee));
                 for inst in block.all_insts() {
                     match &inst.op {
-                        Op::MapGet | Op::Line(_) => continue,
+                        Op::Line(_) => continue,
+                        // Keys are only compared. Clauses that give constants become such a table.
+                        Op::MapGet => {
+                            if let Some(Term::Map(table)) = body.constant(inst.args[0]) {
+                                table.iter().for_each(|(_, value)| uses.constant(value));
+                            }
+                            continue;
+                        }
                         Op::Native(native)
                             if (native.module, native.name) == (INTERNAL, "lookup") =>
                         {
