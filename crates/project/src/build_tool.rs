@@ -12,6 +12,7 @@ mod rebar3;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::{env, fs, io};
 
 use erlcast_term::{Atom, Term, etf};
@@ -91,6 +92,8 @@ impl Query<'_> {
 struct Tool<'a> {
     name: &'static str,
     program: PathBuf,
+    /// The project's main file, as it was before the tool ran.
+    configuration: Arc<[u8]>,
     query: Query<'a>,
 }
 
@@ -118,7 +121,8 @@ impl<'a> Tool<'a> {
         // Many projects have a copy of their tool.
         let folders = env::split_paths(&path).chain([openable(query.folder).to_owned()]);
         let program = folders.map(|folder| folder.join(name)).find(|path| is_executable(path))?;
-        Some(Tool { name, program: std::path::absolute(program).ok()?, query })
+        let configuration = reader.bytes(file).unwrap_or_default();
+        Some(Tool { name, program: std::path::absolute(program).ok()?, configuration, query })
     }
 
     /// The answer that `work` gets of the tool, from the cache while its inputs are unchanged.
@@ -134,7 +138,8 @@ impl<'a> Tool<'a> {
         let otp = reader.host.otp().map(|otp| (otp.root(), otp.version()));
         let question = (&self.program, otp, &whole, purpose, sources.profiles, sources.ignored);
         let question = format!("{} {question:?}", env!("CARGO_PKG_VERSION"));
-        let key = [recipe.as_bytes(), question.as_bytes()];
+        // Inputs are stamped afterwards, which would hide an edit that is made while the tool runs.
+        let key = [recipe.as_bytes(), question.as_bytes(), &self.configuration];
 
         let (answer, stamps) = match recall(reader, &key) {
             Some(kept) => kept,

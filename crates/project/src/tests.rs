@@ -158,7 +158,7 @@ fn mistakes_are_named() {
         PROGRAM,
         &[("gleam.toml", "")],
         expect![[r#"
-            `.` has not been built: that needs gleam, which is not on the PATH
+            `.` has not been built: run `gleam build`, or put gleam on the PATH
         "#]],
     );
     check(

@@ -45,7 +45,7 @@ pub(super) fn describe(reader: &mut Reader, query: Query) -> Result<Description,
     let Some(folders) = stores.iter().find_map(|store| packages_in(reader, store)) else {
         let folder = openable(query.folder).display();
         return Err(Error::Input(format!(
-            "`{folder}` has not been built: that needs gleam, which is not on the PATH"
+            "`{folder}` has not been built: run `gleam build`, or put gleam on the PATH"
         )));
     };
     let description = describe_packages(reader, &folders, query.purpose)?;
