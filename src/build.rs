@@ -119,7 +119,8 @@ impl Build {
         let target = Target::host();
         let target = target.ok_or_else(|| Error::Setup("this machine is not a target".into()))?;
         let cache = self.cache.map_or_else(Cache::find, |folder| Cache::at(&folder))?;
-        let mut db = Database::new(Some(Otp::find()?), Some(cache));
+        let otp = Otp::find()?.with_elixir_for(&self.settings.inputs, &self.settings.code_path)?;
+        let mut db = Database::new(Some(otp), Some(cache));
         self.settings.passes = opt::Passes::all(target.word());
         let goal = Goal::Program { main: self.main };
         let mut request = Request::new(target);

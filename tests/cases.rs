@@ -3,7 +3,7 @@
 //! `NAME.erl` with `NAME.out` is built and run in an empty folder. It must print `NAME.out` and end
 //! with the status in `NAME.status`, or 0; `NAME.stdin` is its input. `NAME.erl` with `NAME.diag` is
 //! checked, and must get the lines and severities listed there. A folder `NAME/` holds a case's
-//! headers and further modules.
+//! headers and further modules. `NAME.ex` is the same in Elixir.
 //!
 //! With `ERLCAST_TEST_VALGRIND` set, each program runs under valgrind, which must find nothing.
 
@@ -15,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use erlcast::project::Otp;
+use erlcast::project::{Elixir, Otp};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::process::{erlcast, finish};
@@ -34,9 +34,11 @@ const DEFAULT: Variant =
     Variant { name: "", flags: &[], environment: &[], folders: &[], is_interpreted: false };
 
 /// The folders whose subject is the runtime, and which reach too much of OTP to be worth compiling.
-const WITHOUT_DEFAULT: &[&str] = &["sockets", "tls"];
+const WITHOUT_DEFAULT: &[&str] = &["elixir", "sockets", "tls"];
 
 const VARIANTS: &[Variant] = &[
+    Variant { name: "O0", flags: &["-O0"], folders: &["elixir"], ..DEFAULT },
+    Variant { name: "O2", folders: &["elixir/protocols_structs"], ..DEFAULT },
     Variant {
         name: "O0",
         flags: &["-O0"],
@@ -110,6 +112,7 @@ const VARIANTS: &[Variant] = &[
 
 fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let has_elixir = Elixir::find().is_ok();
     let mut trials = Vec::new();
     for case in sources(&root, true) {
         let name = case.strip_prefix(&root).unwrap().with_extension("");
@@ -120,7 +123,9 @@ fn main() -> ExitCode {
                 has_default.then_some(&DEFAULT).into_iter().chain(VARIANTS.iter().filter(applies))
             {
                 let (case, name) = (case.clone(), format!("{} {}", name.display(), variant.name));
-                trials.push(Trial::test(name.trim_end(), move || run(&case, variant)));
+                let lacks_elixir = case.extension().is_some_and(|it| it == "ex") && !has_elixir;
+                let trial = Trial::test(name.trim_end(), move || run(&case, variant));
+                trials.push(trial.with_ignored_flag(lacks_elixir));
             }
         } else if case.with_extension("diag").exists() {
             trials.push(Trial::test(name.display().to_string(), move || check(&case)));
@@ -129,11 +134,11 @@ fn main() -> ExitCode {
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-/// The `.erl` files in `folder`, sorted.
+/// The `.erl` and `.ex` files in `folder`, sorted.
 fn sources(folder: &Path, is_deep: bool) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
-        if path.extension().is_some_and(|it| it == "erl") {
+        if path.extension().is_some_and(|it| it == "erl" || it == "ex") {
             found.push(path);
         } else if is_deep {
             found.extend(sources(&path, true));

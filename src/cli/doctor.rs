@@ -3,7 +3,7 @@
 use erlcast::codegen::{Target, llvm_version};
 use erlcast::db::Cache;
 use erlcast::driver::{Error, Linker};
-use erlcast::project::Otp;
+use erlcast::project::{Elixir, Otp};
 
 use super::terminal;
 
@@ -18,6 +18,13 @@ pub(super) fn run() -> Result<(), Error> {
             Otp::find()
                 .map_err(Error::from)
                 .map(|otp| format!("{} in {}", otp.version(), otp.root().display())),
+        ),
+        (
+            "Elixir",
+            Ok(match Elixir::find() {
+                Ok(elixir) => format!("{} in {}", elixir.version(), elixir.root().display()),
+                Err(_) => "none that can be used, which only programs in Elixir need".into(),
+            }),
         ),
         ("linker", Linker::find().and_then(|linker| linker.check().map(|()| linker.to_string()))),
         (

@@ -18,7 +18,7 @@ use erlcast::term::{Atom, Term};
 /// What to read, and how to talk about it.
 #[derive(Args)]
 pub(super) struct Sources {
-    /// Source files, escripts, .beam files or folders [default: the project in this folder]
+    /// Erlang or Elixir files, escripts, .beam files or folders [default: the project in this folder]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Look for headers in DIR too
@@ -32,7 +32,7 @@ pub(super) struct Sources {
     code_path: Vec<PathBuf>,
     /// Apply the project's profile NAME, as `rebar3 as NAME` does
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    profile: Vec<Atom>,
+    pub(super) profile: Vec<Atom>,
     /// Go on without a SETTING of the project that erlcast cannot honour, as its error names it
     #[arg(long, value_name = "SETTING", value_delimiter = ',')]
     ignore: Vec<Atom>,

@@ -31,7 +31,8 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn new(sources: &Sources, program: &Program, goal: Goal) -> Result<Session, Error> {
         let (settings, request) = options::interpret(sources, program)?;
-        let db = Database::new(Some(Otp::find()?), Some(Cache::find()?));
+        let otp = Otp::find()?.with_elixir_for(&settings.inputs, &settings.code_path)?;
+        let db = Database::new(Some(otp), Some(Cache::find()?));
         let workspace = Workspace::new(settings, goal);
         let compiler = Compiler::new(db, sources.jobs.map_or(0, usize::from))?;
         let &Sources { message_format: format, timings, watch, .. } = sources;

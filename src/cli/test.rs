@@ -1,6 +1,7 @@
 //! `erlcast test`.
 
 mod coverage;
+mod ex_unit;
 mod junit;
 mod report;
 
@@ -34,6 +35,9 @@ pub(super) struct Test {
     output: Output,
     #[command(flatten)]
     program: Program,
+    /// Arguments of `mix test`, for ExUnit
+    #[arg(last = true, value_name = "ARGUMENT")]
+    mix_arguments: Vec<String>,
 }
 
 /// Which tests run, and in what surroundings.
@@ -102,6 +106,12 @@ impl Test {
     }
 
     fn run_all(&self, session: &mut Session, frameworks: &[Framework]) -> Result<(), Error> {
+        if plan(session).is_ex_unit {
+            return self.run_ex_unit(session);
+        }
+        if !self.mix_arguments.is_empty() {
+            return Err(Error::Input("the arguments after `--` are for ExUnit".into()));
+        }
         let mut reports = Vec::new();
         let mut coverage = Coverage::default();
         let mut warnings = Vec::new();

@@ -8,6 +8,7 @@ mod clock;
 mod command_line;
 mod debugging;
 mod dump;
+mod elixir;
 mod embedding;
 mod escripts;
 mod faults;

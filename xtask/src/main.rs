@@ -32,7 +32,7 @@ usage: cargo xtask COMMAND
   soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
   dist [--compiler FILE] [--output DIR]
                             Make a tarball and a Debian package, of a release build unless one is named
-  lint-erlang               Compile the shipped Erlang modules with erlc, warnings denied
+  lint-erlang               Compile the shipped Erlang with warnings denied, and check the format of the Elixir
   otp-check [APP...]        Take the installed OTP, or some applications of it, through the compiler
 ";
 
@@ -86,7 +86,9 @@ fn run_program(arguments: &[OsString]) -> Result<ExitCode> {
 fn test(arguments: &[OsString]) -> Result {
     let otp = setup::all()?;
     setup::for_tests();
-    run(cargo("test").arg("--workspace").args(CHECKED).args(arguments).env("ERLCAST_OTP", otp))
+    let mut test = cargo("test");
+    test.arg("--workspace").args(CHECKED).args(arguments);
+    run(test.env("ERLCAST_OTP", otp).env("ERLCAST_ELIXIR", setup::elixir()?))
 }
 
 /// Users get the compiler as rustc optimises it fully, which has miscompiled code that was right at
@@ -96,6 +98,7 @@ fn test_release(arguments: &[OsString]) -> Result {
     setup::for_tests();
     let mut test = cargo("test");
     test.args(["--release", "--package", "erlcast"]).args(arguments).env("ERLCAST_OTP", otp);
+    test.env("ERLCAST_ELIXIR", setup::elixir()?);
     // A release build has the checkers of the IR and of frames off unless it is asked.
     run(test.env("ERLCAST_VERIFY", "1"))
 }

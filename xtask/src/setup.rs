@@ -127,9 +127,7 @@ pub(crate) fn otp() -> Result<PathBuf> {
             false => Err(format!("ERLCAST_OTP: `{}` has no `bin/erl` of OTP 29", folder.display())),
         };
     }
-    let data = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let data = data.or_else(|| Some(env::home_dir()?.join(".local/share")));
-    let own = data.ok_or("there is no home folder: set ERLCAST_OTP")?.join("erlcast/otp-29");
+    let own = own_folder("otp-29").ok_or("there is no home folder: set ERLCAST_OTP")?;
     let erl = which("erl").and_then(|erl| erl.canonicalize().ok());
     let on_path = erl.and_then(|erl| Some(erl.parent()?.parent()?.to_owned()));
     if let Some(folder) = on_path.into_iter().chain([own.clone()]).find(|it| is_otp_29(it)) {
@@ -137,9 +135,7 @@ pub(crate) fn otp() -> Result<PathBuf> {
     }
 
     let steps = format!("    micromamba create -y -p {} -c conda-forge erlang=29", own.display());
-    let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    let found = ["micromamba", "mamba", "conda"].into_iter().filter_map(which).chain(named).next();
-    let Some(conda) = found else {
+    let Some(mut create) = conda_create(&own) else {
         return Err(format!(
             "OTP 29 was not found, nor micromamba, mamba or conda to install it with. Install \
              micromamba (https://mamba.readthedocs.io) and run\n{steps}\n\
@@ -147,11 +143,7 @@ pub(crate) fn otp() -> Result<PathBuf> {
         ));
     };
     eprintln!("Installing OTP 29 from conda-forge into {}", own.display());
-    let mut create = Command::new(conda);
-    create.args(["create", "--yes", "--quiet", "--prefix"]).arg(&own);
-    create.args(["--override-channels", "--channel", "conda-forge", "erlang=29"]);
-    // Standard output belongs to the program that may be run next.
-    match run(create.stdout(io::stderr())) {
+    match run(create.arg("erlang=29")) {
         Ok(()) if is_otp_29(&own) => Ok(own),
         _ => Err(format!("OTP 29 could not be installed. Run\n{steps}")),
     }
@@ -162,4 +154,37 @@ fn is_otp_29(folder: &Path) -> bool {
     let roots = erl.ancestors().nth(2).map(Path::to_owned).into_iter();
     erl.is_file()
         && roots.chain([folder.join("lib/erlang")]).any(|root| root.join("releases/29").is_dir())
+}
+
+/// Looks where the compiler does, and otherwise installs Elixir. Returns the folder that has its
+/// `bin/elixir`.
+pub(crate) fn elixir() -> Result<PathBuf> {
+    if let Some(folder) = env::var_os("ERLCAST_ELIXIR").filter(|it| !it.is_empty()) {
+        return std::path::absolute(folder).map_err(|error| error.to_string());
+    }
+    let own = own_folder("elixir").ok_or("there is no home folder: set ERLCAST_ELIXIR")?;
+    if !own.join("bin/elixir").is_file() {
+        let missing = "there is no micromamba to install Elixir with: set ERLCAST_ELIXIR";
+        let mut create = conda_create(&own).ok_or(missing)?;
+        eprintln!("Installing Elixir from conda-forge into {}", own.display());
+        // It runs on erlcast's OTP.
+        run(create.args(["--no-deps", "elixir=1.19.5"]))?;
+    }
+    Ok(own)
+}
+
+fn own_folder(name: &str) -> Option<PathBuf> {
+    let data = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    Some(data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("erlcast").join(name))
+}
+
+/// The command that installs packages of conda-forge in `prefix`, but for their names.
+fn conda_create(prefix: &Path) -> Option<Command> {
+    let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let mut found = ["micromamba", "mamba", "conda"].into_iter().filter_map(which).chain(named);
+    let mut create = Command::new(found.next()?);
+    create.args(["create", "--yes", "--quiet", "--prefix"]).arg(prefix);
+    // Standard output belongs to the program that may be run next.
+    create.args(["--override-channels", "--channel", "conda-forge"]).stdout(io::stderr());
+    Some(create)
 }

@@ -16,8 +16,15 @@ main([Command | Words]) when Command =:= "remote_console"; Command =:= "remote";
                              Command =:= "pid"; Command =:= "stop" ->
     remote(Command, Words, connect());
 main(_) ->
+    configure(),
     lists:foreach(fun load/1, ?ERLCAST_APPLICATIONS),
     lists:foreach(fun start/1, ?ERLCAST_APPLICATIONS).
+
+-ifdef(ERLCAST_ELIXIR).
+configure() -> erlcast_run_config:provide().
+-else.
+configure() -> ok.
+-endif.
 
 %% The names in the configuration, which count as if the code had them.
 -spec names() -> [atom() | function()].

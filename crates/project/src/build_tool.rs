@@ -6,6 +6,7 @@
 mod erlang_mk;
 mod gleam;
 mod inputs;
+mod mix;
 mod plain;
 mod rebar3;
 
@@ -25,7 +26,7 @@ use crate::config::pair;
 use crate::description::{Description, listed};
 use crate::reader::Reader;
 use crate::system::openable;
-use crate::{Error, Goal, Sources, private, vm};
+use crate::{Error, Goal, Host, Otp, Sources, private, vm};
 
 /// The variable that tells a hook which project's tool it runs under.
 const PREPARING: &str = "ERLCAST_PREPARING";
@@ -51,6 +52,11 @@ pub(crate) struct Query<'a> {
 
 /// Describes a project, by its tool unless it is so plain that the tool has nothing to add.
 pub(crate) fn describe(reader: &mut Reader, query: Query) -> Result<Description, Error> {
+    if let Some(elixir) = reader.host.otp().and_then(Otp::elixir)
+        && crate::elixir::is_mix_project(query.folder)
+    {
+        return mix::describe(reader, query, elixir);
+    }
     if reader.bytes(&query.folder.join("gleam.toml")).is_some() {
         return gleam::describe(reader, query);
     }
@@ -207,16 +213,10 @@ impl<'a> Tool<'a> {
 impl Session<'_> {
     /// The tool, in the project's folder and on erlcast's OTP.
     fn command(&self) -> Command {
-        let host = self.reader.host;
         let folder = openable(self.tool.query.folder);
-        let mut command = Command::new(&self.tool.program);
+        let mut command = command_on_otp(self.reader.host, &self.tool.program);
         command.current_dir(folder).stdin(Stdio::null());
         command.env(PREPARING, folder.canonicalize().unwrap_or_default());
-        let path = host.variable("PATH").unwrap_or_default();
-        let otp = host.otp().map(|otp| otp.root().join("bin"));
-        if let Ok(path) = env::join_paths(otp.into_iter().chain(env::split_paths(&path))) {
-            command.env("PATH", path);
-        }
         command
     }
 
@@ -255,6 +255,17 @@ impl Session<'_> {
         }
         Error::Input(message)
     }
+}
+
+/// A command for `program` that finds erlcast's OTP before any other.
+pub(crate) fn command_on_otp(host: &dyn Host, program: &Path) -> Command {
+    let mut command = Command::new(program);
+    let path = host.variable("PATH").unwrap_or_default();
+    let otp = host.otp().map(|otp| otp.root().join("bin"));
+    if let Ok(path) = env::join_paths(otp.into_iter().chain(env::split_paths(&path))) {
+        command.env("PATH", path);
+    }
+    command
 }
 
 fn recall(reader: &Reader, key: &[&[u8]]) -> Option<(Term, Stamps)> {

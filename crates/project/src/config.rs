@@ -97,6 +97,10 @@ impl Config {
         self.list(key).filter_map(|entry| name(head(entry)))
     }
 
+    pub(crate) fn set(&mut self, key: &str, value: Term) {
+        self.entries.push((key.into(), value));
+    }
+
     /// Puts what applications inherit of an umbrella's configuration, and of its profiles, before
     /// this one's own.
     pub(crate) fn inherit(&mut self, umbrella: &Config) {

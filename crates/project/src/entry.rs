@@ -13,7 +13,7 @@ use crate::layout::Layout;
 use crate::reader::Reader;
 use crate::release::{self, Configuration, Service, Wish};
 use crate::script::{self, Script};
-use crate::{Application, Error, Goal, Sources, Start, testing};
+use crate::{Application, Error, Goal, Sources, Start, elixir, testing};
 
 /// The folder that the modules appear to lie in.
 const FOLDER: &str = "<entry>";
@@ -41,6 +41,9 @@ impl Entry {
         sources: Sources,
         goal: &Goal,
     ) -> Result<Entry, Error> {
+        if let Some(start) = elixir::entry::install(reader, layout, sources, goal)? {
+            return Ok(Entry::Own(start));
+        }
         Ok(match (goal, layout.gleam.clone()) {
             (Goal::Program { main }, Some(package)) => {
                 // Gleam writes `a/b` for the module `a@b`.
@@ -67,6 +70,7 @@ impl Entry {
             (Goal::Service { release, applications, config }, _) => {
                 let wish =
                     Wish { release: release.as_ref(), applications, config: config.as_deref() };
+                elixir::entry::refuse_scripts(reader, layout);
                 Entry::Service(release::service(reader, layout, sources, wish)?)
             }
             (Goal::Shell { applications, config }, _) => {
@@ -116,13 +120,16 @@ impl Entry {
             }
             Entry::Service(service) => {
                 launch = service.launch.clone();
-                let macros = vec![
+                let mut macros = vec![
                     ("NAME", Term::string(&launch.name)),
                     ("VERSION", Term::string(&launch.version)),
                     ("FOLDER", Term::string(RELEASE_FOLDER)),
                     ("APPLICATIONS", service.applications.clone()),
                     ("NAMES", service.names.clone()),
                 ];
+                if elixir::entry::configure_service(reader, layout, &launch.name) {
+                    macros.push(("ELIXIR", Term::boolean(true)));
+                }
                 let text = include_str!("../erlang/erlcast_run_service.erl");
                 ("erlcast_run_service", text, Some(&service.launch.name), macros)
             }

@@ -9,7 +9,7 @@ use crate::config::{self, Config};
 use crate::description::{Description, Member, Need};
 use crate::reader::{Reader, extension, stem};
 use crate::system::entries;
-use crate::{Application, Error, Sources, application};
+use crate::{Application, Error, Otp, Sources, application, elixir};
 
 /// The inputs, with each folder replaced by its modules.
 #[derive(Default)]
@@ -36,6 +36,10 @@ pub(crate) struct Own {
 
 /// Whether `folder` has the marks of a project, and not only some modules.
 pub fn is_project(folder: &Path) -> bool {
+    folder.join("mix.exs").is_file() || is_erlang_project(folder)
+}
+
+pub(crate) fn is_erlang_project(folder: &Path) -> bool {
     let marks = ["rebar.config", "rebar.config.script", "erlang.mk", "gleam.toml"];
     let sources = entries(&folder.join("src"));
     let makefile = Some(folder.join("Makefile")).filter(|it| it.is_file());
@@ -82,6 +86,12 @@ impl Layout {
             }
         }
 
+        if let Some(elixir) = reader.host.otp().and_then(Otp::elixir)
+            && layout.config.get("elixir").is_none()
+        {
+            elixir::loose::compile(reader, &mut layout, elixir, sources, purpose)?;
+        }
+
         // One input may be what another depends on.
         for member in &dependencies {
             if layout.applications.iter().all(|known| known.name != member.name()) {
@@ -118,6 +128,9 @@ impl Layout {
             )));
         }
         self.inputs.push(path.to_owned());
+        if elixir::is_source(path) {
+            return Ok(());
+        }
         let mut options = application::environment_options(reader)?;
         options.extend(tests.then(|| config::pair("d", Term::atom("TEST"))));
         if !options.is_empty() {

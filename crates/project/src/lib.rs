@@ -1,4 +1,4 @@
-//! What erlcast compiles: the installed OTP, and rebar3, erlang.mk and Gleam projects.
+//! What erlcast compiles: the installed OTP, and rebar3, erlang.mk, Gleam and Mix projects.
 //!
 //! This crate has a project's own build tool fetch and compile the dependencies and describe the
 //! rest, and runs on OTP's own VM the steps of a build that are Erlang programs. It knows nothing of
@@ -22,6 +22,7 @@ mod build_tool;
 mod config;
 mod contents;
 mod description;
+mod elixir;
 mod entry;
 mod error;
 mod host;
@@ -43,6 +44,7 @@ mod vm;
 
 pub use application::Application;
 pub use contents::{Contents, Goal, Sources, Start, Survey, read, survey};
+pub use elixir::{Elixir, elixir_forms};
 pub use error::Error;
 pub use host::{Disk, Host};
 pub use layout::is_project;

@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use erlcast_term::Atom;
 
-use crate::Error;
 use crate::system::{entries, programs, user_folder};
+use crate::{Elixir, Error, elixir};
 
 const RELEASE: &str = "29";
 
@@ -23,6 +23,7 @@ pub struct Otp {
     applications: BTreeMap<Atom, PathBuf>,
     /// The application of each module.
     modules: BTreeMap<Atom, Atom>,
+    elixir: Option<Elixir>,
 }
 
 impl Otp {
@@ -67,24 +68,49 @@ impl Otp {
             return Err(format!("`{}` is OTP {version}", root.display()));
         }
 
-        let mut versions = entries(&root.join("lib"));
+        let (applications, modules) = Default::default();
+        let mut otp = Otp { root, version, applications, modules, elixir: None };
+        otp.add_applications(&otp.root.join("lib"));
+        match ["erlang", "lists", "file"].iter().find(|&&name| !otp.modules.contains_key(name)) {
+            Some(name) => Err(format!("`{}` lacks `{name}.beam`", otp.root.display())),
+            None => Ok(otp),
+        }
+    }
+
+    /// Adds the newest version of each application in `library`.
+    fn add_applications(&mut self, library: &Path) {
+        let mut versions = entries(library);
         versions.sort_by_cached_key(|name| numbers(name));
-        let applications: BTreeMap<Atom, PathBuf> = versions
+        let newest: BTreeMap<Atom, PathBuf> = versions
             .iter()
-            .map(|name| {
-                (name.split('-').next().unwrap_or(name).into(), root.join("lib").join(name))
-            })
+            .map(|name| (name.split('-').next().unwrap_or(name).into(), library.join(name)))
             .collect();
-        let mut modules = BTreeMap::new();
-        for (application, folder) in &applications {
+        for (application, folder) in newest {
             let files = entries(&folder.join("ebin"));
             let names = files.iter().filter_map(|file| file.strip_suffix(".beam"));
-            modules.extend(names.map(|name| (name.into(), application.clone())));
+            self.modules.extend(names.map(|name| (name.into(), application.clone())));
+            self.applications.insert(application, folder);
         }
-        match ["erlang", "lists", "file"].iter().find(|&&name| !modules.contains_key(name)) {
-            Some(name) => Err(format!("`{}` lacks `{name}.beam`", root.display())),
-            None => Ok(Otp { root, version, applications, modules }),
+    }
+
+    /// The same, with Elixir's applications among its own if a program of these `inputs` and this
+    /// `code_path` has any Elixir in it.
+    pub fn with_elixir_for(
+        mut self,
+        inputs: &[PathBuf],
+        code_path: &[PathBuf],
+    ) -> Result<Otp, Error> {
+        if elixir::is_needed(inputs, code_path) {
+            let elixir = Elixir::find()?;
+            self.add_applications(&elixir.root().join("lib"));
+            self.elixir = Some(elixir);
         }
+        Ok(self)
+    }
+
+    /// The Elixir whose applications it has, if any.
+    pub fn elixir(&self) -> Option<&Elixir> {
+        self.elixir.as_ref()
     }
 
     /// What `code:root_dir/0` returns.
@@ -105,6 +131,11 @@ impl Otp {
     /// The folder of an application, which has `ebin` and perhaps `include` and `src`.
     pub fn application_folder(&self, application: &str) -> Option<&Path> {
         self.applications.get(application).map(PathBuf::as_path)
+    }
+
+    /// Each application and its folder.
+    pub fn applications(&self) -> impl Iterator<Item = (&Atom, &Path)> {
+        self.applications.iter().map(|(name, folder)| (name, folder.as_path()))
     }
 
     /// The application that a module belongs to.

@@ -110,7 +110,7 @@ fn split_header(bytes: &[u8]) -> (&[u8], &[u8]) {
     (arguments, body)
 }
 
-fn launch(reader: &Reader, setting: &str, file: &Path, arguments: &str) -> Launch {
+pub(crate) fn launch(reader: &Reader, setting: &str, file: &Path, arguments: &str) -> Launch {
     let words: Vec<_> = arguments.split_ascii_whitespace().map(String::from).collect();
     // A refusal is an error, unless the user has asked to go on without the setting.
     let arguments =

@@ -57,6 +57,9 @@ pub struct TestPlan {
     pub folder: PathBuf,
     /// The folder for the results of coverage.
     pub cover_folder: PathBuf,
+    /// Whether they are ExUnit's. The program then takes the arguments of `mix test`, and its status
+    /// is the result.
+    pub is_ex_unit: bool,
     /// Whether there is anything for Common Test to run.
     pub has_suites: bool,
     /// Whether EUnit is told what to run, and so may run more than the functions that are named as
@@ -140,6 +143,7 @@ pub(crate) fn prepare(
     let plan = TestPlan {
         folder,
         cover_folder,
+        is_ex_unit: false,
         has_suites,
         lists_eunit_tests: layout.config.list("eunit_tests").next().is_some(),
         min_coverage: min_coverage.map_or(0, |percent| percent.clamp(0, 100) as u8),
@@ -195,7 +199,7 @@ fn path_term(path: &Path) -> Term {
 }
 
 /// A form of `path` that does not depend on how it was written.
-fn absolute(path: &Path) -> PathBuf {
+pub(crate) fn absolute(path: &Path) -> PathBuf {
     let path = openable(path);
     // To drop a `..` takes the disk, since the name before it may be a link.
     let has_parent = path.iter().any(|part| part == "..");

@@ -42,6 +42,16 @@ pub fn read_module(file: FileId, bytes: &[u8]) -> Result<Module, Error> {
     Ok(module)
 }
 
+/// Whether the debug information in a file is for Elixir's compiler to translate.
+pub fn is_from_elixir(bytes: &[u8]) -> bool {
+    matches!(read_module(FileId(0), bytes), Err(error) if error.is_elixir())
+}
+
+/// Reads a list of forms in the external format, as another language's compiler gives them.
+pub fn read_forms(file: FileId, bytes: &[u8]) -> Result<Module, Error> {
+    abstract_format::read_forms(file, Reader::new(&etf::payload(bytes)?)).map_err(Error::Forms)
+}
+
 /// Reads what `module_info/0` would tell, which is quick and needs no debug information.
 pub fn read_interface(bytes: &[u8]) -> Result<Interface, Error> {
     const ATOMS: Error = Error::Damaged("the table of atoms is missing or unreadable");
@@ -132,6 +142,13 @@ pub enum Error {
     ForeignDebugInfo(Term),
     /// A chunk holds no sound term, or the abstract code is malformed.
     Forms(abstract_format::Error),
+}
+
+impl Error {
+    /// Whether all that is wrong is that the debug information is Elixir's.
+    pub fn is_elixir(&self) -> bool {
+        matches!(self, Error::ForeignDebugInfo(backend) if backend.is_atom("elixir_erl"))
+    }
 }
 
 impl From<etf::Error> for Error {

@@ -20,6 +20,19 @@ const UNSTICKS: Functions = &[("code", &["unstick_dir", "unstick_mod"])];
 const LOADS: Functions = &[
     ("code", &["atomic_load", "delete", "finish_loading", "load_abs", "load_binary", "load_file"]),
     ("erlang", &["delete_module", "finish_loading", "load_module"]),
+    (
+        "Elixir.Code",
+        &[
+            "compile_file",
+            "compile_quoted",
+            "compile_string",
+            "eval_file",
+            "eval_quoted",
+            "eval_string",
+            "require_file",
+        ],
+    ),
+    ("Elixir.Module", &["create"]),
     ("c", &[]),
     ("cover", &[]),
     ("ct", &["run", "run_test", "run_testspec"]),
@@ -35,6 +48,8 @@ const READS: Functions = &[
         "code",
         &["delete", "get_doc", "get_object_code", "load_file", "modified_modules", "module_status"],
     ),
+    ("Elixir.Code", &["fetch_docs"]),
+    ("Elixir.ExUnit", &[]),
     ("beam_lib", &[]),
     ("c", &[]),
     ("cover", &[]),

@@ -13,6 +13,7 @@ use erlcast_term::{Atom, Term};
 use super::options::file_options;
 use super::transform::transformed;
 use crate::cache::Key;
+use crate::workspace::DatabaseHost;
 use crate::{Db, File, embedded};
 
 /// What a file of a module holds.
@@ -165,9 +166,16 @@ fn complete_script(module: &mut Module, name: Atom) {
 #[salsa::tracked(no_eq)]
 pub(super) fn decoded(db: &dyn Db, file: File) -> Result<Module, Box<Diagnostic>> {
     let bytes = file.contents(db).ok_or_else(|| unreadable(db, file))?;
-    beam::read_module(file.id(db), bytes).map_err(|error| {
-        Box::new(Diagnostic::error("bad_beam", error.to_string(), start(db, file)))
-    })
+    let bad = |why: String| Box::new(Diagnostic::error("bad_beam", why, start(db, file)));
+    let module = match beam::read_module(file.id(db), bytes) {
+        Err(error) if error.is_elixir() => {
+            let host = DatabaseHost { db, trust: db.project().trust(db) };
+            let forms = erlcast_project::elixir_forms(&host, file.path(db), bytes);
+            beam::read_forms(file.id(db), &forms.map_err(|error| bad(error.to_string()))?)
+        }
+        module => module,
+    };
+    module.map_err(|error| bad(error.to_string()))
 }
 
 /// What a `.beam` file says of itself, which needs no decoding of its code.

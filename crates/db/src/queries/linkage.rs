@@ -41,6 +41,33 @@ const TOOLS: &[&str] = &[
     "erts_code_purger",
 ];
 
+/// Elixir's tools, and the starts of the names of its compiler's modules. A macro of the user's calls
+/// those, though it has done its work by now.
+const ELIXIR_TOOLS: &[&str] = &["eex", "ex_unit", "iex", "mix"];
+const ELIXIR_COMPILER: &[&str] = &[
+    "elixir",
+    "iex",
+    "Elixir.Code",
+    "Elixir.Config",
+    "Elixir.Kernel.CLI",
+    "Elixir.Kernel.ErrorHandler",
+    "Elixir.Kernel.LexicalTracker",
+    "Elixir.Kernel.Parallel",
+    "Elixir.Kernel.Typespec",
+    "Elixir.Macro.Env",
+    "Elixir.Module",
+];
+
+/// What Elixir's library calls only to describe a mistake.
+const ELIXIR_RARE: &[(&str, &str)] = &[
+    ("Elixir.Application", "format_error"),
+    ("Elixir.Exception", ""),
+    ("Elixir.IO", "warn"),
+    ("Elixir.Inspect.Error", ""),
+    ("Elixir.Kernel", "inspect"),
+    ("Elixir.Macro", "to_string"),
+];
+
 /// The modules of kernel and stdlib that the rest of OTP calls only on its rare paths.
 const RARE: &[&str] = &[
     "application",
@@ -123,6 +150,14 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
         return has_bytecode(db, module);
     }
     let from = origin(db, ModuleId::new(db, caller));
+    let is_elixir_rare = |&(name, start): &(&str, &str)| {
+        callee.module == name && callee.function.starts_with(start) && *caller != name
+    };
+    if ELIXIR_RARE.iter().any(is_elixir_rare)
+        && (from == Some(Origin::Otp) || caller.starts_with("erlcast_run_"))
+    {
+        return true;
+    }
     if !matches!(from, Some(Origin::Otp | Origin::Shipped))
         || origin(db, module) != Some(Origin::Otp)
     {
@@ -130,7 +165,9 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
     }
     let is_core = |name| application(db, name).is_none_or(|it| CORE.contains(&it));
     // Settings are read on paths of every kind.
-    let is_within = caller.starts_with(callee.module.as_str()) || callee.function == "get_env";
+    let is_within = caller.starts_with(callee.module.as_str())
+        || callee.function == "get_env"
+        || caller == "Elixir.Logger";
     let is_report = matches!(
         caller.as_str(),
         "erlcast_report"
@@ -171,7 +208,9 @@ pub fn stays_bytecode<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> bool {
     let world = db.project().world(db);
     let is_tool = || {
         TOOLS.contains(&name.as_str())
-            || application(db, name).is_some_and(|it| TOOLS.contains(&it))
+            || application(db, name)
+                .is_some_and(|it| TOOLS.contains(&it) || ELIXIR_TOOLS.contains(&it))
+            || ELIXIR_COMPILER.iter().any(|start| name.starts_with(start))
     };
     match source.origin {
         _ if world.is_closed => false,

@@ -136,7 +136,7 @@ fn identity(db: &dyn Db, file: File) -> Key {
     let project = db.project();
     let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file))
         .then(|| (file_options(db, file), project.code_path(db), inputs(db)));
-    let otp = db.otp().map(|otp| (otp.root(), otp.version()));
+    let otp = db.otp().map(|otp| (otp.root(), otp.version(), otp.elixir().map(|it| it.version())));
     Key::of((embedded::FRONT_END, otp, file.path(db), digest(db, file), settings))
 }
 

@@ -95,6 +95,14 @@ pub(super) fn release(
         given.iter().position(|it| it.name == *name).unwrap_or(given.len())
     });
     packer.own_modules()?;
+    // The code server finds only OTP's own by itself. The others are Elixir's, and they come last so
+    // that a consolidated protocol is found first.
+    for (name, folder) in context.otp.applications() {
+        let is_wanted = request.runs_in_place || reach.applications.contains_key(name);
+        if is_wanted && !folder.starts_with(context.otp.root()) {
+            packer.release.code_path.push((folder.join("ebin"), name.clone()));
+        }
+    }
     request.launch.files.iter().for_each(|file| packer.launch_file(file));
     Ok(packer.release)
 }

@@ -71,6 +71,9 @@ const HINTS: &[Hint] = &[
         &["ssl_logger:debug/4"],
         &["logger:compare_levels/2", "logger_config:level_to_int/1"],
     ),
+    Hint::Callback(&["Elixir.Calendar.ISO", "Elixir.Logger.Formatter", "Elixir.Task.Supervised"]),
+    Hint::Callback(&["Elixir.Agent.Server", "Elixir.Supervisor.Default", "Elixir.Registry*"]),
+    Hint::Rare(&["Elixir.Kernel", "Elixir.Macro", "Elixir.Logger.App", "Elixir.Logger.Translator"]),
     Hint::Unlikely(&["io:io_request/2"]),
     Hint::Delegates(&["io:write/1", "io:write/2"], &["io_lib:write/1"]),
     Hint::Delegates(&["io:fread/2", "io:fread/3"], &["io_lib:fread/3"]),
@@ -143,6 +146,9 @@ const RAISERS: &[&str] = &["erlang:error/1", "erlang:exit/1", "erlang:throw/1"];
 /// The applications that every program has started. The other hints are made for them.
 pub(super) const CORE: [&str; 3] = ["erts", "kernel", "stdlib"];
 
+/// Those of Elixir's, whose atoms are as seldom meant as modules to call as stdlib's are.
+pub(super) const ELIXIR_CORE: [&str; 2] = ["elixir", "logger"];
+
 /// The applications whose code in C the runtime replaces. Their files on the disk cannot be loaded.
 pub(super) const WITH_NATIVES: [&str; 2] = ["crypto", "asn1"];
 
@@ -180,7 +186,8 @@ pub(super) fn is_inert(function: &Mfa) -> bool {
             HINTS.iter().filter_map(|it| if let Hint::Inert(row) = it { Some(*row) } else { None });
         rows.flatten().map(parse).collect()
     });
-    matches!(function.function.as_str(), "module_info" | "behaviour_info")
+    matches!(function.function.as_str(), "module_info" | "behaviour_info" | "__info__")
+        || function.function.starts_with("MACRO-")
         || INERT.iter().any(|inert| inert.covers(function))
 }
 

@@ -269,6 +269,7 @@ impl<'a> Walk<'a> {
                 Origin::Shipped if otp.application_of(name).is_none() => Owner::Shipped,
                 Origin::Shipped | Origin::Otp => match otp.application_of(name) {
                     Some(it) if hints::CORE.contains(&it.as_str()) => Owner::Core,
+                    Some(it) if hints::ELIXIR_CORE.contains(&it.as_str()) => Owner::Core,
                     _ => Owner::Application,
                 },
             };

@@ -81,6 +81,8 @@ pub(super) fn choose<'a>(
 ) -> Result<&'a Release, Error> {
     let names: BTreeSet<_> = releases.iter().map(|release| release.name.as_str()).collect();
     let listed = Vec::from_iter(names.iter().copied()).join("`, `");
+    let default = layout.config.list("relx").find(|entry| head(entry).is_atom("default_release"));
+    let name = name.or_else(|| head(default?.as_tuple()?.get(1)?).as_atom());
     if name.is_none() && names.len() > 1 {
         return Err(Error::Input(format!(
             "`relx` has the releases `{listed}`: choose one with `--release`"

@@ -1,0 +1,257 @@
+//! Elixir's files, and Mix projects.
+
+use erlcast::project::Elixir;
+use expect_test::{Expect, expect};
+
+use crate::project::{Project, skip};
+
+/// Runs `script` among the files of `fixture`, and compares its standard output. What Mix and Elixir
+/// say while they compile goes to standard error.
+#[track_caller]
+fn check(fixture: &str, script: &str, expect: Expect) {
+    if Elixir::find().is_err() {
+        return skip("there is no Elixir");
+    }
+    let ended = Project::new(fixture).shell(script);
+    assert_eq!(ended.status, Some(0), "{}", ended.transcript());
+    expect.assert_eq(&String::from_utf8_lossy(&ended.stdout));
+}
+
+#[test]
+fn file_starts_in_its_namesake_and_ends_as_an_escript_does() {
+    let fixture = r#"
+        %%- two_words.ex
+        defmodule Other do
+          def main(_), do: IO.puts("other")
+        end
+        defmodule TwoWords do
+          def main(["raise"]), do: raise(ArgumentError, "asked for")
+          def main(["exit"]), do: exit({:shutdown, 3})
+          def main(arguments), do: IO.inspect({arguments, System.argv(), Protocol.consolidated?(Enumerable)})
+        end"#;
+    let script = "
+        erlcast build -O0 two_words.ex
+        ./two_words é 'a b'
+        ./two_words exit || echo $?
+        ./two_words raise 2>&1 | head -2
+        erlcast run -O0 two_words.ex --main Other";
+    check(
+        fixture,
+        script,
+        expect![[r#"
+        {["é", "a b"], ["é", "a b"], true}
+        3
+        ** (ArgumentError) asked for
+            two_words.ex:5: TwoWords.main/1
+        other
+    "#]],
+    );
+}
+
+#[test]
+fn script_acts_at_each_start_and_can_evaluate_code() {
+    let fixture = r#"
+        %%- report.exs
+        alias String.Chars
+        defmodule Point do
+          defstruct x: 0
+          defimpl Chars, do: def(to_string(point), do: "x=#{point.x}")
+        end
+        [x] = System.argv()
+        IO.puts(Chars.to_string(%Point{x: x}))
+        Code.eval_string("defmodule Late, do: def(twice(n), do: if(n, do: n * 2))")
+        IO.puts(EEx.eval_string("<%= apply(Late, :twice, [n]) %>", n: 21))"#;
+    check(
+        fixture,
+        "erlcast build -O0 report.exs; ./report 1; ./report 2",
+        expect![[r#"
+        x=1
+        42
+        x=2
+        42
+    "#]],
+    );
+}
+
+#[test]
+fn mistakes_are_named() {
+    let fixture = "
+        %%- broken.ex
+        defmodule Broken, do: def(main(_), do: missing)
+        %%- idle.ex
+        defmodule Idle, do: def(f, do: 1)
+        %%- fetch.exs
+        Mix.install([:jason])";
+    let script = "
+        erlcast build broken.ex 2>&1 | grep error:
+        erlcast build idle.ex 2>&1 || true
+        erlcast build fetch.exs 2>&1 || true
+        ERLCAST_ELIXIR=nowhere erlcast build idle.ex 2>&1 || true
+        mkdir -p old/bin old/lib/elixir/ebin; touch old/bin/elixir
+        echo '{application, elixir, [{vsn, \"1.14.0\"}]}.' > old/lib/elixir/ebin/elixir.app
+        ERLCAST_ELIXIR=old erlcast build idle.ex 2>&1 | grep -o 'is Elixir.*'";
+    check(
+        fixture,
+        script,
+        expect![[r#"
+            error: undefined variable "missing"
+        error: Elixir could not compile the program
+        error: no module is named after `idle.ex` and has `main/1`, which is where a program starts. Define it, or name a module with `--main`.
+        error: fetch.exs:1: `Mix.install` fetches code at each start: make this a Mix project
+        error: Elixir could not compile the program
+        error: this program needs Elixir, and `nowhere/bin/elixir` is not Elixir's.
+        Install Elixir 1.20 or 1.19, and put it on the PATH or set ERLCAST_ELIXIR to a folder that has its `bin/elixir`.
+        is Elixir 1.14.0, which erlcast does not support.
+    "#]],
+    );
+}
+
+const UMBRELLA: &str = r##"
+    %%- mix.exs
+    defmodule Shop.MixProject do
+      use Mix.Project
+      def project do
+        [apps_path: "apps", version: "2.0.0", releases: [shop: [applications: [till: :permanent]]]]
+      end
+    end
+    %%- config/config.exs
+    import Config
+    config :till, prices: [tea: 1, milk: 2], built_for: config_env()
+    %%- config/runtime.exs
+    import Config
+    if config_env() == :prod, do: config(:till, prices: [tea: System.fetch_env!("TEA")])
+    %%- apps/till/mix.exs
+    defmodule Till.MixProject do
+      use Mix.Project
+      def project do
+        [app: :till, version: "1.0.0", build_path: "../../_build", config_path: "../../config/config.exs",
+         deps: [{:money, path: "../../money"}]]
+      end
+      def application, do: [mod: {Till, []}, extra_applications: [:logger]]
+    end
+    %%- apps/till/priv/sign.txt
+    open
+    %%- apps/till/lib/till.ex
+    defmodule Till do
+      use Application
+      def start(_, _) do
+        if Application.get_env(:till, :built_for) == :prod do
+          IO.inspect(Enum.sort(Application.get_env(:till, :prices)))
+          IO.write(File.read!(Application.app_dir(:till, "priv/sign.txt")))
+          IO.puts(%Money{cents: :rounding.up(149.2)})
+          System.stop()
+        end
+        Supervisor.start_link([], strategy: :one_for_one)
+      end
+    end
+    %%- apps/till/test/test_helper.exs
+    ExUnit.start()
+    %%- apps/till/test/till_test.exs
+    defmodule TillTest do
+      use ExUnit.Case
+      test "prints", do: assert(to_string(%Money{cents: 1}) == "1c")
+      @tag :wrong
+      test "fails", do: assert(:rounding.up(0.5) == 0)
+    end
+    %%- money/mix.exs
+    defmodule Money.MixProject do
+      use Mix.Project
+      def project, do: [app: :money, version: "0.1.0"]
+    end
+    %%- money/lib/money.ex
+    defmodule Money do
+      defstruct [:cents]
+      defimpl String.Chars, do: def(to_string(money), do: "#{money.cents}c")
+    end
+    %%- money/src/rounding.erl
+    -module(rounding).
+    -export([up/1]).
+    up(X) -> ceil(X)."##;
+
+#[test]
+fn umbrella_becomes_its_release_and_follows_an_edit_to_a_dependency() {
+    let script = "
+        build() { erlcast build -O0 --profile prod -o $1; }
+        build first
+        sed -i 's/cents}c/cents} cents/' money/lib/money.ex
+        build second
+        rm -r _build apps config money
+        ./first --version
+        TEA=3 ./first
+        TEA=4 ./second
+        ./first 2>&1 | head -2";
+    check(
+        UMBRELLA,
+        script,
+        expect![[r#"
+        shop 2.0.0
+        [milk: 2, tea: "3"]
+        open
+        150c
+        [milk: 2, tea: "4"]
+        open
+        150 cents
+        ERROR! The configuration could not be read:
+        ** (System.EnvError) could not fetch environment variable "TEA" because it is not set
+    "#]],
+    );
+}
+
+#[test]
+fn ex_unit_gives_its_own_report_and_fails_without_tests() {
+    let script = "
+        tests() { if erlcast test \"$@\" > report 2>&1; then echo passed; fi; grep -E '^ +1\\) |error:' report || true; }
+        tests
+        tests -- --exclude wrong
+        tests --filter prin
+        tests -- --exclude test
+        tests --junit out.xml";
+    check(
+        UMBRELLA,
+        script,
+        expect![[r#"
+          1) test fails (TillTest)
+        passed
+        passed
+        error: no test has run
+        error: `--junit` is not for ExUnit: give the arguments of `mix test` after `--`
+    "#]],
+    );
+}
+
+#[test]
+fn shell_is_iex_with_the_project_started() {
+    let script = "
+        echo 'IO.puts(%Money{cents: Application.get_env(:till, :prices)[:milk]})' | erlcast shell | grep -o 2c";
+    check(
+        UMBRELLA,
+        script,
+        expect![[r#"
+        2c
+    "#]],
+    );
+}
+
+#[test]
+fn beam_files_are_inputs_and_an_edit_compiles_one_function() {
+    let fixture = "
+        %%- sums.ex
+        defmodule Sums do
+          def main(_), do: IO.inspect({Enum.sum(1..3), apply(Sums, String.to_atom(\"other\"), [])})
+          def other, do: FIRST
+        end";
+    let script = r#"
+        build() { "${ERLCAST_ELIXIR:+$ERLCAST_ELIXIR/bin/}elixirc" -o ebin sums.ex; erlcast build -O0 ebin/Elixir.Sums.beam -o sums; }
+        PATH=$ERLCAST_OTP/bin:$PATH
+        build; ./sums
+        sed -i "s/FIRST/:edit_$$_$(date +%s)/" sums.ex
+        ERLCAST_LOG=debug build 2>&1 | grep generating | grep -o 'Elixir[^ ]*'"#;
+    check(
+        fixture,
+        script,
+        expect![[r#"
+        {6, FIRST}
+        Elixir.Sums':other/0
+    "#]],
+    );
+}
