@@ -50,6 +50,7 @@ const VARIANTS: &[Variant] = &[
         flags: &["--closed"],
         folders: &[
             "first",
+            "native/nif_terms",
             "services/first_use",
             "services/file_edges",
             "services/orderly_stop",
@@ -60,7 +61,7 @@ const VARIANTS: &[Variant] = &[
     Variant {
         name: "interpreted",
         flags: &["-O0"],
-        folders: &["first", "model", "language", "processes"],
+        folders: &["first", "model", "language", "processes", "native/nif_terms"],
         is_interpreted: true,
         ..DEFAULT
     },
@@ -86,7 +87,14 @@ const VARIANTS: &[Variant] = &[
     Variant {
         name: "verified heaps",
         environment: &[("ERLCAST_GC_STRESS", "53")],
-        folders: &["processes", "natives/ets_edges", "system", "services/file_edges"],
+        folders: &[
+            "processes",
+            "natives/ets_edges",
+            "system",
+            "services/file_edges",
+            "native/nif_resources",
+            "native/nif_threads",
+        ],
         ..DEFAULT
     },
     Variant {

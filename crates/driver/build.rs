@@ -55,6 +55,7 @@ fn runtime_workspace(driver: &Path, out: &Path) -> PathBuf {
         let workspace = crates.parent().expect("the crates lie in the workspace");
         watch(&crates.join("runtime/src"));
         watch(&crates.join("runtime/Cargo.toml"));
+        watch(&crates.join("runtime/build.rs"));
         watch(&workspace.join("Cargo.toml"));
         return workspace.to_owned();
     }

@@ -24,6 +24,7 @@ mod loading;
 mod manual;
 mod model;
 mod networking;
+mod nifs;
 mod packages;
 mod process;
 mod project;

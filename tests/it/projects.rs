@@ -187,25 +187,6 @@ fn gleam_build_folder_runs_without_its_beams() {
 }
 
 #[test]
-fn module_that_loads_a_nif_is_refused() {
-    let project = Project::new(
-        r#"
-        %%- fast.erl
-        -module(fast).
-        -export([main/1]).
-        -on_load(load/0).
-        load() -> erlang:load_nif("fast", 0).
-        main(_) -> erlang:nif_error(not_loaded).
-        "#,
-    );
-    project.check("build -O0 . --message-format short", expect![[r#"
-        fast.erl:4:11: warning: erlcast's runtime lacks `erlang:load_nif/2`
-        error: `fast` needs a NIF: it loads a C library with `erlang:load_nif/2`, and only BEAM can run such a library
-        status 1
-    "#]]);
-}
-
-#[test]
 fn mistake_in_a_grammar_is_reported_with_its_place() {
     let project = Project::new(
         "

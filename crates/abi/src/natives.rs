@@ -12,6 +12,12 @@ pub const INTERNAL: &str = "erlcast";
 /// The export, of arity 0, by which a module gives the definitions of its native records.
 pub const RECORDS_FUNCTION: &str = "-records-";
 
+/// The module of the funs whose records are the cells through which the native code of `module`
+/// calls its NIFs. No module has such a name, since no file has.
+pub fn nif_cells(module: &str) -> String {
+    format!("{module}/nif")
+}
+
 /// A function that the runtime implements.
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Native {

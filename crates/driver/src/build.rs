@@ -14,6 +14,7 @@ mod inputs;
 mod library;
 mod link;
 mod manifest;
+mod nifs;
 mod objects;
 mod output;
 mod program;
@@ -235,8 +236,9 @@ impl Context<'_> {
         let ((), checking) = self.phase(Phase::Check, || self.check_for_build(request))?;
         let ((main, reach), lowering) = self.phase(Phase::Reach, || {
             let main = self.main(request)?;
-            let reach = reach::reach(self, request, summaries)?;
-            reached::check(self, &reach, summaries)?;
+            let mut reach = reach::reach(self, request, summaries)?;
+            reached::check(self, &reach)?;
+            reach.loads_nifs = nifs::can_load(self, request, &reach, summaries)?;
             let total = reach.functions.len();
             Ok(PhaseOutput { value: (main, reach), total, fresh: summaries.take_fresh() })
         })?;
@@ -250,6 +252,8 @@ impl Context<'_> {
         })?;
         summaries.save()?;
 
+        let exported = if reach.loads_nifs { nifs::symbols()? } else { Vec::new() };
+        let linker = &linker.exporting(exported);
         let jobs = objects::jobs(&plan, &request.codegen);
         let keys: Vec<_> = jobs.iter().map(|job| job.key).collect();
         let key =

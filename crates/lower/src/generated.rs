@@ -92,7 +92,7 @@ fn module_info(interface: &Interface, provenance: &Provenance) -> [(&'static str
     ]
 }
 
-fn functions<'a>(functions: impl IntoIterator<Item = &'a NameArity>) -> Term {
+pub(super) fn functions<'a>(functions: impl IntoIterator<Item = &'a NameArity>) -> Term {
     let visible = functions.into_iter().filter(|function| function.name != RECORDS_FUNCTION);
     Term::list(
         visible.map(|it| Term::tuple([Term::Atom(it.name.clone()), Term::Int(it.arity.into())])),

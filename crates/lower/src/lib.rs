@@ -44,6 +44,7 @@ mod funs;
 mod generated;
 mod handlers;
 mod marks;
+mod nifs;
 mod paths;
 mod patterns;
 mod records;
@@ -66,6 +67,7 @@ use rustc_hash::FxHashMap;
 use self::code::Code;
 use self::fun_names::FunNames;
 pub use self::generated::{Provenance, generated_unit, native_unit, native_units};
+pub use self::nifs::admit_nifs;
 use self::scope::Scope;
 use self::source::{Module, Source};
 

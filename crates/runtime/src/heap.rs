@@ -43,7 +43,7 @@ pub(crate) use self::build::ListBuilder;
 pub(crate) use self::fill::Filler;
 pub(crate) use self::fragment::Fragment;
 use self::shared::{Handle, Handles};
-pub(crate) use self::shared::{Resource, buffer_bytes};
+pub(crate) use self::shared::{LooseBuffer, Resource, buffer_bytes};
 use self::sizing::Sizing;
 use self::weights::Weights;
 use crate::heap::term::Term;

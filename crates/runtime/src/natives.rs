@@ -5,6 +5,7 @@ pub(crate) mod code;
 pub(crate) mod distribution;
 pub(crate) mod io;
 pub(crate) mod libraries;
+mod nif;
 pub(crate) mod processes;
 mod resource;
 pub(crate) mod system;

@@ -2,9 +2,11 @@
 
 pub(crate) mod allocator;
 pub(crate) mod c_heap;
+pub(crate) mod c_threads;
 pub(crate) mod child;
 pub(crate) mod clock;
 pub(crate) mod descriptor;
+pub(crate) mod dynamic;
 pub(crate) mod environment;
 pub(crate) mod errno;
 pub(crate) mod exit;

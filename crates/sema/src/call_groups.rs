@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use erlcast_syntax::ast::{Attribute, Expr, Form, Function, Module, NameArity};
-use erlcast_term::{Term, with_stack};
+use erlcast_syntax::ast::{Expr, Function, Module, NameArity};
+use erlcast_term::with_stack;
 
-use crate::interface::{flatten, function_of};
+use crate::nifs;
 
 /// Functions of which each leads to all the others by calls without a module: a strongly connected
 /// component of the module's call graph. A function that is on no circle is a group of its own.
@@ -34,10 +34,8 @@ pub fn call_groups(module: &Module) -> BTreeMap<NameArity, Arc<CallGroup>> {
         let name = NameArity { name: function.name.clone(), arity: function.arity };
         functions.entry(name).or_insert(&**function);
     }
-    match declared_nifs(module) {
-        Some(nifs) => functions.retain(|name, _| !nifs.contains(name)),
-        None if functions.values().any(|function| mentions_load_nif(function)) => functions.clear(),
-        None => {}
+    if let Some(nifs) = nifs(module) {
+        functions.retain(|name, _| !nifs.contains(name));
     }
 
     let names: Vec<NameArity> = functions.keys().cloned().collect();
@@ -56,25 +54,6 @@ pub fn call_groups(module: &Module) -> BTreeMap<NameArity, Arc<CallGroup>> {
         groups.extend(group.members.iter().map(|member| (member.clone(), group.clone())));
     }
     groups
-}
-
-/// The functions that `-nifs` lists, if the module has that attribute.
-fn declared_nifs(module: &Module) -> Option<BTreeSet<NameArity>> {
-    let mut nifs: Option<BTreeSet<_>> = None;
-    for item in &module.items {
-        if let Form::Attribute(attribute) = &item.form
-            && let Attribute::Other { name, value } = &**attribute
-            && name == "nifs"
-        {
-            nifs.get_or_insert_default().extend(flatten(value).iter().filter_map(function_of));
-        }
-    }
-    nifs
-}
-
-fn mentions_load_nif(function: &Function) -> bool {
-    let mut exprs = function.nodes.exprs.values();
-    exprs.any(|expr| matches!(expr, Expr::Literal(Term::Atom(name)) if name == "load_nif"))
 }
 
 /// The function that `expr` names without a module.

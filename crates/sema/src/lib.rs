@@ -19,9 +19,11 @@
 mod call_groups;
 pub mod check;
 mod interface;
+mod nifs;
 pub mod size;
 
 pub use call_groups::{CallGroup, call_groups};
 pub use interface::{
     Dialect, Env, Interface, Marks, RECORDS_FUNCTION, Record, Resolution, interface,
 };
+pub use nifs::nifs;

@@ -11,6 +11,13 @@ family! {
     // `bytecode_info(Module)` is a list of all that `module_info/1` knows, if the module has
     // bytecode, and otherwise `false`.
     Leaf "erlcast": "bytecode_info"/1;
+    // `load_nif(Path, Info, Module, Code)` is what a call of `erlang:load_nif/2` by name becomes.
+    // `Code` is the address of the calling bytecode, or for native code `{Eligible, Others}`, which
+    // lists the functions that a NIF may replace and the rest. `refuse_nif` stands for it in a
+    // program without the NIF API. `has_nif(Cell)` is 1 or 0, and `loaded_nifs(Module)` a list.
+    Leaf "erlcast": "load_nif"/4, "refuse_nif"/4, "has_nif"/1, "loaded_nifs"/1;
+    Leaf "erlang": "load_nif"/2;
+    Leaf "erl_ddll": "try_load"/3, "format_error_int"/1;
     // `manifest()` is the map in which the build describes itself.
     // `carried(Path)` is the contents of a carried file, the names in a carried folder, or `none`.
     Leaf "erlcast": "manifest"/0, "carried"/1;

@@ -42,6 +42,21 @@ const LOADS: Functions = &[
     ("shell", &["start", "start_interactive"]),
 ];
 
+/// What lets the code server find modules that the build has not seen.
+const WIDENS_PATH: Functions = &[(
+    "code",
+    &[
+        "add_path",
+        "add_patha",
+        "add_paths",
+        "add_pathsa",
+        "add_pathsz",
+        "add_pathz",
+        "replace_path",
+        "set_path",
+    ],
+)];
+
 /// What reads the `.beam` file of a module that may be one of the program's own.
 const READS: Functions = &[
     (
@@ -66,6 +81,8 @@ pub struct Loading {
     pub reason: String,
     /// Whether it may read the `.beam` files of its own modules.
     pub reads_object_code: bool,
+    /// Whether it may run code that it was not built with.
+    pub adds_code: bool,
 }
 
 /// What the settings say, and else what the inputs and their dependencies call.
@@ -74,7 +91,12 @@ pub fn loading(db: &dyn Db) -> Loading {
     let world = db.project().world(db);
     if world.is_closed {
         let reason = "the program is closed".into();
-        return Loading { replaceable: Replaceable::None, reason, reads_object_code: false };
+        return Loading {
+            replaceable: Replaceable::None,
+            reason,
+            reads_object_code: false,
+            adds_code: false,
+        };
     }
     let inputs = db.project().inputs(db).iter().map(|path| db.file(path));
     let libraries =
@@ -103,7 +125,11 @@ pub fn loading(db: &dyn Db) -> Loading {
         (Replaceable::None, "nothing loads code".into())
     };
     let was_asked = world.replaceable.is_some_and(|chosen| chosen != Replaceable::None);
-    Loading { replaceable, reason, reads_object_code: was_asked || first_call(READS).is_some() }
+    let reads_object_code = was_asked || first_call(READS).is_some();
+    let adds_code = replaceable != Replaceable::None
+        || world.expects_loading
+        || first_call(LOADS).or_else(|| first_call(WIDENS_PATH)).is_some();
+    Loading { replaceable, reason, reads_object_code, adds_code }
 }
 
 /// The choice alone, so that another reason for it compiles nothing again.

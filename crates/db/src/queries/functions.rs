@@ -203,6 +203,27 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
         return Some(missing_native(name));
     }
     let file = source_of(db, function)?.file;
+    let unit = own_code(db, file, function)?;
+    Some(match nifs(db, ModuleId::new(db, &name.module)) {
+        Some(nifs) => erlcast_lower::admit_nifs(unit, interface(db, file), nifs),
+        None => unit,
+    })
+}
+
+/// The functions of `module` that a NIF may replace, if it can load one. The runtime has its own
+/// forms of OTP's NIFs.
+#[salsa::tracked(returns(as_ref))]
+fn nifs<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Option<BTreeSet<NameArity>> {
+    let source = source(db, module)?;
+    if !matches!(source.origin, Origin::Input | Origin::Library) {
+        return None;
+    }
+    erlcast_sema::nifs(syntax(db, source.file))
+}
+
+/// The unit for the clauses of `function` in `file`, or the one that is generated for it.
+fn own_code<'db>(db: &'db dyn Db, file: File, function: FunctionId<'db>) -> Option<Unit> {
+    let name = function.name(db);
     if let Some(unit) = lowered_with_tail_calls(db, function).cloned() {
         return Some(match inlined(db, file).is_empty() {
             true => unit,
@@ -215,9 +236,12 @@ fn unresolved<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
 
 /// The code of a function in `file`, if the module asks to inline it and nothing takes its place.
 fn declared_inline<'db>(db: &'db dyn Db, file: File, name: &Mfa) -> Option<&'db Unit> {
-    inlined(db, file).get(&NameArity { name: name.function.clone(), arity: name.arity.into() })?;
+    let local = NameArity { name: name.function.clone(), arity: name.arity.into() };
+    inlined(db, file).get(&local)?;
     let function = FunctionId::new(db, name);
-    if is_replaced(db, function) {
+    let may_be_nif =
+        nifs(db, ModuleId::new(db, &name.module)).is_some_and(|it| it.contains(&local));
+    if may_be_nif || is_replaced(db, function) {
         return None;
     }
     lowered_with_tail_calls(db, function)

@@ -22,14 +22,15 @@ pub(super) static MAIN: LazyLock<Mfa> = LazyLock::new(|| Mfa::new("erlcast_host"
 
 /// Links `objects` with the runtime, using the empty folder `scratch`.
 pub(super) fn link(linker: &Linker, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
+    let global = || linker.exported.iter().cloned().chain(functions().map(String::from));
     let mut cc = linker.cc();
     cc.args(["-r", "-nostdlib", "-o", "erlcast.o"]).args(write_inputs(objects, scratch)?);
     cc.arg("-Wl,--gc-sections,--force-group-allocation");
-    cc.args(functions().map(|name| format!("-Wl,--undefined={name}")));
+    cc.args(global().map(|name| format!("-Wl,--undefined={name}")));
     run(&mut cc, scratch)?;
 
     let mut objcopy = Command::new("objcopy");
-    objcopy.args(functions().map(|name| format!("--keep-global-symbol={name}")));
+    objcopy.args(global().map(|name| format!("--keep-global-symbol={name}")));
     // A partial link keeps the undefined symbols of the code that it drops.
     objcopy.args(linker.keeps_debug_info.then_some("--keep-section=.debug_*"));
     run(objcopy.args(["--strip-unneeded", "erlcast.o"]), scratch)?;

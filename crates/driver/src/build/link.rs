@@ -33,6 +33,8 @@ pub struct Linker {
     /// then reaches the next build, though the cache has the executable.
     static_libc: Option<SystemTime>,
     pub(super) keeps_debug_info: bool,
+    /// The functions of the runtime that shared libraries may call.
+    pub(super) exported: Vec<String>,
 }
 
 impl Linker {
@@ -53,7 +55,7 @@ impl Linker {
             let llds = versions.map(|name| Path::new("/usr/lib").join(name).join("bin/ld.lld"));
             llds.into_iter().find(|path| path.is_file())
         });
-        Ok(Linker { cc, ld, static_libc: None, keeps_debug_info: false })
+        Ok(Linker { cc, ld, static_libc: None, keeps_debug_info: false, exported: Vec::new() })
     }
 
     /// Fails if the C compiler lacks the C library's files for linking.
@@ -66,6 +68,11 @@ impl Linker {
         let archive = self.library_file("libc.a", "glibc-static")?;
         let changed = archive.metadata().and_then(|it| it.modified());
         Ok(Linker { static_libc: Some(changed.map_err(Error::io("read", &archive))?), ..self })
+    }
+
+    /// The same, for programs in which shared libraries find the functions with these names.
+    pub(super) fn exporting(&self, exported: Vec<String>) -> Linker {
+        Linker { exported, ..self.clone() }
     }
 
     /// Where the C compiler finds a file of the C library, which Fedora has in `package`.
@@ -94,6 +101,14 @@ impl Linker {
         cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
         cc.args(self.static_libc.map(|_| "-static")).args(FLAGS);
         cc.args((!self.keeps_debug_info).then_some("-Wl,--strip-debug"));
+        if !self.exported.is_empty() {
+            let list = scratch.join("exported");
+            let text = format!("{{ {}; }};\n", self.exported.join("; "));
+            fs::write(&list, text).map_err(Error::io("write", &list))?;
+            cc.arg("-Wl,--dynamic-list=exported");
+            // The list alone does not bring them out of the runtime's archive.
+            cc.args(self.exported.iter().map(|name| format!("-Wl,--undefined={name}")));
+        }
         #[cfg(unix)]
         if let Some(ld) = &self.ld {
             // Unlike `-fuse-ld`, this works with a linker of any name and a compiler of any age.

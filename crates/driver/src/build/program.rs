@@ -18,7 +18,7 @@ use super::entry::entry;
 use super::manifest::manifest;
 use super::reach::Reach;
 use super::summaries::{Code, Summaries, Uses};
-use super::{Context, Request};
+use super::{Context, Request, nifs};
 use crate::Error;
 
 pub(super) struct Plan {
@@ -39,7 +39,10 @@ pub(super) fn plan(
     reach: &Reach,
     summaries: &mut Summaries,
 ) -> Result<Plan, Error> {
-    let entry = entry(main, &reach.on_load);
+    // On OTP a module's NIFs are there by the time that another's `on_load` can call them.
+    let mut on_load: Vec<_> = reach.on_load.iter().collect();
+    on_load.sort_by_key(|function| !nifs::calls_load_nif(context.db, &function.module));
+    let entry = entry(main, on_load);
     let release = carried::release(context, request, reach)?;
     let is_closed = context.db.project().world(context.db).is_closed;
     let manifest = manifest(context, request, reach, &release);
@@ -138,8 +141,9 @@ fn bytecode(context: Context, reach: &Reach) -> Bytecode {
             .application_of(native.module)
             .is_some_and(|it| reach.applications.contains_key(it))
     };
+    let load_nif = natives::find(natives::INTERNAL, "load_nif", 4).filter(|_| reach.loads_nifs);
     Bytecode {
-        natives: natives::all().filter(is_carried).collect(),
+        natives: natives::all().filter(is_carried).chain(load_nif).collect(),
         overrides: reach.overrides.clone(),
     }
 }

@@ -52,6 +52,8 @@ pub(super) struct Reach {
     pub(super) overrides: BTreeMap<Mfa, Mfa>,
     /// The properties of each application that exists.
     pub(super) applications: BTreeMap<Atom, Term>,
+    /// Whether it has the NIF API.
+    pub(super) loads_nifs: bool,
 }
 
 pub(super) fn reach(

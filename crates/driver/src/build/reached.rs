@@ -2,29 +2,16 @@
 
 use erlcast_db::queries::{self, Kind, ModuleId, Origin, Source};
 use erlcast_db::{Db, File, Key};
-use erlcast_term::{Atom, Mfa};
 
 use super::Context;
 use super::reach::Reach;
-use super::summaries::{Summaries, Uses};
 use crate::Error;
 
-/// Fails if a source of a dependency has errors, or if a module needs a NIF.
-pub(super) fn check(
-    context: Context,
-    reach: &Reach,
-    summaries: &mut Summaries,
-) -> Result<(), Error> {
+/// Fails if a source of a dependency has errors.
+pub(super) fn check(context: Context, reach: &Reach) -> Result<(), Error> {
     let Context { db, workers, cache, .. } = context;
     let mut sources = Vec::new();
-    for (module, source) in &reach.modules {
-        let Some(source) = source.filter(|it| matches!(it.origin, Origin::Input | Origin::Library))
-        else {
-            continue;
-        };
-        if queries::outline(db, source.file).on_load.is_some() {
-            refuse_nif(module, reach, summaries)?;
-        }
+    for source in reach.modules.values().flatten() {
         if source.origin == Origin::Library && queries::kind(db, source.file) != Kind::Beam {
             sources.push(source.file);
         }
@@ -64,21 +51,4 @@ fn called_sources(context: Context) -> Result<Vec<File>, Error> {
         }
     }
     Ok(found)
-}
-
-fn refuse_nif(module: &Atom, reach: &Reach, summaries: &mut Summaries) -> Result<(), Error> {
-    let load = Mfa::new("erlang", "load_nif", 2);
-    let functions = reach.functions.keys().filter(|function| function.module == *module);
-    let uses = summaries.get::<Uses>(&functions.cloned().collect::<Vec<_>>())?;
-    let is_load = |it: &Mfa| {
-        let home = queries::overridden(&it.module).unwrap_or(&it.module);
-        (home, &it.function) == (&load.module, &load.function)
-    };
-    if uses.iter().flat_map(|it| it.calls.iter().chain(&it.natives).chain(&it.funs)).any(is_load) {
-        return Err(Error::Input(format!(
-            "`{module}` needs a NIF: it loads a C library with `{load}`, \
-             and only BEAM can run such a library"
-        )));
-    }
-    Ok(())
 }

@@ -209,6 +209,11 @@ unsafe fn run(p: &Process, mut pc: *const Instruction) -> Option<Code> {
                     }
                 }
                 Op::EnterNative(step) => follow!(step.0(p)),
+                Op::EnterNif(function) => {
+                    if let Some(entry) = (**function).nif() {
+                        follow!(p.enter_made(entry))
+                    }
+                }
                 Op::Poll => {
                     p.spend(1);
                     if p.reductions_left().get() <= 0 {

@@ -6,7 +6,7 @@ mod outline;
 use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use erlcast_abi::natives::RECORDS_FUNCTION;
@@ -23,7 +23,7 @@ use crate::heap::term::{Stamp, Term};
 use crate::heap::{Heap, external};
 use crate::sys::exit;
 use crate::vm::code::{Descriptor, MadeDescriptor, Place, Site};
-use crate::vm::modules::{Image, Provenance};
+use crate::vm::modules::{Eligibility, Image, Provenance};
 
 pub(super) const WRONG_INDEX: Damage = "it has an index beyond its table";
 /// The most that a compressed file or chunk may inflate to.
@@ -76,6 +76,9 @@ pub(super) struct Function {
     /// Its part of the module's code.
     pub(super) code: Range<usize>,
     body: OnceLock<Box<[Instruction]>>,
+    /// Whether a NIF may take its place, and the address of the entry of the one that has, or 0.
+    pub(super) may_be_nif: bool,
+    nif: AtomicUsize,
     /// Counted only for a profile.
     pub(super) calls: AtomicU64,
 }
@@ -132,6 +135,12 @@ fn read_atoms(mut chunk: Bytes<'_>) -> Result<Vec<Atom>, Damage> {
     (0..count.unsigned_abs()).map(read).collect()
 }
 
+impl Import {
+    pub(super) fn is_load_nif(&self) -> bool {
+        (self.module.name(), self.name.name(), self.arity) == ("erlang", "load_nif", 2)
+    }
+}
+
 impl Module {
     fn read(file: &Container<'_>, provenance: Provenance) -> Result<Module, Damage> {
         let required = |name| file.chunk(name).map(Bytes).ok_or("it lacks a chunk");
@@ -167,6 +176,13 @@ impl Module {
             Ok(Lambda { stamp, function })
         })?;
 
+        // The runtime has its own forms of OTP's NIFs.
+        let loads_nifs =
+            provenance != Provenance::CarriedFromOtp && imports.iter().any(Import::is_load_nif);
+        let declares_nifs = functions.iter().any(|function| function.may_be_nif);
+        for function in &mut functions {
+            function.may_be_nif = loads_nifs && (function.may_be_nif || !declares_nifs);
+        }
         let literals = Literals::read(file, name, &atoms, &wide_integers)?;
         if literals.records().is_some() {
             let name = Atom::known(RECORDS_FUNCTION);
@@ -200,6 +216,10 @@ impl Module {
     pub(super) fn function_at(&self, label: u32) -> Result<&Function, Damage> {
         let found = self.functions.binary_search_by_key(&label, |function| function.label);
         found.map(|at| &self.functions[at]).or(Err(WRONG_INDEX))
+    }
+
+    fn function(&self, name: Atom, arity: u8) -> Option<&Function> {
+        self.functions.iter().find(|function| (function.name, function.arity) == (name, arity))
     }
 
     pub(super) fn is_exported(&self, function: &Function) -> bool {
@@ -237,7 +257,21 @@ impl Image for Module {
         function.or(Function::of(descriptor)).is_some_and(|it| std::ptr::eq(it.module, self))
     }
 
-    fn info<'a>(&self, heap: &'a Heap) -> Term<'a> {
+    fn eligibility(&self, name: Atom, arity: u8) -> Eligibility {
+        match self.function(name, arity) {
+            Some(function) if function.may_be_nif => Eligibility::Eligible,
+            Some(_) => Eligibility::Undeclared,
+            None => Eligibility::Missing,
+        }
+    }
+
+    fn set_nif(&self, name: Atom, arity: u8, entry: Option<Descriptor>) {
+        if let Some(function) = self.function(name, arity) {
+            function.nif.store(entry.map_or(0, Descriptor::address), Ordering::Release);
+        }
+    }
+
+    fn info<'a>(&self, heap: &'a Heap, nifs: Term<'a>) -> Term<'a> {
         let functions = |is_wanted: &dyn Fn(&Function) -> bool| {
             let listed = self.functions.iter().filter(|it| !it.code.is_empty() && is_wanted(it));
             heap.list(listed.map(|it| heap.tuple(&[it.name.term(), heap.int(it.arity)])))
@@ -250,7 +284,7 @@ impl Image for Module {
             (atom!(compile), decoded(&self.compile_info)),
             (atom!(md5), heap.binary(&self.md5)),
             (atom!(functions), functions(&|_| true)),
-            (atom!(nifs), Term::NIL),
+            (atom!(nifs), nifs),
             (atom!(native), Term::bool(false)),
         ];
         heap.list(items.map(|(key, value)| heap.tuple(&[key, value])))
@@ -267,6 +301,8 @@ impl Function {
             label,
             code,
             body: OnceLock::new(),
+            may_be_nif: false,
+            nif: AtomicUsize::new(0),
             calls: AtomicU64::new(0),
         }
     }
@@ -283,6 +319,14 @@ impl Function {
     pub(super) fn descriptor(&self) -> Descriptor {
         // SAFETY: it starts with its descriptor.
         unsafe { Descriptor::at(std::ptr::from_ref(self) as usize) }
+    }
+
+    /// The entry of the NIF that has taken its place.
+    #[inline]
+    pub(super) fn nif(&self) -> Option<Descriptor> {
+        let address = self.nif.load(Ordering::Acquire);
+        // SAFETY: only `set_nif` stores there.
+        (address != 0).then(|| unsafe { Descriptor::at(address) })
     }
 
     pub(super) fn module(&self) -> &Module {

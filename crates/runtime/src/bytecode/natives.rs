@@ -51,6 +51,7 @@ declare! {
     record_create(definition, declared, fields, values) = "leaf.erlcast:record_create/4.";
     record_get(record, field) = "leaf.erlcast:record_get/2.";
     record_update(record, fields, values) = "leaf.erlcast:record_update/3.";
+    refuse_nif(path, info, module, code) = "leaf.erlcast:refuse_nif/4.";
     map_update(map, count, exact, operands) = "erlcast_map_update";
     bits_read(bits, position, size, segment) = "erlcast_bits_read";
     bits_build(count, segments, operands) = "erlcast_bits_build";
@@ -87,6 +88,13 @@ static LINKED: LazyLock<FxHashMap<(&str, &str, u8), Linked>> = LazyLock::new(|| 
 
 pub(super) fn find(module: Atom, name: Atom, arity: u8) -> Option<&'static Linked> {
     LINKED.get(&(module.name(), name.name(), arity))
+}
+
+/// `erlcast:load_nif/4`, or its stand-in if the program was built without the NIF API.
+pub(super) fn load_nif() -> *const () {
+    let is_it = |native: &Native| (native.module, native.name) == (INTERNAL, "load_nif");
+    let linked = program::natives().find(|(native, _)| is_it(native));
+    linked.map_or(refuse_nif as *const (), |(_, function)| function as *const ())
 }
 
 pub(super) fn entry(module: Atom, name: Atom, arity: u8) -> Option<Descriptor> {

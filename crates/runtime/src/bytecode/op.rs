@@ -143,6 +143,8 @@ pub(super) enum Op {
     /// Enters the fun in the register after so many arguments.
     EnterFun(u8),
     EnterNative(Step),
+    /// Enters the NIF that has taken the place of this function, if one has.
+    EnterNif(*const Function),
     /// Returns to the frame that was just linked, after a yield if one is due.
     Poll,
     Leaf(Box<LeafCall>),

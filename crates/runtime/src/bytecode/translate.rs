@@ -176,6 +176,9 @@ fn read_location(rest: &mut Bytes<'_>, opcode: Opcode) -> Result<u32, Damage> {
 
 impl Translator<'_> {
     fn all_paths(&mut self) -> Result<(), Damage> {
+        if self.function.may_be_nif {
+            self.emit(Op::EnterNif(self.function));
+        }
         self.block(self.function.label)?;
         self.pending_paths()
     }

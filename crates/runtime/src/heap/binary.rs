@@ -105,7 +105,7 @@ impl Heap {
     /// # Safety
     /// The caller writes the bytes before the term is used.
     #[inline]
-    pub(super) unsafe fn new_bits(&self, len: usize) -> (Term<'_>, *mut u8) {
+    pub(crate) unsafe fn new_bits(&self, len: usize) -> (Term<'_>, *mut u8) {
         let bytes = len.div_ceil(8);
         // SAFETY: both forms have room for the bytes.
         unsafe {

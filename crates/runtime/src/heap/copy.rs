@@ -101,7 +101,9 @@ impl Sharing for NoSharing {
 /// The bits of a slice that its copy holds inline, so as not to keep a large buffer alive.
 #[inline]
 fn short_slice(term: Term<'_>) -> Option<Bits<'_>> {
-    term.as_bits().filter(|bits| bits.len() <= INLINE_LIMIT as usize * 8)
+    let bits = term.as_bits().filter(|bits| bits.len() <= INLINE_LIMIT as usize * 8)?;
+    // A binary that a NIF has made of a resource keeps that alive, however short it is.
+    (bits.owner().kind() != Some(Kind::Resource)).then_some(bits)
 }
 
 /// The words that [`copy`] needs.

@@ -2,6 +2,8 @@
 //! resources. A heap holds each count through a handle, and keeps its handles in a list, so that
 //! a collection finds those that died.
 
+mod loose;
+
 use std::alloc::{Layout, alloc, dealloc};
 use std::any::Any;
 use std::cell::Cell;
@@ -13,6 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering, fence};
 use erlcast_abi::bits::{BUFFER_APPENDS_AT, BUFFER_CAPACITY, BUFFER_STORAGE, SLACK};
 use erlcast_abi::term::BOXED;
 
+pub(crate) use self::loose::LooseBuffer;
 use super::Heap;
 use super::weights::Weights;
 use crate::heap::term::{Kind, Term, header_kind, is_header};

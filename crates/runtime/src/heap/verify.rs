@@ -251,7 +251,7 @@ impl Verifier {
         }
         let object = (owner - BOXED as usize) as *mut usize;
         if !self.is_skipped(owner)
-            && self.header(object)?.0 == Kind::Buffer
+            && matches!(self.header(object)?.0, Kind::Buffer | Kind::Resource)
             && !self.handles.contains(&(object as usize))
         {
             return Err(Problem::UnlistedHandle);
@@ -267,6 +267,8 @@ impl Verifier {
                     start: object.add(INLINE_BYTES as usize) as usize,
                     bytes: (*object.add(SIZE as usize)).div_ceil(8),
                 },
+                // Only its NIF knows which bytes a resource keeps.
+                None if owner.kind() == Some(Kind::Resource) => return Ok(()),
                 None => return Err(Problem::BadSlice),
             }
         };

@@ -17,13 +17,15 @@ const SHARDS: usize = 16;
 pub(crate) enum Direction {
     Read,
     Write,
+    /// Only a failure, which the other two report as well.
+    Error,
 }
 
 /// It runs on whichever thread polls, with no lock held, and must not block.
 pub(crate) type Callback = Box<dyn FnOnce() + Send>;
 
 /// What waits for each [`Direction`].
-type Callbacks = [Option<Callback>; 2];
+type Callbacks = [Option<Callback>; 3];
 
 /// The descriptors that the poller knows.
 static WATCHED: [Mutex<BTreeMap<i32, Callbacks>>; SHARDS] =
@@ -52,14 +54,16 @@ pub(crate) fn cancel(descriptor: i32, direction: Direction) -> Option<Callback> 
     lock(shard(descriptor)).get_mut(&descriptor)?[direction as usize].take()
 }
 
-/// Takes both callbacks back. This must come before the descriptor is closed.
+/// Takes all callbacks back. This must come before the descriptor is closed.
 pub(crate) fn forget(descriptor: i32) -> Callbacks {
-    let Some(callbacks) = lock(shard(descriptor)).remove(&descriptor) else { return [None, None] };
+    let Some(callbacks) = lock(shard(descriptor)).remove(&descriptor) else {
+        return Callbacks::default();
+    };
     poller::unwatch(descriptor);
     callbacks
 }
 
-fn arm(descriptor: i32, [read, write]: &Callbacks) -> io::Result<()> {
+fn arm(descriptor: i32, [read, write, _]: &Callbacks) -> io::Result<()> {
     poller::watch_once(descriptor, read.is_some(), write.is_some())
 }
 
@@ -68,10 +72,16 @@ pub(super) fn dispatch(readiness: Readiness) {
     let descriptor = readiness.token as i32;
     let mut watched = lock(shard(descriptor));
     let Some(callbacks) = watched.get_mut(&descriptor) else { return };
-    let [read, write] = callbacks;
-    let due = [read.take_if(|_| readiness.can_read), write.take_if(|_| readiness.can_write)];
-    // An event disarms both directions.
-    if callbacks.iter().any(Option::is_some) {
+    let [read, write, error] = callbacks;
+    let due = [
+        read.take_if(|_| readiness.can_read),
+        write.take_if(|_| readiness.can_write),
+        error.take_if(|_| readiness.has_failed),
+    ];
+    // An event disarms all directions. A hang-up comes unasked and lasts, so to go on waiting for
+    // only an error after one would spin.
+    let awaits_error = error.is_some() && !(readiness.has_ended && readiness.can_write);
+    if read.is_some() || write.is_some() || awaits_error {
         _ = arm(descriptor, callbacks);
     }
     drop(watched);

@@ -2,4 +2,5 @@
 
 pub(crate) mod control;
 mod loading;
+mod nifs;
 pub(crate) mod program;

@@ -41,6 +41,34 @@ pub(crate) fn trim() {
     }
 }
 
+/// As `std::alloc::alloc`, but it gives null for a large block that the system refuses.
+///
+/// # Safety
+/// As for that function.
+pub(crate) unsafe fn try_allocate(layout: Layout) -> *mut u8 {
+    // SAFETY: our caller's duties are the same.
+    unsafe { if is_small(layout) { ALLOCATOR.alloc(layout) } else { System.alloc(layout) } }
+}
+
+/// The same for `std::alloc::realloc`, with the whole new layout.
+///
+/// # Safety
+/// As for that function, and the two layouts have one alignment.
+pub(crate) unsafe fn try_resize(memory: *mut u8, layout: Layout, resized: Layout) -> *mut u8 {
+    // SAFETY: our caller's duties are the same.
+    unsafe {
+        if !is_small(layout) && !is_small(resized) {
+            return System.realloc(memory, layout, resized.size());
+        }
+        let moved = try_allocate(resized);
+        if !moved.is_null() {
+            moved.copy_from_nonoverlapping(memory, layout.size().min(resized.size()));
+            ALLOCATOR.dealloc(memory, layout);
+        }
+        moved
+    }
+}
+
 #[inline(always)]
 fn is_small(layout: Layout) -> bool {
     layout.size() <= LARGEST_SMALL
@@ -79,16 +107,9 @@ unsafe impl GlobalAlloc for Allocator {
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: our caller promises that the size makes a layout, and that the block has the old.
-        unsafe {
-            let resized = Layout::from_size_align_unchecked(size, layout.align());
-            if !is_small(layout) && !is_small(resized) {
-                return granted(System.realloc(memory, layout, size));
-            }
-            let moved = self.alloc(resized);
-            moved.copy_from_nonoverlapping(memory, layout.size().min(size));
-            self.dealloc(memory, layout);
-            moved
-        }
+        granted(unsafe {
+            try_resize(memory, layout, Layout::from_size_align_unchecked(size, layout.align()))
+        })
     }
 
     #[inline]

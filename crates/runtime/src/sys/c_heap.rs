@@ -1,4 +1,4 @@
-//! The C library's allocator, in the form that zlib takes one.
+//! The C library's allocator, in the forms that zlib and NIFs take one.
 
 use std::ffi::{c_uint, c_void};
 
@@ -7,8 +7,17 @@ pub(crate) extern "C" fn allocate(_: *mut c_void, items: c_uint, size: c_uint) -
     unsafe { libc::malloc(items as usize * size as usize) }
 }
 
+/// Gives null only if there is no memory, which leaves `memory` as it is.
+///
 /// # Safety
-/// `memory` is from [`allocate`], and is not used again.
+/// `memory` is null, or from this module and not used again.
+pub(crate) unsafe fn resize(memory: *mut c_void, size: usize) -> *mut c_void {
+    // SAFETY: as the caller promises.
+    unsafe { libc::realloc(memory, size.max(1)) }
+}
+
+/// # Safety
+/// `memory` is from this module, and is not used again.
 pub(crate) unsafe extern "C" fn free(_: *mut c_void, memory: *mut c_void) {
     // SAFETY: as the caller promises.
     unsafe { libc::free(memory) }

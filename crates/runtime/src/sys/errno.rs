@@ -2,6 +2,10 @@
 
 use std::io;
 
+/// The codes that the NIF API answers with.
+pub(crate) const INVALID: i32 = libc::EINVAL;
+pub(crate) const EXISTS: i32 = libc::EEXIST;
+
 /// The name of an error's code in lower case, such as `enoent`.
 pub(crate) fn name(error: &io::Error) -> Option<String> {
     macro_rules! names {

@@ -1,8 +1,13 @@
 //! Ending the program.
 
+use std::sync::OnceLock;
+
 use erlcast_abi::program::FAULT_STATUS;
 
 use super::{stdio, terminal};
+
+/// What the program does last, once it has loaded a shared library.
+pub(super) static LAST_ACT: OnceLock<fn()> = OnceLock::new();
 
 /// Writes what output is left, and ends the program. If output is lost that the program takes for
 /// written, it does not end in success.
@@ -17,6 +22,9 @@ pub(crate) fn after_output(status: i32) -> ! {
 
 /// Ends the program at once.
 pub(crate) fn now(status: i32) -> ! {
+    if let Some(act) = LAST_ACT.get() {
+        act();
+    }
     _ = terminal::restore();
     // SAFETY: it runs no destructors, so no other thread sees anything half torn down.
     unsafe { libc::_exit(status) }

@@ -29,6 +29,7 @@ pub(crate) struct Readiness {
     pub(crate) can_write: bool,
     /// The end of the input, or an error, follows what there is to read.
     pub(crate) has_ended: bool,
+    pub(crate) has_failed: bool,
 }
 
 pub(crate) type Events = SmallVec<[Readiness; BATCH]>;
@@ -105,7 +106,13 @@ fn take(mut guard: MutexGuard<'_, (Poll, mio::Events)>, timeout: Option<Duration
         let has_ended = event.is_read_closed() || event.is_error();
         let can_write = event.is_writable() || event.is_write_closed() || event.is_error();
         let can_read = event.is_readable() || has_ended;
-        Readiness { token: event.token().0, can_read, can_write, has_ended }
+        Readiness {
+            token: event.token().0,
+            can_read,
+            can_write,
+            has_ended,
+            has_failed: event.is_error(),
+        }
     });
     events.collect()
 }

@@ -10,6 +10,7 @@
 
 mod built;
 mod changes;
+mod nifs;
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -20,6 +21,7 @@ pub(crate) use self::changes::{
     Refusal, abort_purge, begin_purge, complete_purge, delete, finish_loading, finish_on_load,
     is_running_old_code, on_load_entry,
 };
+pub(crate) use self::nifs::{Eligibility, NifHost, NifLibrary, attach_nifs, loaded_nifs, nif_host};
 use crate::heap::atom::Atom;
 use crate::heap::term::{FunRecord, Stamp, Term};
 use crate::heap::{Heap, statics};
@@ -62,8 +64,11 @@ pub(crate) trait Image: Send + Sync {
     /// Whether `descriptor` is that of one of its functions or frames.
     fn owns(&self, descriptor: Descriptor) -> bool;
 
-    /// A list of `{Key, Value}` with all that `module_info/1` knows.
-    fn info<'a>(&self, heap: &'a Heap) -> Term<'a>;
+    /// A list of `{Key, Value}` with all that `module_info/1` knows, given the list of its NIFs.
+    fn info<'a>(&self, heap: &'a Heap, nifs: Term<'a>) -> Term<'a>;
+    fn eligibility(&self, name: Atom, arity: u8) -> Eligibility;
+    /// Has a function enter a NIF, or else run its own code.
+    fn set_nif(&self, name: Atom, arity: u8, entry: Option<Descriptor>);
 }
 
 #[derive(Clone)]
@@ -80,6 +85,7 @@ struct Module {
     candidate: Option<Version>,
     /// The version that a purge is looking for in the processes.
     doomed: Option<Doomed>,
+    libraries: nifs::Libraries,
     linked: Vec<&'static FunRecord>,
     /// Whether `linked` has, or has had, the records that the compiler linked.
     has_changed: bool,
@@ -141,7 +147,7 @@ pub(crate) fn loaded() -> Vec<Atom> {
 
 /// What the current version says of itself, if it has bytecode.
 pub(crate) fn bytecode_info(heap: &Heap, name: Atom) -> Option<Term<'_>> {
-    Some(current(name)?.image(name)?.info(heap))
+    Some(current(name)?.image(name)?.info(heap, loaded_nifs(heap, name)))
 }
 
 pub(crate) fn is_exported(module: Atom, name: Atom, arity: u8) -> bool {

@@ -6,6 +6,7 @@
 //! *overdue* and ask for help, which is also when further threads are first started. The
 //! [`watchdog`] does the same for a scheduler that is stuck in one turn.
 
+pub(crate) mod broadcast;
 pub(crate) mod errand;
 mod idle;
 pub(crate) mod pool;
@@ -347,6 +348,7 @@ impl Scheduler {
         signals::poll();
         stdio::push_if_due();
         watchdog::start();
+        broadcast::run_due(self.peer.index);
         STARTED.load(Relaxed) <= online() || awake() <= allowed()
     }
 
@@ -431,11 +433,13 @@ impl Scheduler {
             }
             stdio::push_if_buffered();
             signals::listen();
+            broadcast::run_due(self.peer.index);
             SHARED.idle.sleep(|| {
                 EVENTS.get().inspect(|source| source.hand_back());
                 // Sleepers get here one at a time, so the last that is needed sees the work.
                 let is_needed = awake() < allowed();
                 let has_work = is_needed && SHARED_WORK.load(Relaxed) != 0;
+                let has_work = has_work || broadcast::is_due(self.peer.index);
                 let timer = if is_needed { timers::earliest() } else { NEVER };
                 (!has_work && self.queue.is_empty()).then(|| Alarm { now: clock::now(), timer })
             });

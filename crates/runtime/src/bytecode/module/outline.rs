@@ -46,6 +46,11 @@ impl<'a> Outline<'a> {
                     outline.functions.push(Function::new(name, arity, NO_ENTRY, last_label..0));
                 }
                 Opcode::OnLoad => on_load = last.filter(|it| it.arity == 0).map(|it| it.label),
+                Opcode::NifStart => {
+                    if let Some(function) = last {
+                        function.may_be_nif = true;
+                    }
+                }
                 Opcode::IntCodeEnd => {
                     if let Some(function) = last {
                         function.code.end = offset;

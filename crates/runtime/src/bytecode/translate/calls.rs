@@ -29,6 +29,8 @@ pub(super) enum Callee<'a> {
     Raiser(Raise, u8),
     /// The mark of a function that OTP has in C.
     Stub,
+    /// `erlang:load_nif/2`, which must be told who calls it.
+    LoadNif,
 }
 
 impl<'a> Translator<'a> {
@@ -115,6 +117,7 @@ impl<'a> Translator<'a> {
             ("erlang", "error", 1..=3) | ("erlang", "nif_error", 1 | 2) => {
                 Callee::Raiser(Raise::Error, arity)
             }
+            ("erlang", "load_nif", 2) if !is_otp => Callee::LoadNif,
             ("erlang", "exit", 1) => Callee::Raiser(Raise::Exit, 1),
             ("erlang", "throw", 1) => Callee::Raiser(Raise::Throw, 1),
             _ => natives::find(module, name, arity).map_or_else(
@@ -154,6 +157,18 @@ impl<'a> Translator<'a> {
                 let names = [module.term(), name.term(), Term::small((*arity).into())];
                 self.leaf(natives::missing as *const (), &names.map(Src::constant), X0, None);
                 return Ok(self.raise(Raise::Pending, 0)?);
+            }
+            Callee::LoadNif => {
+                let code = Term::small(std::ptr::from_ref(self.module).addr() as isize);
+                let [module, code] = [self.module.name.term(), code].map(Src::constant);
+                let failed = self.failure(0)?;
+                self.leaf(
+                    natives::load_nif(),
+                    &[X0.into(), X1.into(), module, code],
+                    X0,
+                    Some(failed),
+                );
+                return Ok(Flow::Continues);
             }
             Callee::Native(native) if native.native.is_leaf() => {
                 let registers = (0..native.native.arity).map(|index| Reg::x(index.into()).into());
@@ -334,6 +349,6 @@ fn entry(callee: Callee<'_>) -> Option<Op> {
         Callee::Export(record) => Some(Op::EnterExport(record)),
         Callee::Fun(arity) => Some(Op::EnterFun(arity)),
         Callee::Native(native) => native.step().map(Op::EnterNative),
-        Callee::Local(_) | Callee::Raiser(..) | Callee::Stub => None,
+        Callee::Local(_) | Callee::Raiser(..) | Callee::Stub | Callee::LoadNif => None,
     }
 }

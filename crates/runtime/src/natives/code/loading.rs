@@ -101,7 +101,7 @@ fn explain_seal(name: Atom) {
 }
 
 fn call_on_load<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
-    Ok(p.call_entry(modules::on_load_entry(module(name)?).or_badarg()?))
+    Ok(p.call_entry(modules::on_load_entry(module(name)?).or_badarg()?, &[]))
 }
 
 fn finish_on_load<'a>(_: &'a Process, name: Term<'a>, is_accepted: Term<'a>) -> Outcome<'a> {

@@ -107,7 +107,7 @@ fn term_type(term: Term<'_>) -> Term<'static> {
 }
 
 /// The words that `term` takes without sharing. Unlike [`Heap::copy_size`], it counts literals.
-fn flat_size(term: Term<'_>) -> usize {
+pub(crate) fn flat_size(term: Term<'_>) -> usize {
     let (mut pending, mut words) = (vec![term], 0);
     while let Some(term) = pending.pop() {
         if let Some((head, tail)) = term.as_cons() {

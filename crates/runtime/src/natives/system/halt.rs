@@ -1,5 +1,6 @@
 //! The end of the program.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::heap::term::Term;
@@ -18,6 +19,9 @@ natives! {
 
 /// The status when `flush_timeout` has passed.
 const TIMEOUT_STATUS: i32 = 255;
+
+/// What NIFs need done before a halt that flushes. It may take long.
+pub(crate) static FAREWELL: OnceLock<fn()> = OnceLock::new();
 
 struct Options {
     flushes: bool,
@@ -51,7 +55,7 @@ fn halt<'a>(
         return Ok(p.await_reply(call).1);
     }
     dist::flush_all();
-    if ending::is_all_written() && stdio::push() {
+    if FAREWELL.get().is_none() && ending::is_all_written() && stdio::push() {
         exit::after_output(status)
     }
     if let Some(timeout) = options.timeout {
@@ -62,6 +66,9 @@ fn halt<'a>(
         });
     }
     spawn(move || {
+        if let Some(farewell) = FAREWELL.get() {
+            farewell();
+        }
         ending::write_all();
         exit::after_output(status)
     });

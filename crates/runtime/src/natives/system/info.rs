@@ -28,12 +28,12 @@ natives! {
 }
 
 /// The release of OTP that programs are compiled against, and the version of its runtime system.
-const RELEASE: isize = 29;
+pub(crate) const RELEASE: isize = 29;
 pub(crate) const VERSION: &str = "17.0.1";
 /// The most frames that `backtrace_depth` can ask for.
 const DEEPEST_TRACE: usize = 64;
 /// What OTP has by default. Here threads for blocking work are started as they are needed.
-const DIRTY_IO_SCHEDULERS: usize = 10;
+pub(crate) const DIRTY_IO_SCHEDULERS: usize = 10;
 
 fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
     if let Some([key, which]) = item.as_array() {

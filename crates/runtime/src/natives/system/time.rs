@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::natives::processes::signals::each_option;
 use crate::sys::{clock, zone};
@@ -15,11 +16,11 @@ natives! {
     leaf "erlang":"system_time"/1 => |p, unit| in_unit(p, clock::system_time(), unit);
     leaf "erlang":"time_offset"/0 => |p| native(p, clock::offset());
     leaf "erlang":"time_offset"/1 => |p, unit| in_unit(p, clock::offset(), unit);
-    leaf "erlang":"timestamp"/0 => |p| timestamp(p, clock::system_time() / 1000);
-    leaf "erlang":"now"/0 => now;
+    leaf "erlang":"timestamp"/0 => |p| Ok(timestamp(p, clock::system_time() / 1000));
+    leaf "erlang":"now"/0 => |p| Ok(timestamp(p, distinct_now()));
     leaf "os":"system_time"/0 => |p| native(p, clock::wall());
     leaf "os":"system_time"/1 => |p, unit| in_unit(p, clock::wall(), unit);
-    leaf "os":"timestamp"/0 => |p| timestamp(p, clock::wall() / 1000);
+    leaf "os":"timestamp"/0 => |p| Ok(timestamp(p, clock::wall() / 1000));
     leaf "os":"perf_counter"/0 => |p| native(p, clock::now() as i64);
     leaf "erts_internal":"time_unit"/0 => |p| native(p, SECOND);
     leaf "erts_internal":"perf_counter_unit"/0 => |p| native(p, SECOND);
@@ -64,31 +65,36 @@ fn in_unit<'a>(p: &'a Process, time: i64, unit: Term<'a>) -> Outcome<'a> {
     })
 }
 
-fn timestamp(p: &Process, microseconds: i64) -> Outcome<'_> {
+pub(crate) fn timestamp(heap: &Heap, microseconds: i64) -> Term<'_> {
     const MILLION: i64 = 1_000_000;
     let seconds = microseconds / MILLION;
-    Ok(p.tuple(&[seconds / MILLION, seconds % MILLION, microseconds % MILLION].map(|it| p.int(it))))
+    let parts = [seconds / MILLION, seconds % MILLION, microseconds % MILLION];
+    heap.tuple(&parts.map(|part| heap.int(part)))
 }
 
-/// Every call gives a later time than the one before.
-fn now(p: &Process) -> Outcome<'_> {
+/// The time in microseconds. Every call gives a later one than the call before.
+pub(crate) fn distinct_now() -> i64 {
     static LAST: AtomicI64 = AtomicI64::new(0);
     let time = clock::system_time() / 1000;
     let next = |last: i64| time.max(last + 1);
-    timestamp(p, next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next)))
+    next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next))
 }
 
 fn unique_integer<'a>(p: &'a Process, modifiers: Term<'a>) -> Outcome<'a> {
-    static NEXT: AtomicI64 = AtomicI64::new(1);
     let mut is_positive = false;
     let parsed = each_option(modifiers, |modifier| {
         is_positive |= modifier == atom!(positive);
         (modifier == atom!(positive) || modifier == atom!(monotonic)).then_some(())
     });
     parsed.map_err(|_| Error::Badarg)?;
+    Ok(p.int(next_unique(is_positive)))
+}
+
+pub(crate) fn next_unique(is_positive: bool) -> i64 {
+    static NEXT: AtomicI64 = AtomicI64::new(1);
     // Where OTP starts, so that a program that wrongly counts on a sign behaves the same.
     let first = if is_positive { 0 } else { -(1 << 59) };
-    Ok(p.int(first + NEXT.fetch_add(1, Ordering::Relaxed)))
+    first + NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// The days from 1970 to the first of a month. Years start in March here, so that a leap day

@@ -9,6 +9,7 @@ use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use flate2::{Compression, Crc};
 
+use crate::heap::Heap;
 use crate::heap::external::{Style, VERSION, decode_body, decode_local, encode, tag};
 use crate::heap::term::Term;
 use crate::vm::modules;
@@ -117,15 +118,26 @@ fn binary_to_term<'a>(p: &'a Process, binary: Term<'a>, options: Term<'a>) -> Ou
     }
     items.end().map_err(|_| Error::Cause(atom!(badopt)))?;
     let bytes = binary.as_bytes().or_badarg()?;
-    let (term, size) = match &*bytes {
+    let (term, size) = decode_whole(p, &bytes, safe).or_badarg()?;
+    p.spend(size / BYTES_PER_REDUCTION);
+    Ok(if used { p.tuple(&[term, p.int(size)]) } else { term })
+}
+
+/// The term at the start of `bytes`, in any of its encodings, and how many of them it takes.
+pub(crate) fn decode_whole<'a>(
+    heap: &'a Heap,
+    bytes: &[u8],
+    safe: bool,
+) -> Option<(Term<'a>, usize)> {
+    let (term, size) = match bytes {
         [VERSION, tag::COMPRESSED, rest @ ..] => {
-            let (body, size) = uncompress(rest).or_badarg()?;
-            (decode_checked(p, &body, safe).or_badarg()?.0, 1 + size)
+            let (body, size) = uncompress(rest)?;
+            (decode_checked(heap, &body, safe)?.0, 1 + size)
         }
-        [VERSION, body @ ..] => decode_checked(p, body, safe).or_badarg()?,
-        _ => return Err(Error::Badarg),
+        [VERSION, body @ ..] => decode_checked(heap, body, safe)?,
+        _ => return None,
     };
-    Ok(if used { p.tuple(&[term, p.int(1 + size)]) } else { term })
+    Some((term, 1 + size))
 }
 
 /// The bytes in a size and a zlib stream, and how much of `bytes` those take.
@@ -137,12 +149,11 @@ fn uncompress(bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
     (body.len() as u64 == size).then(|| (body, 4 + decoder.total_in() as usize))
 }
 
-fn decode_checked<'a>(p: &'a Process, bytes: &[u8], safe: bool) -> Option<(Term<'a>, usize)> {
+fn decode_checked<'a>(heap: &'a Heap, bytes: &[u8], safe: bool) -> Option<(Term<'a>, usize)> {
     let local = bytes.strip_prefix(&[tag::LOCAL]).and_then(|rest| rest.split_first_chunk::<4>());
     let body = local.map_or(bytes, |(_, body)| body);
     let decode = if local.is_some() { decode_local } else { decode_body };
-    let (term, size) = decode(p, body, safe.then_some(modules::is_exported))?;
-    p.spend(size / BYTES_PER_REDUCTION);
+    let (term, size) = decode(heap, body, safe.then_some(modules::is_exported))?;
     let is_intact = local.is_none_or(|(&expected, _)| expected == checksum(&body[..size]));
     is_intact.then_some((term, bytes.len() - body.len() + size))
 }

@@ -1,45 +1,41 @@
 //! Pids, ports and references as text.
 
 use crate::heap::atom::Atom;
-use crate::heap::term::{Identifier, Node, Reference, Sort, Term};
+use crate::heap::term::{Identifier, Node, Reference, Sort, Term, View};
 use crate::vm::dist;
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::scheduler::table::LAST_NUMBER;
 
 natives! {
-    leaf "erlang":"pid_to_list"/1 => pid_to_list;
-    leaf "erlang":"port_to_list"/1 => port_to_list;
-    leaf "erlang":"ref_to_list"/1 => ref_to_list;
+    leaf "erlang":"pid_to_list"/1 => |p, term| to_list(p, term, Term::is_pid(term));
+    leaf "erlang":"port_to_list"/1 => |p, term| to_list(p, term, Term::is_port(term));
+    leaf "erlang":"ref_to_list"/1 => |p, term| to_list(p, term, Term::is_reference(term));
     leaf "erlang":"list_to_pid"/1 => list_to_pid;
     leaf "erlang":"list_to_port"/1 => list_to_port;
     leaf "erlang":"list_to_ref"/1 => list_to_ref;
 }
 
-fn pid_to_list<'a>(p: &'a Process, pid: Term<'a>) -> Outcome<'a> {
-    if let Some(foreign) = pid.as_foreign_of(Sort::Pid) {
-        return Ok(p.string(&foreign_text(foreign)));
-    }
-    Ok(p.string(&pid_text(pid.as_pid().or_badarg()?)))
+fn to_list<'a>(p: &'a Process, term: Term<'a>, is_of_sort: bool) -> Outcome<'a> {
+    is_of_sort.then_some(()).or_badarg()?;
+    Ok(p.string(&text(term).or_badarg()?))
+}
+
+/// The text of a pid, a port or a reference of any node.
+pub(crate) fn text(term: Term<'_>) -> Option<String> {
+    Some(match term.view() {
+        View::Pid(number) => pid_text(number),
+        View::Port(id) => format!("#Port<0.{id}>"),
+        View::Reference(Reference { id, owner }) => {
+            format!("#Ref<0.{owner}.{}.{}>", id >> 32, id as u32)
+        }
+        View::Foreign(foreign) => foreign_text(foreign),
+        _ => return None,
+    })
 }
 
 pub(crate) fn pid_text(number: usize) -> String {
     format!("<0.{}.{}>", number as u32, number as u64 >> 32)
-}
-
-fn port_to_list<'a>(p: &'a Process, port: Term<'a>) -> Outcome<'a> {
-    if let Some(foreign) = port.as_foreign_of(Sort::Port) {
-        return Ok(p.string(&foreign_text(foreign)));
-    }
-    Ok(p.string(&format!("#Port<0.{}>", port.port_id().or_badarg()?)))
-}
-
-fn ref_to_list<'a>(p: &'a Process, reference: Term<'a>) -> Outcome<'a> {
-    if let Some(foreign) = reference.as_foreign_of(Sort::Reference) {
-        return Ok(p.string(&foreign_text(foreign)));
-    }
-    let Reference { id, owner } = reference.as_reference().or_badarg()?;
-    Ok(p.string(&format!("#Ref<0.{owner}.{}.{}>", id >> 32, id as u32)))
 }
 
 fn foreign_text(foreign: &Identifier) -> String {

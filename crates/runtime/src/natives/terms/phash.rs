@@ -27,7 +27,7 @@ fn spending(p: &Process, term: Term<'_>) -> u32 {
     hasher.hash
 }
 
-fn phash2(term: Term<'_>) -> u32 {
+pub(crate) fn phash2(term: Term<'_>) -> u32 {
     let mut hasher = Hasher::default();
     hasher.term(term);
     hasher.hash

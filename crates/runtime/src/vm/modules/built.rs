@@ -45,11 +45,15 @@ pub(super) fn names() -> impl Iterator<Item = Atom> {
 
 /// The bytecode that the program carries for a module, which is read on first use.
 pub(super) fn image(name: Atom) -> Option<&'static dyn Image> {
+    shared_image(name).map(|image| &**image)
+}
+
+pub(super) fn shared_image(name: Atom) -> Option<&'static Arc<dyn Image>> {
     let (loader, carried) = (program::loader()?, CARRIED.get(name.name())?);
     let image = carried.image.get_or_init(|| {
         (loader.prepare)(carried.beam, carried.provenance).unwrap_or_else(|why| {
             exit::with_fault(&format!("the code of `{name:?}` cannot be loaded: {why}"))
         })
     });
-    Some(&**image)
+    Some(image)
 }

@@ -147,13 +147,14 @@ pub(crate) unsafe fn complete_purge(name: Atom) -> bool {
         return false;
     };
     let freed = module.doomed_version().take();
+    let library = freed.as_ref().and_then(|version| module.libraries.take(version));
     module.doomed = None;
     let is_empty = module.current.is_none() && module.old.is_none() && module.candidate.is_none();
     if is_empty && !built::exists(name) {
         table.remove(&name);
     }
     drop(table);
-    drop(freed);
+    drop((library, freed));
     true
 }
 

@@ -55,14 +55,19 @@ impl Process {
 
     /// # Safety
     /// The registers hold what `entry` reads.
-    pub(super) unsafe fn enter_made(&self, entry: Descriptor) -> Option<Code> {
+    pub(crate) unsafe fn enter_made(&self, entry: Descriptor) -> Option<Code> {
         // SAFETY: it is the descriptor's own behaviour.
         unsafe { (entry.behaviour()?.resume)(self, entry, 0) }
     }
 
-    /// Ends a native with a tail call of a function of bytecode that takes no arguments.
-    pub(crate) fn call_entry(&self, entry: Descriptor) -> Transfer<'_> {
-        assert_eq!(entry.registers(), 0);
+    /// Ends a native with a tail call of an entry that the runtime has made.
+    pub(crate) fn call_entry<'a>(
+        &'a self,
+        entry: Descriptor,
+        arguments: &[Term<'a>],
+    ) -> Transfer<'a> {
+        assert_eq!(entry.registers(), arguments.len());
+        self.load(0, arguments);
         self.arrange(Next::Reenter(entry))
     }
 

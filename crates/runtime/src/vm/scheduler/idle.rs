@@ -78,6 +78,12 @@ impl Idle {
         true
     }
 
+    /// Has every sleeper look around once, as if its alarm had rung.
+    pub(super) fn rouse_all(&self) {
+        let _state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        self.alarm.notify_all();
+    }
+
     /// Puts a searcher to sleep, unless its `last_look` finds work and so sets no alarm. It is a
     /// searcher again afterwards.
     pub(super) fn sleep(&self, last_look: impl FnOnce() -> Option<Alarm>) {

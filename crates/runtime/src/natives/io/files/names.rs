@@ -46,12 +46,16 @@ pub(super) fn path(native: Term<'_>) -> Result<PathBuf, Error<'static>> {
     Ok(files::path(bytes.strip_suffix(&[0]).unwrap_or(&bytes).to_vec()))
 }
 
-fn to_native<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
-    let bytes = match name.as_bytes() {
+/// The bytes for a `file:name_all()`, unless it has a zero.
+pub(crate) fn native(name: Term<'_>) -> Option<Vec<u8>> {
+    match name.as_bytes() {
         Some(bytes) => (!bytes.contains(&0)).then(|| bytes.into_owned()),
         None => flatten(name).and_then(encode),
-    };
-    let mut bytes = bytes.or_badarg()?;
+    }
+}
+
+fn to_native<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
+    let mut bytes = native(name).or_badarg()?;
     bytes.push(0);
     Ok(p.binary(&bytes))
 }
