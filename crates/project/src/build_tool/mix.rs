@@ -20,7 +20,8 @@ pub(super) fn describe(
         query.purpose = Purpose::Program;
     }
     let file = query.folder.join("mix.exs");
-    let tool = Tool { name: "mix", program: elixir.program("elixir"), query };
+    let configuration = reader.bytes(&file).unwrap_or_default();
+    let tool = Tool { name: "mix", program: elixir.program("elixir"), configuration, query };
     let answer = tool.answer(reader, TASK, |session| ask(session, query, elixir))?;
     Ok(Description::from_term(&answer.unwrap_or(Term::Nil), query.folder, &file))
 }
