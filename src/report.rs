@@ -5,7 +5,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use erlcast_db::queries::{self, Kind};
 use erlcast_db::{Db, File};
-use erlcast_syntax::{Diagnostic, Label, Span};
+use erlcast_syntax::{Diagnostic, Label, Severity, Span};
 use serde_json::{Value, json};
 
 /// A way to show a diagnostic.
@@ -38,7 +38,11 @@ pub fn render(db: &dyn Db, diagnostic: &Diagnostic, format: Format) -> String {
 }
 
 fn human(db: &dyn Db, diagnostic: &Diagnostic, renderer: &Renderer) -> String {
-    let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Hint => Level::HELP.with_name("hint"),
+    };
     let mut group = Group::with_title(level.primary_title(&diagnostic.title).id(diagnostic.code));
 
     let labels: Vec<_> = [&diagnostic.primary].into_iter().chain(&diagnostic.secondary).collect();
@@ -106,7 +110,11 @@ fn to_json(db: &dyn Db, diagnostic: &Diagnostic) -> Value {
 }
 
 fn severity(diagnostic: &Diagnostic) -> &'static str {
-    if diagnostic.is_error() { "error" } else { "warning" }
+    match diagnostic.severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Hint => "hint",
+    }
 }
 
 /// A span with its file's text, which is empty if the file has none.

@@ -31,6 +31,8 @@ pub trait Db: salsa::Database {
     fn otp(&self) -> Option<&Otp>;
     /// Where results outlast the process.
     fn cache(&self) -> Option<&Cache>;
+    /// Whether it was made [for an editor](Database::for_editor), and so builds nothing.
+    fn is_for_editor(&self) -> bool;
 }
 
 pub use self::inputs::{File, Project};
@@ -166,8 +168,8 @@ struct Files {
     by_id: Vec<File>,
     by_path: FxHashMap<PathBuf, File>,
     overlaid: FxHashSet<File>,
-    /// Whether `a/../b` is the file `b`.
-    folds_parents: bool,
+    /// In an editor, `a/../b` is the file `b`.
+    is_for_editor: bool,
 }
 
 #[salsa::db]
@@ -179,7 +181,7 @@ impl Db for Database {
         if let Some(&file) = self.files().by_path.get(path) {
             return file;
         }
-        if self.files().folds_parents
+        if self.files().is_for_editor
             && let Some(folded) = without_parents(path)
         {
             return self.file(&folded);
@@ -213,6 +215,10 @@ impl Db for Database {
     fn cache(&self) -> Option<&Cache> {
         self.shared.cache.as_ref()
     }
+
+    fn is_for_editor(&self) -> bool {
+        self.files().is_for_editor
+    }
 }
 
 impl Database {
@@ -227,7 +233,8 @@ impl Database {
         const TREES: usize = 64;
         let mut db = Database::new(otp, cache);
         crate::queries::limit_trees(&mut db, TREES);
-        db.shared.files.write().expect("nothing panics under this lock").folds_parents = true;
+        crate::queries::limit_functions(&mut db, TREES);
+        db.shared.files.write().expect("nothing panics under this lock").is_for_editor = true;
         db
     }
 

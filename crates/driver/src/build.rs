@@ -153,7 +153,7 @@ impl Compiler {
         listener: &(dyn Fn(Event) + Sync),
     ) -> Result<Report, Error> {
         let context = self.context(listener)?;
-        context.phase(Phase::Check, || context.check(request)).map(|((), report)| report)
+        context.phase(Phase::Check, || context.check_with_calls(request)).map(|((), report)| report)
     }
 
     /// Checks the inputs and builds their program.

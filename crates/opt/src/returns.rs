@@ -21,6 +21,7 @@
 //! calls only if the caller passes on every term, as `case m:f() of ok -> ok; Error -> Error end` does.
 
 mod onward;
+mod reach;
 mod terms;
 mod walk;
 
@@ -34,7 +35,8 @@ use erlcast_ir::{Block, BlockId, BodyId, Callee, Op, Terminator, Unit};
 use erlcast_term::Mfa;
 use rustc_hash::FxHashMap;
 
-pub use self::terms::Terms;
+pub use self::reach::{FailingCall, Reach, find_reach};
+pub use self::terms::{Member, Terms};
 use self::walk::Walk;
 
 /// What is known of the returns of one function.

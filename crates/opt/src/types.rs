@@ -226,6 +226,11 @@ pub(super) fn result_kinds(op: &Op, count: usize, arg: impl Fn(usize) -> u16) ->
     transfer::result(op, count, |at| Type::of(arg(at)), Word::Bits64).kinds
 }
 
+/// The kinds that operand `at` must have for `op` to succeed.
+pub(super) fn demanded_kinds(op: &Op, at: usize) -> u16 {
+    transfer::demand(op, at).map_or(u16::MAX, |demanded| demanded.kinds)
+}
+
 /// Whether `==` is `=:=` on terms of these types.
 pub(super) fn equal_is_exact(a: Type, b: Type) -> bool {
     a.is(kind::WITHOUT_NUMBERS) || b.is(kind::WITHOUT_NUMBERS) || a.join(b).is(kind::INTEGER)

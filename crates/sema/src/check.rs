@@ -1,7 +1,8 @@
 //! The checks of a parsed module: what `erl_lint` rejects, and what it warns about.
 //!
 //! What the module declares is gathered once. Each form is then checked alone against that, and
-//! says what it uses. A last step finds what nothing uses.
+//! says what it uses. A last step finds what nothing uses. [`check`] does all of that, and an
+//! incremental caller keeps the result of [`check_function`] for each function instead.
 //!
 //! ```
 //! use erlcast_sema::check::{NoModules, check};
@@ -24,9 +25,12 @@ mod constant;
 mod declarations;
 mod deprecations;
 mod format;
+mod forms;
+mod functions;
 mod guards;
 mod options;
 mod patterns;
+mod place;
 mod records;
 mod report;
 mod scope;
@@ -36,15 +40,23 @@ mod types;
 mod unused;
 mod variables;
 
-use erlcast_syntax::ast::{Form, Function, Module, NameArity};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use erlcast_syntax::ast::{Form, Function, Module, NameArity, Position, SourceMap};
 use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Term};
 
 pub use self::behaviours::Behaviour;
 pub use self::builtins::is_auto_imported;
-use self::declarations::Declarations;
+pub use self::declarations::Declarations;
 pub use self::deprecations::{Deprecations, Obsolete, Status, Subject};
+use self::forms::Forms;
+pub use self::functions::{
+    CheckedFunction, FunctionForm, FunctionTable, Functions, check_function, function_forms,
+};
 use self::report::Report;
+pub use self::report::likely_spelling;
 use self::unused::Usage;
 pub use self::variables::Variables;
 
@@ -83,26 +95,65 @@ impl Modules for NoModules {
 /// attributes follow them. Nothing is said about a form that the parser had to guess at.
 pub fn check(module: &Module, options: &[Term], modules: &dyn Modules) -> Vec<Diagnostic> {
     let declarations = Declarations::gather(module, options);
+    let functions = FunctionTable::gather(module, &declarations);
+    check_with(module, &declarations, &functions, modules, |_| None)
+}
+
+/// The same, where `known` may have what [`check_function`] gives for one of the module's
+/// [`function_forms`].
+pub fn check_with<'k>(
+    module: &Module,
+    declarations: &Declarations,
+    functions: &dyn Functions,
+    modules: &dyn Modules,
+    known: impl Fn(NameArity) -> Option<&'k CheckedFunction>,
+) -> Vec<Diagnostic> {
+    let forms = Forms::gather(module);
     let mut attributes = attributes::Seen::default();
-    let mut forms = Vec::new();
+    let mut contexts = Vec::with_capacity(module.items.len());
+    let mut bodies = Vec::with_capacity(module.items.len());
     for (index, item) in module.items.iter().enumerate() {
-        let report = Report::new(&item.source, &declarations.options, item.recovered);
-        let mut cx = Context::new(&declarations, modules, index, report);
+        let records_before = forms.records_before(index);
+        let mut cx = Context {
+            module: declarations,
+            functions,
+            modules,
+            records_before,
+            forms: &forms,
+            index,
+            report: Report::new(&declarations.options, item.recovered),
+            usage: Usage::default(),
+        };
         attributes.check(&mut cx, item);
+        let mut body = None;
         match &item.form {
-            Form::Function(function) => _ = body::check_function(&mut cx, function),
+            Form::Function(function) => {
+                body::check_definition(&mut cx, function);
+                let name = name_arity(&function.name, function.arity as usize);
+                let is_first = forms.functions.get(&name) == Some(&index);
+                let kept = if is_first { known(name) } else { None };
+                body = Some(kept.map(Cow::Borrowed).unwrap_or_else(|| {
+                    let (function, is_muted) = (function.clone(), item.recovered);
+                    let form = FunctionForm { function, records_before, is_muted };
+                    Cow::Owned(check_function(&form, declarations, functions, modules))
+                }));
+            }
             Form::Record(record) => records::check_definition(&mut cx, record),
             Form::Type(definition) => types::check_definition(&mut cx, definition),
             Form::Spec(spec) => types::check_spec(&mut cx, spec),
             Form::Callback(spec) => types::check_callback(&mut cx, spec),
             Form::Attribute(_) => {}
         }
-        forms.push(cx);
+        contexts.push(cx);
+        bodies.push(body);
     }
-    unused::check(&declarations, &mut forms);
+    unused::check(&mut contexts, &bodies);
 
     let mut found = Vec::from_iter(attributes.finish(module));
-    found.extend(forms.into_iter().flat_map(|cx| cx.report.finish()));
+    for (cx, body) in contexts.iter().zip(&bodies) {
+        let findings = cx.report.found.iter().chain(body.iter().flat_map(|body| &body.findings));
+        found.extend(report::place(findings, cx.source(), &forms));
+    }
     if declarations.options.has("warnings_as_errors") {
         found.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
     }
@@ -111,30 +162,35 @@ pub fn check(module: &Module, options: &[Term], modules: &dyn Modules) -> Vec<Di
 
 /// Finds what each variable of `function` refers to. The function may have errors.
 pub fn resolve_variables(function: &Function) -> Variables {
-    let (module, source) = Default::default();
-    let declarations = Declarations::gather(&module, &[]);
-    let report = Report::new(&source, &declarations.options, true);
-    body::check_function(&mut Context::new(&declarations, &NoModules, 0, report), function)
+    let form =
+        FunctionForm { function: Arc::new(function.clone()), records_before: 0, is_muted: true };
+    let declarations = Declarations::gather(&Module::default(), &[]);
+    functions::walk(&form, &declarations, &FunctionTable::default(), &NoModules).1
 }
 
 /// What the check of one form reads and writes.
 struct Context<'a> {
-    module: &'a Declarations<'a>,
+    module: &'a Declarations,
+    functions: &'a dyn Functions,
     modules: &'a dyn Modules,
-    /// The form's position among the module's items.
+    /// It sees the records whose rank is below this.
+    records_before: usize,
+    /// The module's forms, and the index of this one. The check of a function's clauses is given
+    /// none, since its result has to outlast changes to them.
+    forms: &'a Forms<'a>,
     index: usize,
     report: Report<'a>,
     usage: Usage,
 }
 
 impl<'a> Context<'a> {
-    fn new(
-        module: &'a Declarations<'a>,
-        modules: &'a dyn Modules,
-        index: usize,
-        report: Report<'a>,
-    ) -> Context<'a> {
-        Context { module, modules, index, report, usage: Usage::default() }
+    fn source(&self) -> &'a SourceMap {
+        &self.forms.items[self.index].source
+    }
+
+    /// Where the form has its name.
+    fn name(&self) -> Position {
+        self.forms.name_of(self.index)
     }
 }
 

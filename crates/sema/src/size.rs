@@ -17,7 +17,7 @@ pub const FOLDED_DEPTH: u8 = 200;
 const CHARACTERS: usize = 16;
 
 /// What creating a record adds to the fields that are given.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RecordSize {
     fields: u64,
     defaults: u64,

@@ -38,6 +38,8 @@ pub enum Severity {
     Error,
     /// The module is legal, but probably not what was meant.
     Warning,
+    /// A remark that no option makes an error, and that a build does not show.
+    Hint,
 }
 
 /// One message about one mistake.
@@ -107,6 +109,11 @@ impl Diagnostic {
     /// A warning at `span`.
     pub fn warning(code: &'static str, title: impl Into<String>, span: Span) -> Diagnostic {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(code, title, span) }
+    }
+
+    /// A remark at `span`, of the severity [`Severity::Hint`].
+    pub fn remark(code: &'static str, title: impl Into<String>, span: Span) -> Diagnostic {
+        Diagnostic { severity: Severity::Hint, ..Diagnostic::error(code, title, span) }
     }
 
     /// Whether it stops the build.

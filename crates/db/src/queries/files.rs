@@ -94,6 +94,9 @@ pub fn parse(db: &dyn Db, file: File) -> Parsed {
         complete_script(&mut parse.module, name);
     }
     add_options(&mut parse.module, &given.compile);
+    if given.exports_tests_itself {
+        super::autoexport::export_tests(&mut parse.module);
+    }
 
     let Headers { tried, reads_environment, .. } = headers;
     let read = tried.iter().filter(|header| header.contents(db).is_some()).chain([&file]);

@@ -48,7 +48,7 @@ fn function_places(db: &dyn Db, file: File) -> FxHashMap<(Atom, u32), usize> {
     items.filter_map(place).collect()
 }
 
-fn item<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<&'db Item> {
+pub(super) fn item<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<&'db Item> {
     let (name, file) = (function.name(db), source_of(db, function)?.file);
     let at = function_places(db, file).get(&(name.function.clone(), name.arity.into()))?;
     Some(&syntax(db, file).items[*at])
@@ -117,6 +117,13 @@ fn record(db: &dyn Db, file: File, name: Atom) -> Option<Record> {
 pub(super) fn lowered<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
     let (name, source) = (&function.name(db).module, source_of(db, function)?);
     let env = ModuleEnv { db, name, file: source.file, marks: source.marks(db) };
+    Some(erlcast_lower::lower_function(&env, function_syntax(db, function)?))
+}
+
+/// The same with a mark before each expression of a body, which shows where control gets.
+pub(super) fn lower_marked<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Lowered> {
+    let (name, file) = (&function.name(db).module, source_of(db, function)?.file);
+    let env = ModuleEnv { db, name, file, marks: Marks::Lines };
     Some(erlcast_lower::lower_function(&env, function_syntax(db, function)?))
 }
 

@@ -22,6 +22,8 @@ pub(super) struct FileOptions {
     pub(super) root: PathBuf,
     /// What `?FILE` and stack traces call it, if not by its path.
     pub(super) name: Option<PathBuf>,
+    /// Whether its tests are exported without EUnit's parse transform.
+    pub(super) exports_tests_itself: bool,
 }
 
 /// The options of `file`. The settings of the whole project win over its application's.
@@ -32,6 +34,7 @@ pub(super) fn file_options(db: &dyn Db, file: File) -> FileOptions {
         return found;
     }
     let project = db.project();
+    found.exports_tests_itself = db.is_for_editor();
     found.include_dirs.clone_from(project.include_dirs(db));
     if let Some(&index) = owners(db).get(file.path(db)) {
         let application = &project.applications(db)[index];

@@ -44,7 +44,7 @@ fn rewritten<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Unit> {
 
 /// What `function` may return to a caller in its module.
 #[salsa::tracked]
-fn returned<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Terms {
+pub(super) fn returned<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Terms {
     returns(db, function).map_or(Terms::ANY, |returns| returns.terms.clone())
 }
 
@@ -75,7 +75,10 @@ fn group_returns<'db>(db: &'db dyn Db, first: FunctionId<'db>) -> FxHashMap<Mfa,
 }
 
 #[salsa::tracked(returns(as_deref))]
-fn call_group<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Arc<CallGroup>> {
+pub(super) fn call_group<'db>(
+    db: &'db dyn Db,
+    function: FunctionId<'db>,
+) -> Option<Arc<CallGroup>> {
     call_groups(db, source_of(db, function)?.file).get(&local(function.name(db))).cloned()
 }
 
@@ -85,7 +88,7 @@ fn call_groups(db: &dyn Db, file: File) -> BTreeMap<NameArity, Arc<CallGroup>> {
 }
 
 /// The function `name` in the module of `function`.
-fn sibling<'db>(
+pub(super) fn sibling<'db>(
     db: &'db dyn Db,
     function: FunctionId<'db>,
     name: &NameArity,

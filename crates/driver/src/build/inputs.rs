@@ -56,6 +56,19 @@ impl Context<'_> {
         Ok(PhaseOutput { value: (), total: files.len(), fresh })
     }
 
+    /// Checks the inputs, and warns of their calls of functions that do not exist. `erlc` has no
+    /// such warning, so `-Werror` does not apply to it.
+    pub(super) fn check_with_calls(self, request: &Request) -> Result<PhaseOutput<()>, Error> {
+        let output = self.check(request);
+        if matches!(output, Ok(_) | Err(Error::Diagnostics(_))) {
+            let found = self.workers.map(self.db, &self.inputs()?, |db, &file| {
+                Ok(queries::undefined_calls_once(db, file).to_vec())
+            })?;
+            self.report(&found.concat())?;
+        }
+        output
+    }
+
     /// Checks the inputs for a build, which also tells of their calls of what the runtime lacks.
     pub(super) fn check_for_build(self, request: &Request) -> Result<PhaseOutput<()>, Error> {
         let output = self.check(request)?;

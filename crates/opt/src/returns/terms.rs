@@ -2,7 +2,7 @@
 
 use erlcast_abi::Word;
 use erlcast_ir::{Test, TypeTest, evaluate};
-use erlcast_term::Term;
+use erlcast_term::{Atom, Term};
 
 use crate::types::{kind, kinds_passing};
 
@@ -32,7 +32,72 @@ enum Shape {
     Argument(usize),
 }
 
+/// A part of a set of [`Terms`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Member<'a> {
+    /// The terms of a built-in type, such as `integer`.
+    Type(&'static str),
+    /// One term that is no tuple.
+    Constant(&'a Term),
+    /// The tuples with an element from each of these sets.
+    Tuple(&'a [Terms]),
+    /// Whatever the function was given as this argument.
+    Argument(usize),
+}
+
+/// The built-in types, with each before those that it includes.
+const TYPES: [(&str, u16); 17] = [
+    ("term", u16::MAX),
+    ("number", kind::NUMBER),
+    ("integer", kind::INTEGER),
+    ("float", kind::FLOAT),
+    ("atom", kind::ATOM),
+    ("boolean", kind::BOOLEAN),
+    ("list", kind::LIST),
+    ("nonempty_list", kind::CONS),
+    ("tuple", kind::TUPLE),
+    ("map", kind::MAP),
+    ("record", kind::RECORD),
+    ("bitstring", kind::BITSTRING),
+    ("binary", kind::BINARY),
+    ("function", kind::FUN),
+    ("pid", kind::PID),
+    ("port", kind::PORT),
+    ("reference", kind::REFERENCE),
+];
+
 impl Terms {
+    /// Parts that together have all of its terms, and perhaps more.
+    pub fn members(&self) -> Vec<Member<'_>> {
+        static TRUE: Term = Term::Atom(Atom::new_static("true"));
+        static FALSE: Term = Term::Atom(Atom::new_static("false"));
+        static NIL: Term = Term::Nil;
+
+        // No type has just the other atoms, or just the bitstrings that are no binaries.
+        let mut kinds = self.kinds;
+        for (part, whole) in [(kind::OTHER_ATOM, kind::ATOM), (kind::ODD_BITS, kind::BITSTRING)] {
+            if kinds & part != 0 {
+                kinds |= whole;
+            }
+        }
+        let mut members = Vec::new();
+        for (name, included) in TYPES {
+            if kinds & included == included {
+                members.push(Member::Type(name));
+                kinds &= !included;
+            }
+        }
+        let single = [(kind::TRUE, &TRUE), (kind::FALSE, &FALSE), (kind::NIL, &NIL)];
+        let single = single.into_iter().filter(|(kind, _)| kinds & kind != 0);
+        members.extend(single.map(|(_, term)| Member::Constant(term)));
+        members.extend(self.shapes.iter().map(|shape| match shape {
+            Shape::Constant(term) => Member::Constant(term),
+            Shape::Tuple(elements) => Member::Tuple(elements),
+            Shape::Argument(position) => Member::Argument(*position),
+        }));
+        members
+    }
+
     /// Every term.
     pub const ANY: Terms = Terms::of_kinds(u16::MAX);
     /// No term: the result of what never returns.

@@ -81,6 +81,14 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Has the body start with what is known of the arguments of one call.
+    pub(super) fn given(mut self, arguments: &[Terms]) -> Self {
+        for (&param, terms) in self.body.params().iter().zip(arguments) {
+            self.passed[index(param)] = terms.clone();
+        }
+        self
+    }
+
     /// Walks until the loops bring nothing new, and gives what the body may return.
     pub(super) fn settle(&mut self) -> Terms {
         while self.visit_calls(|_, _, _, _| {}) {}
@@ -93,6 +101,17 @@ impl<'a> Walk<'a> {
         &mut self,
         mut visit: impl FnMut(&mut Self, BlockId, usize, &Callee),
     ) -> bool {
+        let body = self.body;
+        self.visit_steps(|walk, block, at| {
+            let step = body.blocks[block].insts.get(at).map(|inst| &inst.op);
+            if let Some(Op::Call(callee)) = step {
+                visit(walk, block, at, callee);
+            }
+        })
+    }
+
+    /// The same after each instruction that control gets to, and before each terminator.
+    pub(super) fn visit_steps(&mut self, mut visit: impl FnMut(&mut Self, BlockId, usize)) -> bool {
         let body = self.body;
         let mut is_passed = vec![false; body.blocks.len()];
         let mut scopes: Vec<(BlockId, usize)> = Vec::new();
@@ -115,13 +134,12 @@ impl<'a> Walk<'a> {
             }
             for (at, inst) in block.insts.iter().enumerate() {
                 let completes = self.run(inst);
-                if let Op::Call(callee) = &inst.op {
-                    visit(self, id, at, callee);
-                }
+                visit(self, id, at);
                 if !completes {
                     continue 'blocks;
                 }
             }
+            visit(self, id, block.insts.len());
             is_unsettled |= self.leave(id).iter().any(|&target| is_passed[index(target)]);
         }
         self.undo(0);

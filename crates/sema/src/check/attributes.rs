@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::directives::{check_dialyzer, check_nifs, check_notices, check_options};
 use super::codes::{CODES, Code};
 use super::options::{flatten, function_of, functions_of};
-use super::report::{self, Part, Place};
+use super::place::{Part, Place};
+use super::report;
 use super::{Context, behaviours, name_arity};
 
 const MISSING_MODULE: &str = "the module has no name";
@@ -41,7 +42,7 @@ impl Seen {
         match &item.form {
             Form::Attribute(attribute) => self.check_attribute(cx, attribute),
             Form::Function(function) => {
-                self.first_function.get_or_insert(cx.module.name_of(cx.index));
+                self.first_function.get_or_insert(cx.name());
                 let hides = |doc: Option<(_, bool)>| doc.is_some_and(|doc| doc.1);
                 let is_hidden = hides(self.doc.take()) || hides(self.module_doc);
                 check_has_spec(cx, &name_arity(&function.name, function.arity as usize), is_hidden);
@@ -70,7 +71,7 @@ impl Seen {
             Some(Attribute::ImportRecord { .. }) | None => "",
         };
         if !std::mem::replace(&mut self.has_started, true) && name != "module" {
-            let at = cx.module.name_of(cx.index);
+            let at = cx.name();
             cx.report.add(Code::MissingModule, at, MISSING_MODULE).hint(MISSING_MODULE_HINT);
         }
         if let Some(function) = self.first_function
@@ -84,7 +85,7 @@ impl Seen {
     }
 
     fn check_attribute(&mut self, cx: &mut Context, attribute: &Attribute) {
-        let here = cx.report.source.form;
+        let here = cx.source().form;
         match attribute {
             Attribute::Module { name, parameters } => {
                 if let Some(first) = self.module.replace(here) {
@@ -138,7 +139,7 @@ impl Seen {
         let mut listed = FxHashSet::default();
         for (index, function) in functions.iter().enumerate().filter(|it| listed.insert(it.1)) {
             let (at, shown) =
-                (Part::Entry(index).position(cx.report.source), report::function(function));
+                (Part::Entry(index).position(cx.source()), report::function(function));
             if let Some(first) = self.imports.insert(function.clone(), at) {
                 let title = format!("function `{shown}` is already imported");
                 cx.report.add(Code::DuplicateImport, at, title).also(first, "first imported here");
@@ -169,7 +170,7 @@ impl Seen {
             return malformed(cx, "on_load", "`name/0`");
         };
         cx.usage.functions.push(function.clone());
-        if let Some(first) = self.on_load.replace(cx.report.source.form) {
+        if let Some(first) = self.on_load.replace(cx.source().form) {
             let title = "the module already has an `-on_load` function";
             cx.report.add(Code::DuplicateOnLoad, Part::Whole, title).also(first, "named here");
         } else if function.arity != 0 {
@@ -212,7 +213,7 @@ fn export(
     at: Part,
     seen: &mut FxHashMap<NameArity, Position>,
 ) {
-    let first = seen.insert(name.clone(), at.position(cx.report.source));
+    let first = seen.insert(name.clone(), at.position(cx.source()));
     if first.is_some() || (noun == "function" && name.name == "module_info" && name.arity <= 1) {
         let title = format!("{noun} `{}` is already exported", report::function(name));
         cx.report
@@ -250,7 +251,7 @@ fn document(
         return;
     }
     match *pending {
-        None => *pending = Some((cx.report.source.form, hides)),
+        None => *pending = Some((cx.source().form, hides)),
         Some((first, _)) => {
             let title = format!("this is a second `-{attribute}` text for the same thing");
             cx.report.add(Code::DuplicateDoc, Part::Whole, title).also(first, "the first");
@@ -263,12 +264,12 @@ fn check_has_spec(cx: &mut Context, function: &NameArity, is_hidden: bool) {
     let of_exports = options.has("warn_missing_spec")
         || (options.has("warn_missing_spec_documented") && !is_hidden);
     let needs_one =
-        options.has("warn_missing_spec_all") || (of_exports && cx.module.is_exported(function));
+        options.has("warn_missing_spec_all") || (of_exports && cx.functions.exports(function));
     if needs_one
-        && !cx.module.specs.contains_key(function)
-        && !cx.module.broken.contains(&function.name)
+        && !cx.forms.specs.contains_key(function)
+        && !cx.forms.broken.contains(&function.name)
     {
         let title = format!("function `{}` has no spec", report::function(function));
-        cx.report.add(Code::MissingSpec, cx.module.name_of(cx.index), title);
+        cx.report.add(Code::MissingSpec, cx.name(), title);
     }
 }

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::codes::Code;
 use super::options::{function_of, functions_of};
-use super::report::{self, Part, Place};
+use super::place::Part;
+use super::report;
 use super::{Context, Subject, name_arity};
 
 /// What a module asks of those that name it in `-behaviour`.
@@ -141,21 +142,19 @@ pub(super) fn check(cx: &mut Context, value: &Term, claims: &mut Claims) {
     let optional = optional.unwrap_or_default();
     for callback in all {
         let shown = report::function(&callback);
-        if cx.module.is_exported(&callback) {
+        if cx.functions.exports(&callback) {
             cx.check_obsolete(Subject::Callback, behaviour, &callback, at);
         } else if optional.contains(&callback) {
             continue;
         } else {
             let title = format!("callback `{shown}` of `{name}` is missing");
             let note = cx.report.add(Code::MissingCallback, at, title);
-            if let Some(&index) = cx.module.functions.get(&callback) {
-                note.also(cx.module.name_of(index), "defined here, but not exported");
+            if let Some(&index) = cx.forms.functions.get(&callback) {
+                note.also(cx.forms.name_of(index), "defined here, but not exported");
             }
         }
         match claims.0.entry(callback) {
-            Entry::Vacant(free) => {
-                _ = free.insert((behaviour.clone(), at.position(cx.report.source)))
-            }
+            Entry::Vacant(free) => _ = free.insert((behaviour.clone(), at.position(cx.source()))),
             Entry::Occupied(taken) => {
                 let (first, place) = taken.get();
                 let title = format!(
@@ -179,8 +178,7 @@ pub(super) fn check_optional(
     let entries = value.as_list().filter(|_| functions_of(value).is_some()).unwrap_or_default();
     for (index, callback) in entries.iter().filter_map(function_of).enumerate() {
         let (at, shown) = (Part::Entry(index), report::function(&callback));
-        if !cx.module.callbacks.contains_key(&callback)
-            && !cx.module.broken.contains(&callback.name)
+        if !cx.forms.callbacks.contains_key(&callback) && !cx.forms.broken.contains(&callback.name)
         {
             cx.report
                 .add(
@@ -188,9 +186,9 @@ pub(super) fn check_optional(
                     at,
                     format!("optional callback `{shown}` has no `-callback`"),
                 )
-                .suggest_function(&callback, cx.module.callbacks.keys(), None::<Part>);
+                .suggest_function(&callback, cx.forms.callbacks.keys(), None::<Part>);
         }
-        if let Some(first) = seen.insert(callback, at.position(cx.report.source)) {
+        if let Some(first) = seen.insert(callback, at.position(cx.source())) {
             let title = format!("callback `{shown}` is already optional");
             cx.report.add(Code::DuplicateSpec, at, title).also(first, "first listed here");
         }

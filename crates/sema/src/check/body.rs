@@ -9,8 +9,9 @@ use super::builtins::is_predefined;
 use super::codes::Code;
 use super::guards::Guard;
 use super::patterns::Binds;
+use super::place::{Part, Token};
 use super::records::Purpose;
-use super::report::{self, Token};
+use super::report;
 use super::scope::{Origin, Scope, State};
 use super::variables::Variables;
 use super::{Context, name_arity};
@@ -30,9 +31,16 @@ pub(super) struct Body<'n, 'a> {
     pub(super) in_default: bool,
 }
 
-pub(super) fn check_function(cx: &mut Context, function: &Function) -> Variables {
+/// Checks what depends on a function's place in its module, and on how it is spelled.
+pub(super) fn check_definition(cx: &mut Context, function: &Function) {
     if !cx.report.is_muted {
         check_name(cx, function);
+        check_keywords(cx, &function.nodes);
+    }
+}
+
+pub(super) fn check_clauses(cx: &mut Context, function: &Function) -> Variables {
+    if !cx.report.is_muted {
         check_size(cx, function);
     }
     let mut body = Body::new(cx, &function.nodes);
@@ -40,7 +48,6 @@ pub(super) fn check_function(cx: &mut Context, function: &Function) -> Variables
         body.clause(clause, Binds::Matching);
         body.scope.close(0);
     }
-    body.check_keywords();
     body.finish()
 }
 
@@ -52,11 +59,11 @@ pub(super) fn check_default(cx: &mut Context, nodes: &Nodes, default: ExprId) {
 
 fn check_name(cx: &mut Context, function: &Function) {
     let name = name_arity(&function.name, function.arity as usize);
-    let at = cx.module.name_of(cx.index);
+    let at = cx.name();
     if is_predefined(&name) {
         let title = format!("every module already has a function `{name}`");
         cx.report.add(Code::DuplicateFunction, at, title);
-    } else if cx.check_is_first(Code::DuplicateFunction, "function", &name, &cx.module.functions)
+    } else if cx.check_is_first(Code::DuplicateFunction, "function", &name, &cx.forms.functions)
         && let Some(module) = cx.module.imports.get(&name)
     {
         let (name, module) = (report::function(&name), report::atom(module));
@@ -65,8 +72,22 @@ fn check_name(cx: &mut Context, function: &Function) {
     }
 }
 
+fn check_keywords(cx: &mut Context, nodes: &Nodes) {
+    if !cx.report.wants(Code::FutureKeyword) {
+        return;
+    }
+    for (id, expr) in nodes.exprs.iter() {
+        if let Some(word) = expr.as_atom().filter(|&word| word == "maybe" || word == "else")
+            && cx.source()[id].span.range().len() == word.len()
+        {
+            let title = format!("`{word}` is a keyword of the feature `maybe_expr`");
+            cx.report.add(Code::FutureKeyword, id, title).fix(id, format_args!("'{word}'"));
+        }
+    }
+}
+
 fn check_size(cx: &mut Context, function: &Function) {
-    let at = cx.module.name_of(cx.index);
+    let at = Token(Part::Whole, &function.name);
     if size(&function.nodes, |name| cx.module.record_size(name)) > MAX_SIZE {
         let title = format!("a function can have at most {MAX_SIZE} expressions");
         cx.report
@@ -105,23 +126,6 @@ impl<'n, 'a> Body<'n, 'a> {
             }
         }
         self.variables
-    }
-
-    fn check_keywords(&mut self) {
-        if !self.cx.report.wants(Code::FutureKeyword) {
-            return;
-        }
-        for (id, expr) in self.nodes.exprs.iter() {
-            if let Some(word) = expr.as_atom().filter(|&word| word == "maybe" || word == "else")
-                && self.cx.report.source[id].span.range().len() == word.len()
-            {
-                let title = format!("`{word}` is a keyword of the feature `maybe_expr`");
-                self.cx
-                    .report
-                    .add(Code::FutureKeyword, id, title)
-                    .fix(id, format_args!("'{word}'"));
-            }
-        }
     }
 
     pub(super) fn expr(&mut self, id: ExprId) {

@@ -6,7 +6,8 @@ use erlcast_term::Atom;
 use super::body::{Body, MAX_ARITY, is_number_atom_or_list};
 use super::builtins::common_functions;
 use super::codes::Code;
-use super::report::{self, Place};
+use super::place::{Place, Spot};
+use super::report;
 use super::{Context, Subject, name_arity};
 
 impl Context<'_> {
@@ -17,14 +18,12 @@ impl Context<'_> {
         at: impl Place,
         written: Option<ExprId>,
     ) {
-        if !self.module.defines(function) {
+        if !self.functions.defines(function) {
             let title = format!("function `{}` is undefined", report::function(function));
-            let mut builtins = written.map_or_else(Vec::new, |_| common_functions());
-            builtins.retain(|builtin| self.module.auto_imports(builtin));
-            let known = builtins
-                .iter()
-                .chain(self.module.functions.keys())
-                .chain(self.module.imports.keys());
+            let mut candidates = written.map_or_else(Vec::new, |_| common_functions());
+            candidates.retain(|builtin| self.module.auto_imports(builtin));
+            candidates.extend(self.functions.names());
+            let known = candidates.iter().chain(self.module.imports.keys());
             self.report
                 .add(Code::UndefinedFunction, at, title)
                 .suggest_function(function, known, written);
@@ -95,12 +94,12 @@ impl Body<'_, '_> {
     /// Checks a use of `function` without a module. A fun has no callee and arguments.
     fn local_call(&mut self, id: ExprId, function: &NameArity, call: Option<(ExprId, &[ExprId])>) {
         let declared = self.cx.module;
-        if let Some(&module) = declared.imports.get(function) {
+        if let Some(module) = declared.imports.get(function) {
             self.remote_call(id, module, function, call.map_or(&[], |call| call.1));
             self.check_exists(id, module, function);
         } else if !declared.auto_imports(function) {
             self.cx.require_function(function, id, call.map(|call| call.0));
-        } else if !declared.functions.contains_key(function) {
+        } else if !declared.redefined.contains(function) {
             return self.cx.check_obsolete(
                 Subject::Function,
                 &Atom::new_static("erlang"),
@@ -115,7 +114,7 @@ impl Body<'_, '_> {
                     id,
                     format!("this uses the module's own `{function}`, and not `erlang:{function}`"),
                 )
-                .also(declared.name_of(declared.functions[function]), "defined here")
+                .also(Spot::Function(function.clone()), "defined here")
                 .hint(format_args!(
                     "if that is intended, add `-compile({{no_auto_import, [{function}]}}).`"
                 ));
@@ -152,10 +151,9 @@ impl Body<'_, '_> {
         let cx = &mut *self.cx;
         let shown = || format!("{}:{}", report::atom(module), report::function(function));
         if *module == cx.module.name {
-            let is_generated = function.name == "behaviour_info"
-                && function.arity == 1
-                && !cx.module.callbacks.is_empty();
-            if !(cx.module.is_exported(function)
+            let is_generated =
+                function.name == "behaviour_info" && function.arity == 1 && cx.module.has_callbacks;
+            if !(cx.functions.exports(function)
                 || is_generated
                 || cx.module.options.has("export_all"))
             {

@@ -10,7 +10,7 @@ use erlcast_term::Atom;
 use super::body::{Body, MAX_ARITY};
 use super::codes::Code;
 use super::patterns::Binds;
-use super::report::Token;
+use super::place::Token;
 use super::scope::{Origin, State};
 
 impl<'n> Body<'n, '_> {

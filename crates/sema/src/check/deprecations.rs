@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::codes::Code;
-use super::report::{self, Place};
+use super::place::Place;
+use super::report;
 
 /// The kinds of thing that can be obsolete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

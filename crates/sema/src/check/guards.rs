@@ -112,10 +112,10 @@ fn is_operator(function: &NameArity) -> bool {
 /// Whether a call without a module goes to `erlang`. `is_record/2` always does.
 fn reaches_erlang(module: &Declarations, function: &NameArity) -> bool {
     let is_visible = match module.imports.get(function) {
-        Some(&from) => from == "erlang",
+        Some(from) => from == "erlang",
         None => module.auto_imports(function),
     };
-    (is_visible && !module.functions.contains_key(function))
+    (is_visible && !module.redefined.contains(function))
         || (function.name == "is_record" && function.arity == 2)
 }
 
@@ -191,8 +191,7 @@ impl Body<'_, '_> {
         if !is_old_type_test(&old.name, old.arity as usize) {
             return false;
         }
-        let is_overridden =
-            module.functions.contains_key(&old) || module.imports.contains_key(&old);
+        let is_overridden = module.redefined.contains(&old) || module.imports.contains_key(&old);
         let record = args.get(1).map(|&tag| (tag, nodes[tag].as_atom()));
         let is_test = in_guard || args.iter().all(|&arg| is_guard_expression(module, nodes, arg));
         if (is_overridden && record.is_none()) || !is_test || matches!(record, Some((_, None))) {
@@ -205,7 +204,7 @@ impl Body<'_, '_> {
             .add(Code::ObsoleteGuard, *callee, title)
             .hint(format_args!("write `{modern}`"))
             .fix(*callee, &modern.name);
-        if module.functions.contains_key(&modern) {
+        if module.redefined.contains(&modern) {
             let title =
                 format!("the test `{old}` means `{modern}`, which this module defines anew");
             self.cx

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::codes::{CODES, Code, Kind};
 
 /// The options of the caller and of all `-compile` attributes. Of two that disagree, the later wins.
+#[derive(Debug, PartialEq, Eq)]
 pub(super) struct Options {
     /// Whether each code is reported.
     enabled: Vec<bool>,

@@ -8,8 +8,8 @@ use super::body::Body;
 use super::codes::Code;
 use super::constant;
 use super::guards::Guard;
+use super::place::{Place, Token};
 use super::records::Purpose;
-use super::report::{Place, Token};
 use super::scope::State;
 use super::variables::VariableId;
 

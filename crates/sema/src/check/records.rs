@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::body::{Body, check_default};
 use super::codes::Code;
 use super::declarations::Record;
-use super::report::{self, Part, Place};
+use super::place::{Part, Place, Spot};
+use super::report;
 use super::types::TypeChecker;
 use super::{Context, constant};
 use crate::size::FOLDED_DEPTH;
@@ -43,17 +44,17 @@ pub(super) fn check_definition(cx: &mut Context, record: &RecordDef) {
     cx.usage.fields = defaults;
 
     // Its types can name the record itself, as its defaults cannot.
-    cx.index += 1;
+    cx.records_before += 1;
     let mut types = TypeChecker::new(cx, &record.nodes);
     record.fields.iter().filter_map(|field| field.ty).for_each(|ty| types.check(ty));
     types.finish();
-    cx.index -= 1;
+    cx.records_before -= 1;
 
     if let Some(field) = record.fields.iter().find(|field| field.ty.is_none()) {
         let title = format_args!("record `{name}` has fields without types");
         cx.report.add(Code::UntypedRecord, at, title).also(field.mark, "such as this one");
     }
-    if record.native && !cx.module.is_in_own_file(cx.index) {
+    if record.native && !cx.forms.is_in_own_file(cx.index) {
         cx.report
             .add(
                 Code::NativeRecordInHeader,
@@ -84,25 +85,25 @@ fn is_constant(nodes: &Nodes, id: ExprId, depth: u8) -> bool {
 impl<'a> Context<'a> {
     /// Whether this form is the first to define or import `name`. Reports it if not.
     pub(super) fn check_record_is_new(&mut self, name: &Atom, at: Part) -> bool {
-        let first = self.module.records[name].index;
-        if first != self.index {
+        let first = self.module.records[name].rank;
+        if first != self.records_before {
             let title = format!("there already is a record `{}`", report::atom(name));
             self.report
                 .add(Code::DuplicateRecord, at, title)
-                .also(self.module.name_of(first), "the first");
+                .also(Spot::Record(first), "the first");
         }
-        first == self.index
+        first == self.records_before
     }
 
     pub(super) fn undefined_record(&mut self, name: &Atom, at: impl Place, written: Option<Mark>) {
         let title = format!("record `{}` is undefined", report::atom(name));
         let note = self.report.add(Code::UndefinedRecord, at, title);
         match self.module.records.get(name) {
-            Some(later) if later.index >= self.index => {
-                note.also(self.module.name_of(later.index), "defined here")
+            Some(later) if later.rank >= self.records_before => {
+                note.also(Spot::Record(later.rank), "defined here")
                     .hint("define a record above its first use");
             }
-            _ => _ = note.suggest(name, self.module.records.keys().copied(), written, report::atom),
+            _ => _ = note.suggest(name, self.module.records.keys(), written, report::atom),
         }
     }
 
@@ -112,9 +113,10 @@ impl<'a> Context<'a> {
         name: &Atom,
         at: impl Place,
         written: Option<Mark>,
-    ) -> Option<&'a Record<'a>> {
+    ) -> Option<&'a Record> {
         self.usage.records.push(name.clone());
-        let found = self.module.records.get(name).filter(|record| record.index < self.index);
+        let found =
+            self.module.records.get(name).filter(|record| record.rank < self.records_before);
         if found.is_none() {
             self.undefined_record(name, at, written);
         }
@@ -122,11 +124,7 @@ impl<'a> Context<'a> {
     }
 
     /// The same, for any name. That of another module's record gives `None`, and is no error.
-    pub(super) fn use_record(
-        &mut self,
-        name: &RecordName,
-        at: impl Place,
-    ) -> Option<&'a Record<'a>> {
+    pub(super) fn use_record(&mut self, name: &RecordName, at: impl Place) -> Option<&'a Record> {
         let name = match name {
             RecordName::Local(name) => name,
             RecordName::Remote(remote) if remote.module.text == self.module.name => &remote.name,
@@ -137,7 +135,8 @@ impl<'a> Context<'a> {
 
     /// Whether `record` has `field`, as far as is known. Reports it as `code` if not.
     pub(super) fn check_field(&mut self, record: &Record, field: &Name, code: Code) -> bool {
-        let Some(definition) = record.definition.filter(|_| !record.fields.contains(&field.text))
+        let Some(definition) =
+            record.definition.as_ref().filter(|_| !record.fields.contains(&field.text))
         else {
             return true;
         };
@@ -145,7 +144,7 @@ impl<'a> Context<'a> {
         let known = definition.fields.iter().map(|field| &field.name.text);
         self.report
             .add(code, field.mark, format!("record `{name}` has no field `{shown}`"))
-            .also(self.module.name_of(record.index), "defined here")
+            .also(Spot::Record(record.rank), "defined here")
             .suggest(&field.text, known, Some(field.mark), report::atom);
         false
     }
@@ -238,18 +237,18 @@ impl Body<'_, '_> {
         given: &[RecordField],
         is_strict: Option<bool>,
     ) {
-        let Some(definition) = record.definition else { return };
+        let Some(definition) = &record.definition else { return };
         let given: FxHashSet<_> = given.iter().map(|field| &field.name.text).collect();
         for (index, field) in definition.fields.iter().enumerate() {
             match (field.default.map(|default| &definition.nodes[default]), is_strict) {
                 (Some(Expr::Literal(_)), _) => {}
                 _ if given.contains(&field.name.text) => {}
-                (Some(_), _) => self.cx.usage.defaults.push((record.index, index)),
+                (Some(_), _) => self.cx.usage.defaults.push((record.rank, index)),
                 (None, Some(is_strict)) if definition.native => {
                     let code =
                         if is_strict { Code::MissingField } else { Code::MissingNativeField };
                     let title = format!("field `{}` needs a value", report::atom(&field.name.text));
-                    let declared = field.mark.position(&self.cx.module.items[record.index].source);
+                    let declared = Spot::Field(record.rank, field.mark);
                     self.cx.report.add(code, id, title).also(declared, "it has no default");
                 }
                 (None, _) => {}
@@ -293,7 +292,8 @@ impl Body<'_, '_> {
             return;
         };
         // `erlc` calls a record unused that only `record_info/2` names, so no use is noted.
-        match self.cx.module.records.get(name).filter(|record| record.index < self.cx.index) {
+        match self.cx.module.records.get(name).filter(|record| record.rank < self.cx.records_before)
+        {
             _ if question != "fields" && question != "size" => {
                 self.cx.report.add(Code::BadRecordInfo, what, USAGE);
             }
@@ -311,5 +311,5 @@ impl Body<'_, '_> {
 fn names_all(record: &Record, fields: &[RecordField]) -> bool {
     let given: FxHashSet<_> =
         fields.iter().filter(|it| !it.is_var).map(|it| &it.name.text).collect();
-    record.definition.is_some() && record.fields.is_subset(&given)
+    record.definition.is_some() && record.fields.iter().all(|field| given.contains(field))
 }

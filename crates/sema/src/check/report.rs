@@ -2,27 +2,83 @@
 
 use std::fmt::Display;
 
-use erlcast_syntax::ast::{ExprId, Mark, NameArity, Position, SourceMap, TypeId};
-use erlcast_syntax::{Diagnostic, Edit, Fix, Label, Span};
+use erlcast_syntax::ast::{NameArity, SourceMap};
+use erlcast_syntax::{Diagnostic, Edit, Fix, Label};
 use erlcast_term::{Atom, Term};
 
 use super::codes::{CODES, Code, Kind};
+use super::forms::Forms;
 use super::options::Options;
+use super::place::{Place, Spot};
 
 /// How many names a search for a likely spelling looks at, so that many errors stay cheap.
 const CANDIDATES: usize = 2_000;
 
+/// A diagnostic that has no position yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Finding {
+    code: Code,
+    spot: Spot,
+    title: String,
+    label: String,
+    hint: Option<String>,
+    /// Remarks on other places.
+    remarks: Vec<(Spot, String)>,
+    /// What can be written in the place of what.
+    fixes: Vec<(Spot, String)>,
+}
+
+impl Finding {
+    fn place(&self, source: &SourceMap, forms: &Forms) -> Diagnostic {
+        let (position, title) = (self.spot.position(source, forms), self.title.clone());
+        let diagnostic = match CODES[self.code as usize] {
+            (name, Kind::Error) => Diagnostic::error(name, title, position.span),
+            (name, _) => Diagnostic::warning(name, title, position.span),
+        };
+        let mut diagnostic = diagnostic.at(&position, source).with_label(&self.label);
+        diagnostic.hint.clone_from(&self.hint);
+        for (spot, message) in &self.remarks {
+            let span = spot.position(source, forms).span;
+            if span.start != span.end {
+                diagnostic.secondary.push(Label { span, message: message.clone() });
+            }
+        }
+        for (spot, text) in &self.fixes {
+            let position = spot.position(source, forms);
+            if !position.is_from_macro() && position.span.start != position.span.end {
+                let edits = vec![Edit { span: position.span, text: text.clone() }];
+                diagnostic.fixes.push(Fix { title: format!("Write `{text}`"), edits });
+            }
+        }
+        diagnostic
+    }
+}
+
+/// The diagnostics for the findings in the form that has `source`, in the order of its text.
+pub(super) fn place<'f>(
+    findings: impl Iterator<Item = &'f Finding>,
+    source: &SourceMap,
+    forms: &Forms,
+) -> Vec<Diagnostic> {
+    let mut found: Vec<_> = findings.map(|finding| finding.place(source, forms)).collect();
+    found.sort_by_key(|found| (found.location, found.primary.span));
+    // A macro can repeat its argument, and a mistake in it.
+    found.dedup_by(|a, b| {
+        a.primary.span == b.primary.span && a.location == b.location && a.title == b.title
+    });
+    found
+}
+
 pub(super) struct Report<'a> {
-    pub(super) source: &'a SourceMap,
     options: &'a Options,
     /// Whether to keep quiet, because what is being checked has already had its message.
     pub(super) is_muted: bool,
-    found: Vec<Diagnostic>,
+    pub(super) found: Vec<Finding>,
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(source: &'a SourceMap, options: &'a Options, is_muted: bool) -> Report<'a> {
-        Report { source, options, is_muted, found: Vec::new() }
+    pub(super) fn new(options: &'a Options, is_muted: bool) -> Report<'a> {
+        Report { options, is_muted, found: Vec::new() }
     }
 
     /// Whether a mistake of this kind would be reported.
@@ -33,68 +89,44 @@ impl<'a> Report<'a> {
     /// Reports a mistake, if it is wanted.
     pub(super) fn add(&mut self, code: Code, place: impl Place, title: impl Display) -> Note<'_> {
         if !self.wants(code) {
-            return Note { open: None, source: self.source };
+            return Note { open: None };
         }
-        let position = place.position(self.source);
-        let diagnostic = match CODES[code as usize] {
-            (name, Kind::Error) => Diagnostic::error(name, title.to_string(), position.span),
-            (name, _) => Diagnostic::warning(name, title.to_string(), position.span),
-        };
-        self.found.push(diagnostic.at(&position, self.source));
-        Note { open: self.found.last_mut(), source: self.source }
-    }
-
-    pub(super) fn finish(mut self) -> Vec<Diagnostic> {
-        self.found.sort_by_key(|found| (found.location, found.primary.span));
-        // A macro can repeat its argument, and a mistake in it.
-        self.found.dedup_by(|a, b| {
-            a.primary.span == b.primary.span && a.location == b.location && a.title == b.title
-        });
-        self.found
+        let (spot, title) = (place.spot(), title.to_string());
+        let (label, hint, remarks, fixes) = Default::default();
+        self.found.push(Finding { code, spot, title, label, hint, remarks, fixes });
+        Note { open: self.found.last_mut() }
     }
 }
 
-/// A diagnostic to which more can be added. Nothing happens if it was not wanted.
+/// A finding to which more can be added. Nothing happens if it was not wanted.
 pub(super) struct Note<'a> {
-    open: Option<&'a mut Diagnostic>,
-    source: &'a SourceMap,
+    open: Option<&'a mut Finding>,
 }
 
 impl Note<'_> {
-    fn edit(mut self, change: impl FnOnce(&mut Diagnostic, &SourceMap)) -> Self {
-        if let Some(diagnostic) = &mut self.open {
-            change(diagnostic, self.source);
+    fn edit(mut self, change: impl FnOnce(&mut Finding)) -> Self {
+        if let Some(finding) = &mut self.open {
+            change(finding);
         }
         self
     }
 
     pub(super) fn label(self, message: impl Display) -> Self {
-        self.edit(|it, _| it.primary.message = message.to_string())
+        self.edit(|finding| finding.label = message.to_string())
     }
 
     pub(super) fn hint(self, hint: impl Display) -> Self {
-        self.edit(|it, _| it.hint = Some(hint.to_string()))
+        self.edit(|finding| finding.hint = Some(hint.to_string()))
     }
 
     /// Adds a remark on another place.
     pub(super) fn also(self, place: impl Place, message: impl Display) -> Self {
-        self.edit(|it, source| {
-            let span = place.position(source).span;
-            if span.start != span.end {
-                it.secondary.push(Label { span, message: message.to_string() });
-            }
-        })
+        self.edit(|finding| finding.remarks.push((place.spot(), message.to_string())))
     }
 
     /// Offers to write `text` instead of `place`, unless a macro wrote that.
     pub(super) fn fix(self, place: impl Place, text: impl Display) -> Self {
-        self.edit(|it, source| {
-            let position = place.position(source);
-            if !position.is_from_macro() && position.span.start != position.span.end {
-                let edits = vec![Edit { span: position.span, text: text.to_string() }];
-                it.fixes.push(Fix { title: format!("Write `{text}`"), edits });
-            }
-        })
+        self.edit(|finding| finding.fixes.push((place.spot(), text.to_string())))
     }
 
     /// Suggests the one of `known` that `name` is a misspelling of, and offers to write it `at`.
@@ -105,7 +137,8 @@ impl Note<'_> {
         at: Option<impl Place>,
         show: fn(&Atom) -> String,
     ) -> Self {
-        let Some(text) = self.open.as_ref().and_then(|_| closest(name, known)).map(show) else {
+        let Some(text) = self.open.as_ref().and_then(|_| likely_spelling(name, known)).map(show)
+        else {
             return self;
         };
         let note = self.hint(format_args!("did you mean `{text}`?"));
@@ -137,7 +170,11 @@ impl Note<'_> {
     }
 }
 
-fn closest<'n>(name: &str, known: impl IntoIterator<Item = &'n Atom>) -> Option<&'n Atom> {
+/// The one of `known` that `name` is most likely a misspelling of.
+pub fn likely_spelling<'n>(
+    name: &str,
+    known: impl IntoIterator<Item = &'n Atom>,
+) -> Option<&'n Atom> {
     let limit = name.len().div_ceil(4).min(name.len().saturating_sub(1));
     let near =
         known.into_iter().take(CANDIDATES).filter(|it| it.len().abs_diff(name.len()) <= limit);
@@ -158,70 +195,4 @@ pub(super) fn function(function: &NameArity) -> String {
 /// "1 argument" or "2 arguments".
 pub(super) fn arguments(count: usize) -> String {
     format!("{count} argument{}", if count == 1 { "" } else { "s" })
-}
-
-/// Something that a diagnostic can point at.
-pub(super) trait Place: Copy {
-    fn position(self, source: &SourceMap) -> Position;
-}
-
-macro_rules! indexed_places {
-    ($($key:ty),*) => {$(
-        impl Place for $key {
-            fn position(self, source: &SourceMap) -> Position {
-                source[self]
-            }
-        }
-    )*};
-}
-
-indexed_places!(ExprId, TypeId, Mark);
-
-impl Place for Position {
-    fn position(self, _: &SourceMap) -> Position {
-        self
-    }
-}
-
-/// A part of a form. Its line and column are the form's, as with `erlc`.
-#[derive(Clone, Copy)]
-pub(super) enum Part {
-    Whole,
-    /// The n-th element of an attribute's list.
-    Entry(usize),
-    Name(Mark),
-}
-
-impl Place for Part {
-    fn position(self, source: &SourceMap) -> Position {
-        let mut position = source.form;
-        position.span = match self {
-            Part::Whole => position.span,
-            Part::Entry(index) => source.entries.get(index).unwrap_or(&position).span,
-            Part::Name(mark) => source[mark].span,
-        };
-        position
-    }
-}
-
-/// The token that stands for a place, given its text.
-#[derive(Clone, Copy)]
-pub(super) struct Token<'a, P>(pub(super) P, pub(super) &'a str);
-
-impl<P: Place> Place for Token<'_, P> {
-    fn position(self, source: &SourceMap) -> Position {
-        let mut position = self.0.position(source);
-        let Span { file, start, end } = position.span;
-        let token =
-            Span { file, start: position.anchor, end: position.anchor + self.1.len() as u32 };
-        // With quotes or escapes the token is longer, and only ASCII can be cut anywhere.
-        if self.1.is_ascii()
-            && !position.is_from_macro()
-            && start <= token.start
-            && token.end <= end
-        {
-            position.span = token;
-        }
-        position
-    }
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::body::Body;
 use super::codes::Code;
-use super::report::Token;
+use super::place::Token;
 use super::variables::VariableId;
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Types, specs and callbacks.
 
 use erlcast_syntax::ast::{
-    FieldType, NameArity, Nodes, Position, RecordName, Spec, Type, TypeDef, TypeDefKind, TypeId,
+    FieldType, NameArity, Nodes, RecordName, Spec, Type, TypeDef, TypeDefKind, TypeId,
 };
 use erlcast_syntax::builtins::is_builtin_type;
 use erlcast_term::{Atom, with_stack};
@@ -9,8 +9,9 @@ use num_traits::Signed;
 use rustc_hash::FxHashSet;
 
 use super::codes::Code;
-use super::declarations::Index;
-use super::report::{self, Part, Place};
+use super::forms::Index;
+use super::place::{Part, Place, Spot};
+use super::report;
 use super::{Context, Subject, constant, name_arity};
 
 pub(super) fn check_definition(cx: &mut Context, definition: &TypeDef) {
@@ -21,10 +22,10 @@ pub(super) fn check_definition(cx: &mut Context, definition: &TypeDef) {
             let title = format!("type `{}` hides the built-in one", report::function(&ty));
             cx.report.add(Code::RedefinedBuiltinType, at, title);
         }
-    } else if !cx.check_is_first(Code::DuplicateType, "type", &ty, &cx.module.types) {
+    } else if !cx.check_is_first(Code::DuplicateType, "type", &ty, &cx.forms.types) {
         return;
     }
-    if definition.kind == TypeDefKind::Opaque && !cx.module.exported_types.contains(&ty) {
+    if definition.kind == TypeDefKind::Opaque && !cx.forms.exported_types.contains(&ty) {
         let shown = report::function(&ty);
         cx.report
             .add(Code::UnexportedOpaque, at, format!("opaque type `{shown}` is not exported"))
@@ -42,12 +43,12 @@ pub(super) fn check_spec(cx: &mut Context, spec: &Spec) {
     if let Some(module) = spec.module.as_ref().filter(|module| module.text != cx.module.name) {
         let title = format!("this spec is for a function of `{}`", report::atom(&module.text));
         cx.report.add(Code::BadSpec, Part::Name(module.mark), title);
-    } else if cx.check_is_first(Code::DuplicateSpec, "the spec of", &function, &cx.module.specs)
-        && !cx.module.defines(&function)
+    } else if cx.check_is_first(Code::DuplicateSpec, "the spec of", &function, &cx.forms.specs)
+        && !cx.functions.defines(&function)
     {
         let title =
             format!("function `{}` has a spec, but is undefined", report::function(&function));
-        let known = cx.module.functions.keys();
+        let known = cx.forms.functions.keys();
         cx.report.add(Code::BadSpec, at, title).suggest_function(
             &function,
             known,
@@ -66,13 +67,13 @@ pub(super) fn check_callback(cx: &mut Context, spec: &Spec) {
             Part::Name(module.mark),
             "a callback cannot name a module",
         );
-    } else if cx.check_is_first(Code::DuplicateSpec, "callback", &function, &cx.module.callbacks)
-        && let Some(&index) = cx.module.functions.get(&behaviour_info)
+    } else if cx.check_is_first(Code::DuplicateSpec, "callback", &function, &cx.forms.callbacks)
+        && let Some(&index) = cx.forms.functions.get(&behaviour_info)
     {
         let title = "a module cannot have both `-callback` and `behaviour_info/1`";
         cx.report
             .add(Code::BadCallback, Part::Name(spec.name.mark), title)
-            .also(cx.module.name_of(index), "defined here");
+            .also(cx.forms.name_of(index), "defined here");
     }
     check_signatures(cx, spec);
 }
@@ -107,16 +108,16 @@ impl Context<'_> {
             return true;
         };
         let title = format!("{noun} `{}` is already defined", report::function(name));
-        let at = self.module.name_of(self.index);
-        self.report.add(code, at, title).also(self.module.name_of(first), "first defined here");
+        let at = self.name();
+        self.report.add(code, at, title).also(self.forms.name_of(first), "first defined here");
         false
     }
 
     pub(super) fn use_type(&mut self, ty: &NameArity, at: impl Place) {
-        if self.module.types.contains_key(ty) {
+        if self.forms.types.contains_key(ty) {
             self.usage.types.push(ty.clone());
         } else if !is_builtin_type(&ty.name, ty.arity as usize)
-            && !self.module.broken.contains(&ty.name)
+            && !self.forms.broken.contains(&ty.name)
         {
             let common =
                 ["atom", "binary", "boolean", "float", "integer", "number", "string", "term"];
@@ -127,7 +128,7 @@ impl Context<'_> {
                     at,
                     format!("type `{}` is undefined", report::function(ty)),
                 )
-                .suggest_function(ty, common.iter().chain(self.module.types.keys()), None::<Part>);
+                .suggest_function(ty, common.iter().chain(self.forms.types.keys()), None::<Part>);
         }
     }
 }
@@ -137,7 +138,7 @@ pub(super) struct TypeChecker<'c, 'a> {
     cx: &'c mut Context<'a>,
     nodes: &'c Nodes,
     /// The first occurrence of each variable, in order, and the names of those as a set.
-    firsts: Vec<(&'c Atom, Position)>,
+    firsts: Vec<(&'c Atom, Spot)>,
     seen: FxHashSet<&'c Atom>,
     /// The variables that occur twice, other than in two alternatives of one union.
     repeated: FxHashSet<&'c Atom>,
@@ -156,7 +157,7 @@ impl<'c, 'a> TypeChecker<'c, 'a> {
                 .report
                 .add(
                     Code::SingletonTypeVariable,
-                    at,
+                    at.clone(),
                     format!("type variable `{name}` occurs only once"),
                 )
                 .hint(format_args!("write `_{name}` if any type will do"))
@@ -167,7 +168,7 @@ impl<'c, 'a> TypeChecker<'c, 'a> {
     fn variable(&mut self, name: &'c Atom, at: impl Place) {
         if name.starts_with('_') || self.cx.report.is_muted {
         } else if self.seen.insert(name) {
-            self.firsts.push((name, at.position(self.cx.report.source)));
+            self.firsts.push((name, at.spot()));
         } else {
             self.repeated.insert(name);
         }
@@ -208,7 +209,7 @@ impl<'c, 'a> TypeChecker<'c, 'a> {
                         .add(Code::RenamedType, id, "`bool()` is now `boolean()`")
                         .fix(id, "boolean()");
                 }
-                if self.cx.module.types.contains_key(&ty) {
+                if self.cx.forms.types.contains_key(&ty) {
                     self.cx.usage.types.push(ty);
                 }
             }
@@ -255,7 +256,7 @@ impl<'c, 'a> TypeChecker<'c, 'a> {
 
     fn record(&mut self, id: TypeId, name: &RecordName, fields: &[FieldType]) {
         let Some(record) = self.cx.use_record(name, id) else { return };
-        let (Some(definition), Some(first)) = (record.definition, fields.first()) else { return };
+        let (Some(definition), Some(first)) = (&record.definition, fields.first()) else { return };
         if definition.native {
             let title = "the type of a native record cannot narrow its fields";
             self.cx.report.add(Code::WrongRecordKind, first.mark, title);

@@ -8,7 +8,8 @@ use super::{entries, malformed};
 use crate::check::builtins::is_predefined;
 use crate::check::codes::Code;
 use crate::check::options::{flatten, function_of, functions_of};
-use crate::check::report::{self, Part};
+use crate::check::place::Part;
+use crate::check::report;
 use crate::check::{Context, name_arity};
 
 const DIALYZER_OPTIONS: [&str; 27] = [
@@ -112,13 +113,13 @@ pub(super) fn check_notices(cx: &mut Context, attribute: &str, value: &Term) {
             Some([name, arity, remark]) if is_remark(remark) => (name, arity),
             _ => (&Term::Nil, &Term::Nil),
         };
-        let module = cx.module;
+        let functions = cx.functions;
         let is_exported = |function: &NameArity| {
             let is_generated = is_predefined(function)
                 || (function.name == "behaviour_info" && function.arity == 1);
-            module.is_exported(function) && !is_generated
+            functions.exports(function) && !is_generated
         };
-        let mut known = module.exports.iter().chain(module.functions.keys());
+        let mut known = cx.forms.functions.keys();
         let exists = match (name, arity) {
             _ if *name == any && *arity == any => attribute != "removed" || known.any(is_exported),
             (Term::Atom(name), _) if *arity == any => {
