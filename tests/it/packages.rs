@@ -1,5 +1,6 @@
 //! What `cargo xtask dist` makes, of the compiler under test.
 
+use std::fs;
 use std::process::Command;
 
 use expect_test::expect;
@@ -15,6 +16,13 @@ fn unpacked_compiler_builds_the_packed_example() {
     dist.arg(project.folder()).current_dir(env!("CARGO_MANIFEST_DIR"));
     let ended = finish(dist.env("DPKG_DEB_COMPRESSOR_TYPE", "none"), b"");
     assert_eq!(ended.status, Some(0), "{}", ended.transcript());
+
+    let extension = fs::read(project.path(concat!("erlcast-", env!("CARGO_PKG_VERSION"), ".vsix")));
+    let names = String::from_utf8_lossy(&extension.unwrap()).into_owned();
+    assert!(
+        names.contains("extension/out/extension.js")
+            && names.contains("extension/syntaxes/erlang.json")
+    );
 
     let script = r#"
         mkdir prefix && tar -xzf erlcast-*.tar.gz --strip-components=1 -C prefix && cd prefix

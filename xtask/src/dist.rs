@@ -1,4 +1,5 @@
-//! Packages for this machine's kind: a tarball, and a Debian package with the same files.
+//! Packages for this machine's kind: a tarball, and a Debian package with the same files. The VS Code
+//! extension is for any.
 
 mod debian;
 mod licences;
@@ -9,10 +10,10 @@ use std::process::Command;
 use std::time::UNIX_EPOCH;
 use std::{env, fs};
 
-use crate::setup;
 use crate::shell::{
     Result, about, cargo, list, options, output, run, target_folder, workspace, write,
 };
+use crate::{editors, setup};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -53,7 +54,12 @@ pub(crate) fn dist(arguments: &[OsString]) -> Result {
         Some(package) => println!("{}", package.display()),
         None => eprintln!("note: a Debian package needs dpkg-dev, which is not installed"),
     }
-    fs::remove_dir_all(&work).map_err(about(&work))
+    fs::remove_dir_all(&work).map_err(about(&work))?;
+
+    let extension = folder.join(format!("erlcast-{VERSION}.vsix"));
+    editors::pack_extension(&extension, &time)?;
+    println!("{}", extension.display());
+    Ok(())
 }
 
 fn release_build() -> Result<PathBuf> {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod editors;
 mod fuzz;
 mod otp_check;
 mod package;
@@ -18,7 +19,8 @@ use crate::shell::{Result, cargo, run};
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
-  setup                     Install what is missing of LLVM 22, a C compiler and OTP 29
+  setup                     Install what is missing of LLVM 22, a C compiler and OTP 29, and of
+                            Node.js and Neovim for the editors' checks
   run INPUT... [-- ARG...]  Build the compiler, then build and run a program with it
   test [ARG...]             Run all tests; the arguments go to `cargo test`
   test-release [ARG...]     Run the end-to-end tests alone, on a release build of the compiler
@@ -31,7 +33,9 @@ usage: cargo xtask COMMAND
   bench [NAME...]           Measure programs and builds beside OTP
   soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
   dist [--compiler FILE] [--output DIR]
-                            Make a tarball and a Debian package, of a release build unless one is named
+                            Make a tarball and a Debian package, of a release build unless one is
+                            named, and the VS Code extension
+  check-extension           Check the types, lints, formatting and grammars of the VS Code extension
   lint-erlang               Compile the shipped Erlang with warnings denied, and check the format of the Elixir
   otp-check [APP...]        Take the installed OTP, or some applications of it, through the compiler
 ";
@@ -44,7 +48,7 @@ fn main() -> ExitCode {
     let command = arguments.next().unwrap_or_default();
     let arguments: Vec<_> = arguments.collect();
     let result = match command.to_str() {
-        Some("setup") => setup::all().map(drop),
+        Some("setup") => setup::all().map(|_| editors::setup()),
         Some("run") => return run_program(&arguments).unwrap_or_else(fail),
         Some("test") => test(&arguments),
         Some("test-release") => test_release(&arguments),
@@ -54,6 +58,7 @@ fn main() -> ExitCode {
         Some("bench") => bench::bench(&arguments),
         Some("soak") => bench::soak(arguments.first()),
         Some("dist") => dist::dist(&arguments),
+        Some("check-extension") => editors::check_extension(),
         Some("lint-erlang") => shipped::lint(),
         Some("otp-check") => otp_check::check(&arguments),
         Some("help" | "--help" | "-h") => {

@@ -173,13 +173,13 @@ pub(crate) fn elixir() -> Result<PathBuf> {
     Ok(own)
 }
 
-fn own_folder(name: &str) -> Option<PathBuf> {
+pub(crate) fn own_folder(name: &str) -> Option<PathBuf> {
     let data = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     Some(data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("erlcast").join(name))
 }
 
 /// The command that installs packages of conda-forge in `prefix`, but for their names.
-fn conda_create(prefix: &Path) -> Option<Command> {
+pub(crate) fn conda_create(prefix: &Path) -> Option<Command> {
     let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     let mut found = ["micromamba", "mamba", "conda"].into_iter().filter_map(which).chain(named);
     let mut create = Command::new(found.next()?);
