@@ -30,6 +30,7 @@ impl Lsp {
         config.cache = Cache::find().map_err(Error::from).inspect_err(terminal::show_error).ok();
         let state = user_folder("XDG_STATE_HOME", ".local/state");
         config.trust_file = state.map(|folder| folder.join("erlcast/trust.json"));
+        config.command = std::env::current_exe().ok();
         config.backend = Target::host().map(|target| Arc::new(Llvm(target)) as _);
         ide::serve_stdio(config)
             .map_err(|why| Error::Input(format!("cannot serve the editor: {why}")))

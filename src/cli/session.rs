@@ -110,6 +110,12 @@ impl Session {
         Ok(())
     }
 
+    pub(super) fn report(&self, diagnostics: &[Diagnostic]) {
+        self.reporting(|listener| {
+            diagnostics.iter().for_each(|it| listener(Event::Diagnostic(it)))
+        });
+    }
+
     pub(super) fn build(&self) -> Result<Executable, Error> {
         let executable = self.reporting(|listener| self.compiler.build(&self.request, listener))?;
         if self.timings {

@@ -6,6 +6,7 @@
 //! the attempts to shrink one. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose other programs.
 
 mod generate;
+mod refactorings;
 
 use std::process::Command;
 

@@ -4,6 +4,7 @@
 mod build_tools;
 mod cache;
 mod carried;
+mod checking;
 mod clock;
 mod command_line;
 mod debugging;

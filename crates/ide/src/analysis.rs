@@ -1,18 +1,20 @@
 //! The questions that an editor can ask.
 
 use std::panic::AssertUnwindSafe;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use erlcast_db::{Database, Db, File};
-use erlcast_syntax::{Diagnostic, Edit, FileId, Span};
+use erlcast_syntax::{Diagnostic, FileId, Span};
 use salsa::Cancelled;
 
+use crate::content::Content;
 use crate::workspace::discover::Listing;
 use crate::{
-    Backend, Calls, Completions, Fold, Highlight, Hint, Hover, Item, Reference, SignatureHelp,
-    View, calls, code, completion, diagnostics, folding, highlight, hover, navigation, rename,
-    resolve, signature, symbols,
+    Assist, Backend, Calls, Change, Completions, Fold, Highlight, Hint, Hover, Item, Reference,
+    SignatureHelp, Test, View, assists, calls, code, completion, diagnostics, folding, grammars,
+    highlight, hover, implementations, navigation, remarks, rename, resolve, runnables, selection,
+    signature, symbols, type_definition,
 };
 
 type Cancellable<T> = Result<T, Cancelled>;
@@ -28,6 +30,9 @@ pub struct Analysis {
     pub(crate) listing: Arc<Listing>,
     /// The modules and headers that a search covers.
     pub(crate) files: Arc<[File]>,
+    pub(crate) roots: Arc<[PathBuf]>,
+    /// Whether modules may be out of sight, because a dependency is not fetched.
+    pub(crate) lacks_dependencies: bool,
 }
 
 impl Analysis {
@@ -44,6 +49,18 @@ impl Analysis {
     /// The text that the spans of a file index.
     pub fn text(&self, file: FileId) -> Cancellable<&str> {
         self.on(file, |file| crate::text(&self.db, file))
+    }
+
+    /// The database that its spans belong to, for showing a diagnostic.
+    pub fn db(&self) -> &dyn Db {
+        &self.db
+    }
+
+    /// The files under the roots that have diagnostics and are the user's to change.
+    pub fn own_paths(&self) -> Vec<PathBuf> {
+        let terms = self.listing.others.iter().filter(|path| is_known_terms(path));
+        let paths = self.listing.sources.iter().chain(terms);
+        paths.filter(|path| !self.listing.is_fetched(path)).cloned().collect()
     }
 
     /// Indexes every file, which the first search would otherwise do.
@@ -64,9 +81,43 @@ impl Analysis {
         self.on(file, |file| diagnostics::diagnostics(self, file))
     }
 
+    /// What the whole program shows about a module without errors: the exports that nothing uses,
+    /// and the clauses and calls that can never succeed.
+    pub fn remarks(&self, file: FileId) -> Cancellable<Vec<Diagnostic>> {
+        self.on(file, |file| remarks::remarks(self, file))
+    }
+
+    /// The fixes and refactorings for a selection, which may be empty.
+    pub fn assists(&self, selection: Span) -> Cancellable<Vec<Assist>> {
+        self.on(selection.file, |file| assists::assists(self, file, selection))
+    }
+
+    /// The EUnit tests or the Common Test cases in a file.
+    pub fn tests(&self, file: FileId) -> Cancellable<Vec<Test>> {
+        self.on(file, |file| runnables::tests(self, file))
+    }
+
     /// Where the name at the cursor is declared or bound.
     pub fn definition(&self, file: FileId, offset: u32) -> Cancellable<Vec<Span>> {
-        self.on(file, |file| navigation::definition(&self.db, file, offset))
+        self.on(file, |file| {
+            grammars::definition(self, file, offset)
+                .unwrap_or_else(|| navigation::definition(&self.db, file, offset))
+        })
+    }
+
+    /// The functions that implement the callback at the cursor, or the modules for a behaviour.
+    pub fn implementations(&self, file: FileId, offset: u32) -> Cancellable<Vec<Span>> {
+        self.on(file, |file| implementations::implementations(self, file, offset))
+    }
+
+    /// The types and records that are declared for the variable, function or field at the cursor.
+    pub fn type_definition(&self, file: FileId, offset: u32) -> Cancellable<Vec<Span>> {
+        self.on(file, |file| type_definition::type_definition(&self.db, file, offset))
+    }
+
+    /// Ever larger parts of the syntax around the cursor, each of which has the one before.
+    pub fn selections(&self, file: FileId, offset: u32) -> Cancellable<Vec<Span>> {
+        self.on(file, |file| selection::selections(&self.db, file, offset))
     }
 
     /// The occurrences in the workspace of the name at the cursor.
@@ -81,16 +132,16 @@ impl Analysis {
 
     /// The name at the cursor, or why it cannot be renamed.
     pub fn prepare_rename(&self, file: FileId, offset: u32) -> Cancellable<Result<Span, String>> {
-        self.on(file, |file| rename::prepare(self, file, offset).map(|plan| plan.span))
+        self.on(file, |file| rename::prepare(self, file, offset))
     }
 
-    /// The edits that give the name at the cursor the spelling `new`, or why that is not safe.
+    /// The change that gives the name at the cursor the spelling `new`, or why that is not safe.
     pub fn rename(
         &self,
         file: FileId,
         offset: u32,
         new: &str,
-    ) -> Cancellable<Result<Vec<Edit>, String>> {
+    ) -> Cancellable<Result<Change, String>> {
         self.on(file, |file| rename::rename(self, file, offset, new))
     }
 
@@ -167,16 +218,21 @@ impl Analysis {
 
     /// Whether `file` is the user's to change, and not a dependency's or OTP's.
     pub(crate) fn is_own(&self, file: File) -> bool {
-        let path = file.path(&self.db);
-        self.files.contains(&file)
-            && !self.listing.dependencies.iter().any(|it| path.starts_with(it))
+        self.files.contains(&file) && !self.listing.is_fetched(file.path(&self.db))
     }
 
     fn on<T>(&self, file: FileId, query: impl FnOnce(File) -> T) -> Cancellable<T> {
         self.catch(|| query(self.db.file_by_id(file)))
     }
 
-    pub(crate) fn catch<T>(&self, query: impl FnOnce() -> T) -> Cancellable<T> {
+    fn catch<T>(&self, query: impl FnOnce() -> T) -> Cancellable<T> {
         Cancelled::catch(AssertUnwindSafe(query))
     }
+}
+
+/// Other tools have files named `.config` too, so only Erlang's own are checked unasked.
+fn is_known_terms(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    Content::of(path) == Content::Terms
+        && (name.ends_with(".app.src") || name == "rebar.config" || name == "sys.config")
 }

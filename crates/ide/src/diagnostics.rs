@@ -1,14 +1,19 @@
 //! The compiler's diagnostics, each at a place in the file that is asked about.
 
 use erlcast_db::{Db, File, queries};
-use erlcast_syntax::{Diagnostic, Label, Span};
+use erlcast_syntax::{Diagnostic, Label, Span, parse_terms};
 
 use crate::Analysis;
+use crate::content::Content;
+use crate::grammars::grammar_of;
 use crate::lines::lines;
 use crate::resolve::{includers, is_header, scope};
 
 pub(crate) fn diagnostics(cx: &Analysis, file: File) -> Vec<Diagnostic> {
     let db = &cx.db;
+    if Content::of(file.path(db)) == Content::Terms {
+        return Vec::from_iter(in_terms(db, file));
+    }
     // One of OTP's files, read but not worked on: how it is compiled is not known.
     if !cx.files.contains(&file) {
         return Vec::new();
@@ -16,7 +21,29 @@ pub(crate) fn diagnostics(cx: &Analysis, file: File) -> Vec<Diagnostic> {
     if is_header(db, file) {
         return in_header(db, file);
     }
-    queries::diagnostics(db, file).iter().map(|it| placed(db, file, it.clone())).collect()
+    let undefined = queries::undefined_calls(db, file).iter();
+    let undefined =
+        undefined.filter(|warning| cx.is_own(file) && !may_be_out_of_sight(cx, warning));
+    let found = queries::diagnostics(db, file).iter().chain(undefined);
+    found.map(|diagnostic| placed(db, file, diagnostic.clone())).collect()
+}
+
+/// Whether `warning` is about a module that the build would fetch or generate.
+fn may_be_out_of_sight(cx: &Analysis, warning: &Diagnostic) -> bool {
+    if warning.code != queries::UNDEFINED_MODULE {
+        return false;
+    }
+    let is_misspelled = warning.hint.is_some();
+    let module = crate::structure::unquoted(crate::text_at(&cx.db, warning.primary.span));
+    (cx.lacks_dependencies && !is_misspelled) || grammar_of(cx, &module).is_some()
+}
+
+fn in_terms(db: &dyn Db, file: File) -> Option<Diagnostic> {
+    let error = match queries::text(db, file) {
+        Ok(text) => parse_terms(file.id(db), text).err()?,
+        Err(error) => error.clone(),
+    };
+    Some(placed(db, file, *error))
 }
 
 fn in_header(db: &dyn Db, header: File) -> Vec<Diagnostic> {

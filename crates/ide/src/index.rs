@@ -13,11 +13,15 @@ use erlcast_term::Atom;
 use erlcast_term::text::AtomText;
 
 pub(crate) use self::scan::{Qualifier, qualifier, record_before};
+use crate::content::Content;
 use crate::structure::Structure;
 
 #[salsa::tracked]
 pub(crate) fn index(db: &dyn Db, file: File) -> Index {
-    let text = queries::text(db, file).clone().unwrap_or_default();
+    let mut text = queries::text(db, file).clone().unwrap_or_default();
+    if Content::of(file.path(db)) == Content::Grammar {
+        text = crate::grammars::without_rules(&text).into();
+    }
     scan::scan(&Structure::of_text(text), &stem(db, file))
 }
 
@@ -64,6 +68,10 @@ impl Index {
     pub(crate) fn exports(&self, name: &Name) -> bool {
         (self.exports_all && name.kind == Kind::Function)
             || self.exports.binary_search(name).is_ok()
+    }
+
+    pub(crate) fn exports_all(&self) -> bool {
+        self.exports_all
     }
 
     pub(crate) fn has_loose_atom(&self, atom: &Atom) -> bool {

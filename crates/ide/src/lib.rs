@@ -26,20 +26,28 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod assists;
 mod calls;
+mod change;
 mod code;
 mod completion;
+mod content;
 mod diagnostics;
 mod expanded;
 mod expansion;
 mod folding;
+mod grammars;
 mod highlight;
 mod hover;
+mod implementations;
 mod index;
 mod lines;
 mod navigation;
+mod remarks;
 mod rename;
 mod resolve;
+mod runnables;
+mod selection;
 #[cfg(feature = "server")]
 mod server;
 mod signature;
@@ -47,6 +55,7 @@ mod structure;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod type_definition;
 mod variables;
 mod workspace;
 
@@ -60,7 +69,9 @@ pub use lsp_server::Connection;
 pub use salsa::Cancelled;
 
 pub use crate::analysis::Analysis;
+pub use crate::assists::{Assist, AssistKind, safe_fixes};
 pub use crate::calls::Calls;
+pub use crate::change::{Change, apply_edits};
 pub use crate::code::{Backend, Hint, View};
 pub use crate::completion::{Completion, Completions};
 pub use crate::folding::{Fold, FoldKind};
@@ -68,6 +79,7 @@ pub use crate::highlight::{Highlight, Style};
 pub use crate::hover::Hover;
 pub use crate::index::Kind;
 pub use crate::navigation::Reference;
+pub use crate::runnables::Test;
 #[cfg(feature = "server")]
 pub use crate::server::{serve, serve_stdio};
 pub use crate::signature::{Signature, SignatureHelp};

@@ -1,5 +1,7 @@
 //! Renaming, which refuses where it might change what the program does.
 
+mod module;
+
 use std::collections::BTreeSet;
 
 use erlcast_db::{Db, File};
@@ -11,18 +13,26 @@ use crate::lines::lines;
 use crate::navigation::{Meaning, modules_of, search, target, with_files_of};
 use crate::resolve::{Symbol, declared, module_from, resolve, scope};
 use crate::structure::{Structure, structure, unquoted};
-use crate::{Analysis, text_at};
+use crate::{Analysis, Change, text_at};
 
 /// The occurrences that have to change together.
-pub(crate) struct Plan {
+struct Plan {
     /// The one at the cursor.
-    pub(crate) span: Span,
+    span: Span,
     spans: Vec<Span>,
     /// `None` for a variable.
     symbol: Option<Symbol>,
 }
 
-pub(crate) fn prepare(cx: &Analysis, file: File, offset: u32) -> Result<Plan, String> {
+/// The name at the cursor, if it can be renamed.
+pub(crate) fn prepare(cx: &Analysis, file: File, offset: u32) -> Result<Span, String> {
+    match module::at(cx, file, offset) {
+        Some((span, module)) => module::occurrences(cx, module).map(|_| span),
+        None => plan(cx, file, offset).map(|plan| plan.span),
+    }
+}
+
+fn plan(cx: &Analysis, file: File, offset: u32) -> Result<Plan, String> {
     let db = &cx.db;
     let target = target(db, file, offset).ok_or("there is nothing to rename here")?;
     let (spans, symbol) = match target.meaning {
@@ -31,7 +41,7 @@ pub(crate) fn prepare(cx: &Analysis, file: File, offset: u32) -> Result<Plan, St
             None => (variable.occurrences, None),
         },
         Meaning::Named(name, symbols) => match &symbols[..] {
-            _ if matches!(name.kind, Kind::Module | Kind::Header) => {
+            _ if name.kind == Kind::Header => {
                 return Err(format!("`{name}` is named after its file"));
             }
             [] => return Err(format!("`{name}` is not defined")),
@@ -74,7 +84,7 @@ fn occurrences(cx: &Analysis, cursor: File, symbol: &Symbol) -> Result<Vec<Span>
 }
 
 /// The behaviour that asks for the function `symbol`.
-fn behaviour_of(cx: &Analysis, symbol: &Symbol) -> Option<Atom> {
+pub(crate) fn behaviour_of(cx: &Analysis, symbol: &Symbol) -> Option<Atom> {
     let db = &cx.db;
     let callback = Name { kind: Kind::Callback, ..symbol.name.clone() };
     let behaviours = scope(db, symbol.file).iter().flat_map(|&it| &index(db, it).behaviours);
@@ -85,13 +95,11 @@ fn behaviour_of(cx: &Analysis, symbol: &Symbol) -> Option<Atom> {
     asking.cloned()
 }
 
-pub(crate) fn rename(
-    cx: &Analysis,
-    file: File,
-    offset: u32,
-    new: &str,
-) -> Result<Vec<Edit>, String> {
-    let plan = prepare(cx, file, offset)?;
+pub(crate) fn rename(cx: &Analysis, file: File, offset: u32, new: &str) -> Result<Change, String> {
+    if let Some((_, module)) = module::at(cx, file, offset) {
+        return module::rename(cx, module, new);
+    }
+    let plan = plan(cx, file, offset)?;
     let written = Structure::of_text(new);
     let kind = Some(written.kind(0)).filter(|_| written.text(0) == new);
     let (is_valid, wanted) = match plan.symbol.as_ref().map(|it| it.name.kind) {
@@ -111,7 +119,8 @@ pub(crate) fn rename(
             return Err(format!("`{new}` is already in use"));
         }
     }
-    Ok(plan.spans.into_iter().map(|span| Edit { span, text: new.to_owned() }).collect())
+    let edits = plan.spans.into_iter().map(|span| Edit { span, text: new.to_owned() });
+    Ok(Change { edits: edits.collect(), moved: None })
 }
 
 /// Whether the new name means something in a module that has the old one without a colon.

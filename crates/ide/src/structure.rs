@@ -284,6 +284,42 @@ impl Structure {
         start..form.heads.get(next).copied().unwrap_or(form.tokens.end)
     }
 
+    /// The first token that begins at `offset` or later.
+    pub(crate) fn token_from(&self, offset: u32) -> usize {
+        self.tokens.partition_point(|token| token.range.start < offset)
+    }
+
+    /// The tokens that begin in `range`.
+    pub(crate) fn tokens_in(&self, range: &Range<u32>) -> Range<usize> {
+        self.token_from(range.start)..self.token_from(range.end)
+    }
+
+    /// The brackets and blocks around the token `at`, innermost first.
+    pub(crate) fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parent(at), |&open| self.parent(open))
+    }
+
+    /// Whether the token `at` is in the arguments of a macro, which may repeat, drop or quote it.
+    pub(crate) fn is_in_macro_call(&self, at: usize) -> bool {
+        let is_call =
+            |open| self.kind(open) == K::LParen && self.kind_before(open, 2) == K::Question;
+        self.ancestors(at).any(is_call)
+    }
+
+    /// The forms that no condition applies to.
+    pub(crate) fn unconditional_forms(&self) -> impl Iterator<Item = &Form> {
+        let mut depth = 0_usize;
+        self.forms.iter().filter(move |form| {
+            let outer = depth;
+            match self.attribute(form) {
+                Some("if" | "ifdef" | "ifndef") => depth += 1,
+                Some("endif") => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            outer == 0 && depth == 0
+        })
+    }
+
     /// Whether the token is a variable, and not the name of a macro or of a native record.
     pub(crate) fn is_variable(&self, at: usize) -> bool {
         let is_name = match (self.kind_before(at, 2), self.kind_before(at, 1)) {

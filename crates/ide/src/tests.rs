@@ -1,7 +1,12 @@
 //! A fixture is one string. `%- PATH` begins a file, `m.erl` if there is none, and `$0` is the cursor.
+//! A second `$0` ends a selection.
 
+mod advice;
 mod assistance;
+mod assists;
 mod compiler;
+mod exploring;
+mod incremental;
 mod navigation;
 mod properties;
 #[cfg(feature = "server")]
@@ -26,6 +31,8 @@ struct Fixture {
     /// The file of the cursor, or else the first.
     file: FileId,
     offset: u32,
+    /// The end of the selection.
+    end: u32,
 }
 
 fn fixture(source: &str) -> Fixture {
@@ -35,11 +42,13 @@ fn fixture(source: &str) -> Fixture {
         let path = Path::new("/work").join(name);
         workspace.set_text(&path, &text.replace("$0", ""));
         if cursor.is_none() || text.contains("$0") {
-            cursor = Some((path, text.find("$0").unwrap_or_default() as u32));
+            let start = text.find("$0").unwrap_or_default();
+            let end = text.replacen("$0", "", 1).find("$0").unwrap_or(start);
+            cursor = Some((path, start as u32, end as u32));
         }
     }
-    let (analysis, (path, offset)) = (workspace.analysis(), cursor.unwrap());
-    Fixture { file: analysis.file(&path), offset, analysis }
+    let (analysis, (path, offset, end)) = (workspace.analysis(), cursor.unwrap());
+    Fixture { file: analysis.file(&path), offset, end, analysis }
 }
 
 fn config() -> Config {
@@ -87,6 +96,10 @@ impl Fixture {
                 .unwrap();
         }
         shown
+    }
+
+    fn selection(&self) -> Span {
+        Span { file: self.file, start: self.offset, end: self.end }
     }
 
     fn text(&self, span: Span) -> &str {

@@ -1,6 +1,7 @@
 //! The files that an editor works on, and how they change.
 
 pub(crate) mod discover;
+pub(crate) mod projects;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,9 @@ use erlcast_project::{Application, Otp};
 use erlcast_syntax::{FileId, decode_source};
 use erlcast_term::{Atom, Term};
 
-use self::discover::{Listing, discover, is_source};
+use self::discover::{Listing, discover, is_listable};
+use self::projects::{Projects, Surveyor, project_roots};
+use crate::content::Content;
 use crate::{Analysis, Backend};
 
 /// What a [`Workspace`] has besides its files.
@@ -31,13 +34,15 @@ pub struct Config {
     pub trust: Trust,
     /// The file in which the server remembers which folders the user trusts, and which not.
     pub trust_file: Option<PathBuf>,
+    /// The `erlcast` command, with which the server runs tests.
+    pub command: Option<PathBuf>,
 }
 
 impl Default for Config {
     fn default() -> Config {
         let (otp, cache, backend, include_dirs, defines, trust_file) = Default::default();
         let trust = Trust::Folders(Vec::new());
-        Config { otp, cache, backend, include_dirs, defines, trust, trust_file }
+        Config { otp, cache, backend, include_dirs, defines, trust, trust_file, command: None }
     }
 }
 
@@ -49,12 +54,12 @@ pub struct Workspace {
     backend: Option<Arc<dyn Backend>>,
     /// Those of the [`Config`].
     settings: Settings,
-    roots: Vec<PathBuf>,
+    roots: Arc<[PathBuf]>,
     listing: Arc<Listing>,
-    /// The applications as a build would read them, with their options.
-    projects: Vec<Application>,
-    complaints: Vec<String>,
-    withheld: Vec<PathBuf>,
+    projects: Projects,
+    are_projects_outdated: bool,
+    /// Whether its owner reads the projects, with a [`Surveyor`], or a change does that at once.
+    is_surveyed_by_owner: bool,
     open: BTreeSet<PathBuf>,
     files: Arc<[File]>,
 }
@@ -62,6 +67,14 @@ pub struct Workspace {
 impl Workspace {
     /// Finds the files under `roots`, which are absolute.
     pub fn new(config: Config, roots: Vec<PathBuf>) -> Workspace {
+        let mut workspace = Workspace::unsurveyed(config, roots);
+        workspace.is_surveyed_by_owner = false;
+        workspace.outdate_projects();
+        workspace
+    }
+
+    /// The same for an owner that cannot wait for a build tool.
+    pub(crate) fn unsurveyed(config: Config, roots: Vec<PathBuf>) -> Workspace {
         let Config { otp, cache, backend, include_dirs, defines, trust, .. } = config;
         let mut settings = Settings::default();
         (settings.include_dirs, settings.defines, settings.trust) = (include_dirs, defines, trust);
@@ -72,11 +85,11 @@ impl Workspace {
             db: Database::for_editor(otp, cache),
             backend,
             settings,
-            roots: Vec::new(),
+            roots: Arc::default(),
             listing: Arc::default(),
-            projects: Vec::new(),
-            complaints: Vec::new(),
-            withheld: Vec::new(),
+            projects: Projects::default(),
+            are_projects_outdated: false,
+            is_surveyed_by_owner: true,
             open: BTreeSet::new(),
             files: Arc::default(),
         };
@@ -91,6 +104,8 @@ impl Workspace {
             backend: self.backend.clone(),
             listing: self.listing.clone(),
             files: self.files.clone(),
+            roots: self.roots.clone(),
+            lacks_dependencies: self.lacks_dependencies(),
         }
     }
 
@@ -102,26 +117,26 @@ impl Workspace {
     /// Takes its files from other folders.
     pub fn set_roots(&mut self, roots: Vec<PathBuf>) {
         self.listing = Arc::new(discover(&roots));
-        self.roots = roots;
-        self.read_projects();
+        self.roots = roots.into();
+        self.outdate_projects();
         self.configure();
     }
 
     /// Why a root that looks like a project could not be read as one. Its files are still served,
     /// but without the project's options.
     pub fn complaints(&self) -> &[String] {
-        &self.complaints
+        &self.projects.complaints
     }
 
     /// The scripts that would configure its projects, and that are not trusted to run.
     pub fn withheld_scripts(&self) -> &[PathBuf] {
-        &self.withheld
+        &self.projects.withheld
     }
 
     /// Changes whose scripts and parse transforms may run.
     pub fn set_trust(&mut self, trust: Trust) {
         self.settings.trust = trust;
-        self.read_projects();
+        self.outdate_projects();
         self.configure();
     }
 
@@ -156,48 +171,77 @@ impl Workspace {
         let mut known = self.db.watched();
         known.retain(|path| path.ancestors().any(|it| changed.contains(it)));
         let reloaded: Vec<_> = known.iter().chain(paths).filter(|it| self.db.reload(it)).collect();
-        // Such as `rebar.config`.
-        let mut is_rearranged = reloaded.iter().any(|path| !is_source(path));
+        let is_reloaded = !reloaded.is_empty();
 
-        let is_listed = |path: &PathBuf| self.listing.sources.contains(path);
-        let has_moved = |path: &PathBuf| is_source(path) && path.is_file() != is_listed(path);
+        let has_moved =
+            |path: &PathBuf| is_listable(path) && path.is_file() != self.listing.has(path);
+        let mut is_rearranged = false;
         if known.iter().chain(paths).any(has_moved) || paths.iter().any(|path| path.is_dir()) {
             let listing = discover(&self.roots);
-            is_rearranged |= listing != *self.listing;
+            is_rearranged = listing != *self.listing;
             self.listing = Arc::new(listing);
         }
-        if is_rearranged {
-            self.read_projects();
+        let is_reconfigured = self.projects.is_outdated_by(&changed);
+        if is_rearranged || is_reconfigured {
+            self.outdate_projects();
             self.configure();
         }
-        is_rearranged || !reloaded.is_empty()
+        is_rearranged || is_reconfigured || is_reloaded
     }
 
-    fn read_projects(&mut self) {
-        (self.projects, self.complaints, self.withheld) = Default::default();
-        for root in self.roots.iter().filter(|root| erlcast_project::is_project(root)) {
-            let survey = erlcast_project::survey(&self.db.host(&self.settings.trust), root);
-            self.withheld.extend(survey.withheld);
-            self.complaints.extend(survey.complaints);
-            match survey.applications {
-                Ok(applications) => self.projects.extend(applications),
-                Err(error) => self.complaints.push(error.to_string()),
-            }
+    /// Has the projects read again.
+    pub(crate) fn outdate_projects(&mut self) {
+        self.are_projects_outdated = true;
+        if !self.is_surveyed_by_owner
+            && let Some(surveyor) = self.take_surveyor()
+        {
+            self.set_projects(surveyor.run());
         }
+    }
+
+    /// The work of reading the projects, if they are outdated and there are any.
+    pub(crate) fn take_surveyor(&mut self) -> Option<Surveyor> {
+        if !std::mem::take(&mut self.are_projects_outdated) {
+            return None;
+        }
+        let roots = project_roots(&self.roots);
+        if roots.is_empty() {
+            self.set_projects(Projects::default());
+            return None;
+        }
+        let db = Database::new(self.db.otp().cloned(), self.db.cache().cloned());
+        Some(Surveyor { db, roots, trust: self.settings.trust.clone() })
+    }
+
+    pub(crate) fn set_projects(&mut self, projects: Projects) {
+        self.projects = projects;
+        self.configure();
+    }
+
+    /// Whether modules may be out of sight, because a dependency is not fetched or not known of.
+    fn lacks_dependencies(&self) -> bool {
+        let Projects { applications, needed, complaints, withheld, .. } = &self.projects;
+        let is_at_hand = |name: &Atom| {
+            self.listing.names.contains(name.as_str())
+                || applications.iter().any(|application| application.name == *name)
+                || self.db.otp().is_some_and(|otp| otp.application_folder(name).is_some())
+        };
+        !complaints.is_empty() || !withheld.is_empty() || !needed.iter().all(is_at_hand)
     }
 
     fn configure(&mut self) {
         let Listing { sources, applications, .. } = &*self.listing;
         let is_in_otp = |path: &Path| self.db.otp().is_some_and(|otp| path.starts_with(otp.root()));
         let strays = self.open.iter().filter(|it| !sources.contains(it) && !is_in_otp(it));
+        let strays = strays.filter(|path| Content::of(path).is_code());
         let paths: Vec<_> = sources.iter().chain(strays).collect();
         self.files = paths.iter().map(|path| self.db.file(path)).collect();
 
         let mut settings = self.settings.clone();
-        let modules = paths.iter().filter(|path| path.extension().is_none_or(|it| it != "hrl"));
+        let modules = paths.iter().filter(|path| Content::of(path) != Content::Header);
         settings.inputs = modules.copied().cloned().collect();
         // A file belongs to the first application that has it.
-        settings.applications = [self.projects.clone(), self.guessed(&paths)].concat();
+        settings.applications = [self.projects.applications.clone(), self.guessed(&paths)].concat();
         // `-include_lib` finds an application by its `ebin` folder, built or not.
         settings.code_path = applications.iter().map(|folder| folder.join("ebin")).collect();
         self.db.configure(settings);
@@ -211,16 +255,26 @@ impl Workspace {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for &path in paths {
             let folder = path.ancestors().find(|it| folders.contains(it)).or(path.parent());
-            groups.entry(folder.unwrap_or(path)).or_default().push(path.clone());
+            let group = (folder.unwrap_or(path), self.is_tested(path));
+            groups.entry(group).or_default().push(path.clone());
         }
-        let application = |(folder, modules): (&Path, _)| {
-            let project = self.projects.iter().find(|it| it.folder == folder);
+        let application = |((folder, is_tested), modules): ((&Path, bool), _)| {
+            let project = self.projects.applications.iter().find(|it| it.folder == folder);
             let mut it = project.cloned().unwrap_or_default();
+            if is_tested {
+                it.options.insert(0, Term::tuple([Term::atom("d"), Term::atom("TEST")]));
+            }
             (it.folder, it.modules) = (folder.to_owned(), modules);
             it.include_dirs.extend([folder.join("include"), folder.join("src")]);
             it.include_dirs.extend_from_slice(include_dirs);
             it
         };
         groups.into_iter().map(application).collect()
+    }
+
+    /// Whether to define `TEST` for a file. That would be an error in one that defines it itself.
+    fn is_tested(&self, path: &Path) -> bool {
+        let text = || crate::text(&self.db, self.db.file(path));
+        !self.listing.is_fetched(path) && !text().contains("-define(TEST,")
     }
 }

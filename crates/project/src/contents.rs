@@ -85,7 +85,7 @@ pub fn survey(host: &dyn Host, folder: &Path) -> Survey {
     for application in applications.iter_mut().flatten() {
         application.modules.retain(|path| !generated.contains_key(path));
     }
-    Survey { applications, withheld, complaints }
+    Survey { applications, withheld, complaints, listings }
 }
 
 /// What a [`survey`] has found.
@@ -99,6 +99,8 @@ pub struct Survey {
     pub withheld: Vec<PathBuf>,
     /// How the build tool has failed, if it has. The applications are then what is known without it.
     pub complaints: Vec<String>,
+    /// What it has looked at, besides the files that the host has read.
+    pub listings: Listings,
 }
 
 /// What the user has named.

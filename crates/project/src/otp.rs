@@ -16,7 +16,7 @@ const INSTALL: &str = "Install it with\n    \
     or set ERLCAST_OTP to a folder that has its `bin/erl`.";
 
 /// An installation of the one release of OTP that erlcast compiles.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Otp {
     root: PathBuf,
     version: String,

@@ -1,18 +1,14 @@
 //! Between the protocol's types and ours.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use erlcast_db::Db;
-use erlcast_syntax::{Diagnostic, Edit, FileId, Span};
+use erlcast_syntax::{Diagnostic, Edit, FileId, Severity, Span};
 use lsp_types as lsp;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::uris::uri;
 use crate::lines::{Lines, lines};
-use crate::{Analysis, Completion, Highlight, Item, Kind, Signature, Style};
-
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+use crate::{Analysis, Change, Completion, Highlight, Item, Kind, Signature, Style};
 
 pub(super) const TOKEN_TYPES: [&str; 12] = [
     "namespace",
@@ -31,21 +27,6 @@ pub(super) const TOKEN_TYPES: [&str; 12] = [
 
 pub(super) const TOKEN_MODIFIERS: [&str; 2] = ["definition", "inactive"];
 
-/// The path of a `file:` URI.
-pub(super) fn path(uri: &lsp::Uri) -> Option<PathBuf> {
-    uri.scheme().filter(|scheme| scheme.eq_lowercase("file"))?;
-    let path = percent_decode_str(uri.path().as_str()).decode_utf8().ok()?;
-    // On Windows, `/C:/src` is `C:/src`.
-    Some(path.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(&path).into())
-}
-
-pub(super) fn uri(path: &Path) -> lsp::Uri {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let path = utf8_percent_encode(path.trim_start_matches('/'), ESCAPED);
-    format!("file:///{path}").parse().expect("all that a URI cannot have is escaped")
-}
-
 pub(super) fn lines_of(analysis: &Analysis, file: FileId) -> &Lines {
     lines(&analysis.db, analysis.db.file_by_id(file))
 }
@@ -60,8 +41,10 @@ pub(super) fn location(analysis: &Analysis, span: Span) -> lsp::Location {
     lsp::Location::new(uri(analysis.path(span.file)), range(analysis, span))
 }
 
-pub(super) fn markdown(value: String) -> lsp::MarkupContent {
-    lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value }
+/// Markdown reads well enough as plain text.
+pub(super) fn markup(value: String, shows_markdown: bool) -> lsp::MarkupContent {
+    let kind = if shows_markdown { lsp::MarkupKind::Markdown } else { lsp::MarkupKind::PlainText };
+    lsp::MarkupContent { kind, value }
 }
 
 pub(super) fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> lsp::Diagnostic {
@@ -79,9 +62,10 @@ pub(super) fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> lsp::D
     };
     lsp::Diagnostic {
         range: range(analysis, primary.span),
-        severity: Some(match diagnostic.is_error() {
-            true => lsp::DiagnosticSeverity::ERROR,
-            false => lsp::DiagnosticSeverity::WARNING,
+        severity: Some(match diagnostic.severity {
+            Severity::Error => lsp::DiagnosticSeverity::ERROR,
+            Severity::Warning => lsp::DiagnosticSeverity::WARNING,
+            Severity::Hint => lsp::DiagnosticSeverity::HINT,
         }),
         code: Some(lsp::NumberOrString::String((*code).to_owned())),
         source: Some("erlcast".into()),
@@ -93,14 +77,40 @@ pub(super) fn diagnostic(analysis: &Analysis, diagnostic: &Diagnostic) -> lsp::D
     }
 }
 
-pub(super) fn workspace_edit(analysis: &Analysis, edits: &[Edit]) -> lsp::WorkspaceEdit {
+fn text_edits(
+    analysis: &Analysis,
+    edits: &[Edit],
+) -> impl Iterator<Item = (lsp::Uri, Vec<lsp::TextEdit>)> {
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
     for Edit { span, text } in edits {
         let edit = lsp::TextEdit::new(range(analysis, *span), text.clone());
         by_file.entry(span.file).or_default().push(edit);
     }
-    let changes = by_file.into_iter().map(|(file, edits)| (uri(analysis.path(file)), edits));
-    lsp::WorkspaceEdit::new(changes.collect())
+    by_file.into_iter().map(|(file, edits)| (uri(analysis.path(file)), edits))
+}
+
+pub(super) fn workspace_edit(analysis: &Analysis, edits: &[Edit]) -> lsp::WorkspaceEdit {
+    lsp::WorkspaceEdit::new(text_edits(analysis, edits).collect())
+}
+
+pub(super) fn change(analysis: &Analysis, change: &Change) -> lsp::WorkspaceEdit {
+    let Some((file, new_path)) = &change.moved else {
+        return workspace_edit(analysis, &change.edits);
+    };
+    let edits = text_edits(analysis, &change.edits).map(|(uri, edits)| {
+        lsp::DocumentChangeOperation::Edit(lsp::TextDocumentEdit {
+            text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version: None },
+            edits: edits.into_iter().map(lsp::OneOf::Left).collect(),
+        })
+    });
+    let rename = lsp::DocumentChangeOperation::Op(lsp::ResourceOp::Rename(lsp::RenameFile {
+        old_uri: uri(analysis.path(*file)),
+        new_uri: uri(new_path),
+        options: None,
+        annotation_id: None,
+    }));
+    let operations = lsp::DocumentChanges::Operations(edits.chain([rename]).collect());
+    lsp::WorkspaceEdit { document_changes: Some(operations), ..lsp::WorkspaceEdit::default() }
 }
 
 pub(super) fn completion(
@@ -135,7 +145,7 @@ pub(super) fn completion(
     }
 }
 
-pub(super) fn signature(signature: Signature) -> lsp::SignatureInformation {
+pub(super) fn signature(signature: Signature, shows_markdown: bool) -> lsp::SignatureInformation {
     let units = |offset| signature.label[..offset].encode_utf16().count() as u32;
     let parameters = signature.parameters.iter().map(|it| lsp::ParameterInformation {
         label: lsp::ParameterLabel::LabelOffsets([units(it.start), units(it.end)]),
@@ -144,7 +154,10 @@ pub(super) fn signature(signature: Signature) -> lsp::SignatureInformation {
     lsp::SignatureInformation {
         parameters: Some(parameters.collect()),
         label: signature.label,
-        documentation: Some(lsp::Documentation::MarkupContent(markdown(signature.markdown))),
+        documentation: Some(lsp::Documentation::MarkupContent(markup(
+            signature.markdown,
+            shows_markdown,
+        ))),
         active_parameter: None,
     }
 }
@@ -176,6 +189,18 @@ pub(super) fn document_symbol(analysis: &Analysis, item: Item) -> lsp::DocumentS
         range: range(analysis, item.span),
         selection_range: range(analysis, item.name_span),
         children: Some(children.collect()),
+    }
+}
+
+#[expect(deprecated, reason = "the type has no other way to be built")]
+pub(super) fn flat_symbol(analysis: &Analysis, item: Item) -> lsp::SymbolInformation {
+    lsp::SymbolInformation {
+        name: item.label,
+        kind: symbol_kind(item.kind),
+        tags: None,
+        deprecated: None,
+        location: location(analysis, item.span),
+        container_name: Some(item.container),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The answer to each request.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use erlcast_syntax::{FileId, Span};
@@ -8,44 +9,49 @@ use lsp_types::request::{self as request, Request};
 use lsp_types::{self as lsp, TextDocumentPositionParams};
 use serde_json::{Value, json};
 
+use super::actions::{FIX_ALL, KINDS, RUN_TEST, SHOW};
 use super::client::Client;
 use super::convert::{self, call_item, lines_of, location, range};
-use crate::{Analysis, Cancelled, FoldKind, View};
+use super::test_runs::TestRun;
+use super::uris;
+use crate::{Analysis, Cancelled, FoldKind};
 
-/// The request that gives the text of a view, and the command that has the editor open it.
+/// The request that gives the text of a view.
 const VIEW: &str = "erlcast/view";
-const SHOW: &str = "erlcast.show";
 
-/// Each view with its name in those, its title and the end of its file's name.
-const VIEWS: [(View, &str, &str, &str); 4] = [
-    (View::Expansion, "expansion", "Show what the macro expands to", ".expansion"),
-    (View::Ir, "ir", "Show the function's IR", ".ir"),
-    (View::Frames, "frames", "Show the function's frames", ".frames"),
-    (View::Assembly, "assembly", "Show the function's assembly", ".s"),
-];
-
-pub(super) fn capabilities(client: &Client) -> Value {
+/// Where no root `formats`, an editor may have a formatter of its own.
+pub(super) fn capabilities(client: &Client, formats: bool) -> Value {
+    let kinds: Vec<_> = KINDS.into_iter().map(|(_, kind)| kind).chain([FIX_ALL]).collect();
     let legend =
         json!({ "tokenTypes": convert::TOKEN_TYPES, "tokenModifiers": convert::TOKEN_MODIFIERS });
     let rename =
         if client.prepares_renames { json!({ "prepareProvider": true }) } else { json!(true) };
     json!({
         "positionEncoding": "utf-16",
-        "textDocumentSync": { "openClose": true, "change": lsp::TextDocumentSyncKind::INCREMENTAL },
+        "textDocumentSync": {
+            "openClose": true,
+            "change": lsp::TextDocumentSyncKind::INCREMENTAL,
+            "save": true,
+        },
         "callHierarchyProvider": true,
-        "codeActionProvider": true,
+        "codeActionProvider": { "codeActionKinds": kinds },
+        "codeLensProvider": {},
         "completionProvider": { "triggerCharacters": [":", "?", "#", "."] },
         "definitionProvider": true,
+        "documentFormattingProvider": formats,
         "documentHighlightProvider": true,
         "documentSymbolProvider": true,
-        "executeCommandProvider": { "commands": [SHOW] },
+        "executeCommandProvider": { "commands": [SHOW, RUN_TEST] },
         "foldingRangeProvider": true,
         "hoverProvider": true,
+        "implementationProvider": true,
         "inlayHintProvider": true,
         "referencesProvider": true,
         "renameProvider": rename,
+        "selectionRangeProvider": true,
         "semanticTokensProvider": { "legend": legend, "full": true },
         "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
+        "typeDefinitionProvider": true,
         "workspace": { "workspaceFolders": { "supported": true, "changeNotifications": true } },
         "workspaceSymbolProvider": true,
     })
@@ -56,28 +62,49 @@ pub(super) struct Context {
     pub(super) client: Arc<Client>,
 }
 
+/// What a request comes to while it has the database.
+pub(super) enum Step {
+    Done(Answer),
+    Run(TestRun),
+}
+
 pub(super) struct Answer {
     pub(super) result: Value,
     /// A file for the editor to open.
     pub(super) show: Option<lsp::Uri>,
+    /// Something for it to tell the user.
+    pub(super) message: Option<(lsp::MessageType, String)>,
+}
+
+impl Answer {
+    pub(super) fn new(result: Value) -> Answer {
+        Answer { result, show: None, message: None }
+    }
 }
 
 pub(super) struct Failure {
     code: ErrorCode,
     pub(super) message: String,
+    /// A file whose folder the user would have to trust.
+    pub(super) untrusted: Option<PathBuf>,
 }
 
-type Outcome<T> = Result<T, Failure>;
+pub(super) type Outcome<T> = Result<T, Failure>;
 /// What the request `R` is answered with.
-type Reply<R> = Outcome<<R as Request>::Result>;
+pub(super) type Reply<R> = Outcome<<R as Request>::Result>;
 
 impl Failure {
     pub(super) fn new(code: ErrorCode, message: impl Into<String>) -> Failure {
-        Failure { code, message: message.into() }
+        Failure { code, message: message.into(), untrusted: None }
     }
 
-    fn refusal(message: String) -> Failure {
+    pub(super) fn refusal(message: impl Into<String>) -> Failure {
         Failure::new(ErrorCode::RequestFailed, message)
+    }
+
+    pub(super) fn untrusted(what: &str, path: &Path) -> Failure {
+        let refusal = Failure::refusal(format!("{what} runs only once you trust its folder"));
+        Failure { untrusted: Some(path.to_owned()), ..refusal }
     }
 
     pub(super) fn is_outdated(&self) -> bool {
@@ -101,7 +128,7 @@ impl From<serde_json::Error> for Failure {
     }
 }
 
-pub(super) fn answer(cx: &Context, method: &str, parameters: Value) -> Outcome<Answer> {
+pub(super) fn answer(cx: &Context, method: &str, parameters: Value) -> Outcome<Step> {
     use serde_json::{from_value, to_value};
 
     macro_rules! dispatch {
@@ -125,28 +152,65 @@ pub(super) fn answer(cx: &Context, method: &str, parameters: Value) -> Outcome<A
         CallHierarchyOutgoingCalls => callees,
         CallHierarchyPrepare => functions,
         CodeActionRequest => actions,
+        CodeLensRequest => lenses,
         Completion => completions,
         DocumentHighlightRequest => occurrences,
         DocumentSymbolRequest => outline,
         FoldingRangeRequest => folds,
+        Formatting => format,
         GotoDefinition => definition,
+        GotoImplementation => implementations,
+        GotoTypeDefinition => type_definition,
         HoverRequest => hover,
         InlayHintRequest => hints,
         PrepareRenameRequest => prepare_rename,
         References => references,
         Rename => rename,
+        SelectionRangeRequest => selections,
         SemanticTokensFullRequest => semantic_tokens,
         SignatureHelpRequest => signature_help,
         WorkspaceSymbolRequest => search,
     };
-    Ok(Answer { result, show: None })
+    Ok(Step::Done(Answer::new(result)))
 }
 
 impl Context {
     fn definition(&self, p: lsp::GotoDefinitionParams) -> Reply<request::GotoDefinition> {
+        self.go_to(p, Analysis::definition)
+    }
+
+    fn implementations(&self, p: lsp::GotoDefinitionParams) -> Reply<request::GotoImplementation> {
+        self.go_to(p, Analysis::implementations)
+    }
+
+    fn type_definition(&self, p: lsp::GotoDefinitionParams) -> Reply<request::GotoTypeDefinition> {
+        self.go_to(p, Analysis::type_definition)
+    }
+
+    fn go_to(
+        &self,
+        p: lsp::GotoDefinitionParams,
+        query: fn(&Analysis, FileId, u32) -> Result<Vec<Span>, Cancelled>,
+    ) -> Reply<request::GotoDefinition> {
         let (file, offset) = self.cursor(&p.text_document_position_params)?;
-        let found = self.analysis.definition(file, offset)?.into_iter();
+        let found = query(&self.analysis, file, offset)?.into_iter();
         Ok(Some(found.map(|span| location(&self.analysis, span)).collect::<Vec<_>>().into()))
+    }
+
+    fn selections(&self, p: lsp::SelectionRangeParams) -> Reply<request::SelectionRangeRequest> {
+        let mut all = Vec::new();
+        for position in p.positions {
+            let cursor = self.span(&p.text_document.uri, lsp::Range::new(position, position))?;
+            let mut selection = None;
+            for span in self.analysis.selections(cursor.file, cursor.start)?.into_iter().rev() {
+                let (range, parent) = (range(&self.analysis, span), selection.map(Box::new));
+                selection = Some(lsp::SelectionRange { range, parent });
+            }
+            let empty =
+                || lsp::SelectionRange { range: range(&self.analysis, cursor), parent: None };
+            all.push(selection.unwrap_or_else(empty));
+        }
+        Ok(Some(all))
     }
 
     fn references(&self, p: lsp::ReferenceParams) -> Reply<request::References> {
@@ -180,16 +244,13 @@ impl Context {
         Ok(Some(lsp::PrepareRenameResponse::Range(range(&self.analysis, span))))
     }
 
-    fn rename(&self, p: lsp::RenameParams) -> Reply<request::Rename> {
-        let (file, offset) = self.cursor(&p.text_document_position)?;
-        let edits = self.analysis.rename(file, offset, &p.new_name)?.map_err(Failure::refusal)?;
-        Ok(Some(convert::workspace_edit(&self.analysis, &edits)))
-    }
-
     fn hover(&self, p: lsp::HoverParams) -> Reply<request::HoverRequest> {
         let (file, offset) = self.cursor(&p.text_document_position_params)?;
         Ok(self.analysis.hover(file, offset)?.map(|hover| lsp::Hover {
-            contents: lsp::HoverContents::Markup(convert::markdown(hover.markdown)),
+            contents: lsp::HoverContents::Markup(convert::markup(
+                hover.markdown,
+                self.client.shows_markdown,
+            )),
             range: Some(range(&self.analysis, hover.span)),
         }))
     }
@@ -208,7 +269,11 @@ impl Context {
     fn signature_help(&self, p: lsp::SignatureHelpParams) -> Reply<request::SignatureHelpRequest> {
         let (file, offset) = self.cursor(&p.text_document_position_params)?;
         Ok(self.analysis.signature_help(file, offset)?.map(|help| lsp::SignatureHelp {
-            signatures: help.signatures.into_iter().map(convert::signature).collect(),
+            signatures: help
+                .signatures
+                .into_iter()
+                .map(|it| convert::signature(it, self.client.shows_markdown))
+                .collect(),
             active_signature: Some(help.active as u32),
             active_parameter: Some(help.argument as u32),
         }))
@@ -216,6 +281,10 @@ impl Context {
 
     fn outline(&self, p: lsp::DocumentSymbolParams) -> Reply<request::DocumentSymbolRequest> {
         let items = self.analysis.outline(self.file(&p.text_document.uri)?)?.into_iter();
+        if !self.client.nests_symbols {
+            let symbols = items.map(|item| convert::flat_symbol(&self.analysis, item));
+            return Ok(Some(lsp::DocumentSymbolResponse::Flat(symbols.collect())));
+        }
         let symbols = items.map(|item| convert::document_symbol(&self.analysis, item));
         Ok(Some(lsp::DocumentSymbolResponse::Nested(symbols.collect())))
     }
@@ -317,74 +386,22 @@ impl Context {
         Ok(Some(hints.collect()))
     }
 
-    fn actions(&self, p: lsp::CodeActionParams) -> Reply<request::CodeActionRequest> {
-        let (analysis, span) = (&self.analysis, self.span(&p.text_document.uri, p.range)?);
-        let mut actions = Vec::new();
-        if p.context.only.as_ref().is_none_or(|it| it.contains(&lsp::CodeActionKind::QUICKFIX)) {
-            for diagnostic in analysis.diagnostics(span.file)? {
-                let place = diagnostic.primary.span;
-                let is_here = place.start <= span.end && span.start <= place.end;
-                for fix in diagnostic.fixes.iter().filter(|_| is_here) {
-                    actions.push(lsp::CodeActionOrCommand::CodeAction(lsp::CodeAction {
-                        title: fix.title.clone(),
-                        kind: Some(lsp::CodeActionKind::QUICKFIX),
-                        diagnostics: Some(vec![convert::diagnostic(analysis, &diagnostic)]),
-                        edit: Some(convert::workspace_edit(analysis, &fix.edits)),
-                        ..lsp::CodeAction::default()
-                    }));
-                }
-            }
-        }
-        // An editor asks by itself at each move of the cursor, and lights a bulb for any action.
-        let is_automatic = p.context.trigger_kind == Some(lsp::CodeActionTriggerKind::AUTOMATIC);
-        if self.client.shows_documents && p.context.only.is_none() && !is_automatic {
-            let views = analysis.views(span.file, span.start)?;
-            let (document, position) = (p.text_document, p.range.start);
-            for &(_, name, title, _) in VIEWS.iter().filter(|(view, ..)| views.contains(view)) {
-                let place = json!({ "textDocument": document, "position": position, "view": name });
-                actions
-                    .push(lsp::Command::new(title.into(), SHOW.into(), Some(vec![place])).into());
-            }
-        }
-        Ok(Some(actions))
-    }
-
-    fn command(&self, mut p: lsp::ExecuteCommandParams) -> Outcome<Answer> {
-        if p.command != SHOW {
-            let message = format!("there is no command `{}`", p.command);
-            return Err(Failure::new(ErrorCode::InvalidParams, message));
-        }
-        let (text, suffix) = self.view(p.arguments.pop().unwrap_or_default())?;
-        let path = self.client.scratch_file(suffix, &text);
-        let path = path.map_err(|it| Failure::refusal(format!("cannot write a file: {it}")))?;
-        Ok(Answer { result: Value::Null, show: Some(convert::uri(&path)) })
-    }
-
-    /// The text of a view, and the end of a name for its file.
-    fn view(&self, parameters: Value) -> Outcome<(String, &'static str)> {
-        let Some(&(view, _, _, suffix)) = VIEWS.iter().find(|it| parameters["view"] == it.1) else {
-            let message = "`view` must be expansion, ir, frames or assembly";
-            return Err(Failure::new(ErrorCode::InvalidParams, message));
-        };
-        let (file, offset) = self.cursor(&serde_json::from_value(parameters)?)?;
-        Ok((self.analysis.view(file, offset, view)?.map_err(Failure::refusal)?, suffix))
-    }
-
-    fn file(&self, uri: &lsp::Uri) -> Outcome<FileId> {
-        let path = convert::path(uri).ok_or_else(|| format!("`{}` is not a file", uri.as_str()));
+    pub(super) fn file(&self, uri: &lsp::Uri) -> Outcome<FileId> {
+        let path =
+            uris::path(uri.as_str()).ok_or_else(|| format!("`{}` is not a file", uri.as_str()));
         Ok(self.analysis.file(&path.map_err(Failure::refusal)?))
     }
 
-    fn cursor(&self, p: &TextDocumentPositionParams) -> Outcome<(FileId, u32)> {
+    pub(super) fn cursor(&self, p: &TextDocumentPositionParams) -> Outcome<(FileId, u32)> {
         let span = self.span(&p.text_document.uri, lsp::Range::new(p.position, p.position))?;
         Ok((span.file, span.start))
     }
 
-    fn span(&self, uri: &lsp::Uri, range: lsp::Range) -> Outcome<Span> {
+    pub(super) fn span(&self, uri: &lsp::Uri, range: lsp::Range) -> Outcome<Span> {
         let file = self.file(uri)?;
         let lines = lines_of(&self.analysis, file);
         let [start, end] = [range.start, range.end].map(|it| lines.offset(it.line, it.character));
-        Ok(Span { file, start, end })
+        Ok(Span { file, start: start.min(end), end: start.max(end) })
     }
 
     fn ranges(&self, spans: &[Span]) -> Vec<lsp::Range> {

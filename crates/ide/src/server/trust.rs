@@ -90,9 +90,9 @@ impl Server {
             self.warn(&format!("the answer cannot be kept in {}: {error}", file.display()));
         }
         self.decisions.answers.insert(root, is_trusted);
-        if is_trusted {
+        if is_trusted && !self.is_shut_down {
             self.workspace.set_trust(self.decisions.trust(self.workspace.roots()));
-            self.changed();
+            self.survey_afresh();
         }
     }
 }

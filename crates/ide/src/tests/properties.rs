@@ -6,7 +6,7 @@ use super::fixture;
 use crate::View;
 use crate::lines::Lines;
 
-const PIECES: &str = "f g m r X Y _ 1 'é' \"s\" ' ( ) ( ) { } [ ] << >> , , ; . .\n \n \n- - -> : :: \
+pub(super) const PIECES: &str = "f g m r X Y _ 1 'é' \"s\" ' ( ) ( ) { } [ ] << >> , , ; . .\n \n \n- - -> : :: \
     = / | # ? ?? ?MODULE #r fun end case of if when %\n \n-define(A \n-record(r,{a \n-spec \n-type \
     \n-export([ \n-import(m, \n-doc \n-include( \nf(X)-> \n-module(m).\n";
 
@@ -31,6 +31,7 @@ proptest! {
         let file = cx.file("/work/m.erl".as_ref());
         let mut spans = Vec::from_iter(cx.diagnostics(file)?.iter().map(|it| it.primary.span));
         spans.extend(cx.highlights(file)?.iter().map(|it| it.span));
+        spans.extend(cx.remarks(file)?.iter().map(|it| it.primary.span));
         spans.extend(cx.folds(file)?.iter().map(|it| it.span));
         spans.extend(cx.hints(Span { file, start: 0, end: u32::MAX })?.iter().map(|it| it.span));
         for item in cx.outline(file)? {
@@ -39,7 +40,14 @@ proptest! {
         for offset in 0..text.len() as u32 + 2 {
             spans.extend(cx.definition(file, offset)?);
             spans.extend(cx.references(file, offset)?.iter().map(|it| it.span));
-            spans.extend(cx.rename(file, offset, "z")?.iter().flatten().map(|it| it.span));
+            spans.extend(cx.rename(file, offset, "z")?.iter().flat_map(|it| &it.edits).map(|it| it.span));
+            spans.extend(cx.implementations(file, offset)?);
+            spans.extend(cx.type_definition(file, offset)?);
+            spans.extend(cx.selections(file, offset)?);
+            for end in [offset, offset + 3] {
+                let assists = cx.assists(Span { file, start: offset, end })?;
+                spans.extend(assists.iter().flat_map(|it| &it.edits).map(|it| it.span));
+            }
             spans.extend(cx.hover(file, offset)?.map(|it| it.span));
             spans.extend(cx.callees(file, offset)?.iter().flat_map(|it| &it.spans));
             cx.completions(file, offset)?;

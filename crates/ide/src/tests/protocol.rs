@@ -1,3 +1,6 @@
+mod features;
+mod robustness;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -11,6 +14,7 @@ use lsp_server::{Connection, Message, Notification, Request, RequestId, Response
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::config;
 use super::workspace::on_disk;
 use crate::{Backend, Config, Trust, serve};
 
@@ -121,13 +125,21 @@ impl Editor {
     }
 }
 
+fn await_file(path: &Path) {
+    let start = Instant::now();
+    while !path.exists() {
+        assert!(start.elapsed() < PATIENCE);
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
 fn range(line: u32, start: u32, end: u32) -> Value {
     json!({ "start": { "line": line, "character": start }, "end": { "line": line, "character": end } })
 }
 
 #[test]
 fn typing_gives_diagnostics_and_fixes_in_utf16() {
-    let mut editor = Editor::start("", super::config(), json!({}));
+    let mut editor = Editor::start("", config(), json!({}));
     editor.open("-module(m). -export([f/1]).\r\nf(Count) -> {\"😀\", Count}.");
     assert_eq!(editor.diagnostics(1), json!([]));
 
@@ -155,8 +167,7 @@ fn typing_gives_diagnostics_and_fixes_in_utf16() {
 fn each_request_is_answered() {
     let snippets = json!({ "completion": { "completionItem": { "snippetSupport": true } } });
     let parameters = json!({ "capabilities": { "textDocument": snippets } });
-    let mut editor =
-        Editor::start("%- n.erl\n-export([g/1]).\ng(X) -> X.", super::config(), parameters);
+    let mut editor = Editor::start("%- n.erl\n-export([g/1]).\ng(X) -> X.", config(), parameters);
     editor.open("f() ->\n    n:g(\"a\nb\").");
     let more = json!({ "newName": "h", "context": { "includeDeclaration": false, "triggerKind": 1, "isRetrigger": false } });
     let methods = "definition references documentHighlight prepareRename rename hover completion \
@@ -225,7 +236,7 @@ fn each_request_is_answered() {
 fn view_opens_as_a_document() {
     let parameters =
         json!({ "capabilities": { "window": { "showDocument": { "support": true } } } });
-    let mut editor = Editor::start("-define(A, 1 + 2).\nf() -> ?A.", super::config(), parameters);
+    let mut editor = Editor::start("-define(A, 1 + 2).\nf() -> ?A.", config(), parameters);
     let place = editor.at(1, 8, json!({ "context": { "diagnostics": [] } }));
     let actions = editor.request("textDocument/codeAction", place);
     let commands =
@@ -243,7 +254,7 @@ fn change_on_disk_renews_diagnostics_whoever_watches() {
     for watches in [true, false] {
         let workspace = json!({ "didChangeWatchedFiles": { "dynamicRegistration": watches } });
         let parameters = json!({ "capabilities": { "workspace": workspace } });
-        let mut editor = Editor::start("", super::config(), parameters);
+        let mut editor = Editor::start("", config(), parameters);
         editor.open("-module(m). -include(\"h.hrl\").");
         assert_eq!(editor.diagnostics(1)[0]["code"], "missing_include");
         std::fs::write(editor.root.path().join("h.hrl"), "").unwrap();
@@ -261,8 +272,7 @@ fn change_on_disk_renews_diagnostics_whoever_watches() {
 fn options_define_macros_and_name_headers() {
     let options = json!({ "defines": ["TEST", "N={1, 2}", "BAD=("], "includeDirs": ["headers"] });
     let parameters = json!({ "initializationOptions": options });
-    let mut editor =
-        Editor::start("%- headers/h.hrl\n-a({?TEST, ?N}).", super::config(), parameters);
+    let mut editor = Editor::start("%- headers/h.hrl\n-a({?TEST, ?N}).", config(), parameters);
     editor.open("-module(m). -include(\"h.hrl\").");
     assert_eq!(editor.diagnostics(1), json!([]));
     let warning = editor.wait(|it| it["method"] == "window/showMessage");
@@ -272,7 +282,7 @@ fn options_define_macros_and_name_headers() {
 
 #[test]
 fn bad_messages_and_a_panic_do_not_end_it() {
-    let mut editor = Editor::start("-module(m).\nf() -> ok.", super::config(), json!({}));
+    let mut editor = Editor::start("-module(m).\nf() -> ok.", config(), json!({}));
     editor.notify("textDocument/didChange", json!(7));
     assert_eq!(editor.request("textDocument/hover", json!(7))["code"], -32602);
     assert_eq!(editor.request("textDocument/unheardOf", json!({}))["code"], -32601);
@@ -333,7 +343,7 @@ const TRANSFORMED: &str = "-module(m). -compile({parse_transform, spy}). f() -> 
 impl Editor {
     fn untrusting(trust_file: &Path, root: TempDir, options: Value) -> Editor {
         let (trust, trust_file) = (Trust::Folders(Vec::new()), Some(trust_file.to_owned()));
-        let config = Config { trust, trust_file, ..super::config() };
+        let config = Config { trust, trust_file, ..config() };
         Editor::start_in(root, config, json!({ "initializationOptions": options }))
     }
 
@@ -421,7 +431,7 @@ fn exit_without_shutdown_is_an_error() {
 
 #[test]
 fn edit_does_not_wait_for_a_parse_transform() {
-    let mut editor = Editor::start("", super::config(), json!({}));
+    let mut editor = Editor::start("", config(), json!({}));
     let folder = tempfile::tempdir().unwrap();
     let started = folder.path().join("started");
     let transform = format!(
@@ -431,11 +441,7 @@ fn edit_does_not_wait_for_a_parse_transform() {
     let document = json!({ "uri": editor.uri("stuck.erl"), "languageId": "", "version": 0, "text": transform });
     editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
     editor.open("-module(m). -compile({parse_transform, stuck}).");
-    let start = Instant::now();
-    while !started.exists() {
-        assert!(start.elapsed() < PATIENCE);
-        thread::sleep(Duration::from_millis(20));
-    }
+    await_file(&started);
     editor.open("-module(m).");
     assert_eq!(editor.diagnostics(1), json!([]));
     editor.quit();

@@ -6,7 +6,7 @@ use super::fixture;
 fn check(source: &str, new: &str, expect: Expect) {
     let it = fixture(source);
     expect.assert_eq(&match it.analysis.rename(it.file, it.offset, new).unwrap() {
-        Ok(edits) => {
+        Ok(crate::Change { edits, .. }) => {
             assert!(edits.iter().all(|edit| edit.text == new));
             it.show(edits.iter().map(|edit| edit.span))
         }
@@ -106,7 +106,6 @@ fn name_must_be_free() {
 #[test]
 fn what_is_named_elsewhere_is_refused() {
     check("f() -> lists:sort$0([]).", "x", expect!["`sort/1` is defined in a library"]);
-    check("-module(m$0).", "x", expect!["`m` is named after its file"]);
     check(
         "-behaviour(gen_server). init$0(_) -> ok.",
         "x",
@@ -145,5 +144,68 @@ fn doubt_is_refused() {
         "#,
         "x",
         expect!["the `log` at h.hrl:1 may mean something else"],
+    );
+}
+
+/// Renames the module `old` in a workspace on disk.
+#[track_caller]
+fn check_module(files: &str, old: &str, new: &str, expect: Expect) {
+    let root = super::workspace::on_disk(files);
+    let analysis = crate::Workspace::new(super::config(), vec![root.path().into()]).analysis();
+    let file = analysis.file(&root.path().join(format!("src/{old}.erl")));
+    let it = super::Fixture { analysis, file, offset: "-module(".len() as u32, end: 0 };
+    expect.assert_eq(&match it.analysis.rename(file, it.offset, new).unwrap() {
+        Ok(change) => {
+            assert_eq!(change.moved, Some((file, root.path().join(format!("src/{new}.erl")))));
+            it.edited(&change.edits)
+        }
+        Err(refusal) => refusal,
+    });
+}
+
+#[test]
+fn module_with_its_file_and_the_data_that_names_it() {
+    let files = "
+        %- src/shop.app.src
+        {application, shop, [{mod, {shop, []}}]}.
+        %- src/shop.erl
+        -module(shop).
+        shop() -> application:get_env(shop, key).
+        %- src/shop_sup.erl
+        -module(shop_sup).
+        -spec f() -> shop:t().
+        f() -> shop:shop(), spawn(shop, shop, []), #{id => shop_sup, start => {shop_sup, f, []}}.
+    ";
+    check_module(
+        files,
+        "shop_sup",
+        "store_sup",
+        expect![[r#"
+        -module(store_sup).
+        -spec f() -> shop:t().
+        f() -> shop:shop(), spawn(shop, shop, []), #{id => store_sup, start => {store_sup, f, []}}.
+    "#]],
+    );
+    check_module(files, "shop_sup", "lists", expect!["`lists` is already in use"]);
+    check_module(
+        files,
+        "shop",
+        "store",
+        expect![[r#"
+        -module(store).
+        shop() -> application:get_env(shop, key).
+        %- shop_sup.erl
+        -module(shop_sup).
+        -spec f() -> store:t().
+        f() -> store:shop(), spawn(store, shop, []), #{id => shop_sup, start => {shop_sup, f, []}}.
+        %- shop.app.src
+        {application, shop, [{mod, {store, []}}]}.
+    "#]],
+    );
+    check_module(
+        "%- src/item.erl\n-module(item).\nf() -> #{item => 1}.",
+        "item",
+        "thing",
+        expect!["the `item` at item.erl:2 may mean something else"],
     );
 }

@@ -34,7 +34,7 @@ const PROJECT: &str = r#"
     %- _build/default/lib/json/include/json.hrl
     -define(JSON, 1).
     %- _build/default/lib/json/src/json_text.erl
-    g(_, _) -> ok.
+    -export([g/2]). g(_, _) -> ok.
     %- _build/all/lib/json/src/json_text.erl
     % Another profile's copy.
     %- _build/default/lib/shop/src/shop.erl

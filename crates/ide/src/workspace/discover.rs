@@ -5,15 +5,32 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::content::Content;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Listing {
     /// The modules and headers. The workspace's own come before those of its dependencies.
     pub(crate) sources: Vec<PathBuf>,
+    /// The other files in Erlang's tokens: grammars, escripts and configuration.
+    pub(crate) others: Vec<PathBuf>,
     pub(crate) include_dirs: Vec<PathBuf>,
     /// The folders that have a `src` or an `include`.
     pub(crate) applications: Vec<PathBuf>,
     /// The folders of applications that a build tool has fetched.
     pub(crate) dependencies: Vec<PathBuf>,
+    /// The names of the applications.
+    pub(crate) names: BTreeSet<String>,
+}
+
+impl Listing {
+    pub(crate) fn has(&self, path: &PathBuf) -> bool {
+        self.sources.contains(path) || self.others.contains(path)
+    }
+
+    /// Whether the file at `path` is one of a dependency.
+    pub(crate) fn is_fetched(&self, path: &Path) -> bool {
+        self.dependencies.iter().any(|folder| path.starts_with(folder))
+    }
 }
 
 pub(crate) fn discover(roots: &[PathBuf]) -> Listing {
@@ -21,11 +38,17 @@ pub(crate) fn discover(roots: &[PathBuf]) -> Listing {
     roots.iter().for_each(|root| finder.search(root));
     // Each profile of a build has a copy of each application, the workspace's own included.
     for folder in std::mem::take(&mut finder.fetched) {
-        if finder.names.insert(name(&folder).to_owned()) {
+        if finder.listing.names.insert(name(&folder).to_owned()) {
             finder.search(&folder);
             finder.listing.dependencies.push(folder);
         }
     }
+    // A link to a file that is listed would be a second module of its name.
+    let listed: BTreeSet<_> = finder.listing.sources.iter().cloned().collect();
+    let is_alias = |path: &PathBuf| {
+        path.is_symlink() && path.canonicalize().is_ok_and(|real| listed.contains(&real))
+    };
+    finder.listing.sources.retain(|path| !is_alias(path));
     finder.listing
 }
 
@@ -34,8 +57,6 @@ struct Finder {
     listing: Listing,
     /// The folders searched, since one root may be inside another.
     seen: BTreeSet<PathBuf>,
-    /// The names of the applications found.
-    names: BTreeSet<String>,
     fetched: Vec<PathBuf>,
 }
 
@@ -56,8 +77,12 @@ impl Finder {
                 (true, "_rel" | "node_modules") => false,
                 (true, _) => self.enter(path),
                 (false, name) => {
-                    self.names.extend(name.strip_suffix(".app.src").map(str::to_owned));
-                    self.listing.sources.extend(is_source(path).then(|| path.to_owned()));
+                    self.listing.names.extend(name.strip_suffix(".app.src").map(str::to_owned));
+                    if is_source(path) {
+                        self.listing.sources.push(path.to_owned());
+                    } else if is_listable(path) {
+                        self.listing.others.push(path.to_owned());
+                    }
                     false
                 }
             });
@@ -73,7 +98,7 @@ impl Finder {
             self.listing.include_dirs.push(folder.to_owned());
             if !self.listing.applications.iter().any(|it| it == application) {
                 self.listing.applications.push(application.to_owned());
-                self.names.insert(name(application).to_owned());
+                self.listing.names.insert(name(application).to_owned());
             }
         }
         true
@@ -81,7 +106,12 @@ impl Finder {
 }
 
 pub(crate) fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "erl" || it == "hrl")
+    matches!(Content::of(path), Content::Module | Content::Header)
+}
+
+/// Whether a listing would have a file of this name.
+pub(crate) fn is_listable(path: &Path) -> bool {
+    path.extension().is_some() && Content::of(path) != Content::Other
 }
 
 /// Calls `visit` on what is under `root`, and tells it which is a folder. It enters those for which
@@ -95,7 +125,7 @@ pub(crate) fn walk(root: &Path, visit: &mut dyn FnMut(&Path, bool) -> bool) {
     }
 }
 
-fn folders(parent: &Path) -> Vec<PathBuf> {
+pub(crate) fn folders(parent: &Path) -> Vec<PathBuf> {
     entries(parent).into_iter().map(|(path, _)| path).filter(|path| path.is_dir()).collect()
 }
 
