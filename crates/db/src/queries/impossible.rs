@@ -10,7 +10,9 @@ use std::sync::Arc;
 use erlcast_ir::Unit;
 use erlcast_lower::Place;
 use erlcast_opt::returns::{Reach, Terms, find_reach, find_returns};
-use erlcast_syntax::ast::{Clause, Expr, ExprId, Function, NameArity, Nodes, SourceMap};
+use erlcast_syntax::ast::{
+    BinaryOp, Clause, Expr, ExprId, Function, NameArity, Nodes, SourceMap, UnaryOp,
+};
 use erlcast_syntax::{Diagnostic, Span};
 use erlcast_term::text::AtomText;
 use erlcast_term::{Atom, Mfa, with_stack};
@@ -166,6 +168,11 @@ impl Judge<'_> {
         for call in &reach.failing {
             let place @ Place::Expr(id) = places[call.row as usize] else { continue };
             let title = match (&self.function.nodes[id], &call.callee) {
+                // In a condition, these are branches, and run as operations only to raise their error.
+                (Expr::Unary { op: UnaryOp::Not, .. }, _) => continue,
+                (Expr::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, .. }, _) => {
+                    continue;
+                }
                 (Expr::Call { .. }, Some(Mfa { function, arity, .. })) => {
                     format!(
                         "no clause of `{}/{arity}` can match these arguments",

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use erlcast_sema::check::{Behaviour, Declarations, Subject, likely_spelling};
 use erlcast_syntax::Diagnostic;
-use erlcast_syntax::ast::{Attribute, Expr, ExprId, Form, Item, Module, NameArity, Nodes};
+use erlcast_syntax::ast::{Attribute, Expr, ExprId, Form, Item, NameArity, Nodes};
 use erlcast_term::text::AtomText;
 use erlcast_term::{Atom, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,20 +26,19 @@ use crate::{Db, File, Key};
 pub const UNDEFINED_MODULE: &str = "undefined_module";
 const UNDEFINED_FUNCTION: &str = "undefined_remote_function";
 
-/// The functions by which code finds out what exists.
-const TESTS: [&str; 8] = [
+/// The functions that find out what exists, and the atoms that show code to be ready for a missing
+/// function, or to go by the release of OTP.
+const PRECAUTIONS: [&str; 9] = [
     "ensure_loaded",
     "function_exported",
     "is_builtin",
     "is_loaded",
     "load_file",
-    "module_info",
     "module_loaded",
+    "otp_release",
+    "undef",
     "which",
 ];
-
-/// The atoms that show a function to be ready for a missing one, or to go by the release of OTP.
-const PRECAUTIONS: [&str; 2] = ["undef", "otp_release"];
 
 /// The endings of the files that a module can come from.
 const SOURCES: [&str; 7] = ["erl", "beam", "yrl", "xrl", "asn1", "asn", "proto"];
@@ -100,7 +99,7 @@ pub fn undefined_calls(db: &dyn Db, file: File) -> Vec<Diagnostic> {
             if offer.is_some_and(|offer| offer.has(&call.function))
                 || item.source[call.at].generated
                 || may_exist(db, file, &call)
-                || expectations.get_or_init(|| Expectations::of(db, module)).excuse(&call, offer)
+                || expectations.get_or_init(|| Expectations::of(db, file)).excuse(&call, offer)
                 || is_careful(nodes, call.module)
             {
                 continue;
@@ -215,24 +214,16 @@ fn is_nearby(db: &dyn Db, file: File, module: &str) -> bool {
     SOURCES.iter().any(|ending| db.file(&beside(ending)).contents(db).is_some())
 }
 
-/// Whether a function tests what `module` has, or is ready for a call that fails.
+/// Whether a function tests what exists, or is ready for a call that fails. A test of one module
+/// often stands for the version of others.
 fn is_careful(nodes: &Nodes, module: &Atom) -> bool {
-    let is_precaution = |expr: &Expr| expr.as_atom().is_some_and(|it| PRECAUTIONS.contains(&&**it));
-    nodes.exprs.values().any(is_precaution)
-        || tested_modules(nodes).any(|tested| tested.is_none_or(|tested| tested == module))
-}
-
-/// For each test of what exists, the module that it asks about, if that is written.
-fn tested_modules(nodes: &Nodes) -> impl Iterator<Item = Option<&Atom>> {
-    nodes.exprs.values().filter_map(|expr| {
-        let Expr::Call { callee, args } = expr else { return None };
-        let (module, name) = match nodes[*callee] {
-            Expr::Remote { module, function } => (Some(module), function),
-            _ => (None, *callee),
-        };
-        let name = nodes[name].as_atom().filter(|name| TESTS.contains(&name.as_str()))?;
-        let subject = if name == "module_info" { module? } else { *args.first()? };
-        Some(nodes[subject].as_atom())
+    nodes.exprs.values().any(|expr| match *expr {
+        Expr::Remote { module: asked, function }
+            if nodes[function].as_atom().is_some_and(|it| it == "module_info") =>
+        {
+            nodes[asked].as_atom().is_none_or(|asked| asked == module)
+        }
+        _ => expr.as_atom().is_some_and(|atom| PRECAUTIONS.contains(&atom.as_str())),
     })
 }
 
@@ -241,14 +232,16 @@ fn tested_modules(nodes: &Nodes) -> impl Iterator<Item = Option<&Atom>> {
 struct Expectations<'a> {
     /// The atoms that are data, or that `-ignore_xref` has.
     data: FxHashSet<&'a Atom>,
-    /// Whether it is a plug-in of a program that is out of sight, as its behaviour is.
+    /// Whether it is written for an application that is out of sight, as a behaviour or a header is.
     has_unknown_host: bool,
 }
 
 impl<'a> Expectations<'a> {
-    fn of(db: &dyn Db, module: &'a Module) -> Expectations<'a> {
-        let mut expectations = Expectations::default();
-        for item in &module.items {
+    fn of(db: &'a dyn Db, file: File) -> Expectations<'a> {
+        let lacks_header =
+            parse(db, file).parse.diagnostics.iter().any(|it| it.code == "missing_include");
+        let mut expectations = Expectations { has_unknown_host: lacks_header, ..<_>::default() };
+        for item in &syntax(db, file).items {
             match &item.form {
                 Form::Function(function) => expectations.note_data(&function.nodes),
                 Form::Attribute(attribute) => expectations.note_attribute(db, attribute),

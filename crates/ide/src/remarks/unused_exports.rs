@@ -49,7 +49,9 @@ pub(super) fn unused_exports(cx: &Analysis, file: File) -> Vec<Diagnostic> {
         anywhere(&|it| it.open.contains(&module)) || (is_passed_on && callbacks.is_empty());
     let is_named =
         is_passed_on || exports_main(index) || anywhere(&|it| it.modules.contains(&module));
-    if is_open || !is_named || index.exports_all() || has_foreign_callers(cx) {
+    // The exports of a behaviour are there for implementations that others write.
+    let is_behaviour = index.declarations.iter().any(|it| it.name.kind == Kind::Callback);
+    if is_open || !is_named || is_behaviour || index.exports_all() || has_foreign_callers(cx) {
         return Vec::new();
     }
     let mut modules = index.declarations.iter().filter(|it| it.name.kind == Kind::Module);

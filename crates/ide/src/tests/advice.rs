@@ -55,6 +55,7 @@ fn code_that_expects_a_missing_function_gets_no_warning() {
         "f() -> erlang:function_exported(lists, new, 0) andalso lists:new().",
         "f() -> case code:ensure_loaded(optional) of {module, _} -> optional:f(); _ -> ok end.",
         "has() -> erlang:function_exported(lists, new, 0). f() -> has() andalso lists:new().",
+        "f() -> erlang:function_exported(logger, info, 1) orelse error_logger:swap_handler(tty).",
         "f() -> try lists:new() catch error:undef -> ok end.",
         "make(Code) -> code:load_binary(made, \"\", Code). f() -> made:f().",
         "-ignore_xref([{lists, new, 0}]). f() -> lists:new().",
@@ -168,6 +169,10 @@ fn exports_that_others_may_call_are_left_alone() {
     let user = "\n%- n.erl\n-module(n). -export([f/1]). f(Name) -> m:a()";
     let module = "-export([a/0, b/0]). a() -> ok. b() -> ok.";
     check_remarks(&format!("-module(m). {module}{user}."), expect![""]);
+    check_remarks(
+        &format!("-module(m). -moduledoc false. -callback c() -> ok. {module}{user}."),
+        expect![""],
+    );
     check_remarks(&format!("-module(m). -moduledoc false. {module}{user}, m:Name()."), expect![""]);
     check_remarks(&format!("-module(m). -moduledoc false. {module}{user}, Name ! m."), expect![""]);
     check_remarks(
@@ -223,6 +228,7 @@ fn what_depends_on_the_configuration_or_is_caught_proves_nothing() {
         a() -> case debug() of true -> 1; false -> 2 end.
         b() -> case mode() of fast -> 1; slow -> 2 end.
         c(X) -> case X of 1 -> case stub() of ok -> 1; error -> 2 end; _ -> 3 end.
+        e(A, B) -> [A || not lists:member(A, B), A =:= 1 orelse not is_process_alive(A)].
         d() -> try one(b) catch error:function_clause -> expected end.
         ",
         expect![""],
