@@ -179,7 +179,7 @@ impl Test {
 
         let mut command = Command::new(&program);
         command.arg(&request).arg(&report).current_dir(plan(session).folder);
-        // `peer` and `slave` start the program of this name, which must not be the tests again.
+        // `slave` starts the program of this name, which must not be the tests again.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::arg0(&mut command, "erl");
         end_with_this_process(&mut command);

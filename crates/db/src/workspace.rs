@@ -78,6 +78,7 @@ impl Workspace {
             Goal::Product { .. } => contents.start.launch.kind == project::launch::Kind::Service,
             _ => true,
         };
+        settings.world.is_node |= names_node(&contents.start.launch);
         db.configure(settings);
         db.look_outside_again();
         if let Some(main) = contents.gleam_main
@@ -99,6 +100,17 @@ impl Workspace {
     pub fn is_stale(&self) -> bool {
         self.listings.are_stale()
     }
+}
+
+/// Whether the `vm.args` of a service, or the `%%!` of a script, has `-name` or `-sname`.
+fn names_node(launch: &project::launch::Launch) -> bool {
+    let is_vm_args = |file: &&project::launch::CarriedFile| {
+        file.path.ends_with("vm.args") || file.path.ends_with("vm.args.src")
+    };
+    let files = launch.files.iter().filter(is_vm_args).map(|file| &file.bytes[..]);
+    let texts = files.chain([launch.arguments.as_bytes()]);
+    let mut words = texts.flat_map(|text| erlcast_abi::launch::words(text, true));
+    words.any(|word| word == b"-name" || word == b"-sname")
 }
 
 impl Database {

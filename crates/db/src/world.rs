@@ -10,6 +10,8 @@ pub struct World {
     pub replaceable: Option<Replaceable>,
     /// Whether it is of a kind that is given new code from outside, as a service is.
     pub expects_loading: bool,
+    /// Whether its configuration makes it a node, to which others may send funs of its own modules.
+    pub is_node: bool,
     /// Whether libraries that have bytecode stay so, however much they are used.
     pub interprets_libraries: bool,
 }

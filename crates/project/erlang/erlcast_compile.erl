@@ -11,7 +11,9 @@ answer(Modules, _) ->
     [compile(Module) || Module <- Modules].
 
 compile({Source, Features, Forms}) ->
-    Options = [debug_info, {source, Source}, {features, Features}
+    %% `erlc` adds this chunk, and the md5 by which other nodes know the module's funs covers it.
+    Meta = [{<<"Meta">>, term_to_binary([{enabled_features, Features}])} || Features =/= []],
+    Options = [debug_info, {source, Source}, {features, Features}, {extra_chunks, Meta}
                | [{feature, Feature, enable} || Feature <- Features]],
     case compile:noenv_forms([settled(Form) || Form <- Forms], Options) of
         {ok, _, Beam} -> Beam;

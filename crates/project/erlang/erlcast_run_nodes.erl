@@ -7,7 +7,7 @@ prepare() ->
     share(?ERLCAST_LIBRARIES, erlcast_run_tests:path(?ERLCAST_LIBRARY_FOLDER)),
     name(maps:from_list(lists:reverse(?ERLCAST_NODE))).
 
-%% `peer` and `slave` start OTP's own `erl`, which cannot see the modules in this program.
+%% `slave` starts OTP's own `erl`, as `peer` can, and that cannot see the modules in this program.
 share([], _) ->
     ok;
 share(Libraries, Folder) ->

@@ -35,3 +35,11 @@ type Damage = &'static str;
 #[unsafe(export_name = "erlcast_loader")]
 static LOADER: Loader =
     Loader { prepare: module::prepare, native: natives::entry, profile: profile::report };
+
+/// Panics unless `file` is refused, or gives a module that can describe itself.
+#[cfg(feature = "fuzzing")]
+pub fn check_loading(file: &[u8]) {
+    if let Ok(image) = module::prepare(file, crate::vm::modules::Provenance::Loaded) {
+        assert!(image.info(&crate::heap::Heap::default()).length().is_ok());
+    }
+}

@@ -28,4 +28,7 @@ mod natives;
 mod sys;
 
 #[cfg(feature = "fuzzing")]
-pub use natives::terms::external::fuzzing::check_round_trip;
+pub use {
+    bytecode::check_loading, natives::distribution::fuzzing::check_packets,
+    natives::terms::external::fuzzing::check_round_trip,
+};

@@ -57,6 +57,14 @@ const WIDENS_PATH: Functions = &[(
     ],
 )];
 
+/// What only a node has a use for. Other nodes can send it code, and funs of its own modules.
+const JOINS_CLUSTER: Functions = &[
+    ("net_kernel", &["connect_node", "hidden_connect_node", "start"]),
+    ("net_adm", &["ping", "ping_list", "world", "world_list"]),
+    ("peer", &["start", "start_link"]),
+    ("test_server", &["start_peer"]),
+];
+
 /// What reads the `.beam` file of a module that may be one of the program's own.
 const READS: Functions = &[
     (
@@ -117,15 +125,18 @@ pub fn loading(db: &dyn Db) -> Loading {
         (chosen, "it was asked for".into())
     } else if let Some(call) = first_call(UNSTICKS) {
         (Replaceable::All, call)
-    } else if let Some(call) = first_call(LOADS) {
+    } else if let Some(call) = first_call(LOADS).or_else(|| first_call(JOINS_CLUSTER)) {
         (Replaceable::Own, call)
+    } else if world.is_node && !world.expects_loading {
+        (Replaceable::Own, "the program is a node".into())
     } else if world.expects_loading {
         (Replaceable::Own, "the program is a service, a shell or a run of tests".into())
     } else {
         (Replaceable::None, "nothing loads code".into())
     };
     let was_asked = world.replaceable.is_some_and(|chosen| chosen != Replaceable::None);
-    let reads_object_code = was_asked || first_call(READS).is_some();
+    let is_node = world.is_node || first_call(JOINS_CLUSTER).is_some();
+    let reads_object_code = was_asked || is_node || first_call(READS).is_some();
     let adds_code = replaceable != Replaceable::None
         || world.expects_loading
         || first_call(LOADS).or_else(|| first_call(WIDENS_PATH)).is_some();

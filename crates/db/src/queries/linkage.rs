@@ -173,6 +173,7 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
         "erlcast_report"
             | "erlcast_actions"
             | "erlcast_escript"
+            | "erlcast_epmd"
             | "erlcast_kernel"
             | "erlcast_undefined"
             | "erlcast_tty"

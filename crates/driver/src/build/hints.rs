@@ -74,6 +74,9 @@ const HINTS: &[Hint] = &[
     Hint::Callback(&["Elixir.Calendar.ISO", "Elixir.Logger.Formatter", "Elixir.Task.Supervised"]),
     Hint::Callback(&["Elixir.Agent.Server", "Elixir.Supervisor.Default", "Elixir.Registry*"]),
     Hint::Rare(&["Elixir.Kernel", "Elixir.Macro", "Elixir.Logger.App", "Elixir.Logger.Translator"]),
+    Hint::Delegates(&["rpc:call/4", "rpc:call/5"], &["erpc:call/5"]),
+    Hint::Delegates(&["rpc:cast/4"], &["erpc:cast/4"]),
+    Hint::Delegates(&["net_kernel:start/2", "erpc:call/5", "erpc:cast/4"], CALLED_BY_NODES),
     Hint::Unlikely(&["io:io_request/2"]),
     Hint::Delegates(&["io:write/1", "io:write/2"], &["io_lib:write/1"]),
     Hint::Delegates(&["io:fread/2", "io:fread/3"], &["io_lib:fread/3"]),
@@ -133,6 +136,10 @@ const HANDLERS: &[&str] = &[
     "gen_server:enter_loop/4",
     "gen_server:reply/2",
 ];
+
+/// Where the processes start that `erpc` spawns on another node.
+const CALLED_BY_NODES: &[&str] =
+    &["erpc:execute_call/3", "erpc:execute_call/4", "erpc:execute_cast/3"];
 
 /// What an evaluated expression most likely calls.
 const EVALUATED: &[&str] = &["lists", "maps", "math", "string", "binary", "proplists"];

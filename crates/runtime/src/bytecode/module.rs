@@ -248,6 +248,10 @@ impl Image for Module {
         Some(function.descriptor())
     }
 
+    fn lambdas(&self) -> Vec<(Atom, Stamp)> {
+        self.lambdas.iter().map(|it| (self.functions[it.function].name, it.stamp)).collect()
+    }
+
     fn on_load(&self) -> Option<Descriptor> {
         Some(self.functions[self.on_load?].descriptor())
     }

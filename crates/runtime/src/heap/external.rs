@@ -9,8 +9,8 @@ mod encode;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-pub(crate) use self::decode::{decode, decode_body, decode_local};
-pub(crate) use self::encode::{Shared, Style, encode, encode_sharing};
+pub(crate) use self::decode::{decode, decode_body, decode_local, decode_signal};
+pub(crate) use self::encode::{Shared, Style, encode, encode_signal};
 use crate::heap::{Heap, Resource, literal};
 
 /// The byte that an encoded term starts with.

@@ -12,8 +12,10 @@ use crate::sys::{environment, exit, signals};
 use crate::vm::scheduler::{self, table};
 
 /// The flags with a value that have an effect here. One comes before any that it starts with.
-const HONOURED: [&str; 13] =
-    ["SP", "S", "P", "Q", "t", "pc", "hms", "hmbs", "hmaxk", "hmaxel", "hmaxib", "hmax", "hmqd"];
+const HONOURED: [&str; 14] = [
+    "SP", "S", "P", "Q", "t", "pc", "hms", "hmbs", "hmaxk", "hmaxel", "hmaxib", "hmax", "hmqd",
+    "zdbbl",
+];
 /// How the flags start that size BEAM's allocators, tables and threads, or that say what this
 /// runtime does anyway. They have a value, unless that is attached.
 const TUNING: &str = "A C IO J K M SD T W a dcg e hpds i n pad rg s z";
@@ -22,6 +24,7 @@ const SWITCHES: [&str; 5] = ["L", "d", "l", "r", "v"];
 
 /// The least and the most that `+P` and `+Q` take.
 const TABLE_SIZES: std::ops::RangeInclusive<usize> = 1024..=(1 << 27) - 1;
+const BUSY_KILOBYTES: std::ops::RangeInclusive<usize> = 1..=(1 << 21) - 1;
 const ATOM_COUNTS: std::ops::RangeInclusive<usize> = 8192..=i32::MAX as usize;
 
 /// What the flags ask for. Of two for one thing, the later counts.
@@ -144,6 +147,10 @@ impl Wishes {
             }
             "pc" if matches!(value, "unicode" | "latin1") => {
                 self.settings.prints_unicode = value == "unicode"
+            }
+            "zdbbl" => {
+                let kilobytes = number.filter(|size| BUSY_KILOBYTES.contains(size))?;
+                self.settings.dist_busy_limit = Some(kilobytes << 10);
             }
             "hms" => default(atom!(min_heap_size), words?)?,
             "hmbs" => default(atom!(min_bin_vheap_size), words?)?,

@@ -1,5 +1,8 @@
 //! What `net_kernel`, `dist_util` and the carriers of connections ask of the runtime.
 
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
+
 use std::sync::Arc;
 
 use super::processes::spawn;

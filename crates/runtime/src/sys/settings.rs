@@ -33,6 +33,8 @@ pub(crate) struct Emulator {
     pub(crate) process_limit: Option<usize>,
     pub(crate) port_limit: Option<usize>,
     pub(crate) atom_limit: Option<usize>,
+    /// The bytes that a connection to another node queues before it suspends senders.
+    pub(crate) dist_busy_limit: Option<usize>,
     /// Whether `~tp` shows a list of any characters as a string.
     pub(crate) prints_unicode: bool,
     /// The encoding of names and arguments, if that is not the locale's.

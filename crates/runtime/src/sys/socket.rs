@@ -128,6 +128,14 @@ impl Socket {
         Ok(Address::of(&self.inner().peer_addr()?))
     }
 
+    /// The bytes that have been written, and that the far end has not acknowledged.
+    pub(crate) fn unacknowledged(&self) -> usize {
+        let mut count: libc::c_int = 0;
+        // SAFETY: this request writes one integer, or nothing if it fails.
+        unsafe { libc::ioctl(self.0.number(), libc::TIOCOUTQ, &mut count) };
+        count.try_into().unwrap_or(0)
+    }
+
     pub(crate) fn shut_down(&self, how: Shutdown) -> io::Result<()> {
         self.inner().shutdown(how)
     }

@@ -24,6 +24,7 @@ pub(crate) mod subscribers;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::{Duration, Instant};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -70,6 +71,29 @@ pub(crate) fn connections() -> Vec<Arc<Connection>> {
     let mut all: Vec<_> = peers().values().filter_map(|peer| peer.connection.clone()).collect();
     all.sort_unstable_by_key(|connection| connection.id);
     all
+}
+
+/// The bytes that would be lost if the program ended now. Those in a socket count, since the
+/// system drops them if the other node sends anything after the end.
+pub(crate) fn bytes_under_way() -> usize {
+    flush_all();
+    connections().iter().map(|connection| connection.bytes_under_way()).sum()
+}
+
+/// Blocks until those have arrived, or the other nodes have taken none for a while.
+pub(crate) fn write_all() {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    const PAUSE: Duration = Duration::from_millis(1);
+
+    let (mut least, mut since) = (usize::MAX, Instant::now());
+    while let left @ 1.. = bytes_under_way()
+        && since.elapsed() < PATIENCE
+    {
+        if left < least {
+            (least, since) = (left, Instant::now());
+        }
+        std::thread::sleep(PAUSE);
+    }
 }
 
 /// The latest run of a node that has been connected, and whose name `is_wanted`.

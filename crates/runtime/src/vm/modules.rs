@@ -11,6 +11,7 @@
 mod built;
 mod changes;
 mod nifs;
+pub(crate) mod twins;
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -58,6 +59,9 @@ pub(crate) trait Image: Send + Sync {
 
     /// The function of a local fun, which takes the captured values after the arguments.
     fn lambda(&self, stamp: &Stamp) -> Option<Descriptor>;
+
+    /// Its local funs, each with the name of its function.
+    fn lambdas(&self) -> Vec<(Atom, Stamp)>;
 
     fn on_load(&self) -> Option<Descriptor>;
 

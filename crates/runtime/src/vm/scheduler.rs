@@ -469,6 +469,19 @@ impl Scheduler {
     }
 }
 
+/// Kills the processes that wait for a turn, in a fuzzer, which has no scheduler to give them one.
+#[cfg(feature = "fuzzing")]
+pub(crate) fn end_all_queued() {
+    let next =
+        || SHARED.urgent.iter().chain([&SHARED.outside]).find_map(|it| settle(|| it.steal()));
+    while let Some(mut held) = next().and_then(table::dequeue) {
+        held.process().handle_signals();
+        held.process().kill();
+        held.process().give_up_possessions();
+        held.close(|process, unseen| process.announce_exit(unseen));
+    }
+}
+
 /// The result of a steal that did not collide with another.
 fn settle(steal: impl Fn() -> Steal<usize>) -> Option<usize> {
     std::iter::repeat_with(steal).find(|it| !it.is_retry())?.success()

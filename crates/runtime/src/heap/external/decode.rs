@@ -18,6 +18,9 @@ pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Option<Term<'a>> {
     Some(decode_body(heap, bytes.strip_prefix(&[VERSION])?, None)?.0)
 }
 
+/// Finds the record of a local fun.
+type RecordOf = fn(Stamp) -> &'static FunRecord;
+
 /// Whether a module exports a function of a name and an arity.
 pub(crate) type IsExported = fn(Atom, Atom, u8) -> bool;
 
@@ -28,7 +31,7 @@ pub(crate) fn decode_body<'a>(
     bytes: &[u8],
     safe: Option<IsExported>,
 ) -> Option<(Term<'a>, usize)> {
-    decode_with(Decoder { heap, rest: bytes, safe, here: Node::this() })
+    decode_with(Decoder { safe, ..Decoder::new(heap, bytes) })
 }
 
 /// The same for what was encoded as [local](super::Style::is_local).
@@ -37,7 +40,17 @@ pub(crate) fn decode_local<'a>(
     bytes: &[u8],
     safe: Option<IsExported>,
 ) -> Option<(Term<'a>, usize)> {
-    decode_with(Decoder { heap, rest: bytes, safe, here: Node::nameless() })
+    decode_with(Decoder { safe, here: Node::nameless(), ..Decoder::new(heap, bytes) })
+}
+
+/// The same for what another node has sent.
+#[inline]
+pub(crate) fn decode_signal<'a>(
+    heap: &'a Heap,
+    bytes: &[u8],
+    record_of: RecordOf,
+) -> Option<(Term<'a>, usize)> {
+    decode_with(Decoder { record_of, ..Decoder::new(heap, bytes) })
 }
 
 fn decode_with<'a>(mut decoder: Decoder<'a, '_>) -> Option<(Term<'a>, usize)> {
@@ -54,7 +67,7 @@ fn decode_with<'a>(mut decoder: Decoder<'a, '_>) -> Option<(Term<'a>, usize)> {
         while let Some(&Open { shape, start, end }) = open.last()
             && end == parts.len()
         {
-            let term = shape.build(heap, &parts[start..])?;
+            let term = shape.build(heap, &parts[start..], decoder.record_of)?;
             open.pop();
             parts.truncate(start);
             parts.push(term);
@@ -98,7 +111,12 @@ enum Shape {
 
 impl Shape {
     #[inline]
-    fn build<'a>(self, heap: &'a Heap, parts: &[Term<'a>]) -> Option<Term<'a>> {
+    fn build<'a>(
+        self,
+        heap: &'a Heap,
+        parts: &[Term<'a>],
+        record_of: RecordOf,
+    ) -> Option<Term<'a>> {
         match self {
             Shape::Tuple => (parts.len() <= TUPLE_LIMIT).then(|| heap.tuple(parts)),
             Shape::List => {
@@ -125,7 +143,7 @@ impl Shape {
                 let (module, uniq) = (module.as_atom()?, uniq.as_int::<i32>()? as u32);
                 let captured = values.len().try_into().ok()?;
                 let stamp = Stamp { module, index, uniq, digest, arity, captured };
-                Some(Fun::new(heap, FunRecord::stamped(stamp), values).term())
+                Some(Fun::new(heap, record_of(stamp), values).term())
             }
         }
     }
@@ -137,9 +155,15 @@ struct Decoder<'a, 'b> {
     safe: Option<IsExported>,
     /// What this node is called in the bytes.
     here: Node,
+    record_of: RecordOf,
 }
 
 impl<'a, 'b> Decoder<'a, 'b> {
+    #[inline]
+    fn new(heap: &'a Heap, rest: &'b [u8]) -> Decoder<'a, 'b> {
+        Decoder { heap, rest, safe: None, here: Node::this(), record_of: FunRecord::stamped }
+    }
+
     #[inline]
     fn bytes(&mut self, count: usize) -> Option<&'b [u8]> {
         self.rest.split_off(..count)

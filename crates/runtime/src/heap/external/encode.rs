@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{FLOAT_TEXT_BYTES, encoded, tag};
 use crate::heap::Resource;
-use crate::heap::term::{Bits, Fun, Identifier, Kind, Node, Sort, Term, View};
+use crate::heap::term::{Bits, Fun, Identifier, Kind, Node, Sort, Stamp, Term, View};
 
 /// Choices between forms.
 #[derive(Clone, Copy)]
@@ -31,31 +31,23 @@ impl Default for Style {
 
 /// Adds `term` to `out`, with no version before it. Fails if a part is too large for the format.
 pub(crate) fn encode(term: Term<'_>, style: Style, out: &mut Vec<u8>) -> Option<()> {
-    encode_all(&[term], style, out, None)
+    encode_with(&mut Encoder::new(out, style), term)
 }
 
-/// Adds `terms` to `out` one after another, but for the bytes of large binaries.
-pub(crate) fn encode_sharing<'a>(
+/// Adds `terms` to `out` one after another, for another node. It leaves out the bytes of large
+/// binaries, and gives each local fun the stamp that `stamp_of` chooses.
+pub(crate) fn encode_signal<'a>(
     terms: &[Term<'a>],
     out: &mut Vec<u8>,
     shared: &mut Shared<'a>,
+    stamp_of: fn(Fun<'_>) -> Stamp,
 ) -> Option<()> {
-    encode_all(terms, Style::default(), out, Some(shared))
+    let mut encoder = Encoder::new(out, Style::default());
+    (encoder.shared, encoder.stamp_of) = (Some(shared), stamp_of);
+    terms.iter().try_for_each(|&term| encode_with(&mut encoder, term))
 }
 
-fn encode_all<'a>(
-    terms: &[Term<'a>],
-    style: Style,
-    out: &mut Vec<u8>,
-    shared: Option<&mut Shared<'a>>,
-) -> Option<()> {
-    let here = if style.is_local { Node::nameless() } else { Node::this() };
-    let mut encoder = Encoder { out, style, here, shared, open_funs: 0, stack: SmallVec::new() };
-    terms.iter().try_for_each(|&term| encode_one(&mut encoder, term))
-}
-
-#[inline]
-fn encode_one<'a>(encoder: &mut Encoder<'a, '_>, term: Term<'a>) -> Option<()> {
+fn encode_with<'a>(encoder: &mut Encoder<'a, '_>, term: Term<'a>) -> Option<()> {
     encoder.outside(term)?;
     while let Some(pending) = encoder.stack.last_mut() {
         let next = match pending {
@@ -106,10 +98,24 @@ struct Encoder<'a, 'o> {
     shared: Option<&'o mut Shared<'a>>,
     /// A fun's size is measured in `out`, so no binary in one is left out.
     open_funs: usize,
+    stamp_of: fn(Fun<'_>) -> Stamp,
     stack: SmallVec<[Pending<'a>; 16]>,
 }
 
-impl<'a> Encoder<'a, '_> {
+impl<'a, 'o> Encoder<'a, 'o> {
+    #[inline]
+    fn new(out: &'o mut Vec<u8>, style: Style) -> Encoder<'a, 'o> {
+        Encoder {
+            out,
+            style,
+            here: if style.is_local { Node::nameless() } else { Node::this() },
+            shared: None,
+            open_funs: 0,
+            stamp_of: |fun| fun.stamp(),
+            stack: SmallVec::new(),
+        }
+    }
+
     #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
         self.out.extend_from_slice(bytes);
@@ -268,7 +274,7 @@ impl<'a> Encoder<'a, '_> {
             self.atom(fun.name().name());
             return self.small(fun.arity().into());
         }
-        let stamp = fun.stamp();
+        let stamp = (self.stamp_of)(fun);
         self.open_funs += 1;
         self.stack.extend([Pending::FunSize(self.out.len() + 1), Pending::Row(fun.captured())]);
         self.counted(tag::FUN, 0)?;

@@ -54,8 +54,8 @@ fn halt<'a>(
         // Another process has halted first, and its status counts.
         return Ok(p.await_reply(call).1);
     }
-    dist::flush_all();
-    if FAREWELL.get().is_none() && ending::is_all_written() && stdio::push() {
+    let is_done = FAREWELL.get().is_none() && dist::bytes_under_way() == 0;
+    if is_done && ending::is_all_written() && stdio::push() {
         exit::after_output(status)
     }
     if let Some(timeout) = options.timeout {
@@ -69,6 +69,7 @@ fn halt<'a>(
         if let Some(farewell) = FAREWELL.get() {
             farewell();
         }
+        dist::write_all();
         ending::write_all();
         exit::after_output(status)
     });

@@ -9,16 +9,19 @@ use rustc_hash::FxHashMap;
 
 use super::connection::Connection;
 use super::protocol::{Envelope, Op, Stored, header, spawn_flags};
-use crate::heap::external::{VERSION, decode_body};
+use crate::heap::external::{VERSION, decode_signal};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::sys::lock;
+use crate::vm::modules::twins;
 use crate::vm::process::{Address, Arrival, Signal, send_message, send_to_alias};
 use crate::vm::registry;
 use crate::vm::scheduler::table;
 
 /// The room for a control message and a small payload, in words.
 const SIGNAL_WORDS: usize = 96;
+/// The most memory that a first fragment reserves for those that it says will follow.
+const TRUSTED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub(super) struct Incoming {
@@ -46,7 +49,7 @@ impl Body<'_> {
     #[inline]
     fn term<'a>(&mut self, heap: &'a Heap) -> Option<Term<'a>> {
         let bytes = if self.has_versions { self.rest.strip_prefix(&[VERSION])? } else { self.rest };
-        let (term, size) = decode_body(heap, bytes, None)?;
+        let (term, size) = decode_signal(heap, bytes, twins::record_from_abroad)?;
         self.rest = &bytes[size..];
         Some(term)
     }
@@ -110,8 +113,10 @@ impl Connection {
             }
             _ => return None,
         };
-        // The number of fragments is only a claim, so memory is taken as they come.
-        body.try_reserve(part.len()).ok()?;
+        let claimed =
+            usize::try_from(number).map_or(usize::MAX, |it| it.saturating_mul(part.len()));
+        let trusted = if body.is_empty() { claimed.min(TRUSTED_BYTES) } else { 0 };
+        body.try_reserve(part.len().max(trusted)).ok()?;
         body.extend_from_slice(part);
         if number == 1 {
             return self.dispatch(Body { rest: &body, has_versions: false });

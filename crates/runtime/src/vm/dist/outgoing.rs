@@ -16,12 +16,13 @@ use super::connection::{Channel, Connection};
 use super::protocol::{Envelope, Flags, Op, Stored};
 use super::queue::{FRAGMENT_BYTES, Queue, Traffic};
 use super::rope::{Chunk, Rope};
-use crate::heap::external::{Shared, VERSION, encode_sharing, tag};
+use crate::heap::external::{Shared, VERSION, encode_signal, tag};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::sys::descriptor::Writable;
-use crate::sys::lock;
 use crate::sys::socket::Socket;
+use crate::sys::{lock, settings};
+use crate::vm::modules::twins;
 use crate::vm::process::{Address, Process, Signal, send_message};
 use crate::vm::scheduler::{self, pool, table};
 
@@ -46,7 +47,7 @@ thread_local! {
 
 /// The bytes in a connection's queue from which those who add to it are suspended.
 pub(crate) fn busy_limit() -> usize {
-    1 << 20
+    settings::emulator().dist_busy_limit.unwrap_or(1 << 20)
 }
 
 /// Does the flushes that have been put off, if this scheduler is to blame for any.
@@ -157,7 +158,8 @@ impl<'a> Encoded<'a> {
     }
 
     fn add(&mut self, terms: &[Term<'a>]) -> Result<(), Unsent> {
-        encode_sharing(terms, &mut self.bytes, &mut self.shared).ok_or(Unsent::TooLarge)
+        encode_signal(terms, &mut self.bytes, &mut self.shared, twins::stamp_abroad)
+            .ok_or(Unsent::TooLarge)
     }
 
     fn len(&self) -> usize {
@@ -413,6 +415,12 @@ impl Connection {
 
     pub(crate) fn sent(&self) -> Traffic {
         lock(&self.outgoing).queue.traffic
+    }
+
+    /// The bytes that have yet to reach the far end of its socket, if it has one.
+    pub(super) fn bytes_under_way(&self) -> usize {
+        let outgoing = lock(&self.outgoing);
+        outgoing.socket.as_ref().map_or(0, |socket| outgoing.queue.len() + socket.unacknowledged())
     }
 
     pub(crate) fn bytes_queued(&self) -> usize {
