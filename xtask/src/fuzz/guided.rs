@@ -6,7 +6,8 @@ use std::process::Command;
 
 use crate::shell::{Result, cargo, read, run, target_folder};
 
-const TARGETS: [&str; 6] = ["source", "beam", "external", "ir", "project", "editor"];
+const TARGETS: [&str; 8] =
+    ["source", "beam", "external", "packets", "loader", "ir", "project", "editor"];
 
 /// The instrumentation that libFuzzer reads. It needs no sanitizer, and so no nightly compiler.
 const RUSTFLAGS: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
