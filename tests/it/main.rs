@@ -6,6 +6,7 @@ mod cache;
 mod carried;
 mod checking;
 mod clock;
+mod cluster;
 mod command_line;
 mod debugging;
 mod dump;

@@ -143,6 +143,7 @@ fn examples_work() {
             // Unoptimised code of OTP is much quicker to make, and other tests have made most.
             let ended = project.shell(&format!(
                 r#"exec 2>&1; export ERLCAST_OTP='{}' HOME=$PWD
+                PATH=$PATH:$ERLCAST_OTP/bin
                 erlcast() {{
                     case $1 in build|run|test) first=$1; shift; set -- "$first" -O0 "$@";; esac
                     command erlcast "$@"

@@ -1,0 +1,4 @@
+-module(patched).
+-export([answer/0]).
+
+answer() -> before.
