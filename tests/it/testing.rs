@@ -166,27 +166,9 @@ fn both_frameworks_run_in_their_own_surroundings() {
     assert!(project.path("_build/test/logs/index.html").is_file());
     assert!(project.path("_build/test/logs/last/ctlog.html").is_file());
 
-    check(
-        &project,
-        "--framework eunit",
-        expect![[r#"
-              2 tests passed.
-        "#]],
-    );
-    check(
-        &project,
-        "--module m --case zero_test_",
-        expect![[r#"
-              Test passed.
-        "#]],
-    );
-    check(
-        &project,
-        "--module m_tests --case macros_test",
-        expect![[r#"
-              Test passed.
-        "#]],
-    );
+    assert_eq!(project.output("test --framework eunit").trim(), "2 tests passed.");
+    assert_eq!(project.output("test --module m --case zero_test_").trim(), "Test passed.");
+    assert_eq!(project.output("test --module m_tests --case macros_test").trim(), "Test passed.");
     check(
         &project,
         "--suite a_SUITE --case surroundings",
