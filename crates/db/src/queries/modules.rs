@@ -117,6 +117,8 @@ pub(super) fn library(db: &dyn Db, module: &str) -> Option<Source> {
 #[salsa::tracked]
 fn libraries(db: &dyn Db) -> FxHashMap<Atom, std::path::PathBuf> {
     let in_applications = db.project().applications(db).iter().flat_map(|it| &it.modules);
+    // The editor lists headers too, and `logger.hrl` must not hide the module `logger`.
+    let in_applications = in_applications.filter(|it| it.extension().is_none_or(|it| it != "hrl"));
     let mut modules = FxHashMap::default();
     for path in in_applications.chain(db.project().code_path_files(db)) {
         modules.entry(stem(path)).or_insert_with(|| path.clone());

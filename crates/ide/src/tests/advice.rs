@@ -67,6 +67,11 @@ fn code_that_expects_a_missing_function_gets_no_warning() {
 }
 
 #[test]
+fn a_header_does_not_hide_the_module_of_its_name() {
+    check("f() -> lists:sort([]).\n%- lists.hrl\n-define(A, 1).", expect![""]);
+}
+
+#[test]
 fn no_option_makes_an_error_of_an_undefined_call() {
     let it =
         fixture("-module(m). -compile(warnings_as_errors). -export([f/0]). f() -> lists:new().");
