@@ -34,7 +34,7 @@ const DEFAULT: Variant =
     Variant { name: "", flags: &[], environment: &[], folders: &[], is_interpreted: false };
 
 /// The folders whose subject is the runtime, and which reach too much of OTP to be worth compiling.
-const WITHOUT_DEFAULT: &[&str] = &["elixir", "sockets", "tls"];
+const WITHOUT_DEFAULT: &[&str] = &["elixir", "sockets", "tls", "tracing"];
 
 const VARIANTS: &[Variant] = &[
     Variant { name: "O0", flags: &["-O0"], folders: &["elixir"], ..DEFAULT },
@@ -42,7 +42,16 @@ const VARIANTS: &[Variant] = &[
     Variant {
         name: "O0",
         flags: &["-O0"],
-        folders: &["first", "model", "language", "loading", "services", "sockets", "tls"],
+        folders: &[
+            "first", "model", "language", "loading", "services", "sockets", "tls", "tracing",
+        ],
+        ..DEFAULT
+    },
+    // A service's default, under which the library's objects are those of the other tests.
+    Variant {
+        name: "replaceable",
+        flags: &["--replaceable=own"],
+        folders: &["tracing/live_server"],
         ..DEFAULT
     },
     Variant {
@@ -101,7 +110,7 @@ const VARIANTS: &[Variant] = &[
         name: "O0, verified heaps",
         flags: &["-O0"],
         environment: &[("ERLCAST_GC_STRESS", "53")],
-        folders: &["sockets/messages"],
+        folders: &["sockets/messages", "tracing/events", "tracing/patterns"],
         ..DEFAULT
     },
     Variant {

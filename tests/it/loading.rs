@@ -53,11 +53,13 @@ fn what_is_replaceable_follows_from_the_calls() {
         let stderr = program(body).erlcast("build m.erl -O0 --timings").stderr;
         stderr.lines().find(|line| line.starts_with("replaceable")).unwrap().to_owned() + "\n"
     };
-    let bodies = ["ok", "code:load_file(a)", "code:unstick_mod(lists)"];
+    let bodies =
+        ["ok", "code:load_file(a)", "code:unstick_mod(lists)", "erlang:trace_pattern(send, true)"];
     expect![[r#"
         replaceable: none, because nothing loads code
         replaceable: own, because `m` calls `code:load_file`
         replaceable: all, because `m` calls `code:unstick_mod`
+        replaceable: all, because `m` calls `erlang:trace_pattern`
     "#]]
     .assert_eq(&bodies.map(choice).concat());
 }

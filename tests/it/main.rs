@@ -45,4 +45,5 @@ mod streams;
 mod targets;
 mod testing;
 mod tls;
+mod tracing;
 mod transforms;

@@ -100,6 +100,7 @@ mod processes;
 mod sockets;
 mod structures;
 mod tables;
+mod tracing;
 
 const FAMILIES: &[&[Native]] = &[
     binaries::NATIVES,
@@ -115,6 +116,7 @@ const FAMILIES: &[&[Native]] = &[
     sockets::NATIVES,
     structures::NATIVES,
     tables::NATIVES,
+    tracing::NATIVES,
 ];
 
 #[cfg(test)]

@@ -33,13 +33,22 @@ type Damage = &'static str;
 
 /// [`erlcast_abi::symbols::LOADER`].
 #[unsafe(export_name = "erlcast_loader")]
-static LOADER: Loader =
-    Loader { prepare: module::prepare, native: natives::entry, profile: profile::report };
+static LOADER: Loader = Loader {
+    prepare: module::prepare,
+    native: natives::entry,
+    watch_native: natives::watch,
+    profile: profile::report,
+};
 
 /// Panics unless `file` is refused, or gives a module that can describe itself.
 #[cfg(feature = "fuzzing")]
 pub fn check_loading(file: &[u8]) {
     if let Ok(image) = module::prepare(file, crate::vm::modules::Provenance::Loaded) {
-        assert!(image.info(&crate::heap::Heap::default()).length().is_ok());
+        assert!(
+            image
+                .info(&crate::heap::Heap::default(), crate::heap::term::Term::NIL)
+                .length()
+                .is_ok()
+        );
     }
 }

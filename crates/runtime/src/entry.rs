@@ -47,6 +47,7 @@ unsafe extern "C" fn erlcast_main(
 /// Makes this thread the first scheduler, and starts the first process on it.
 pub(crate) fn boot(launch: &Start) -> ! {
     clock::now();
+    crate::vm::tracing::patterns::interpret_tracers();
     signals::deliver_to(|arrival| match arrival {
         Arrival::Signal(name) => os_signals::notify(name),
         Arrival::DumpRequest => pool::run(dump::processes),

@@ -61,7 +61,7 @@ pub(crate) struct Heap {
     nursery: Block,
     chunks: Chunks,
     young_handles: Handles,
-    /// The words in chunks.
+    /// The words in chunks, less those that were left over where allocation moved on.
     overflow: Cell<usize>,
     weights: Weights,
     /// The tails of old cells that were set since the last collection, as a young list of their
@@ -129,7 +129,9 @@ impl Heap {
     fn allocate_in_chunk(&self, words: usize) -> *mut usize {
         let room = words.max(sizing::chunk_words(self.overflow.get()));
         let start = self.chunks.grow(room);
-        self.overflow.set(self.overflow.get() + room);
+        // What is left of the last chunk will hold no term, and profilers count the words in use.
+        let left = (self.limit.get() as usize - self.top.get() as usize) / size_of::<usize>();
+        self.overflow.set(self.overflow.get() + room - left);
         self.top.set(start.wrapping_add(words));
         self.limit.set(start.wrapping_add(room));
         self.request(Collection::Minor);
@@ -170,7 +172,7 @@ impl Heap {
         self.young_words() != 0
     }
 
-    fn young_words(&self) -> usize {
+    pub(crate) fn young_words(&self) -> usize {
         let free = (self.limit.get() as usize - self.top.get() as usize) / size_of::<usize>();
         self.nursery.words() + self.overflow.get() - free
     }

@@ -11,3 +11,4 @@ mod resource;
 pub(crate) mod system;
 pub(crate) mod tables;
 pub(crate) mod terms;
+pub(crate) mod tracing;

@@ -14,3 +14,4 @@ pub(crate) mod program;
 pub(crate) mod registry;
 pub(crate) mod report;
 pub(crate) mod scheduler;
+pub(crate) mod tracing;

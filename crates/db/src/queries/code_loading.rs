@@ -17,6 +17,18 @@ type Functions = &'static [(&'static str, &'static [&'static str])];
 
 const UNSTICKS: Functions = &[("code", &["unstick_dir", "unstick_mod"])];
 
+const TRACES_CALLS: Functions = &[
+    ("erlang", &["trace_pattern"]),
+    ("trace", &["function"]),
+    ("dbg", &["c", "rtp", "tp", "tpl"]),
+    ("ttb", &["tp", "tpl"]),
+    ("recon_trace", &["calls"]),
+    ("cprof", &[]),
+    ("eprof", &[]),
+    ("fprof", &[]),
+    ("tprof", &[]),
+];
+
 const LOADS: Functions = &[
     ("code", &["atomic_load", "delete", "finish_loading", "load_abs", "load_binary", "load_file"]),
     ("erlang", &["delete_module", "finish_loading", "load_module"]),
@@ -91,6 +103,9 @@ pub struct Loading {
     pub reads_object_code: bool,
     /// Whether it may run code that it was not built with.
     pub adds_code: bool,
+    /// The inputs that run as bytecode from the start, because they set trace patterns, and could
+    /// not leave their native code to honour those on their own functions.
+    pub interpreted: Vec<Atom>,
 }
 
 /// What the settings say, and else what the inputs and their dependencies call.
@@ -104,26 +119,29 @@ pub fn loading(db: &dyn Db) -> Loading {
             reason,
             reads_object_code: false,
             adds_code: false,
+            interpreted: Vec::new(),
         };
     }
     let inputs = db.project().inputs(db).iter().map(|path| db.file(path));
     let libraries =
         library_modules(db).into_iter().filter_map(|it| source(db, ModuleId::new(db, it)));
-    let files: Vec<_> = inputs.chain(libraries.map(|source| source.file)).collect();
-    let first_call = |functions: Functions| {
-        let is_among = |(module, name): &&(Atom, Atom)| {
+    let files: Vec<_> = inputs.clone().chain(libraries.map(|source| source.file)).collect();
+    let call_in = |file: File, functions: Functions| {
+        remote_calls(db, file).iter().find(|(module, name)| {
             let names = functions.iter().find(|row| module == row.0).map(|row| row.1);
             names.is_some_and(|names| names.is_empty() || names.contains(&name.as_str()))
-        };
+        })
+    };
+    let first_call = |functions: Functions| {
         files.iter().find_map(|&file| {
-            let (module, name) = remote_calls(db, file).iter().find(is_among)?;
+            let (module, name) = call_in(file, functions)?;
             Some(format!("`{}` calls `{module}:{name}`", super::module_name(db, file)))
         })
     };
 
     let (replaceable, reason) = if let Some(chosen) = world.replaceable {
         (chosen, "it was asked for".into())
-    } else if let Some(call) = first_call(UNSTICKS) {
+    } else if let Some(call) = first_call(UNSTICKS).or_else(|| first_call(TRACES_CALLS)) {
         (Replaceable::All, call)
     } else if let Some(call) = first_call(LOADS).or_else(|| first_call(JOINS_CLUSTER)) {
         (Replaceable::Own, call)
@@ -136,11 +154,14 @@ pub fn loading(db: &dyn Db) -> Loading {
     };
     let was_asked = world.replaceable.is_some_and(|chosen| chosen != Replaceable::None);
     let is_node = world.is_node || first_call(JOINS_CLUSTER).is_some();
-    let reads_object_code = was_asked || is_node || first_call(READS).is_some();
+    let traces = replaceable != Replaceable::None && first_call(TRACES_CALLS).is_some();
+    let reads_object_code = was_asked || is_node || traces || first_call(READS).is_some();
     let adds_code = replaceable != Replaceable::None
         || world.expects_loading
         || first_call(LOADS).or_else(|| first_call(WIDENS_PATH)).is_some();
-    Loading { replaceable, reason, reads_object_code, adds_code }
+    let tracers = inputs.filter(|&file| traces && call_in(file, TRACES_CALLS).is_some());
+    let interpreted = tracers.map(|file| super::module_name(db, file).clone()).collect();
+    Loading { replaceable, reason, reads_object_code, adds_code, interpreted }
 }
 
 /// The choice alone, so that another reason for it compiles nothing again.

@@ -6,14 +6,24 @@ use erlcast_ir::{BodyBuilder, Callee, Op, Unit, UnitBuilder};
 use erlcast_term::{Mfa, Term};
 
 /// A function that calls `main` with the program's arguments, or given the atom `on_load`, calls
-/// each of those functions.
-pub(super) fn entry<'a>(main: &Mfa, on_load: impl IntoIterator<Item = &'a Mfa>) -> Unit {
+/// each of those functions. A `main` that `is_interpreted` is called through its cell.
+pub(super) fn entry<'a>(
+    main: &Mfa,
+    is_interpreted: bool,
+    on_load: impl IntoIterator<Item = &'a Mfa>,
+) -> Unit {
     let mut body = BodyBuilder::function(ENTRY.clone());
     let arguments = body.arguments().to_vec();
     let (loading, running) = (body.block(), body.block());
     body.switch(arguments[0], vec![(Term::atom("on_load"), loading)], running);
     body.switch_to(running);
-    body.tail_call(Callee::Function(main.clone()), &arguments[..main.arity.into()]);
+    let mut operands = arguments[..main.arity.into()].to_vec();
+    if is_interpreted {
+        operands.push(body.constant(Term::ExternalFun(main.clone().into())));
+        body.tail_call(Callee::Fun, &operands);
+    } else {
+        body.tail_call(Callee::Function(main.clone()), &operands);
+    }
 
     body.switch_to(loading);
     for function in on_load {

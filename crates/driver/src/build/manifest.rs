@@ -45,6 +45,10 @@ pub(super) fn manifest(
         ("names", Term::list(names)),
         ("folders", Term::list(folders)),
         ("preloaded", atoms(preloaded)),
+        (
+            "interpreted",
+            Term::list(queries::loading(db).interpreted.iter().cloned().map(Term::Atom)),
+        ),
         ("left_out", left_out(context, reach, is_closed)),
     ];
     Term::map(fields.map(|(key, value)| (Term::atom(key), value)))

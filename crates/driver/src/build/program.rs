@@ -42,7 +42,8 @@ pub(super) fn plan(
     // On OTP a module's NIFs are there by the time that another's `on_load` can call them.
     let mut on_load: Vec<_> = reach.on_load.iter().collect();
     on_load.sort_by_key(|function| !nifs::calls_load_nif(context.db, &function.module));
-    let entry = entry(main, on_load);
+    let is_interpreted = queries::loading(context.db).interpreted.contains(&main.module);
+    let entry = entry(main, is_interpreted, on_load);
     let release = carried::release(context, request, reach)?;
     let is_closed = context.db.project().world(context.db).is_closed;
     let manifest = manifest(context, request, reach, &release);

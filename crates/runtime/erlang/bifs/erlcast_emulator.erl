@@ -1,10 +1,9 @@
-%% What the emulator tells about its modules, and about its tracing in a program that traces nothing.
+%% What the emulator tells about its modules, and its tags for DTrace.
 -module(erlcast_emulator).
 -erlcast_overrides(erlang).
 -export([get_module_info/1, get_module_info/2, pre_loaded/0]).
 -export([dt_append_vm_tag_data/1, dt_get_tag/0, dt_get_tag_data/0, dt_prepend_vm_tag_data/1,
          dt_put_tag/1, dt_restore_tag/1, dt_spread_tag/1]).
--export([seq_trace_info/1, seq_trace_print/1, seq_trace_print/2]).
 -compile({no_auto_import, [pre_loaded/0]}).
 
 -define(BADARG(Arguments),
@@ -69,20 +68,3 @@ dt_restore_tag(_) -> true.
 
 -spec dt_spread_tag(term()) -> true.
 dt_spread_tag(_) -> true.
-
-%%% Sequential tracing, in a process that has no token
-
--spec seq_trace_info(atom()) -> {atom(), false} | [].
-seq_trace_info(Key) when Key =:= label; Key =:= serial ->
-    [];
-seq_trace_info(Flag) when Flag =:= send; Flag =:= 'receive'; Flag =:= print; Flag =:= timestamp;
-                          Flag =:= monotonic_timestamp; Flag =:= strict_monotonic_timestamp ->
-    {Flag, false};
-seq_trace_info(Other) ->
-    ?BADARG([Other]).
-
--spec seq_trace_print(term()) -> false.
-seq_trace_print(_) -> false.
-
--spec seq_trace_print(term(), term()) -> false.
-seq_trace_print(_, _) -> false.

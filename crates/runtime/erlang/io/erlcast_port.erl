@@ -24,6 +24,7 @@ serve() ->
     serve().
 
 handle({?MODULE, Tag, Request}) -> Tag ! {Tag, answer(Request)};
+handle({?MODULE, Trace}) -> erlcast:port_write(self(), Trace);
 handle(Message) -> obey(Message, owner()).
 
 answer({command, Data}) -> erlcast:port_write(self(), Data);

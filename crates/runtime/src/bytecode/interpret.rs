@@ -19,10 +19,9 @@ use smallvec::SmallVec;
 use self::operands::Operands;
 use super::module::Function;
 use super::natives;
-use super::op::{Continuation, FloatOperation, Instruction, Op, Src};
+use super::op::{Continuation, FloatOperation, Instruction, Op, Reg, Src};
 use crate::heap::statics::Code;
 use crate::heap::term::{Fun, Kind, Term, is_cell};
-use crate::sys::settings::SETTINGS;
 use crate::vm::code::{Behaviour, Descriptor};
 use crate::vm::process::Process;
 
@@ -36,11 +35,16 @@ pub(super) static CONTINUATION: Behaviour =
 
 unsafe fn enter(process: &Process, descriptor: Descriptor, _: u32) -> Option<Code> {
     let function = Function::of(descriptor)?;
-    if !begin(process, function, SETTINGS.profile.is_some()) {
+    if !begin(process) {
         return process.stop_at_entry(descriptor);
     }
     // SAFETY: its arguments are in the registers, and its caller's frame is the innermost.
-    unsafe { run(process, function.first_instruction()) }
+    unsafe {
+        if function.is_watched.load(Ordering::Relaxed) {
+            observe(process, function)?;
+        }
+        run(process, function.first_instruction())
+    }
 }
 
 unsafe fn resume(process: &Process, descriptor: Descriptor, index: u32) -> Option<Code> {
@@ -57,23 +61,30 @@ impl Continuation {
 
 /// Spends the reduction for an entry, unless none is left.
 #[inline(always)]
-fn begin(process: &Process, function: &Function, is_profiled: bool) -> bool {
+fn begin(process: &Process) -> bool {
     let reductions = process.reductions_left();
     if reductions.get() <= 0 {
         return false;
     }
     reductions.set(reductions.get() - 1);
-    if is_profiled {
-        function.calls.fetch_add(1, Ordering::Relaxed);
-    }
     true
+}
+
+/// Counts and traces a call. That may push frames, and gives nothing if the stack is full.
+///
+/// # Safety
+/// The arguments are in the registers, and the caller's frame is the innermost.
+#[cold]
+unsafe fn observe(process: &Process, function: &Function) -> Option<()> {
+    function.calls.fetch_add(1, Ordering::Relaxed);
+    // SAFETY: as the caller promises.
+    function.probe().map_or(Some(()), |probe| unsafe { probe.enter(process, false) })
 }
 
 /// # Safety
 /// The registers and the innermost frame are as the instruction at `pc` expects.
 unsafe fn run(p: &Process, mut pc: *const Instruction) -> Option<Code> {
     let mut at = Operands { x: p.first_register(), frame: p.innermost_frame() };
-    let is_profiled = SETTINGS.profile.is_some();
 
     // SAFETY: the translator has checked each register, jump and frame size, and ended each path
     // with an instruction that does not fall through. The compiler has checked the types.
@@ -116,9 +127,14 @@ unsafe fn run(p: &Process, mut pc: *const Instruction) -> Option<Code> {
             macro_rules! enter {
                 ($function:expr) => {{
                     let function: &Function = $function;
-                    if !begin(p, function, is_profiled) {
+                    if !begin(p) {
                         p.set_innermost_frame(at.frame);
                         return p.stop_at_entry(function.descriptor());
+                    }
+                    if function.is_watched.load(Ordering::Relaxed) {
+                        p.set_innermost_frame(at.frame);
+                        observe(p, function)?;
+                        at.frame = p.innermost_frame();
                     }
                     pc = function.first_instruction();
                     continue;
@@ -214,6 +230,7 @@ unsafe fn run(p: &Process, mut pc: *const Instruction) -> Option<Code> {
                         follow!(p.enter_made(entry))
                     }
                 }
+                Op::EnterBuiltIn(native) => follow!(native.transfer(p)),
                 Op::Poll => {
                     p.spend(1);
                     if p.reductions_left().get() <= 0 {
@@ -224,6 +241,13 @@ unsafe fn run(p: &Process, mut pc: *const Instruction) -> Option<Code> {
                     p.set_innermost_frame(at.frame.add(call.frame_words as usize));
                     let argument = |index: usize| at.source(&call.arguments[index]).word();
                     store!(&call.to, natives::call_leaf(p, call.function, call.arity, argument));
+                }
+                Op::BuiltIn { native, .. } if native.is_watched() => {}
+                Op::BuiltIn { native, frame_words, detour } => {
+                    p.set_innermost_frame(at.frame.add(*frame_words as usize));
+                    let (arity, argument) = (native.native.arity, |index| at.x(index).word());
+                    store!(&Reg::x(0), natives::call_leaf(p, native.function, arity, argument));
+                    pc = pc.add(usize::from(*detour));
                 }
                 Op::Raise(kind, operands) => {
                     follow!(p.raise_in_frame(*kind, usize::from(*operands)))

@@ -4,9 +4,10 @@ mod literals;
 mod outline;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use erlcast_abi::natives::RECORDS_FUNCTION;
@@ -22,8 +23,10 @@ use crate::heap::atom::Atom;
 use crate::heap::term::{Stamp, Term};
 use crate::heap::{Heap, external};
 use crate::sys::exit;
+use crate::sys::settings::SETTINGS;
 use crate::vm::code::{Descriptor, MadeDescriptor, Place, Site};
-use crate::vm::modules::{Eligibility, Image, Provenance};
+use crate::vm::modules::{Eligibility, Image, Probes, Provenance, Signature};
+use crate::vm::tracing::probe::{Mfa, Probe};
 
 pub(super) const WRONG_INDEX: Damage = "it has an index beyond its table";
 /// The most that a compressed file or chunk may inflate to.
@@ -79,6 +82,9 @@ pub(super) struct Function {
     /// Whether a NIF may take its place, and the address of the entry of the one that has, or 0.
     pub(super) may_be_nif: bool,
     nif: AtomicUsize,
+    /// Whether its entry has more to do: to count the call, or to show it to the probe.
+    pub(super) is_watched: AtomicBool,
+    probe: AtomicPtr<Probe>,
     /// Counted only for a profile.
     pub(super) calls: AtomicU64,
 }
@@ -275,6 +281,30 @@ impl Image for Module {
         }
     }
 
+    fn functions(&self) -> Vec<Signature> {
+        let written = self.functions.iter().filter(|function| !function.code.is_empty());
+        let signature = |function @ &Function { name, arity, .. }| Signature {
+            name,
+            arity,
+            is_exported: self.is_exported(function),
+        };
+        written.map(signature).collect()
+    }
+
+    fn watch(&self, probes: Probes<'_>) {
+        for function in &self.functions {
+            let probe = probes(function.name, function.arity);
+            let address = probe.map_or(std::ptr::null(), std::ptr::from_ref);
+            function.probe.store(address.cast_mut(), Ordering::Release);
+            let is_watched = probe.is_some() || SETTINGS.profile.is_some();
+            function.is_watched.store(is_watched, Ordering::Relaxed);
+        }
+    }
+
+    fn calls_any(&self, functions: &BTreeSet<Mfa>) -> bool {
+        self.imports.iter().any(|it| functions.contains(&(it.module, it.name, it.arity)))
+    }
+
     fn info<'a>(&self, heap: &'a Heap, nifs: Term<'a>) -> Term<'a> {
         let functions = |is_wanted: &dyn Fn(&Function) -> bool| {
             let listed = self.functions.iter().filter(|it| !it.code.is_empty() && is_wanted(it));
@@ -307,8 +337,15 @@ impl Function {
             body: OnceLock::new(),
             may_be_nif: false,
             nif: AtomicUsize::new(0),
+            is_watched: AtomicBool::new(SETTINGS.profile.is_some()),
+            probe: AtomicPtr::default(),
             calls: AtomicU64::new(0),
         }
+    }
+
+    pub(super) fn probe(&self) -> Option<&'static Probe> {
+        // SAFETY: only probes are stored there, and none is ever freed.
+        unsafe { self.probe.load(Ordering::Acquire).as_ref() }
     }
 
     /// The function whose entry `descriptor` describes, if it is one of bytecode.

@@ -1,6 +1,7 @@
 //! How bytecode reaches the natives: by the same C functions as generated code.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use erlcast_abi::natives::{INTERNAL, Native};
 use erlcast_abi::term::NONE;
@@ -8,11 +9,12 @@ use rustc_hash::FxHashMap;
 
 use crate::heap::atom::Atom;
 use crate::heap::statics::Code;
-use crate::heap::term::Term;
+use crate::heap::term::{Fun, FunRecord, Term};
 use crate::vm::code::{Behaviour, Descriptor, MadeDescriptor};
 use crate::vm::native::{self, Error, Name, Step};
 use crate::vm::process::{Process, Transfer};
 use crate::vm::program;
+use crate::vm::tracing::{self, events, probe::Mfa};
 
 /// Declares the C functions that instructions stand for. Each takes the process and then words.
 macro_rules! declare {
@@ -73,6 +75,7 @@ pub(super) struct Linked {
     descriptor: MadeDescriptor,
     pub(super) native: &'static Native,
     pub(super) function: usize,
+    is_watched: AtomicBool,
 }
 
 static LINKED: LazyLock<FxHashMap<(&str, &str, u8), Linked>> = LazyLock::new(|| {
@@ -81,7 +84,8 @@ static LINKED: LazyLock<FxHashMap<(&str, &str, u8), Linked>> = LazyLock::new(|| 
     let visible = program::natives().filter(|(native, _)| native.module != INTERNAL);
     let row = |(native, function): (&'static Native, usize)| {
         let descriptor = MadeDescriptor::new(&BEHAVIOUR, 0, native.arity.into());
-        ((native.module, native.name, native.arity), Linked { descriptor, native, function })
+        let linked = Linked { descriptor, native, function, is_watched: AtomicBool::new(false) };
+        ((native.module, native.name, native.arity), linked)
     };
     visible.map(row).collect()
 });
@@ -103,7 +107,38 @@ pub(super) fn entry(module: Atom, name: Atom, arity: u8) -> Option<Descriptor> {
     Some(unsafe { Descriptor::at(std::ptr::from_ref(linked) as usize) })
 }
 
+pub(super) fn watch((module, name, arity): Mfa, is_watched: bool) {
+    if let Some(linked) = find(module, name, arity) {
+        linked.is_watched.store(is_watched, Relaxed);
+    }
+}
+
 impl Linked {
+    /// Whether calls must go through its cell, where a trace pattern waits.
+    #[inline]
+    pub(super) fn is_watched(&self) -> bool {
+        self.is_watched.load(Relaxed)
+    }
+
+    pub(super) fn cell(&self) -> &'static FunRecord {
+        let Native { module, name, arity, .. } = *self.native;
+        FunRecord::export(Atom::known(module), Atom::known(name), arity)
+    }
+
+    /// Enters a transferring native.
+    ///
+    /// # Safety
+    /// Its arguments are in the registers, and its caller's frame is the innermost.
+    #[inline]
+    pub(super) unsafe fn transfer(&self, process: &Process) -> Option<Code> {
+        if self.is_watched() {
+            let fun = Fun::new(process, self.cell(), &[]).term();
+            return process.stop_at_call(fun, self.native.arity.into());
+        }
+        // SAFETY: as the caller promises.
+        unsafe { self.step()?.0(process) }
+    }
+
     /// Its function, if it is a transferring native.
     pub(super) fn step(&self) -> Option<Step> {
         // SAFETY: that is the type of the function of a native that is no leaf.
@@ -180,6 +215,9 @@ pub(super) extern "C" fn receive_peek(process: &Process) -> usize {
 /// Ends a `receive` that takes no message.
 pub(super) extern "C" fn receive_end(process: &Process) -> usize {
     process.mailbox.borrow_mut().rewind();
+    if tracing::is_on() {
+        events::timed_out(process);
+    }
     Term::NIL.word()
 }
 

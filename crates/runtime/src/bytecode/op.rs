@@ -11,6 +11,7 @@ use erlcast_abi::term::{HEADER, SECONDARY_MASK};
 
 use super::interpret;
 use super::module::Function;
+use super::natives::Linked;
 use crate::heap::term::{FunRecord, Term};
 use crate::vm::code::{Descriptor, MadeDescriptor, Site};
 use crate::vm::native::Step;
@@ -145,6 +146,15 @@ pub(super) enum Op {
     EnterNative(Step),
     /// Enters the NIF that has taken the place of this function, if one has.
     EnterNif(*const Function),
+    /// Enters a transferring native that the code calls by name, and that may be traced.
+    EnterBuiltIn(&'static Linked),
+    /// Calls such a native that is a leaf, on the first registers, and skips the `detour`. Those
+    /// instructions call it through its cell, and run in its place while it is traced.
+    BuiltIn {
+        native: &'static Linked,
+        frame_words: u32,
+        detour: u8,
+    },
     /// Returns to the frame that was just linked, after a yield if one is due.
     Poll,
     Leaf(Box<LeafCall>),

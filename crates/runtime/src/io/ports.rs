@@ -20,6 +20,7 @@ pub(crate) mod socket;
 use std::any::Any;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use self::flow::Flow;
@@ -30,6 +31,7 @@ use crate::sys::lock;
 use crate::sys::poller::Readiness;
 use crate::vm::process::{Address, Process, Signal, send_message};
 use crate::vm::scheduler::table;
+use crate::vm::tracing::{self, events};
 
 /// An atom that says what went wrong, most often a POSIX error.
 pub(crate) type Reason = Term<'static>;
@@ -66,6 +68,8 @@ pub(crate) struct Port {
     pub(crate) os_pid: Option<u32>,
     pub(crate) bytes_in: u64,
     pub(crate) bytes_out: u64,
+    /// How much of those two is in [`TRAFFIC`].
+    counted: [u64; 2],
     pub(crate) flow: Flow,
     /// Whether its process is about to end of its own accord.
     pub(crate) is_leaving: bool,
@@ -109,6 +113,10 @@ type Shard = Mutex<BTreeMap<usize, Arc<Mutex<Entry>>>>;
 
 static PORTS: [Shard; SHARDS] = [const { Mutex::new(BTreeMap::new()) }; SHARDS];
 
+/// The bytes that all ports have read, and written. A port adds its own only when they are asked
+/// for and when it ends, so that busy ports share no counter.
+static TRAFFIC: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+
 /// Opens a port that is linked to `owner`, and whose process runs the fun `server`.
 pub(crate) fn open(
     server: Term<'_>,
@@ -141,11 +149,15 @@ pub(crate) fn open(
         os_pid: None,
         bytes_in: 0,
         bytes_out: 0,
+        counted: [0; 2],
         flow: Flow::default(),
         is_leaving: false,
         stage: Stage::Open,
         has_process: true,
     };
+    if tracing::is_on() {
+        events::opened(process, owner, &port.name);
+    }
     let entry = Entry { port, driver: Box::new(driver) };
     lock(&PORTS[number % SHARDS]).insert(number, Arc::new(Mutex::new(entry)));
     Signal::Link(address).send(owner);
@@ -198,6 +210,7 @@ fn enter<T>(number: usize, work: impl FnOnce(&mut Port, &mut dyn Driver) -> T) -
     if port.stage == Stage::Closed && driver.queued() == 0 {
         *driver = Box::new(Finished);
         if !port.has_process {
+            port.count_traffic();
             lock(shard).remove(&number);
         }
     }
@@ -211,6 +224,14 @@ pub(crate) fn exists(number: usize) -> bool {
 
 pub(crate) fn count() -> usize {
     PORTS.iter().map(|shard| lock(shard).len()).sum()
+}
+
+/// The bytes that ports have read, and written.
+pub(crate) fn traffic() -> [u64; 2] {
+    for number in numbers() {
+        enter(number, |port, _| port.count_traffic());
+    }
+    TRAFFIC.each_ref().map(|total| total.load(Relaxed))
 }
 
 /// The open ports, oldest first.
@@ -237,6 +258,14 @@ impl Port {
         Address::new(self.id).expect("a port has one")
     }
 
+    fn count_traffic(&mut self) {
+        let now = [self.bytes_in, self.bytes_out];
+        let before = std::mem::replace(&mut self.counted, now);
+        for (direction, total) in TRAFFIC.iter().enumerate() {
+            total.fetch_add(now[direction] - before[direction], Relaxed);
+        }
+    }
+
     fn is_open(&self) -> bool {
         self.stage == Stage::Open
     }
@@ -251,7 +280,15 @@ impl Port {
     /// Sends its owner the tuple of what `elements` builds.
     fn tell<const N: usize>(&self, elements: impl FnOnce(&Heap) -> [Term<'_>; N]) {
         let heap = Heap::with_room(MESSAGE_WORDS);
-        send_message(self.owner, heap.tuple(&elements(&heap)));
+        self.send(self.owner, heap.tuple(&elements(&heap)));
+    }
+
+    #[inline]
+    fn send(&self, to: Term<'static>, message: Term<'_>) {
+        if tracing::is_on() {
+            events::port_sending(self.id, to, message);
+        }
+        send_message(to, message);
     }
 }
 
@@ -276,7 +313,7 @@ impl Waiter {
 
     fn answer<'a>(self, port: &Port, heap: &'a Heap, result: Term<'a>) {
         let message = [atom!(inet_async), port.id, heap.reference(self.0), result];
-        send_message(self.pid(), heap.tuple(&message));
+        port.send(self.pid(), heap.tuple(&message));
     }
 
     /// Answers `ok` or `{error, Reason}`.

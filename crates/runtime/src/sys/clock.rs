@@ -24,6 +24,31 @@ static STEPS: AtomicI64 = AtomicI64::new(0);
 static NEXT_COMPARISON: AtomicU64 = AtomicU64::new(COMPARISON_INTERVAL);
 static START: LazyLock<(Instant, i64)> = LazyLock::new(|| (Instant::now(), wall()));
 
+/// Where OTP's unique integers start, so that a program that wrongly counts on a sign behaves the
+/// same.
+pub(crate) const FIRST_UNIQUE: i64 = -(1 << 59);
+
+/// A number from 1 up, which is higher at each call.
+#[inline]
+pub(crate) fn unique_count() -> i64 {
+    static NEXT: AtomicI64 = AtomicI64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// The microsecond of a system time, or a later one if need be, so that each call gives a later one.
+pub(crate) fn unique_microsecond(nanoseconds: i64) -> i64 {
+    static LAST: AtomicI64 = AtomicI64::new(0);
+    let next = |last: i64| (nanoseconds / 1000).max(last + 1);
+    next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next))
+}
+
+/// The megaseconds, seconds and microseconds of a time.
+pub(crate) fn timestamp(microseconds: i64) -> [i64; 3] {
+    const MILLION: i64 = 1_000_000;
+    let seconds = microseconds / MILLION;
+    [seconds / MILLION, seconds % MILLION, microseconds % MILLION]
+}
+
 /// The nanoseconds since the program started.
 #[inline]
 pub(crate) fn now() -> u64 {

@@ -10,9 +10,11 @@
 
 mod built;
 mod changes;
+mod detours;
 mod nifs;
 pub(crate) mod twins;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use erlcast_abi::code::fun::Kind as Origin;
@@ -22,12 +24,17 @@ pub(crate) use self::changes::{
     Refusal, abort_purge, begin_purge, complete_purge, delete, finish_loading, finish_on_load,
     is_running_old_code, on_load_entry,
 };
+pub(crate) use self::detours::{
+    Detours, Probes, Signature, behind_gate, calls_any, detour, functions, has_bytecode, is_in_use,
+    is_of_otp, is_overridden, watch,
+};
 pub(crate) use self::nifs::{Eligibility, NifHost, NifLibrary, attach_nifs, loaded_nifs, nif_host};
 use crate::heap::atom::Atom;
 use crate::heap::term::{FunRecord, Stamp, Term};
 use crate::heap::{Heap, statics};
 use crate::vm::code::Descriptor;
 use crate::vm::program;
+use crate::vm::tracing::probe::Mfa;
 
 /// What the runtime needs of the interpreter. A closed program has none, and so does not link it.
 pub(crate) struct Loader {
@@ -35,6 +42,8 @@ pub(crate) struct Loader {
     pub(crate) prepare: fn(&[u8], Provenance) -> Prepared,
     /// The entry of the native with this module, name and arity.
     pub(crate) native: fn(Atom, Atom, u8) -> Option<Descriptor>,
+    /// Says whether bytecode must call a native through its cell, where a trace pattern waits.
+    pub(crate) watch_native: fn(Mfa, bool),
     /// The text that says which functions were interpreted most.
     pub(crate) profile: fn() -> String,
 }
@@ -73,6 +82,13 @@ pub(crate) trait Image: Send + Sync {
     fn eligibility(&self, name: Atom, arity: u8) -> Eligibility;
     /// Has a function enter a NIF, or else run its own code.
     fn set_nif(&self, name: Atom, arity: u8, entry: Option<Descriptor>);
+
+    fn functions(&self) -> Vec<Signature>;
+
+    /// Gives each function the probe for its entry, or none.
+    fn watch(&self, probes: Probes<'_>);
+
+    fn calls_any(&self, functions: &BTreeSet<Mfa>) -> bool;
 }
 
 #[derive(Clone)]
@@ -93,6 +109,7 @@ struct Module {
     linked: Vec<&'static FunRecord>,
     /// Whether `linked` has, or has had, the records that the compiler linked.
     has_changed: bool,
+    detours: Detours,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -154,6 +171,28 @@ pub(crate) fn bytecode_info(heap: &Heap, name: Atom) -> Option<Term<'_>> {
     Some(current(name)?.image(name)?.info(heap, loaded_nifs(heap, name)))
 }
 
+/// What `module_info` gives on these arguments, for a module that the build has left without it.
+/// The runtime's own modules are such, and tools ask every module that is loaded.
+pub(crate) fn native_info<'a>(heap: &'a Heap, name: Atom, arguments: Term<'a>) -> Option<Term<'a>> {
+    let module = statics::module(name).filter(|_| !has_bytecode(name))?;
+    let pair = |it: Signature| heap.tuple(&[it.name.term(), heap.int(it.arity)]);
+    let exports = heap.list(functions(name).into_iter().map(pair));
+    let common = [
+        [atom!(module), name.term()],
+        [atom!(exports), exports],
+        [atom!(attributes), Term::NIL],
+        [atom!(compile), Term::NIL],
+        [atom!(md5), heap.binary(module.digest)],
+    ];
+    let further =
+        [[atom!(functions), exports], [atom!(nifs), Term::NIL], [atom!(native), Term::bool(false)]];
+    match arguments.to_vec().ok()?[..] {
+        [] => Some(heap.list(common.iter().map(|item| heap.tuple(item)))),
+        [key] => common.iter().chain(&further).find(|item| item[0] == key).map(|item| item[1]),
+        _ => None,
+    }
+}
+
 pub(crate) fn is_exported(module: Atom, name: Atom, arity: u8) -> bool {
     let literal = statics::export(module, name, arity);
     if literal.is_some_and(|fun| fun.record().code(arity.into()).is_some()) {
@@ -176,7 +215,7 @@ pub(crate) enum Link {
     NoModule,
 }
 
-enum Target {
+pub(crate) enum Target {
     Native,
     Entry(Descriptor),
 }
@@ -195,7 +234,10 @@ pub(crate) fn link(record: &'static FunRecord) -> Link {
     let mut table = write();
     let module = row(&mut table, name);
     let target = match record.origin() {
-        Origin::External => module.export(record),
+        Origin::External => {
+            let gate = module.detours.gate(record);
+            module.export(record).map(|target| gate.map_or(target, Target::Entry))
+        }
         Origin::Compiled | Origin::Stamped => module.local_fun(record),
     };
     let was_linked = record.entry() != 0;
@@ -216,11 +258,18 @@ impl Module {
         let version = self.current.as_ref().ok_or(Link::NoModule)?;
         // A built-in function stays what it is, whatever is loaded.
         let native = program::loader().and_then(|loader| (loader.native)(module, name, arity));
-        if record.is_compiled() && (native.is_some() || matches!(version, Version::Built)) {
+        let is_interpreted = self.detours.is_interpreted && !is_overridden((module, name, arity));
+        let is_native = matches!(version, Version::Built) && !is_interpreted;
+        if record.is_compiled() && (native.is_some() || is_native) {
             return Ok(Target::Native);
         }
         let entry = native.or_else(|| version.image(module)?.export(name, arity));
-        entry.map(Target::Entry).ok_or(Link::NoFunction)
+        // OTP's compiler need not have made every function that erlcast has.
+        let is_only_native = record.is_compiled() && matches!(version, Version::Built);
+        entry
+            .map(Target::Entry)
+            .or(is_only_native.then_some(Target::Native))
+            .ok_or(Link::NoFunction)
     }
 
     /// A local fun keeps to the version that made it, for as long as that is there.

@@ -40,6 +40,7 @@ pub(crate) use self::request::{Call, Caller, Reply};
 use self::run::Next;
 pub(crate) use self::run::{Registers, Stop, Transfer};
 pub(crate) use self::signal::{Exit, Signal, send_message, send_to_alias};
+pub(crate) use self::stack::Frame;
 use self::stack::Stack;
 pub(crate) use self::trace::Top;
 use crate::heap::term::Term;

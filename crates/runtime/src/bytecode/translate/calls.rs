@@ -128,7 +128,8 @@ impl<'a> Translator<'a> {
     }
 
     fn call_in_position(&mut self, callee: Callee<'a>, returns: bool, pops: bool) -> Translated {
-        if returns {
+        // Before a call that only raises, the compiler may name a size that the frame does not have.
+        if returns || matches!(callee, Callee::Raiser(..)) {
             return self.call_and_return_here(callee);
         }
         if pops {
@@ -170,17 +171,7 @@ impl<'a> Translator<'a> {
                 );
                 return Ok(Flow::Continues);
             }
-            Callee::Native(native) if native.native.is_leaf() => {
-                let registers = (0..native.native.arity).map(|index| Reg::x(index.into()).into());
-                let failed = self.failure(0)?;
-                self.leaf(
-                    native.function as *const (),
-                    &registers.collect::<Vec<_>>(),
-                    X0,
-                    Some(failed),
-                );
-                return Ok(Flow::Continues);
-            }
+            Callee::Native(native) if native.native.is_leaf() => return self.call_leaf(native),
             Callee::Local(function) => {
                 self.state.slots.ok_or(Fault::Misfit)?;
                 self.link(|continuation| Op::Call(function, continuation))?;
@@ -190,6 +181,16 @@ impl<'a> Translator<'a> {
             _ => entry(callee).ok_or(Fault::Misfit)?,
         };
         self.in_frame(op)
+    }
+
+    /// Emits a call of a leaf, and the detour that is taken while that is traced.
+    fn call_leaf(&mut self, native: &'static Linked) -> Translated {
+        let (failed, frame_words, at) = (self.failure(0)?, self.frame_words(), self.code.len());
+        self.branch(Op::BuiltIn { native, frame_words, detour: 0 }, failed);
+        self.in_frame(Op::EnterExport(native.cell()))?;
+        self.fence = self.code.len();
+        self.code[at].op = Op::BuiltIn { native, frame_words, detour: (self.fence - at - 1) as u8 };
+        Ok(Flow::Continues)
     }
 
     /// Emits a call that returns here, with a frame for the while if the function has none.
@@ -336,6 +337,11 @@ impl<'a> Translator<'a> {
                     self.copy(X0.into(), timeout.register());
                 }
                 self.branch(Op::IsWord { subject: X0, word: Term::bool(true).word() }, again);
+                // The wait has ended the `receive` already, and has told any tracer so.
+                let mut ahead = self.rest;
+                if ahead.opcode() == Ok(Opcode::Timeout) {
+                    self.rest = ahead;
+                }
             }
             _ => return self.test(opcode),
         }
@@ -348,7 +354,7 @@ fn entry(callee: Callee<'_>) -> Option<Op> {
     match callee {
         Callee::Export(record) => Some(Op::EnterExport(record)),
         Callee::Fun(arity) => Some(Op::EnterFun(arity)),
-        Callee::Native(native) => native.step().map(Op::EnterNative),
+        Callee::Native(native) => native.step().map(|_| Op::EnterBuiltIn(native)),
         Callee::Local(_) | Callee::Raiser(..) | Callee::Stub | Callee::LoadNif => None,
     }
 }

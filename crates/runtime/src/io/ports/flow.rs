@@ -8,6 +8,7 @@ use super::{Driver, Port, Waiter};
 use crate::heap::term::Term;
 use crate::vm::process::{Process, Signal};
 use crate::vm::registry;
+use crate::vm::tracing::monitor;
 
 /// The sizes of a queue at which a port becomes busy, and stops being so.
 #[derive(Clone, Copy)]
@@ -75,6 +76,7 @@ pub(crate) fn before_sending(p: &Process, port: Term<'_>, message: Term<'_>) {
         if flow.is_busy() {
             p.change_suspension(suspender, |_| 1);
             flow.suspended.push(p.pid());
+            monitor::notice_busy(p, suspender.term(), false);
         }
         // An empty command takes room too.
         flow.unserved = flow.unserved.saturating_add(size.max(1));

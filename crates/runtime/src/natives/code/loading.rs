@@ -9,6 +9,7 @@ use crate::sys::lock;
 use crate::vm::modules::{self, Image, Provenance, Refusal};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{Process, Transfer};
+use crate::vm::tracing::patterns;
 use crate::vm::{program, report};
 
 natives! {
@@ -84,7 +85,8 @@ fn finish<'a>(p: &'a Process, list: Term<'a>) -> Outcome<'a> {
             names.iter().copied().for_each(explain_seal);
             return Ok(about(atom!(sealed), names));
         }
-        Ok(()) => {}
+        Ok(()) if has_on_load => {}
+        Ok(()) => names.iter().copied().for_each(patterns::notice_load),
     }
     // A purge frees the code, whoever still has these references.
     for prepared in prepared.iter().filter_map(|it| it.as_resource::<Prepared>()) {
@@ -106,12 +108,18 @@ fn call_on_load<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Erro
 
 fn finish_on_load<'a>(_: &'a Process, name: Term<'a>, is_accepted: Term<'a>) -> Outcome<'a> {
     let is_finished = modules::finish_on_load(module(name)?, is_accepted.as_bool().or_badarg()?);
+    if is_finished && is_accepted == Term::bool(true) {
+        patterns::notice_load(module(name)?);
+    }
     is_finished.then(|| Term::bool(true)).or_badarg()
 }
 
 fn delete<'a>(_: &'a Process, name: Term<'a>) -> Outcome<'a> {
     match modules::delete(module(name)?) {
-        Ok(true) => Ok(Term::bool(true)),
+        Ok(true) => {
+            patterns::notice_load(module(name)?);
+            Ok(Term::bool(true))
+        }
         Ok(false) => Ok(atom!(undefined)),
         Err(Refusal::NotPurged) => Err(Error::Badarg),
         Err(Refusal::Sealed) => {

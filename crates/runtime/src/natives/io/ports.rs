@@ -16,6 +16,7 @@ use crate::sys::environment::VARIABLES;
 use crate::sys::lock;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
+use crate::vm::tracing::monitor;
 
 natives! {
     leaf "erlang":"ports"/0 => all;
@@ -157,7 +158,10 @@ fn write<'a>(p: &'a Process, port: Term<'a>, data: Term<'a>) -> Outcome<'a> {
 
 fn congestion<'a>(p: &'a Process, port: Term<'a>, waits: Term<'a>) -> Outcome<'a> {
     let answer = ports::with(port, |port, _| match port.flow.is_busy() {
-        true if waits == atom!(true) => port.flow.wait(p),
+        true if waits == atom!(true) => {
+            monitor::notice_busy(p, port.id, false);
+            port.flow.wait(p)
+        }
         is_busy => Term::bool(is_busy),
     });
     Ok(answer.unwrap_or(Term::bool(false)))

@@ -6,6 +6,7 @@ use crate::io::ports::flow;
 use crate::sys::clock;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Address, Call, Need, Process, Transfer, send_message, send_to_alias};
+use crate::vm::tracing::{self, events};
 use crate::vm::{kernel, registry};
 
 natives! {
@@ -73,11 +74,24 @@ fn send_with<'a>(p: &'a Process, to: Term<'a>, message: Term<'a>, list: Term<'a>
 #[inline]
 fn route<'a>(
     p: &'a Process,
-    mut to: Term<'a>,
+    to: Term<'a>,
     message: Term<'a>,
     manner: Manner,
 ) -> Result<Sent, Error<'a>> {
     p.spend(SEND_COST);
+    if tracing::is_on() && events::sending(p, to, message, manner.is_priority) {
+        return Ok(Sent::Yes);
+    }
+    deliver(p, to, message, manner)
+}
+
+#[inline]
+fn deliver<'a>(
+    p: &'a Process,
+    mut to: Term<'a>,
+    message: Term<'a>,
+    manner: Manner,
+) -> Result<Sent, Error<'a>> {
     if to.as_pid().is_none() {
         if let Some(alias) = to.as_reference() {
             send_to_alias(alias, message, manner.is_priority);
@@ -137,6 +151,9 @@ fn receive_next(p: &Process) -> Outcome<'_> {
 }
 
 fn receive_take(p: &Process) -> Outcome<'_> {
+    if tracing::is_on() {
+        events::taking(p, true);
+    }
     p.mailbox.borrow_mut().take(p);
     p.clear_timeout();
     Ok(Term::NIL)
@@ -168,6 +185,9 @@ fn receive_wait<'a>(
         Ok(look_again)
     } else if p.mailbox.borrow().has_expired() {
         end();
+        if tracing::is_on() {
+            events::timed_out(p);
+        }
         Ok(Transfer::Return(Term::bool(true)))
     } else {
         p.mailbox.borrow_mut().shrink(false);
@@ -187,6 +207,7 @@ fn register<'a>(p: &'a Process, name: Term<'a>, who: Term<'a>) -> Result<Transfe
             return Err(Error::Cause(atom!(none)));
         }
         process.life.name.set(name.term());
+        events::happened(process, "register", name.term());
         Ok(Term::bool(true))
     })
 }
@@ -199,6 +220,7 @@ fn unregister<'a>(p: &'a Process, name: Term<'a>) -> Result<Transfer<'a>, Error<
         let process = process.filter(|it| it.life.name.get() == name.term()).or_badarg()?;
         process.life.name.set(Term::NIL);
         registry::remove(name);
+        events::happened(process, "unregister", name.term());
         Ok(Term::bool(true))
     })
 }

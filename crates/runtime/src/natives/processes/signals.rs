@@ -10,6 +10,7 @@ use crate::vm::process::{
     Address, DownFields, Exit, Process, Signal, Target, Transfer, Unalias, Watch, Watched,
 };
 use crate::vm::registry;
+use crate::vm::tracing::{self, events};
 
 natives! {
     leaf "erlang":"link"/1 => |p, other| link(p, other, Term::NIL);
@@ -47,6 +48,9 @@ pub(crate) fn has_priority(options: Term<'_>) -> Result<bool, Error<'static>> {
 
 fn link<'a>(p: &'a Process, other: Term<'a>, options: Term<'a>) -> Outcome<'a> {
     let is_priority = has_priority(options)?;
+    if tracing::is_on() {
+        events::linking(p, other);
+    }
     let Some(other) = Address::new(other) else { return foreign::link(p, other, is_priority) };
     let is_new = other != p.address() && p.links.borrow_mut().link(other, is_priority);
     if is_new && Signal::Link(p.address()).try_send(other.term()).is_err() {
@@ -62,6 +66,9 @@ fn link<'a>(p: &'a Process, other: Term<'a>, options: Term<'a>) -> Outcome<'a> {
 }
 
 fn unlink<'a>(p: &'a Process, other: Term<'a>) -> Outcome<'a> {
+    if tracing::is_on() {
+        events::unlinking(p, other);
+    }
     let Some(other) = Address::new(other) else { return foreign::unlink(p, other) };
     // A request to link that it knows of, but has not handled, must not outlive this.
     p.handle_signals();
@@ -191,7 +198,11 @@ fn flush_down(p: &Process, monitor: Reference) {
     }
     while let Some(message) = mailbox.peek(p) {
         if message.as_array::<5>().is_some_and(|it| it[1].as_reference() == Some(monitor)) {
-            return mailbox.take(p);
+            drop(mailbox);
+            if tracing::is_on() {
+                events::taking(p, false);
+            }
+            return p.mailbox.borrow_mut().take(p);
         }
         mailbox.advance();
         p.spend(1);

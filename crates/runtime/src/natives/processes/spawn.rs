@@ -10,6 +10,7 @@ use crate::natives::processes::signals::{each_option, has_priority, monitor_opti
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{Process, Target, Watch};
 use crate::vm::scheduler::table::{self, Held};
+use crate::vm::tracing::{self, events};
 
 natives! {
     leaf "erlang":"spawn"/1 => |p, fun| spawn(p, of_fun(fun)?, Options::default());
@@ -138,6 +139,9 @@ fn start_process<'a>(
     if let Some((watch, Reference { id, .. })) = options.monitor.zip(reference) {
         p.watches.borrow_mut().insert(id, Watch { target: Some(Target::Other(address)), ..watch });
         child.links.borrow_mut().add_watcher(id, p.address());
+    }
+    if tracing::is_on() {
+        events::spawned(Some(p), child, [start.fun, start.arguments], options.link.is_some());
     }
     announce(child.pid());
     Ok(child.pid())

@@ -4,13 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use erlcast_abi::process::SLICE;
 
-use super::wall_time;
+use super::{allocators, multi_scheduling, wall_time};
 use crate::heap::atom::{self, Atom};
 use crate::heap::statics;
 use crate::heap::term::{Node, Term};
 use crate::heap::{Fragment, Heap, buffer_bytes};
 use crate::natives::distribution;
 use crate::natives::processes::flags::{self, Flag};
+use crate::natives::tracing::system as tracing;
 use crate::sys::{clock, facts};
 use crate::vm::dist;
 use crate::vm::ets::directory;
@@ -19,6 +20,7 @@ use crate::vm::process::{Call, Process, Transfer};
 use crate::vm::report;
 use crate::vm::scheduler::rounds::round;
 use crate::vm::scheduler::{self, table};
+use crate::vm::tracing::spec::CONTROL_WORD;
 
 natives! {
     leaf "erlang":"system_info"/1 => system_info;
@@ -40,7 +42,7 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         return match (key.atom_name(), which.atom_name()) {
             (Some("wordsize"), Some("internal" | "external")) => Ok(p.int(size_of::<usize>())),
             (Some("cpu_topology"), Some("defined" | "detected" | "used")) => Ok(atom!(undefined)),
-            (Some("allocator" | "allocator_sizes"), Some(_)) => Ok(Term::bool(false)),
+            (Some("allocator" | "allocator_sizes"), Some(_)) => Ok(allocators::instances(p, which)),
             _ => Err(Error::Badarg),
         };
     }
@@ -72,7 +74,7 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "driver_version" => p.string("3.3"),
 
         "schedulers" | "dirty_cpu_schedulers" => p.int(scheduler::count()),
-        "schedulers_online" | "dirty_cpu_schedulers_online" => p.int(scheduler::online()),
+        "schedulers_online" | "dirty_cpu_schedulers_online" => p.int(multi_scheduling::online()),
         "scheduler_id" => p.int(scheduler::current().map_or(1, |index| index + 1)),
         "dirty_io_schedulers" => p.int(DIRTY_IO_SCHEDULERS),
         "thread_pool_size" => Term::small(1),
@@ -80,8 +82,9 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
             p.int(scheduler::cores())
         }
         "context_reductions" => p.int(SLICE),
-        "multi_scheduling" if scheduler::online() > 1 => atom!(enabled),
-        "multi_scheduling" => atom!(disabled),
+        "multi_scheduling" => multi_scheduling::state(),
+        "multi_scheduling_blockers" => multi_scheduling::blockers(p, false),
+        "normal_multi_scheduling_blockers" => multi_scheduling::blockers(p, true),
         "scheduler_bind_type" => atom!(unbound),
         "scheduler_bindings" => p.tuple(&vec![atom!(unbound); scheduler::count()]),
         "update_cpu_info" => atom!(unchanged),
@@ -125,8 +128,8 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "dist_buf_busy_limit" => p.int(dist::busy_limit()),
         "dist_ctrl" => distribution::controllers(p),
         "creation" => p.int(Node::this().creation),
-        "sequential_tracer" => p.tuple(&[item, Term::bool(false)]),
-        "trace_control_word" => Term::small(0),
+        "sequential_tracer" => p.tuple(&[item, tracing::sequential_tracer()]),
+        "trace_control_word" => p.int(CONTROL_WORD.load(Relaxed)),
         "break_ignored" => Term::bool(crate::sys::settings::emulator().ignores_break),
         "dynamic_trace" => atom!(none),
         "cpu_topology" | "modified_timing_level" => atom!(undefined),
@@ -139,9 +142,8 @@ fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         | "port_parallelism"
         | "lock_checking"
         | "lock_counting" => Term::bool(false),
-        "alloc_util_allocators"
-        | "multi_scheduling_blockers"
-        | "normal_multi_scheduling_blockers" => Term::NIL,
+        "alloc_util_allocators" => allocators::names(p),
+        "allocator" => p.tuple(&[atom!(undefined), Term::NIL, Term::NIL, Term::NIL]),
         _ => return Err(Error::Badarg),
     })
 }
@@ -165,8 +167,8 @@ fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a
             p.int(Process::trace_depth().swap(depth, Relaxed))
         }
         "schedulers_online" => {
-            let before = scheduler::online();
-            scheduler::set_online(scheduler_count().or_badarg()?);
+            let before = multi_scheduling::online();
+            multi_scheduling::set_online(scheduler_count().or_badarg()?);
             p.int(before)
         }
         "dirty_cpu_schedulers_online" => {
@@ -184,6 +186,12 @@ fn system_flag<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a
             before.value(p)
         }
         "scheduler_wall_time" => Term::bool(wall_time::switch(p, value.as_bool().or_badarg()?)),
+        "multi_scheduling" => {
+            value.atom_name().and_then(|how| multi_scheduling::switch(p, how)).or_badarg()?
+        }
+        "trace_control_word" | "sequential_tracer" | "reset_seq_trace" => {
+            tracing::set_flag(p, key, value)?
+        }
         "time_offset" if value == atom!(finalize) => atom!(volatile),
         _ => return Err(Error::Cause(atom!(badopt))),
     })
@@ -204,7 +212,8 @@ fn statistics<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "context_switches" => p.tuple(&[p.int(work.slices), zero]),
         "garbage_collection" => p.tuple(&[p.int(work.collections), p.int(work.freed_words), zero]),
         "io" => {
-            let [input, output] = crate::sys::stdio::traffic().map(|bytes| p.int(bytes));
+            let (streams, ports) = (crate::sys::stdio::traffic(), crate::io::ports::traffic());
+            let [input, output] = [0, 1].map(|way| p.int(streams[way] + ports[way]));
             p.tuple(&[p.tuple(&[atom!(input), input]), p.tuple(&[atom!(output), output])])
         }
         "scheduler_wall_time" => wall_time::times(p, scheduler::count()),

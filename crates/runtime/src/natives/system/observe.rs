@@ -11,6 +11,7 @@ use crate::vm::process::{
     Address, Call, Need, Process, Signal, Stop, Target, Transfer, send_message,
 };
 use crate::vm::scheduler::table;
+use crate::vm::tracing::{sequence, tracee};
 use crate::vm::{kernel, modules};
 
 natives! {
@@ -133,6 +134,11 @@ fn info<'a>(
     })
 }
 
+/// The text of `process_info(Pid, backtrace)`.
+pub(crate) fn backtrace_of(process: &Process) -> String {
+    Subject { process, asker: process.pid(), heap: &Heap::default() }.backtrace()
+}
+
 /// A process that is being described, in terms of `heap`.
 struct Subject<'p, 'h> {
     process: &'p Process,
@@ -251,8 +257,10 @@ impl<'h> Subject<'_, 'h> {
                     .map(|buffer| heap.tuple(&buffer.map(|number| heap.int(number)))),
             ),
             "backtrace" => heap.binary(self.backtrace().as_bytes()),
-            "sequential_trace_token" => Term::NIL,
-            "trace" => Term::small(0),
+            "sequential_trace_token" => sequence::whole(process, heap),
+            "trace" => {
+                heap.int(tracee::subscriptions(process).iter().fold(0, |all, it| all | it.flags))
+            }
             "last_calls" if flag(atom!(save_calls))? == Term::small(0) => Term::bool(false),
             "last_calls" => Term::NIL,
             "save_calls" | "sensitive" => return None,

@@ -1,7 +1,5 @@
 //! Clocks, unique integers and the calendar.
 
-use std::sync::atomic::{AtomicI64, Ordering};
-
 use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::natives::processes::signals::each_option;
@@ -66,18 +64,12 @@ fn in_unit<'a>(p: &'a Process, time: i64, unit: Term<'a>) -> Outcome<'a> {
 }
 
 pub(crate) fn timestamp(heap: &Heap, microseconds: i64) -> Term<'_> {
-    const MILLION: i64 = 1_000_000;
-    let seconds = microseconds / MILLION;
-    let parts = [seconds / MILLION, seconds % MILLION, microseconds % MILLION];
-    heap.tuple(&parts.map(|part| heap.int(part)))
+    heap.tuple(&clock::timestamp(microseconds).map(|part| heap.int(part)))
 }
 
 /// The time in microseconds. Every call gives a later one than the call before.
 pub(crate) fn distinct_now() -> i64 {
-    static LAST: AtomicI64 = AtomicI64::new(0);
-    let time = clock::system_time() / 1000;
-    let next = |last: i64| time.max(last + 1);
-    next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next))
+    clock::unique_microsecond(clock::system_time())
 }
 
 fn unique_integer<'a>(p: &'a Process, modifiers: Term<'a>) -> Outcome<'a> {
@@ -91,10 +83,8 @@ fn unique_integer<'a>(p: &'a Process, modifiers: Term<'a>) -> Outcome<'a> {
 }
 
 pub(crate) fn next_unique(is_positive: bool) -> i64 {
-    static NEXT: AtomicI64 = AtomicI64::new(1);
-    // Where OTP starts, so that a program that wrongly counts on a sign behaves the same.
-    let first = if is_positive { 0 } else { -(1 << 59) };
-    first + NEXT.fetch_add(1, Ordering::Relaxed)
+    let first = if is_positive { 0 } else { clock::FIRST_UNIQUE };
+    first + clock::unique_count()
 }
 
 /// The days from 1970 to the first of a month. Years start in March here, so that a leap day

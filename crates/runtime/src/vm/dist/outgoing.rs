@@ -233,7 +233,7 @@ impl Connection {
             return;
         }
         outgoing.add(sender, flags, &mut signal);
-        running.inspect(|p| suspend_if_busy(&mut outgoing, p));
+        running.inspect(|p| suspend_if_busy(self, &mut outgoing, p));
         self.flush_soon(outgoing);
     }
 
@@ -253,7 +253,7 @@ impl Connection {
         if !outgoing.is_closed {
             outgoing.held_bytes += stored.bytes();
             outgoing.held.push((sender, stored));
-            running.inspect(|p| suspend_if_busy(&mut outgoing, p));
+            running.inspect(|p| suspend_if_busy(self, &mut outgoing, p));
         }
         None
     }
@@ -442,10 +442,13 @@ fn suspender() -> Address {
 
 /// A send is a leaf, which cannot wait. So the signal goes, and its sender stops afterwards.
 #[inline]
-fn suspend_if_busy(outgoing: &mut Outgoing, p: &Process) {
+fn suspend_if_busy(connection: &Connection, outgoing: &mut Outgoing, p: &Process) {
     if outgoing.is_busy_for(Some(p.address())) && !p.is_async() {
         outgoing.suspended.push(p.address());
         p.change_suspension(suspender(), |count| count + 1);
+        if let Some(channel) = connection.channel() {
+            crate::vm::tracing::monitor::notice_busy(p, channel.controller.term(), true);
+        }
     }
 }
 

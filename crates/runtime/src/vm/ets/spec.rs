@@ -9,6 +9,7 @@ mod keys;
 
 use self::functions::Function;
 pub(crate) use self::keys::{Keys, compare_with_pattern};
+use crate::heap::atom::Atom;
 use crate::heap::term::{Map, Pairs, Term};
 use crate::vm::process::Process;
 
@@ -67,16 +68,13 @@ enum Operation<'a> {
     /// Fails the clause unless it takes `true`.
     Require,
     Discard,
-    /// Notes an action of the trace dialect.
-    Message,
-    Flag(Term<'a>),
+    /// A function of the trace dialect, by its name and arity.
+    Effect(Atom, usize),
 }
 
-/// What a specification for tracing asks for.
-#[derive(Default)]
-pub(crate) struct Actions<'a> {
-    pub(crate) message: Option<Term<'a>>,
-    pub(crate) flags: Vec<Term<'a>>,
+/// Whoever runs a specification of the trace dialect, and gives its functions their meaning.
+pub(crate) trait Effects<'a> {
+    fn perform(&mut self, p: &'a Process, name: &str, operands: &[Term<'a>]) -> Option<Term<'a>>;
 }
 
 /// The memory that matching needs, kept from one object to the next.
@@ -105,7 +103,16 @@ impl<'a> Spec<'a> {
     where
         'a: 'o,
     {
-        self.run_with(p, machine, object, &mut Actions::default())
+        self.run_with(p, machine, object, None)
+    }
+
+    /// The names of the functions of the trace dialect that it calls.
+    pub(crate) fn effects(&self) -> impl Iterator<Item = &'static str> {
+        let operations = self.clauses.iter().flat_map(|clause| &clause.operations);
+        operations.filter_map(|operation| match operation {
+            Operation::Effect(name, _) => Some(name.name()),
+            _ => None,
+        })
     }
 
     pub(crate) fn run_with<'o>(
@@ -113,13 +120,14 @@ impl<'a> Spec<'a> {
         p: &'o Process,
         machine: &mut Machine,
         object: Term<'o>,
-        actions: &mut Actions<'o>,
+        effects: Option<&mut dyn Effects<'o>>,
     ) -> Option<Term<'o>>
     where
         'a: 'o,
     {
         let Machine { stack, variables } = std::mem::take(machine);
-        let mut run = Run { p, object, stack, variables, actions };
+        let effects = effects.map(|effects| effects as &mut dyn Effects<'o>);
+        let mut run = Run { p, object, stack, variables, effects };
         let result = self.clauses.iter().find_map(|clause| {
             run.take_apart(&clause.tests)?;
             run.evaluate(clause)
@@ -134,7 +142,7 @@ struct Run<'o, 'r> {
     object: Term<'o>,
     stack: Vec<Term<'o>>,
     variables: Vec<Term<'o>>,
-    actions: &'r mut Actions<'o>,
+    effects: Option<&'r mut dyn Effects<'o>>,
 }
 
 impl<'o> Run<'o, '_> {
@@ -204,15 +212,9 @@ impl<'o> Run<'o, '_> {
                     self.stack.pop();
                     continue;
                 }
-                Operation::Message => {
-                    self.actions.message = self.stack.pop();
-                    Some(Term::bool(true))
-                }
-                Operation::Flag(flag) => {
-                    self.actions
-                        .flags
-                        .extend((!self.actions.flags.contains(&flag)).then_some(flag));
-                    Some(Term::bool(true))
+                Operation::Effect(name, arity) => {
+                    let operands = self.stack.split_off(self.stack.len() - arity);
+                    self.effects.as_mut()?.perform(p, name.name(), &operands)
                 }
             };
             self.stack.push(result.or_else(|| is_body.then(|| atom!("EXIT")))?);

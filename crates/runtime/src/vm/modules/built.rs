@@ -43,6 +43,15 @@ pub(super) fn names() -> impl Iterator<Item = Atom> {
     native.chain(CARRIED.keys().map(|name| Atom::known(name)))
 }
 
+/// Where the carried bytecode of a module comes from, if there is any.
+pub(super) fn provenance(name: Atom) -> Option<Provenance> {
+    CARRIED.get(name.name()).map(|carried| carried.provenance)
+}
+
+pub(super) fn has_been_read(name: Atom) -> bool {
+    CARRIED.get(name.name()).is_some_and(|carried| carried.image.get().is_some())
+}
+
 /// The bytecode that the program carries for a module, which is read on first use.
 pub(super) fn image(name: Atom) -> Option<&'static dyn Image> {
     shared_image(name).map(|image| &**image)

@@ -26,7 +26,7 @@ impl Module {
     }
 
     /// Makes the next call of each of its functions and funs link again.
-    fn unlink(&mut self, name: Atom) {
+    pub(super) fn unlink(&mut self, name: Atom) {
         if !std::mem::replace(&mut self.has_changed, true) && statics::module(name).is_some() {
             let records = statics::exports().chain(statics::local_funs());
             self.linked.extend(records.filter(|record| record.module() == name));

@@ -91,6 +91,14 @@ impl Process {
             };
         }
 
+        if why == Link::NoFunction
+            && can_load()
+            && fun.name().term() == atom!(module_info)
+            && let Some(info) = modules::native_info(self, module, arguments)
+        {
+            return self.follow(Transfer::Return(info));
+        }
+
         // OTP's own handler would start the code server only to find the module loaded.
         let is_hopeless = match why {
             Link::NoModule => !can_load(),

@@ -10,6 +10,7 @@ use crate::sys::settings::SETTINGS;
 use crate::vm::report;
 use crate::vm::scheduler;
 use crate::vm::scheduler::rounds::Ticket;
+use crate::vm::tracing::{self, events};
 
 impl Process {
     /// Does the collection that is wanted, whether or not it is running. Tells whether the heap
@@ -143,6 +144,13 @@ impl Process {
 
     /// Tells whether the collection was a major one.
     fn collect_once(&mut self) -> bool {
+        if tracing::is_on() {
+            return events::collect(self, Process::collect_untraced);
+        }
+        self.collect_untraced()
+    }
+
+    fn collect_untraced(&mut self) -> bool {
         self.forget_caught_exception();
         let before = self.heap.used_words();
         let roots = self.root_words();

@@ -11,6 +11,7 @@ use crate::sys::exit;
 use crate::vm::registry;
 use crate::vm::report;
 use crate::vm::scheduler::timers;
+use crate::vm::tracing::{self, events};
 
 static SURVIVES_PANICS: AtomicBool = AtomicBool::new(false);
 
@@ -27,7 +28,8 @@ impl Process {
             self.collect_if_wanted();
             return 0;
         }
-        let (stop, spent) = self.run(registers);
+        let (stop, spent) =
+            if tracing::is_on() { events::run(self, registers) } else { self.run(registers) };
         self.life.reductions.set(self.life.reductions.get() + spent as u64);
         match stop {
             Stop::Yield | Stop::Wait if self.life.rare().is_some() => {
@@ -101,6 +103,9 @@ impl Process {
     /// The first step of an exit: frees what others may want as soon as they learn of it.
     #[inline]
     pub(crate) fn give_up_possessions(&self) {
+        if tracing::is_on() {
+            events::exiting(self);
+        }
         if let Some(name) = self.life.name.get().as_atom() {
             registry::remove(name);
         }

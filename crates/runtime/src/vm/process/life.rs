@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::num::NonZeroU64;
+use std::rc::Rc;
 
 use super::remote::Remote;
 use super::small_map::SmallMap;
@@ -10,6 +11,7 @@ use crate::heap::Fragment;
 use crate::heap::term::{Reference, Term};
 use crate::vm::scheduler::rounds::Ticket;
 use crate::vm::scheduler::timers;
+use crate::vm::tracing::tracee::Tracee;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Priority {
@@ -82,6 +84,8 @@ pub(crate) struct Rare {
     pub(super) late: Vec<Signal>,
     /// The sweep of literals that waits for its next collection.
     pub(super) ticket: Option<Ticket>,
+    /// Only whoever holds the process has further counts of it.
+    pub(crate) tracee: Option<Rc<Tracee>>,
 }
 
 /// The flag `max_heap_size`.

@@ -25,7 +25,7 @@ pub(crate) enum Message {
 
 impl Message {
     #[inline]
-    fn term<'a>(&'a self, heap: &'a Heap) -> Term<'a> {
+    pub(super) fn term<'a>(&'a self, heap: &'a Heap) -> Term<'a> {
         match self {
             Message::InHeap(root) => root.get(heap),
             Message::Apart(fragment) => fragment.term(),
@@ -62,6 +62,16 @@ impl Mailbox {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    /// The position of the message that a `receive` is looking at.
+    pub(crate) fn cursor(&self) -> usize {
+        self.cursor
+    }
+
+    /// The position that the next priority message gets.
+    pub(super) fn urgent_len(&self) -> usize {
+        self.urgent
     }
 
     /// Whether the next message should be put in the heap.

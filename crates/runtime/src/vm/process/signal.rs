@@ -11,6 +11,7 @@ use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Root};
 use crate::vm::dist::Connection;
 use crate::vm::scheduler::table;
+use crate::vm::tracing::{self, events};
 
 pub(crate) enum Signal {
     Message(Fragment),
@@ -125,6 +126,9 @@ impl Process {
 
     pub(crate) fn handle(&self, signal: Signal) {
         let Some(signal) = self.life.unless_exiting(signal) else { return };
+        if tracing::is_on() {
+            events::handling(self, &signal);
+        }
         let Some(signal) = self.links.borrow_mut().handle(self.address(), signal) else { return };
         match signal {
             Signal::Message(message) => self.push(Message::Apart(message)),
@@ -186,12 +190,20 @@ impl Process {
     }
 
     fn deliver_urgently(&self, message: Fragment) {
+        if tracing::is_on() {
+            let position = self.mailbox.borrow().urgent_len();
+            events::arriving(self, message.term(), position);
+        }
         self.mailbox.borrow_mut().push_urgent(message);
         self.life.notice_message();
     }
 
     #[inline]
     fn push(&self, message: Message) {
+        if tracing::is_on() {
+            let position = self.mailbox.borrow().len();
+            events::arriving(self, message.term(self), position);
+        }
         self.mailbox.borrow_mut().push(message, self.life.newest_reference());
         self.life.notice_message();
     }

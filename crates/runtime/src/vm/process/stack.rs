@@ -54,13 +54,17 @@ impl Stack {
 /// A frame that is in a call. Whoever moves the stack of a borrowed process promises that none is
 /// in use.
 #[derive(Clone, Copy)]
-pub(super) struct Frame<'a>(*mut usize, PhantomData<&'a Stack>);
+pub(crate) struct Frame<'a>(*mut usize, PhantomData<&'a Stack>);
 
 impl Frame<'_> {
     #[inline]
-    pub(super) fn descriptor(self) -> Descriptor {
+    pub(crate) fn descriptor(self) -> Descriptor {
         // SAFETY: a frame starts with its descriptor.
         unsafe { Descriptor::at(*self.0.add(frame::DESCRIPTOR as usize)) }
+    }
+
+    pub(crate) fn slots(self) -> *const usize {
+        self.0.wrapping_add(frame::HEADER as usize)
     }
 
     #[inline]
@@ -75,12 +79,12 @@ impl Frame<'_> {
     }
 
     #[inline]
-    pub(super) fn handler(self) -> Option<u32> {
+    pub(crate) fn handler(self) -> Option<u32> {
         Some(self.indices() >> HANDLER_SHIFT & HANDLER_MASK).filter(|&index| index != 0)
     }
 
     #[inline]
-    pub(super) fn site(self) -> Option<Site> {
+    pub(crate) fn site(self) -> Option<Site> {
         // SAFETY: a frame holds the resume index of its call.
         unsafe { self.descriptor().call_site(self.resume()) }
     }
@@ -89,7 +93,7 @@ impl Frame<'_> {
 impl Process {
     /// The frames from the innermost to the bottom one.
     #[inline]
-    pub(super) fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
         let (mut next, bottom) = (self.frame.get(), self.stack.bottom());
         std::iter::from_fn(move || {
             let frame = (next <= bottom).then_some(Frame(next, PhantomData))?;

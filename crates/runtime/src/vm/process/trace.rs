@@ -199,7 +199,9 @@ impl Process {
         cause: Option<Term<'a>>,
     ) -> Term<'a> {
         let explainer = match native.module {
-            "erlang" | "atomics" | "counters" | "persistent_term" => Some(atom!(erl_erts_errors)),
+            "erlang" | "erts_internal" | "atomics" | "counters" | "persistent_term" => {
+                Some(atom!(erl_erts_errors))
+            }
             "code" | "os" => Some(atom!(erl_kernel_errors)),
             "binary" | "ets" | "lists" | "maps" | "math" | "re" | "unicode" => {
                 Some(atom!(erl_stdlib_errors))

@@ -169,6 +169,11 @@ impl FunRecord {
         self.code.is_some()
     }
 
+    /// Its native code, wherever its calls go.
+    pub(crate) fn compiled_code(&self) -> Option<Code> {
+        self.code
+    }
+
     /// Its native code, if that is the one to run and takes `arity` arguments.
     #[inline]
     pub(crate) fn code(&self, arity: usize) -> Option<Code> {

@@ -8,7 +8,7 @@ use crate::heap::term::Term;
 use crate::io::errno::reason;
 use crate::io::packets::{Limits, NoPacket, PacketType};
 use crate::io::ports::{MESSAGE_WORDS, Port, READS_PER_TURN, Reason, data, poller, tagged};
-use crate::vm::process::{Process, send_message};
+use crate::vm::process::Process;
 
 /// The most bytes that `recv` can be asked for.
 const LONGEST_RECEIVE: usize = 64 << 20;
@@ -117,7 +117,7 @@ impl Socket {
                     waiter.answer(port, &heap, tagged(&heap, packet));
                 }
                 (None, Ok(packet)) => {
-                    send_message(port.owner, self.message(&heap, port, packet));
+                    port.send(port.owner, self.message(&heap, port, packet));
                     self.count_message(port);
                 }
                 (None, Err(why)) if self.is_stream => {

@@ -8,6 +8,7 @@ use crate::heap::{Fragment, Heap};
 use crate::vm::dist::{self, Connection, Envelope, Op, spawn_flags};
 use crate::vm::native::{Error, Outcome};
 use crate::vm::process::{Process, SpawnRequest};
+use crate::vm::tracing::{self, events};
 
 natives! {
     leaf "erts_internal":"dist_spawn_request"/4 => request;
@@ -107,6 +108,9 @@ fn try_to_serve(connection: &Arc<Connection>, request: Envelope<'_>) -> Result<(
     let mut held = new_process(&start, leader, &options.flags).map_err(why)?;
     let child = &*held.process();
     child.set_foreign_parent(parent);
+    if tracing::is_on() {
+        events::spawned(None, child, [start.fun, start.arguments], options.link.is_some());
+    }
 
     // It is as if the parent had sent these signals, and the child cannot run before the reply.
     let from_parent = |op| Envelope::new(op, request.from, child.pid()).with_id(request.id);

@@ -8,10 +8,12 @@ use std::sync::Arc;
 use super::{end_of_table, readable, writable};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Resource};
-use crate::vm::ets::spec::{Actions, Dialect, Keys, Machine, Spec};
+use crate::natives::system::observe::backtrace_of;
+use crate::vm::ets::spec::{Dialect, Keys, Machine, Spec};
 use crate::vm::ets::{Cursor, Scan, Table, Type};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Process, Transfer};
+use crate::vm::tracing;
 
 natives! {
     transfer "ets":"select"/2 => |p, table, spec| whole(p, Query::Select, table, spec);
@@ -396,11 +398,14 @@ fn test<'a>(p: &'a Process, subject: Term<'a>, source: Term<'a>, dialect: Term<'
             return Ok(p.tuple(&[atom!(error), p.list([problem])]));
         }
     };
-    let mut actions = Actions::default();
-    let result = match spec.run_with(p, &mut Machine::default(), subject, &mut actions) {
-        None => Term::bool(false),
-        Some(result) if dialect == Dialect::Table => result,
-        Some(_) => actions.message.unwrap_or(Term::bool(true)),
-    };
-    Ok(p.tuple(&[atom!(ok), result, p.list(actions.flags), Term::NIL]))
+    let (mut result, mut flags) = (None, Term::NIL);
+    if dialect == Dialect::Table {
+        result = spec.run(p, &mut Machine::default(), subject);
+    } else if let Some(verdict) = tracing::spec::test(p, &spec, subject, backtrace_of) {
+        result = verdict.message.or(Some(Term::bool(true)));
+        let exception = verdict.wants_exception.then(|| atom!(exception_trace));
+        flags =
+            p.list(verdict.wants_return.then(|| atom!(return_trace)).into_iter().chain(exception));
+    }
+    Ok(p.tuple(&[atom!(ok), result.unwrap_or(Term::bool(false)), flags, Term::NIL]))
 }

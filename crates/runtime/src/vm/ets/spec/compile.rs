@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::functions::Function;
 use super::{Clause, Dialect, Operation, Spec, Test, variable};
+use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 
 type Compiled<T> = Result<T, String>;
@@ -165,7 +166,7 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn call(&mut self, call: Term<'a>, name: &str, operands: &[Term<'a>]) -> Compiled<()> {
+    fn call(&mut self, call: Term<'a>, name: &'static str, operands: &[Term<'a>]) -> Compiled<()> {
         let misused = |how| Err(format!("Special form '{name}' called {how} in {}.", sketch(call)));
         match (name, operands) {
             ("const", &[constant]) => self.operations.push(Operation::Constant(constant)),
@@ -192,24 +193,18 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    /// Nothing is traced, so the functions that ask about a trace give what they do outside one.
-    fn tracing_call(&mut self, name: &str, operands: &[Term<'a>]) -> Compiled<()> {
-        let (arity, constant) = (operands.len(), Operation::Constant);
-        let operation = match (name, arity) {
-            ("message", 1) => Operation::Message,
-            ("return_trace", 0) => Operation::Flag(atom!(return_trace)),
-            ("exception_trace", 0) => Operation::Flag(atom!(exception_trace)),
-            ("is_seq_trace", 0) => constant(Term::bool(false)),
-            ("get_tcw", 0) | ("set_tcw", 1) => constant(Term::small(0)),
-            ("get_seq_token", 0) | ("current_stacktrace", 0..=1) => constant(Term::NIL),
-            ("caller" | "caller_line", 0) => constant(atom!(undefined)),
-            ("display" | "silent", 1)
-            | ("set_seq_token", 2)
-            | ("process_dump", 0)
+    fn tracing_call(&mut self, name: &'static str, operands: &[Term<'a>]) -> Compiled<()> {
+        let arity = operands.len();
+        match (name, arity) {
+            ("return_trace" | "exception_trace" | "is_seq_trace" | "get_seq_token", 0)
+            | ("caller" | "caller_line" | "get_tcw" | "process_dump", 0)
+            | ("current_stacktrace", 0..=1)
+            | ("message" | "display" | "silent" | "set_tcw", 1)
             | ("enable_trace" | "disable_trace", 1..=2)
-            | ("trace", 2..=3) => constant(Term::bool(true)),
+            | ("set_seq_token", 2)
+            | ("trace", 2..=3) => {}
             _ => return Err(format!("Function {name}/{arity} does_not_exist.")),
-        };
+        }
         if self.dialect == Dialect::Table && name.ends_with("_tcw") {
             return Err(format!("Function {name}/{arity} cannot be called in this context."));
         } else if self.dialect == Dialect::Table {
@@ -217,13 +212,7 @@ impl<'a> Compiler<'a> {
         } else if !self.in_body && !matches!(name, "is_seq_trace" | "get_tcw") {
             return Err(format!("Special form '{name}' called in guard context."));
         }
-        match operation {
-            Operation::Message => self.after(operands, operation),
-            _ => {
-                self.tasks.push(Task::Emit(operation));
-                operands.iter().rev().for_each(|&it| self.after(&[it], Operation::Discard));
-            }
-        }
+        self.after(operands, Operation::Effect(Atom::known(name), arity));
         Ok(())
     }
 }
