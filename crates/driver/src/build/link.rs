@@ -24,6 +24,10 @@ const FLAGS: &[&str] = &[
     "-lutil",
 ];
 
+/// The tables are a twentieth of a small program.
+const WITHOUT_UNWIND_TABLES: &str =
+    "SECTIONS { /DISCARD/ : { *(.eh_frame .gcc_except_table*) } } INSERT AFTER .text;";
+
 /// The programs that turn objects into an executable.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Linker {
@@ -94,6 +98,14 @@ impl Linker {
         Command::new(&self.cc)
     }
 
+    /// A panic ends an executable where it happens, so only a debugger and a NIF's threads unwind
+    /// through the runtime. The start files of a static one refer to the tables, and only lld takes
+    /// the script.
+    fn drops_unwind_tables(&self) -> bool {
+        let is_lld = self.ld.as_ref().is_some_and(|ld| !ld.ends_with("mold"));
+        is_lld && !self.keeps_debug_info && self.exported.is_empty() && self.static_libc.is_none()
+    }
+
     /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
     /// only fixed names, so neither the source nor the place of the cache affects it.
     pub(super) fn link(&self, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
@@ -108,6 +120,11 @@ impl Linker {
             cc.arg("-Wl,--dynamic-list=exported");
             // The list alone does not bring them out of the runtime's archive.
             cc.args(self.exported.iter().map(|name| format!("-Wl,--undefined={name}")));
+        }
+        if self.drops_unwind_tables() {
+            let script = scratch.join("script");
+            fs::write(&script, WITHOUT_UNWIND_TABLES).map_err(Error::io("write", &script))?;
+            cc.arg("-Wl,-T,script");
         }
         #[cfg(unix)]
         if let Some(ld) = &self.ld {
