@@ -72,8 +72,9 @@ impl Walk<'_> {
         let lists = ["applications", "included_applications"];
         let mut needed: Vec<_> =
             lists.iter().flat_map(|key| listed(&properties, key)).cloned().collect();
-        // The core lists the tools that a few of its functions use. The hints have those.
-        if !self.is_closed && !hints::CORE.contains(&name.as_str()) {
+        // The core lists the tools that a few of its functions use. The hints have those. The
+        // compiler lists crypto, for encrypted debug information alone.
+        if !self.is_closed && !hints::CORE.contains(&name.as_str()) && name != "compiler" {
             needed.extend(runtime_dependencies(&properties));
         }
         self.reach.applications.insert(name.clone(), properties);
