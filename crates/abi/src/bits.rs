@@ -6,7 +6,7 @@
 //! buffer:  header | next handle | address of its storage | the size that may be appended to
 //! ```
 //!
-//! A slice's owner is a buffer or an inline bitstring, never another slice. At least [`SLACK`]
+//! A slice's owner is a buffer, a resource or an inline bitstring, never another slice. At least [`SLACK`]
 //! readable bytes follow the last byte of any bitstring, so that a field is read with one load,
 //! and the words of a slice can be read before it is known to be one.
 

@@ -30,13 +30,16 @@ pub fn atom(name: &str) -> String {
     format!("atom.{}", Escaped(name))
 }
 
-/// Writes each byte that an assembler or a linker might give a meaning to as `$` and hex digits.
+/// Writes each byte that an assembler or a linker might give a meaning to as `$` and hex digits. A
+/// full stop can stay, since only a function's name has a colon and ends in its arity.
 struct Escaped<'a>(&'a str);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.bytes().try_for_each(|byte| match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'/' => {
+        self.0.bytes().enumerate().try_for_each(|(at, byte)| match byte {
+            // An assembler keeps a name to itself that starts with `.L`.
+            b'.' if at == 0 => f.write_str("$2e"),
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'/' | b'.' => {
                 f.write_char(byte.into())
             }
             _ => write!(f, "${byte:02x}"),
@@ -50,6 +53,7 @@ mod tests {
     fn names_cannot_collide_or_carry_a_symbol_version() {
         assert_eq!(super::function("a:b", "c@d", 1), "a$3ab:c$40d/1");
         assert_eq!(super::function("m", "-f/1-fun-0-", 2), "m:-f/1-fun-0-/2");
+        assert_eq!(super::function("Elixir.Enum", "map", 2), "Elixir.Enum:map/2");
         assert_eq!(super::atom("é$"), "atom.$c3$a9$24");
     }
 }
