@@ -1,5 +1,6 @@
 //! Leaf natives. The commonest have an inline path for the arguments that do not fail.
 
+use erlcast_abi::code::fun;
 use erlcast_abi::natives::{Class, Native};
 use erlcast_abi::process::Field;
 use erlcast_abi::term::{self, KIND_PAIR_MASK, Kind, SMALL_SHIFT};
@@ -23,6 +24,15 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         };
         let inline: Inline<'a, 'ctx> = match (native.module, native.name, native.arity) {
             ("erlang", "self", 0) => return self.machine.field(Field::Pid),
+            // Its argument is always a literal fun.
+            ("erlcast", "has_nif", 1) => {
+                let entry = llvm.load(self.word_of(args[0], 1), llvm.bytes(fun::ENTRY));
+                return llvm.select(
+                    llvm.eq(entry, 0),
+                    self.tag(llvm.int(0)),
+                    self.tag(llvm.int(1)),
+                );
+            }
             ("erlang", "hd", 1) => |this, args, slow| this.half_of(this.cell(args[0], slow), 0),
             ("erlang", "tl", 1) => |this, args, slow| this.half_of(this.cell(args[0], slow), 1),
             ("erlang", "element", 2) => Self::element,

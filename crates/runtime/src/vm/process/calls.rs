@@ -18,7 +18,27 @@ pub(super) unsafe extern "C" fn pending(process: &Process) -> Option<Code> {
 impl Process {
     /// # Safety
     /// The registers hold `arity` arguments and then the callee.
+    #[inline(always)]
     pub(super) unsafe fn call_diverted(&self, arity: usize) -> Option<Code> {
+        // A NIF, or an export of bytecode, is entered without the registers that the rest would save.
+        // SAFETY: as the caller promises.
+        if let Some(fun) = unsafe { self.registers(arity + 1) }[arity].as_fun()
+            && let record = fun.record()
+            && (usize::from(record.arity()), record.captured()) == (arity, 0)
+            && record.code(arity).is_none()
+            && let Some(entry) = Descriptor::entry_of(record)
+        {
+            // SAFETY: the registers hold what the entry reads, and a purge waits for this turn.
+            return unsafe { self.enter_made(entry) };
+        }
+        // SAFETY: as the caller promises.
+        unsafe { self.link_and_call(arity) }
+    }
+
+    /// # Safety
+    /// The registers hold `arity` arguments and then the callee.
+    #[inline(never)]
+    unsafe fn link_and_call(&self, arity: usize) -> Option<Code> {
         // SAFETY: as the caller promises.
         let (&callee, arguments) = unsafe { self.registers(arity + 1) }.split_last()?;
         let Some(fun) = callee.as_fun() else {
@@ -55,6 +75,7 @@ impl Process {
 
     /// # Safety
     /// The registers hold what `entry` reads.
+    #[inline]
     pub(crate) unsafe fn enter_made(&self, entry: Descriptor) -> Option<Code> {
         // SAFETY: it is the descriptor's own behaviour.
         unsafe { (entry.behaviour()?.resume)(self, entry, 0) }
