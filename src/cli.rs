@@ -61,7 +61,7 @@ enum Command {
     /// Report errors and warnings
     Check(check::Check),
     /// Run EUnit tests and Common Test suites
-    Test(test::Test),
+    Test(Box<test::Test>),
     /// Start OTP's shell, with the modules of a project
     Shell(shell::Shell),
     /// Run named passes on a file of IR

@@ -204,3 +204,15 @@ fn two_threads_may_wake_the_same_sleeper() {
         assert_eq!(shared.0.asleep(), 0);
     });
 }
+
+#[test]
+fn a_scheduler_that_is_roused_sees_what_came_before() {
+    check(|| {
+        let shared = Arc::new((Idle::default(), AtomicUsize::new(0)));
+        let scheduler = in_thread(&shared, work_once);
+        shared.1.store(1, Relaxed);
+        shared.0.rouse_all();
+        scheduler.join().unwrap();
+        assert_eq!(shared.0.asleep(), 0);
+    });
+}

@@ -25,8 +25,8 @@ pub(super) fn can_load(
     let db = context.db;
     let world = db.project().world(db);
     let native = native_loader(reach, summaries)?;
-    let libraries = queries::library_modules(db).into_iter().filter(|_| !world.is_closed);
-    let carried = libraries.cloned().find(|module| calls_load_nif(db, module));
+    let mut libraries = queries::library_modules(db).into_iter().filter(|_| !world.is_closed);
+    let carried = libraries.find(|module| calls_load_nif(db, module)).cloned();
     if !request.static_libc {
         let gets_more_code =
             !world.is_closed && (request.runs_in_place || queries::loading(db).adds_code);

@@ -73,9 +73,8 @@ pub fn find_reach(
                     reach.marks.insert(row);
                 }
                 Op::Call(Callee::Function(name) | Callee::Remote(name)) => {
-                    if is_refused(walk, args, || marked(&name)) {
-                        reach.failing.push(FailingCall { row, callee: Some(name) });
-                    }
+                    let fails = is_refused(walk, args, || marked(&name));
+                    reach.failing.extend(fails.then_some(FailingCall { row, callee: Some(name) }));
                 }
                 _ if has_wrong_operand(walk, &op, args) => {
                     reach.failing.push(FailingCall { row, callee: None });

@@ -90,8 +90,8 @@ pub(super) unsafe fn take_flags(words: Vec<Word>, mut variables: Vec<[Word; 2]>)
             refuse(&name, "that is no name for a variable");
         }
     }
-    // SAFETY: as the caller promises.
     if wishes.is_detached
+        // SAFETY: as the caller promises.
         && let Err(error) = unsafe { environment::detach() }
     {
         refuse(b"-detached", &error.to_string());
