@@ -52,7 +52,6 @@ impl Descriptor {
     }
 
     #[inline]
-    #[inline]
     pub(crate) fn behaviour(self) -> Option<&'static Behaviour> {
         // SAFETY: in a descriptor without sites, that word is null or points to a behaviour.
         self.is_made().then(|| unsafe { self.fixed().origins.cast::<Behaviour>().as_ref() })?

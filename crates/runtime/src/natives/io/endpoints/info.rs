@@ -13,7 +13,7 @@ use crate::io::endpoint::{Endpoint, Origin};
 use crate::sys::socket::batch::MOST_PARTS;
 use crate::sys::socket::catalogue::{self, Entry, LEVELS, Level, PROTOCOLS, REQUESTS};
 use crate::sys::socket::layout::{DOMAINS, Names, TYPES};
-use crate::sys::{hosts, lock};
+use crate::sys::{environment, hosts, lock};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
 
@@ -34,8 +34,8 @@ pub(super) struct Defaults {
 
 pub(super) fn defaults() -> MutexGuard<'static, Defaults> {
     static DEFAULTS: LazyLock<Mutex<Defaults>> = LazyLock::new(|| {
-        let lists_sockets =
-            std::env::var_os("ESOCK_USE_SOCKET_REGISTRY").is_none_or(|value| value != "false");
+        let lists_sockets = environment::inherited(b"ESOCK_USE_SOCKET_REGISTRY")
+            .is_none_or(|value| value != b"false");
         Mutex::new(Defaults { is_debugged: false, debugs_sockets: false, lists_sockets })
     });
     lock(&DEFAULTS)

@@ -2,8 +2,8 @@
 //!
 //! Every open program carries this, so its helpers are kept out of line.
 
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::addresses;
 use crate::heap::Heap;
