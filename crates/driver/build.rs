@@ -17,7 +17,9 @@ fn main() {
     // A unit's text names the natives that it calls, so their table does not affect its object.
     // Nor do the rules for arguments.
     let is_table = |path: &Path| {
-        path.iter().any(|part| part == "natives" || part == "natives.rs" || part == "launch.rs")
+        ["natives", "natives.rs", "launch.rs"]
+            .iter()
+            .any(|name| path.starts_with(Path::new("abi/src").join(name)))
     };
     let back_end =
         stamp::sources(&driver, &["abi", "frames", "framing", "codegen"], |path| !is_table(path));
