@@ -87,13 +87,12 @@ unsafe fn enter(p: &Process, entry: Descriptor, _: u32) -> Option<Code> {
         let nif = Nif::around(entry, offset_of!(Nif, entry));
         (nif, std::slice::from_raw_parts(p.first_register().cast(), nif.arity.into()))
     };
-    let (verdict, term) = match nif.first.lane {
-        None => nif.first.run_in_turn(p, nif.library(), arguments),
-        Some(_) => (Verdict::Continue(nif.first), p.tuple(arguments)),
-    };
-    match verdict {
-        Verdict::Return => p.follow(Transfer::Return(term)),
-        _ => nif.conclude(p, p.list(arguments.iter().copied()), verdict, term),
+    if nif.first.lane.is_some() {
+        return nif.conclude_first(p, Verdict::Continue(nif.first), None);
+    }
+    match nif.first.run_in_turn(p, nif.library(), arguments) {
+        (Verdict::Return, term) => p.follow(Transfer::Return(term)),
+        (verdict, term) => nif.conclude_first(p, verdict, Some(term)),
     }
 }
 
@@ -142,6 +141,23 @@ impl Nif {
     fn library(&self) -> &Library {
         // SAFETY: it lies in its library.
         unsafe { &*self.library }
+    }
+
+    /// Acts on a first step that has given `term` and no result, or that is yet to run as a dirty
+    /// one. The arguments are still in the registers.
+    #[cold]
+    #[inline(never)]
+    fn conclude_first<'a>(
+        &self,
+        p: &'a Process,
+        verdict: Verdict,
+        term: Option<Term<'a>>,
+    ) -> Option<Code> {
+        // SAFETY: the one caller is the NIF's entry, and nothing has changed the registers.
+        let arguments =
+            unsafe { std::slice::from_raw_parts(p.first_register().cast(), self.arity.into()) };
+        let term = term.unwrap_or_else(|| p.tuple(arguments));
+        self.conclude(p, p.list(arguments.iter().copied()), verdict, term)
     }
 
     /// Acts on the end of a step.
