@@ -14,11 +14,14 @@ const REFERENCE: &[u8] = b"Z\0\x03w\x04peer\0\0\0\x01\0\0\0\x07\0\0\0\0\0\0\0\0"
 const NAME: &[u8] = b"w\x04echo";
 const PAYLOAD: &[u8] = b"h\x02w\x02okm\0\0\0\x01x";
 
+/// The number of a control message, its further elements, and the term that follows it.
+type Signal<'a> = (u8, &'a [&'a [u8]], &'a [u8]);
+
 /// Each control message, whole and in fragments.
 fn conversations() -> Vec<Vec<u8>> {
     let function = b"h\x03w\x01mw\x01fa\0";
     let options = b"l\0\0\0\x02w\x04linkw\x07monitorj";
-    let signals: [(u8, &[&[u8]], &[u8]); 21] = [
+    let signals: [Signal; 21] = [
         (1, &[PID, b"$P"], b""),
         (2, &[b"w\0", b"$P"], PAYLOAD),
         (3, &[PID, b"$P", PAYLOAD], b""),

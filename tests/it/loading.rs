@@ -115,7 +115,8 @@ fn dependency_runs_whole_whatever_is_reached() {
     "#,
     );
     for level in ["-O0", "-O2"] {
-        project.output(&format!("build {level} -o program"));
+        // rebar3 would compile the broken module too.
+        project.output(&format!("build {level} --ignore rebar3 -o program"));
         let ended = finish(Command::new(project.path("program")).args(["near", "far"]), b"");
         assert_eq!(ended.transcript(), "[called,near,started]\n");
     }
