@@ -28,6 +28,21 @@ fn named_module_is_open_to_any_name() {
 }
 
 #[test]
+fn pretty_printer_is_native_only_for_a_format_that_needs_it() {
+    let has_printer = |format: &str| {
+        let project = Project::new(&format!(
+            "%%- m.erl\n-module(m).\n-export([main/1]).\nmain(_) -> io:format({format}, [\"a\"])."
+        ));
+        assert_eq!(project.output("run m.erl"), "\"a\"");
+        let request = Request::new(Target::host().unwrap());
+        let built = project.compiler("m.erl", 0).build(&request, &|_| {}).unwrap();
+        built.functions.keys().any(|function| function.module == "io_lib_pretty")
+    };
+    assert!(has_printer(r#""~0tp""#));
+    assert!(!has_printer(r#"[$~ | os:getenv("NO_SUCH_VARIABLE", "p")]"#));
+}
+
+#[test]
 fn module_that_many_clauses_choose_is_open() {
     let clauses: String = (0..80).map(|number| format!("pick(k{number}) -> ordsets; ")).collect();
     let project = program(

@@ -179,7 +179,12 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
             | "erlcast_tty"
             | "erlcast_prim_tty"
     );
+    // Reachability looks for a format that needs it.
+    let is_pretty = caller.starts_with("io_lib")
+        && callee.module == "io_lib_pretty"
+        && *caller != callee.module;
     is_report
+        || is_pretty
         || (RARE.contains(&callee.module.as_str()) && !is_within)
         || (is_core(caller) && !is_core(&callee.module))
 }

@@ -37,6 +37,9 @@ const ROOTS: [&str; 2] = ["erlcast_boot:start/1", "erlcast_undefined:crash/3"];
 /// The module that starts kernel.
 const KERNEL: &str = "erlcast_kernel";
 
+/// What `~p` runs. It is a third of the library in a program that only writes text.
+const PRETTY_PRINTER: &str = "io_lib_pretty";
+
 /// What a program has.
 #[derive(Default)]
 pub(super) struct Reach {
@@ -212,6 +215,13 @@ impl<'a> Walk<'a> {
         self.user_starts_applications |= is_user && uses.calls.iter().chain(&uses.funs).any(starts);
         for callee in uses.calls.iter().chain(&uses.natives).chain(funs).chain([function]) {
             hints::implied(callee, is_user, self.is_closed).for_each(|keep| self.guess_all(keep));
+        }
+        let calls_print = |callee: &Mfa| callee.module == "io_lib" && callee.function == "print";
+        if !self.is_closed
+            && owner != Owner::Shipped
+            && (uses.prints_terms || uses.calls.iter().any(calls_print))
+        {
+            self.guess_all(&Keep { module: PRETTY_PRINTER.into(), function: None });
         }
         if hints::is_inert(function) || (!self.is_closed && hints::is_unlikely(function)) {
             return Ok(());

@@ -32,6 +32,8 @@ pub(super) struct Uses {
     pub(super) atoms: BTreeSet<Atom>,
     /// The modules in which it calls a function whose name is in a variable.
     pub(super) targets: BTreeSet<Atom>,
+    /// Whether it has a text that could be a format with `~p` or `~P`.
+    pub(super) prints_terms: bool,
     pub(super) lines: Lines,
 }
 
@@ -185,10 +187,20 @@ impl Uses {
             match term {
                 Term::Atom(atom) => drop(self.atoms.insert(atom.clone())),
                 Term::ExternalFun(name) => drop(self.funs.insert(Mfa::clone(name))),
+                Term::List(_) | Term::Bits(_) if !self.prints_terms => {
+                    self.prints_terms =
+                        term.to_text().is_some_and(|text| has_pretty_control(&text));
+                }
                 _ => {}
             }
         }
     }
+}
+
+fn has_pretty_control(format: &str) -> bool {
+    let is_modifier = |char: char| char.is_ascii_digit() || "-.*tlkK".contains(char);
+    let mut controls = format.split('~').skip(1);
+    controls.any(|control| control.trim_start_matches(is_modifier).starts_with(['p', 'P']))
 }
 
 /// The summaries of one build.
