@@ -8,7 +8,8 @@ use std::process::Command;
 use crate::shell::{Result, about, cargo, list, output, workspace, write};
 
 /// The C libraries that come inside crates: the crate, the library, and the file with its terms.
-const BUNDLED: [(&str, &str, &str); 4] = [
+const BUNDLED: [(&str, &str, &str); 5] = [
+    ("libmimalloc-sys", "mimalloc", "mimalloc/LICENSE"),
     ("libz-sys", "zlib", "src/zlib/LICENSE"),
     ("pcre2-sys", "PCRE2", "upstream/src/pcre2_compile.c"),
     ("pcre2-sys", "sljit", "upstream/deps/sljit/sljit_src/sljitLir.c"),
@@ -190,7 +191,7 @@ mod tests {
             );
             let section = notices.split(&format!("=\n{library}\n")).nth(1).expect(library);
             let section = section.split("\n=====").next().unwrap();
-            assert!(section.contains("Copyright") && section.contains("edistribut"), "{section}");
+            assert!(section.contains("Copyright") && section.contains("distribut"), "{section}");
         }
     }
 }
