@@ -66,7 +66,7 @@ fn runtime_workspace(driver: &Path, out: &Path) -> PathBuf {
     let mut manifest = format!(
         "[package]\nname = \"runtime\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n\
          [dependencies]\nerlcast-runtime = \"={version}\"\n\
-         [profile.runtime]\ninherits = \"release\"\ncodegen-units = 1\nlto = true\n[patch.crates-io]\n"
+         [profile.runtime]\ninherits = \"release\"\ncodegen-units = 1\nlto = true\nopt-level = \"s\"\n[patch.crates-io]\n"
     );
     // `cargo package` and `cargo vendor` put the crates side by side, where no registry has them.
     for name in ["erlcast-runtime", "erlcast-abi"] {
@@ -99,6 +99,8 @@ fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
         .args(["rustc", "--package", "erlcast-runtime", "--lib", "--crate-type", "staticlib"])
         .args(["--profile", "runtime", "--target", &target, "--target-dir"])
         .arg(target_dir)
+        // For size alone, LLVM would call even the small parts of `Vec` and of the locks.
+        .args(["--", "-Cllvm-args=-inline-threshold=120"])
         // A build folder shared with the outer Cargo would be locked by it.
         .env("CARGO_BUILD_BUILD_DIR", target_dir)
         // Flags meant for the compiler, such as those for coverage, stay out of users' programs.

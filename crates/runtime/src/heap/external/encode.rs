@@ -116,7 +116,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) {
         self.out.extend_from_slice(bytes);
     }
