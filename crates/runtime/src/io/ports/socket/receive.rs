@@ -130,6 +130,18 @@ impl Socket {
         }
     }
 
+    /// Gives the owner of an active socket what came before its connection failed. The last words
+    /// of a peer tend to say why it left.
+    pub(super) fn deliver_the_rest(&mut self, port: &mut Port) {
+        self.may_read = true;
+        while self.active != Active::No && self.channel.is_none() {
+            let heap = Heap::with_room(MESSAGE_WORDS);
+            let Ok(Some(packet)) = self.next(&heap, port, 0, &mut { usize::MAX }) else { return };
+            port.send(port.owner, self.message(&heap, port, packet));
+            self.count_message(port);
+        }
+    }
+
     fn count_message(&mut self, port: &Port) {
         match &mut self.active {
             Active::Once => self.active = Active::No,

@@ -79,6 +79,7 @@ impl Socket {
 
     fn output_failed(&mut self, port: &mut Port, error: io::Error) -> Reason {
         let why = if self.options.show_econnreset { self.loss(error) } else { atom!(closed) };
+        self.deliver_the_rest(port);
         self.unreported[0] = self.readers.is_empty().then_some(why);
         self.disconnect(port, why);
         if self.active != Active::No {
