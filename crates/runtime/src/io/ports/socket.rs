@@ -185,11 +185,9 @@ impl Socket {
         }
         self.state = State::Connecting;
         self.watch(port)?;
-        // Over loopback, the handshake is often complete by now.
-        match self.check_connection() {
-            Some(result) => result.map(|()| atom!(ok)),
-            None => Ok(self.wait_to_read(p, 0)),
-        }
+        // Over loopback the handshake may be complete by now. The caller waits for the event all
+        // the same, so that a loop of connections does not outrun an acceptor in this program.
+        Ok(self.wait_to_read(p, 0))
     }
 
     /// How connecting has ended, if it has.
