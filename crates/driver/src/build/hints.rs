@@ -77,7 +77,7 @@ const HINTS: &[Hint] = &[
     Hint::Delegates(&["rpc:call/4", "rpc:call/5"], &["erpc:call/5"]),
     Hint::Delegates(&["rpc:cast/4"], &["erpc:cast/4"]),
     Hint::Delegates(&["net_kernel:start/2", "erpc:call/5", "erpc:cast/4"], CALLED_BY_NODES),
-    Hint::Unlikely(&["io:io_request/2"]),
+    Hint::Unlikely(&["io:io_request/2", "erl_features"]),
     Hint::Delegates(&["io:write/1", "io:write/2"], &["io_lib:write/1"]),
     Hint::Delegates(&["io:fread/2", "io:fread/3"], &["io_lib:fread/3"]),
     Hint::Needs(&["c", "shell", "shell_default", "escript", "erl_eval", "qlc"], &["compiler"]),
