@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use erlcast::codegen::Target;
-use erlcast::driver::{Event, Request};
+use erlcast::driver::{Error, Event, Request};
 use expect_test::expect;
 
 use crate::project::{HELLO, Project};
@@ -194,9 +194,12 @@ fn panic_names_the_function_and_asks_for_a_report() {
     project.edit("m.erl", "ok", "changed");
     // The listener runs as a part of the work on each function.
     let error = build(&|event| assert!(!matches!(event, Event::Done(_)), "a bug")).unwrap_err();
+    // Other tests write to the cache, so the edited function need not be the only one with work.
+    let Error::Internal { function: Some(function), .. } = &error else { panic!("{error}") };
+    let report = error.to_string().replace(&function.to_string(), "FUNCTION");
     expect![[r#"
-        internal compiler error in `m:main/1`: a bug
-        This is a bug in erlcast. Please report it, with this message and the source that caused it."#]].assert_eq(&error.to_string());
+        internal compiler error in `FUNCTION`: a bug
+        This is a bug in erlcast. Please report it, with this message and the source that caused it."#]].assert_eq(&report);
 }
 
 #[test]

@@ -376,6 +376,11 @@ impl Editor {
     }
 }
 
+/// Only rebar3 runs a `rebar.config.script`.
+fn has_rebar3() -> bool {
+    erlcast_project::system::programs("rebar3").next().is_some()
+}
+
 #[test]
 fn folders_code_runs_only_after_a_yes_which_is_remembered() {
     let state = tempfile::tempdir().unwrap();
@@ -385,8 +390,7 @@ fn folders_code_runs_only_after_a_yes_which_is_remembered() {
     assert_eq!(editor.what_ran(), [false, false]);
     editor.answer("Trust");
     editor.wait(|it| it["params"]["diagnostics"][0]["code"] == "unused_function");
-    let has_rebar3 = erlcast_project::system::programs("rebar3").next().is_some();
-    assert_eq!(editor.what_ran(), [has_rebar3, true]);
+    assert_eq!(editor.what_ran(), [has_rebar3(), true]);
 
     let mut editor = Editor::untrusting(&file, editor.into_root(), json!({}));
     assert_eq!(editor.first_code(TRANSFORMED), "unused_function");
@@ -417,7 +421,7 @@ fn editors_option_decides_without_a_question() {
         let (file, options) = (state.path().join("trust.json"), json!({ "trusted": trusted }));
         let mut editor = Editor::untrusting(&file, on_disk(NEEDS_TRUST), options);
         assert_eq!(editor.first_code(TRANSFORMED), code);
-        assert_eq!(editor.what_ran(), [trusted; 2]);
+        assert_eq!(editor.what_ran(), [trusted && has_rebar3(), trusted]);
         editor.into_root();
     }
 }
