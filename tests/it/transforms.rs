@@ -60,6 +60,8 @@ fn transform_that_only_computes_runs_once() {
     let project =
         project("lists:sum(lists:seq(1, erl_syntax:integer_value(erl_syntax:integer(4))))");
     project.write("src/e.erl", r#"-module(e). -include_lib("eunit/include/eunit.hrl")."#);
+    // The cache outlasts a run of the tests, and must not know this transform.
+    project.edit("src/pt.erl", "-export(", &format!("-folder({:?}). -export(", project.folder()));
     assert!(vms(&project) >= 1);
     assert_eq!(vms(&project), 0);
 
