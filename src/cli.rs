@@ -14,6 +14,7 @@ mod progress;
 mod run;
 mod session;
 mod shell;
+mod targets;
 mod terminal;
 mod test;
 mod watch;

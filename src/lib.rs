@@ -44,6 +44,7 @@ pub use erlcast_opt as opt;
 pub use erlcast_project as project;
 pub use erlcast_sema as sema;
 pub use erlcast_syntax as syntax;
+pub use erlcast_target as target;
 pub use erlcast_term as term;
 
 #[cfg(feature = "codegen")]

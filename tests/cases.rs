@@ -6,6 +6,8 @@
 //! headers and further modules. `NAME.ex` is the same in Elixir.
 //!
 //! With `ERLCAST_TEST_VALGRIND` set, each program runs under valgrind, which must find nothing.
+//! With `ERLCAST_TEST_TARGET`, each is built for that target, and run through the words of
+//! `ERLCAST_TEST_RUNNER`.
 
 #[path = "it/process.rs"]
 mod process;
@@ -127,7 +129,15 @@ const VARIANTS: &[Variant] = &[
     },
 ];
 
+/// On another target, every case runs once, and LLVM compiles OTP only for the smallest.
+const ON_OTHER_TARGETS: &[Variant] = &[
+    Variant { name: "O0", flags: &["-O0"], folders: &[""], ..DEFAULT },
+    Variant { name: "O2", folders: &["first", "model"], ..DEFAULT },
+];
+
 fn main() -> ExitCode {
+    let is_host = std::env::var_os("ERLCAST_TEST_TARGET").is_none();
+    let variants = if is_host { VARIANTS } else { ON_OTHER_TARGETS };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
     let has_elixir = Elixir::find().is_ok();
     let mut trials = Vec::new();
@@ -135,9 +145,10 @@ fn main() -> ExitCode {
         let name = case.strip_prefix(&root).unwrap().with_extension("");
         if case.with_extension("out").exists() {
             let applies = |it: &&Variant| it.folders.iter().any(|folder| name.starts_with(folder));
-            let has_default = !WITHOUT_DEFAULT.iter().any(|folder| name.starts_with(folder));
+            let has_default =
+                is_host && !WITHOUT_DEFAULT.iter().any(|folder| name.starts_with(folder));
             for variant in
-                has_default.then_some(&DEFAULT).into_iter().chain(VARIANTS.iter().filter(applies))
+                has_default.then_some(&DEFAULT).into_iter().chain(variants.iter().filter(applies))
             {
                 let (case, name) = (case.clone(), format!("{} {}", name.display(), variant.name));
                 let lacks_elixir = case.extension().is_some_and(|it| it == "ex") && !has_elixir;
@@ -198,6 +209,9 @@ fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
         true => interpreter(case, built.path())?,
         false => compiler("build", case),
     };
+    if let Some(target) = std::env::var_os("ERLCAST_TEST_TARGET") {
+        build.arg("--target").arg(target);
+    }
     let build = finish(build.args(variant.flags).arg("-o").arg(&program), b"");
     if build.status != Some(0) {
         return Err(format!("the build failed:\n{}", build.stderr).into());
@@ -205,6 +219,11 @@ fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
 
     let read = |extension| fs::read(case.with_extension(extension)).unwrap_or_default();
     let mut command = Command::new(&program);
+    let runner = std::env::var("ERLCAST_TEST_RUNNER").unwrap_or_default();
+    if let [emulator, arguments @ ..] = &runner.split_whitespace().collect::<Vec<_>>()[..] {
+        command = Command::new(emulator);
+        command.args(arguments).arg(&program);
+    }
     let is_watched = std::env::var_os("ERLCAST_TEST_VALGRIND").is_some();
     if is_watched {
         command = Command::new("valgrind");

@@ -1,6 +1,8 @@
 //! Prepares what `src/embedded.rs` includes: the static libraries of the runtime and of OpenSSL,
-//! and hashes of the compiler's own sources for the keys of the cache.
+//! stand-ins for an old glibc, and hashes of the compiler's own sources for the keys of the cache.
 
+#[path = "build/glibc.rs"]
+mod glibc;
 #[path = "build/libcrypto.rs"]
 mod libcrypto;
 
@@ -8,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use erlcast_recipe::{self as recipe, Runtime};
 use erlcast_stamp as stamp;
 
 fn main() {
@@ -21,12 +24,15 @@ fn main() {
             .iter()
             .any(|name| path.starts_with(Path::new("abi/src").join(name)))
     };
-    let back_end =
-        stamp::sources(&driver, &["abi", "frames", "framing", "codegen"], |path| !is_table(path));
+    let back_end = ["abi", "target", "frames", "framing", "codegen"];
+    let back_end = stamp::sources(&driver, &back_end, |path| !is_table(path));
     stamp::define("BACK_END", back_end);
     stamp::define("DRIVER", stamp::sources(&driver, &["driver"], |_| true));
+    let shared = stamp::sources(&driver, &recipe::SHARED_WITH_COMPILER, |_| true);
+    stamp::define("RUNTIME_SOURCES", shared);
 
-    let libraries @ [runtime, crypto] = &["runtime.a", "libcrypto.a"].map(|name| out.join(name));
+    let libraries = ["runtime.a", "libcrypto.a", "glibc.a"].map(|name| out.join(name));
+    let libraries @ [runtime, crypto, glibc] = &libraries;
     if is_linting() {
         for library in libraries {
             fs::write(library, []).expect("cannot write to OUT_DIR");
@@ -38,6 +44,7 @@ fn main() {
             scope.spawn(|| copy_if_changed(&libcrypto::library(&target_dir), crypto));
             build_runtime(&runtime_workspace(&driver, &out), &target_dir, runtime);
         });
+        copy_if_changed(&glibc::stand_ins(runtime, &out), glibc);
     }
     let bytes = libraries.each_ref().map(|path| fs::read(path).expect("cannot read from OUT_DIR"));
     stamp::define("RUNTIME", stamp::hash(bytes));
@@ -92,34 +99,17 @@ fn runtime_target_dir(out: &Path) -> PathBuf {
 }
 
 fn build_runtime(workspace: &Path, target_dir: &Path, library: &Path) {
-    let target = variable("TARGET");
-    let mut cargo = Command::new(variable("CARGO"));
-    cargo
-        .current_dir(workspace)
-        .args(["rustc", "--package", "erlcast-runtime", "--lib", "--crate-type", "staticlib"])
-        .args(["--profile", "runtime", "--target", &target, "--target-dir"])
-        .arg(target_dir)
-        // For size alone, LLVM would call even the small parts of `Vec` and of the locks.
-        .args(["--", "-Cllvm-args=-inline-threshold=120"])
-        // A build folder shared with the outer Cargo would be locked by it.
-        .env("CARGO_BUILD_BUILD_DIR", target_dir)
-        // Flags meant for the compiler, such as those for coverage, stay out of users' programs.
-        .env("CARGO_ENCODED_RUSTFLAGS", "")
-        // Built programs carry their own PCRE2, whatever this machine has installed.
-        .env("PCRE2_SYS_STATIC", "1")
-        .env_remove("CARGO_INCREMENTAL")
-        .env_remove("RUSTC_WORKSPACE_WRAPPER");
-    let status = cargo.status().expect("cannot run cargo");
-    if !status.success() {
-        println!("cargo::error=the runtime does not build: try `cargo check -p erlcast-runtime`");
-        std::process::exit(1);
+    let triple = &variable("TARGET");
+    let runtime = Runtime { workspace, triple, profile: "runtime", target_dir };
+    let status = runtime.prepare(&mut Command::new(variable("CARGO"))).status();
+    if !status.expect("cannot run cargo").success() {
+        refuse("the runtime does not build: try `cargo check -p erlcast-runtime`");
     }
 
-    let name =
-        if target.ends_with("msvc") { "erlcast_runtime.lib" } else { "liberlcast_runtime.a" };
-    let built = target_dir.join(&target).join("runtime").join(name);
-    let staged = library.with_extension("staged");
-    copy_if_changed(if strip(&built, &staged) { &staged } else { &built }, library);
+    println!("cargo::rerun-if-env-changed={}", recipe::KEEP_SYMBOLS);
+    let (built, staged) = (runtime.library(), library.with_extension("staged"));
+    let is_stripped = recipe::strip("objcopy", &built, &staged);
+    copy_if_changed(if is_stripped { &staged } else { &built }, library);
 }
 
 /// An untouched file spares the driver its compilation.
@@ -130,18 +120,9 @@ fn copy_if_changed(from: &Path, to: &Path) {
     }
 }
 
-/// Copies a library without the debug sections and bitcode of Rust's standard library, which are
-/// most of its size. The names of its inner functions would be a tenth of a small program, so they
-/// stay only for whoever sets `ERLCAST_RUNTIME_SYMBOLS`. Returns whether binutils could.
-fn strip(from: &Path, to: &Path) -> bool {
-    println!("cargo::rerun-if-env-changed=ERLCAST_RUNTIME_SYMBOLS");
-    Command::new("objcopy")
-        .args(env::var_os("ERLCAST_RUNTIME_SYMBOLS").is_none().then_some("--discard-all"))
-        .args(["--enable-deterministic-archives", "--strip-debug"])
-        .args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
-        .args([from, to])
-        .output()
-        .is_ok_and(|output| output.status.success())
+fn refuse(message: &str) -> ! {
+    println!("cargo::error={message}");
+    std::process::exit(1);
 }
 
 fn watch(path: &Path) {

@@ -10,7 +10,7 @@ use erlcast::project::Goal;
 
 use super::options::{Program, Sources, one_of};
 use super::session::Session;
-use super::terminal;
+use super::{targets, terminal};
 
 #[derive(Args)]
 pub(super) struct Build {
@@ -36,7 +36,10 @@ pub(super) struct Build {
 }
 
 impl Build {
-    pub(super) fn run(self) -> Result<(), Error> {
+    pub(super) fn run(mut self) -> Result<(), Error> {
+        if self.static_libc {
+            self.program.target = Some(targets::for_static(targets::or_host(self.program.target)?));
+        }
         let goal = match self.program.goal() {
             Goal::Product { config: None } if self.lib || self.emit.is_some() => {
                 Goal::Program { main: None }

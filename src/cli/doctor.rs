@@ -27,6 +27,7 @@ pub(super) fn run() -> Result<(), Error> {
             }),
         ),
         ("linker", Linker::find().and_then(|linker| linker.check().map(|()| linker.to_string()))),
+        ("targets", Ok(super::targets::installed())),
         (
             "cache",
             Cache::find()

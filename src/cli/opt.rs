@@ -20,7 +20,7 @@ pub(super) struct Opt {
     #[arg(short, long, value_name = "PASS", value_delimiter = ',', value_parser = options::pass)]
     passes: Option<Vec<String>>,
     /// Optimise for the word size of this target
-    #[arg(long, value_name = "TRIPLE", value_parser = options::one_of(&Target::ALL, Target::triple))]
+    #[arg(long, value_name = "TRIPLE", value_parser = super::targets::Triple)]
     target: Option<Target>,
     /// List the passes
     #[arg(long, conflicts_with = "input")]
@@ -41,7 +41,7 @@ impl Opt {
         let unit = ir::parse(&text).map_err(|it| invalid(it.to_string()))?;
         ir::verify(&unit).map_err(|it| invalid(it.to_string()))?;
 
-        let passes = Passes::all(options::target_or_host(self.target)?.word()).verified();
+        let passes = Passes::all(super::targets::or_host(self.target)?.word()).verified();
         let unit = match &self.passes {
             None => opt::optimise(opt::simplify(unit, &passes), &passes, &()),
             Some(names) => {

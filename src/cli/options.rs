@@ -15,6 +15,8 @@ use erlcast::sema::Marks;
 use erlcast::syntax::{FileId, parse_term};
 use erlcast::term::{Atom, Term};
 
+use super::targets;
+
 /// What to read, and how to talk about it.
 #[derive(Args)]
 pub(super) struct Sources {
@@ -106,9 +108,9 @@ pub(super) struct Program {
     /// Switch off optimisations by name
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass)]
     no_pass: Vec<String>,
-    /// Generate code for another machine
-    #[arg(long, value_name = "TRIPLE", value_parser = one_of(&Target::ALL, Target::triple))]
-    target: Option<Target>,
+    /// Build for another machine
+    #[arg(long, value_name = "TRIPLE", value_parser = targets::Triple)]
+    pub(super) target: Option<Target>,
     /// How control moves between functions [default: the fastest for the target]
     #[arg(long, value_name = "MODE", value_parser = one_of(&Transfers::ALL, Transfers::name))]
     transfers: Option<Transfers>,
@@ -176,10 +178,11 @@ pub(super) fn interpret(
     sources: &Sources,
     program: &Program,
 ) -> Result<(Settings, Request), Error> {
-    let target = target_or_host(program.target)?;
+    let target = targets::or_host(program.target)?;
     let mut request = Request::new(target);
     request.keep.clone_from(&program.keep);
     request.keep_applications.clone_from(&program.keep_app);
+    request.allows_foreign_files = sources.ignore.iter().any(|setting| setting == "priv");
     request.deny_warnings = sources.warnings == Some(Warnings::Error);
     request.codegen.transfers = program.transfers.unwrap_or(request.codegen.transfers);
     if request.codegen.transfers == Transfers::Registers && target.word() == Word::Bits32 {
@@ -192,6 +195,7 @@ pub(super) fn interpret(
     settings.include_dirs.clone_from(&sources.include_dirs);
     settings.ignored.clone_from(&sources.ignore);
     settings.profiles.clone_from(&sources.profile);
+    settings.target = Some(target).filter(|&target| Some(target) != Target::host());
     settings.defines.clone_from(&sources.defines);
     settings.code_path.clone_from(&sources.code_path);
     settings.world.is_closed = program.closed;
@@ -216,11 +220,6 @@ pub(super) fn interpret(
         settings.passes = settings.passes.verified();
     }
     Ok((settings, request))
-}
-
-pub(super) fn target_or_host(target: Option<Target>) -> Result<Target, Error> {
-    let none = || Error::Setup("this machine is not a target: name one with `--target`".into());
-    target.or_else(Target::host).ok_or_else(none)
 }
 
 /// Reads one of `all` by its name, and lets the help and the shell's completion list them.

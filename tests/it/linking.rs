@@ -33,6 +33,7 @@ fn disk_that_fills_up_under_the_linker_is_named() {
 fn gnu_ld_links_too() {
     let script = r#"
         mkdir bin && ln -s "$(command -v ld.bfd)" bin/ld.lld && PATH=$PWD/bin:$PATH
+        export ERLCAST_RUNTIMES=none
         for flags in '' --static; do erlcast build hello.erl $flags; ./hello; done
         ! grep -q 'Linker: LLD' hello"#;
     assert_eq!(Project::new(HELLO).shell(script).transcript(), "hello []\nhello []\n");

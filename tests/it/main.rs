@@ -8,6 +8,7 @@ mod checking;
 mod clock;
 mod cluster;
 mod command_line;
+mod cross;
 mod debugging;
 mod dump;
 mod elixir;

@@ -50,7 +50,7 @@ fn missing_c_library_gets_one_message_that_says_what_to_install() {
         "#!/bin/sh\ncase $1 in -print-file-name=*) echo ${1#*=};; *) exit 1;; esac\n",
     );
     let script = r#"
-        chmod +x bin/cc && PATH=$PWD/bin:$PATH
+        chmod +x bin/cc && PATH=$PWD/bin:$PATH && export ERLCAST_RUNTIMES=none
         for call in 'build hello.erl' 'build hello.erl --static' doctor; do
             erlcast $call 2>&1 > /dev/null | sed "s|$PWD/||"
         done"#;

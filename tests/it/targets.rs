@@ -20,7 +20,7 @@ const SOURCE: &str = "
 ";
 
 fn each_configuration(mut check: impl FnMut(Target, Transfers, &str)) {
-    for target in Target::ALL {
+    for target in Target::ALL.into_iter().filter(|&target| target == target.for_objects()) {
         for transfers in Transfers::ALL {
             if transfers != Transfers::Registers || target.word() == Word::Bits64 {
                 for level in ["-O0", "-O2", "-O0 -g"] {

@@ -13,7 +13,7 @@ use std::{env, fs};
 use crate::shell::{
     Result, about, cargo, list, options, output, run, target_folder, workspace, write,
 };
-use crate::{editors, setup};
+use crate::{editors, runtime, setup};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -68,7 +68,7 @@ fn release_build() -> Result<PathBuf> {
     Ok(target_folder()?.join("release/erlcast"))
 }
 
-/// Makes `bin` and `share` in `prefix`.
+/// Makes `bin`, `lib` and `share` in `prefix`.
 fn install(compiler: &Path, prefix: &Path) -> Result {
     let erlcast = prefix.join("bin/erlcast");
     fs::create_dir_all(prefix.join("bin")).map_err(about(prefix))?;
@@ -76,6 +76,11 @@ fn install(compiler: &Path, prefix: &Path) -> Result {
         .args(["--remove-section=.comment", "-o"])
         .arg(&erlcast)
         .arg(compiler))?;
+
+    let runtimes = prefix.join("lib/erlcast/runtimes");
+    for folder in runtime::current()? {
+        copy(&folder, &runtimes.join(folder.file_name().unwrap_or_default()))?;
+    }
 
     let pages = prefix.join("share/man/man1");
     run(Command::new(&erlcast).arg("man").arg(&pages))?;

@@ -6,6 +6,7 @@ mod editors;
 mod fuzz;
 mod otp_check;
 mod package;
+mod runtime;
 mod setup;
 mod shell;
 mod shipped;
@@ -24,6 +25,10 @@ usage: cargo xtask COMMAND
   run INPUT... [-- ARG...]  Build the compiler, then build and run a program with it
   test [ARG...]             Run all tests; the arguments go to `cargo test`
   test-release [ARG...]     Run the end-to-end tests alone, on a release build of the compiler
+  runtime TRIPLE... [--quick] [--no-crypto]
+                            Build and install the runtime for other targets, or for `all`
+  test-targets TRIPLE... [--quick] [--no-crypto] [-- ARG...]
+                            The same, and then run the cases on each of them
   tidy                      Check which crates, and which layers of the runtime, import which
   package                   Package the library crates, and check each from its package
   fuzz [--programs N] [--seed S]
@@ -34,7 +39,7 @@ usage: cargo xtask COMMAND
   soak [SECONDS]            Kill supervised workers under load, and watch messages and memory
   dist [--compiler FILE] [--output DIR]
                             Make a tarball and a Debian package, of a release build unless one is
-                            named, and the VS Code extension
+                            named, with the installed runtimes, and the VS Code extension
   check-extension           Check the types, lints, formatting and grammars of the VS Code extension
   lint-erlang               Compile the shipped Erlang with warnings denied, and check the format of the Elixir
   otp-check [APP...]        Take the installed OTP, or some applications of it, through the compiler
@@ -52,6 +57,8 @@ fn main() -> ExitCode {
         Some("run") => return run_program(&arguments).unwrap_or_else(fail),
         Some("test") => test(&arguments),
         Some("test-release") => test_release(&arguments),
+        Some("runtime") => runtime::install(&arguments),
+        Some("test-targets") => runtime::test(&arguments),
         Some("tidy") => tidy::tidy(),
         Some("package") => package::check(),
         Some("fuzz") => fuzz::fuzz(&arguments),

@@ -74,6 +74,12 @@ pub(crate) fn for_tests() {
     }
 }
 
+/// Installs packages by their names in Debian.
+pub(crate) fn debian_packages(packages: &str) -> Result {
+    let apt = Manager::find().filter(|manager| manager.program == "apt-get");
+    apt.ok_or_else(|| format!("install what Debian calls {packages}"))?.install(packages)
+}
+
 pub(crate) fn llvm() -> Result {
     // Debian has `perl` without the modules that OpenSSL needs, and `prove` comes with those.
     if has_llvm() && ["cc", "make", "prove"].iter().all(|program| which(program).is_some()) {
@@ -97,12 +103,21 @@ pub(crate) fn llvm() -> Result {
 
 /// Whether the `llvm-sys` crate will find what it needs.
 fn has_llvm() -> bool {
+    llvm_config().is_some()
+}
+
+/// The folder of LLVM's own programs.
+pub(crate) fn llvm_programs() -> Option<PathBuf> {
+    read(llvm_config()?, &["--bindir"]).map(PathBuf::from)
+}
+
+fn llvm_config() -> Option<PathBuf> {
     let prefix = env::var_os("LLVM_SYS_221_PREFIX").map(|it| Path::new(&it).join("bin"));
-    ["llvm-config-22", "llvm-config22", "llvm-config"].iter().any(|name| {
-        let config = prefix.clone().unwrap_or_default().join(name);
+    let names = ["llvm-config-22", "llvm-config22", "llvm-config"];
+    names.map(|name| prefix.clone().unwrap_or_default().join(name)).into_iter().find(|config| {
         let has_headers = |folder: String| Path::new(&folder).join("llvm-c/Core.h").exists();
-        read(&config, &["--version"]).is_some_and(|version| version.starts_with("22."))
-            && read(&config, &["--includedir"]).is_some_and(has_headers)
+        read(config, &["--version"]).is_some_and(|version| version.starts_with("22."))
+            && read(config, &["--includedir"]).is_some_and(has_headers)
     })
 }
 

@@ -32,7 +32,6 @@ mod options;
 mod program;
 mod references;
 mod stubs;
-mod target;
 #[cfg(test)]
 mod tests;
 mod unit;
@@ -41,11 +40,11 @@ use std::fmt;
 
 pub use current::with_current_name;
 pub use debug::{Source, Sources};
+pub use erlcast_target::Target;
 pub use machine::{llvm_version, set_llvm_flags};
 pub use options::{OptLevel, Options, Output, Transfers};
 pub use program::{Bytecode, Export, NativeModule, Program, compile_archive, compile_program};
 pub use references::{References, references};
-pub use target::Target;
 pub use unit::{compile_unit, compile_units};
 
 /// Why no code was generated.

@@ -104,12 +104,9 @@ fn machine(options: &Options) -> Result<TargetMachine, Error> {
         targets::Target::initialize_aarch64(&config);
         targets::Target::initialize_arm(&config);
     });
-    let (cpu, features) = match options.target {
-        Target::X86_64Linux | Target::X86_64Windows => ("x86-64", ""),
-        Target::I686Linux | Target::I686Windows => ("pentium4", ""),
-        Target::Aarch64Linux => ("generic", ""),
-        Target::Arm64MacOs => ("apple-m1", ""),
-        Target::Armv7Linux => ("generic", "+v7,+vfp3d16"),
+    let [cpu, features] = match options.target {
+        Target::Arm64MacOs => ["apple-m1", ""],
+        target => target.processor().facts().llvm,
     };
     let level = match options.opt_level {
         OptLevel::O0 => OptimizationLevel::None,

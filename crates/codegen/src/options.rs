@@ -98,11 +98,7 @@ impl FromStr for Transfers {
 }
 
 /// The one of `all` whose name is `text`.
-pub(crate) fn choose<T: Copy>(
-    text: &str,
-    all: &[T],
-    name: fn(T) -> &'static str,
-) -> Result<T, String> {
+fn choose<T: Copy>(text: &str, all: &[T], name: fn(T) -> &'static str) -> Result<T, String> {
     all.iter().copied().find(|&it| name(it) == text).ok_or_else(|| {
         let names: Vec<_> = all.iter().map(|&it| name(it)).collect();
         format!("expected one of {}", names.join(", "))

@@ -11,6 +11,7 @@ use erlcast_project::system::entries;
 use erlcast_project::{Application, Otp};
 use erlcast_sema::Marks;
 use erlcast_syntax::{FileId, MAX_FILE_SIZE};
+use erlcast_target::Target;
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
@@ -108,6 +109,8 @@ pub struct Settings {
     pub ignored: Vec<Atom>,
     /// The profiles of a project to apply, as with `rebar3 as`.
     pub profiles: Vec<Atom>,
+    /// The machine that decides a project's `platform_define`, if it is not this one.
+    pub target: Option<Target>,
 }
 
 /// Whose code may run while a project is read and compiled. It could do all that the user can.
@@ -142,6 +145,7 @@ impl Default for Settings {
             trust: Trust::All,
             ignored: Vec::new(),
             profiles: Vec::new(),
+            target: None,
             world: World::default(),
         }
     }
@@ -285,6 +289,7 @@ impl Database {
             trust,
             ignored: _,
             profiles: _,
+            target: _,
             world,
         } = settings;
         let beams = |folder: &PathBuf| {

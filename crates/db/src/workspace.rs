@@ -52,7 +52,8 @@ impl Workspace {
         let _span = tracing::info_span!("load").entered();
         self.listings = Listings::default();
         let Settings { inputs, code_path, ignored, profiles, trust, .. } = &self.settings;
-        let sources = Sources { inputs, code_path, ignored, profiles };
+        let sources =
+            Sources { inputs, code_path, ignored, profiles, target: self.settings.target };
         let mut contents = project::read(&db.host(trust), sources, &self.goal, &mut self.listings)?;
         // What a build tool writes may have been read by an earlier build.
         if self.listings.has_run_tool()

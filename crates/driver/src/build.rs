@@ -9,6 +9,7 @@ mod carried;
 mod emit;
 mod entry;
 mod events;
+mod foreign;
 mod hints;
 mod inputs;
 mod library;
@@ -21,8 +22,10 @@ mod program;
 mod reach;
 mod reached;
 mod recent;
+mod runtimes;
 mod sources;
 mod summaries;
+mod toolchain;
 mod workers;
 
 use std::collections::BTreeMap;
@@ -34,6 +37,7 @@ use erlcast_db::queries::{self, ModuleId};
 use erlcast_db::{Cache, Database, Db, Keep, Key};
 use erlcast_project::Otp;
 use erlcast_project::launch::Launch;
+use erlcast_target::System;
 use erlcast_term::{Atom, Mfa};
 
 pub use self::emit::Stage;
@@ -42,6 +46,7 @@ pub use self::library::HEADER;
 pub use self::link::Linker;
 pub use self::output::write_output;
 use self::recent::Recent;
+pub use self::runtimes::Runtime;
 use self::summaries::Summaries;
 use self::workers::Workers;
 use crate::{Error, embedded};
@@ -74,8 +79,10 @@ pub struct Request {
     /// Whether to make a static library for a host program, which needs no `main`. Most hosts need
     /// its code to be position-independent.
     pub library: bool,
-    /// Whether an executable carries the C library, and so needs no other file.
+    /// Whether an executable carries the C library, and so needs no other file. With musl it always does.
     pub static_libc: bool,
+    /// Whether `priv` folders may have NIFs and programs that were built for another processor.
+    pub allows_foreign_files: bool,
     /// Whether the program runs where it is built, so that it sees the installed OTP, and `priv`
     /// folders as they are on the disk.
     pub runs_in_place: bool,
@@ -94,9 +101,21 @@ impl Request {
             deny_warnings: false,
             library: false,
             static_libc: false,
+            allows_foreign_files: false,
             runs_in_place: false,
             codegen: Options::new(target),
         }
+    }
+
+    /// The same without the C library's part in the target, so that all share the cache's objects.
+    fn for_objects(&self) -> Request {
+        let target = self.codegen.target;
+        let mut request = Request {
+            static_libc: self.static_libc || target.system() == System::Musl,
+            ..self.clone()
+        };
+        request.codegen.target = target.for_objects();
+        request
     }
 }
 
@@ -163,16 +182,8 @@ impl Compiler {
         listener: &(dyn Fn(Event) + Sync),
     ) -> Result<Executable, Error> {
         let context = self.context(listener)?;
-        let target = request.codegen.target;
-        if Some(target) != Target::host() || !cfg!(target_os = "linux") {
-            return Err(Error::Input(format!(
-                "cannot link for {target}: the runtime for that target is not at hand. \
-                 `--emit obj` gives the objects."
-            )));
-        }
-        let mut linker = Linker::find()?;
-        linker.keeps_debug_info = request.codegen.debug;
-        let linker = if request.static_libc { linker.with_static_libc()? } else { linker };
+        let linker = Linker::for_request(request)?;
+        let request = &request.for_objects();
         let mut summaries = Summaries::new(context);
         let result = context.build(request, &linker, &mut summaries);
         let saved = summaries.save();
@@ -252,7 +263,11 @@ impl Context<'_> {
         })?;
         summaries.save()?;
 
-        let exported = if reach.loads_nifs { nifs::symbols()? } else { Vec::new() };
+        let exported = if reach.loads_nifs {
+            nifs::symbols(&linker.toolchain.runtime()?)?
+        } else {
+            Vec::new()
+        };
         let linker = &linker.exporting(exported);
         let jobs = objects::jobs(&plan, &request.codegen);
         let keys: Vec<_> = jobs.iter().map(|job| job.key).collect();

@@ -12,5 +12,11 @@ pub(crate) static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/run
 /// OpenSSL's library, which the natives of `crypto` call.
 pub(crate) static LIBCRYPTO: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcrypto.a"));
 
-/// A hash of [`RUNTIME`] and [`LIBCRYPTO`].
+/// An archive of what a link takes in the place of this machine's glibc, or nothing.
+pub(crate) static OLD_GLIBC: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/glibc.a"));
+
+/// A hash of the sources that a runtime for another target must have been built from.
+pub(crate) const RUNTIME_SOURCES: &str = env!("ERLCAST_RUNTIME_SOURCES_HASH");
+
+/// A hash of [`RUNTIME`], [`LIBCRYPTO`] and [`OLD_GLIBC`].
 pub(crate) const RUNTIME_HASH: &str = env!("ERLCAST_RUNTIME_HASH");

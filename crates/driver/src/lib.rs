@@ -33,6 +33,7 @@ mod embedded;
 mod error;
 
 pub use build::{
-    Compiler, Event, Executable, HEADER, Linker, Phase, Report, Request, Stage, write_output,
+    Compiler, Event, Executable, HEADER, Linker, Phase, Report, Request, Runtime, Stage,
+    write_output,
 };
 pub use error::Error;

@@ -202,7 +202,7 @@ sources(Folder, Configured) ->
     Settings = [Setting || {Key, _} = Setting <- settings(Opts), lists:member(Key, Keys)],
     [{folder, path(Folder)},
      {sources, [{bytes(Name), rebar_dir:recursive(Opts, Name)} || Name <- rebar_dir:src_dirs(Opts, ["src"])]},
-     {options, lists:filter(fun is_plain/1, rebar_opts:erl_opts(Opts))},
+     {options, lists:filter(fun is_plain/1, rebar_opts:erl_opts(on_target(Opts)))},
      %% The usual folder of tests goes without saying.
      {settings, [{extra_src_dirs, Extras -- [{"test", [{recursive, false}]}]} | Settings]}].
 
@@ -218,8 +218,50 @@ dependency(App) ->
             [{name, name(App)}, {properties, rebar_app_info:app_details(App)}
              | sources(rebar_app_info:dir(App), rebar_app_info:opts(App))];
         false ->
-            Ebin = rebar_app_info:ebin_dir(App),
+            Ebin = ebin_for_target(App),
             [{name, name(App)}, {folder, path(filename:dirname(Ebin))}, {ebin, path(Ebin)}]
+    end.
+
+%% The options with each `platform_define' decided for the program's machine.
+on_target(Opts) ->
+    case question(platform) of
+        host ->
+            Opts;
+        Machine ->
+            Platform = [rebar_utils:otp_release(), $-, Machine],
+            Decide = fun({platform_define, Pattern, Name}) -> [{d, Name} || matches(Platform, Pattern)];
+                        ({platform_define, Pattern, Name, Value}) -> [{d, Name, Value} || matches(Platform, Pattern)];
+                        (Other) -> [Other]
+                     end,
+            rebar_opts:set(Opts, erl_opts, lists:flatmap(Decide, rebar_opts:get(Opts, erl_opts, [])))
+    end.
+
+matches(Platform, Pattern) ->
+    re:run(Platform, Pattern, [{capture, none}]) =:= match.
+
+%% A dependency whose macros differ on the target is compiled once more, apart from this machine's
+%% build, which plugins and parse transforms go on using.
+ebin_for_target(App) ->
+    Opts = rebar_app_info:opts(App),
+    Ebin = rebar_app_info:ebin_dir(App),
+    case question(platform) =:= host orelse rebar_opts:erl_opts(on_target(Opts)) =:= rebar_opts:erl_opts(Opts) of
+        true ->
+            Ebin;
+        false ->
+            Built = filename:dirname(Ebin),
+            Profile = filename:dirname(filename:dirname(Built)),
+            Folder = filename:join([Profile, "erlcast", question(platform), filename:basename(Built)]),
+            Copy = filename:join(Folder, "ebin"),
+            _ = file:del_dir_r(Folder),
+            ok = filelib:ensure_path(Copy),
+            [ok = file:make_symlink(filename:join(Built, Name), filename:join(Folder, Name))
+             || Name <- filelib:wildcard("*", Built), Name =/= "ebin"],
+            Moved = rebar_app_info:ebin_dir(rebar_app_info:out_dir(App, Folder), Copy),
+            rebar_compiler:compile_all([rebar_compiler_erl], rebar_app_info:opts(Moved, on_target(Opts))),
+            %% The resource file, and the modules that are not made from Erlang.
+            [{ok, _} = file:copy(filename:join(Ebin, Name), filename:join(Copy, Name))
+             || Name <- filelib:wildcard("*", Ebin) -- filelib:wildcard("*", Copy)],
+            Copy
     end.
 
 name(App) ->

@@ -1,7 +1,7 @@
 %% Does for the compiler what reading a project needs OTP for.
 %%
-%% The request is `{yecc | leex, Grammar, Options}` or `{platform, Patterns}`. The answer is
-%% `{ok, Value}` or `{error, Text}`.
+%% The request is `{yecc | leex, Grammar, Options}` or `{platform, Machine, Patterns}`. The answer
+%% is `{ok, Value}` or `{error, Text}`.
 -module(erlcast_tools).
 -include("erlcast_vm.hrl").
 %% None of the user's code runs, so nothing is observed.
@@ -14,8 +14,8 @@ answer(Request, Folder) ->
         throw:{failed, Text} -> {error, unicode:characters_to_binary(Text)}
     end.
 
-value({platform, Patterns}, _) ->
-    Platform = platform(),
+value({platform, Machine, Patterns}, _) ->
+    Platform = platform(Machine),
     [matches(Platform, Pattern) || Pattern <- Patterns];
 value({Tool, Grammar, Options}, Folder) ->
     Output = filename:join(Folder, filename:rootname(filename:basename(Grammar)) ++ ".erl"),
@@ -33,12 +33,14 @@ value({Tool, Grammar, Options}, Folder) ->
         error:badarg -> fail("~ts: ~w does not take the options ~0tp", [Grammar, Tool, Options])
     end.
 
-platform() ->
+platform(host) ->
     Bits = integer_to_list(8 * erlang:system_info({wordsize, external})),
+    platform([erlang:system_info(system_architecture), $-, Bits]);
+platform(Machine) ->
     Release = erlang:system_info(otp_release),
     Path = filename:join([code:root_dir(), "releases", Release, "OTP_VERSION"]),
     {ok, Version} = file:read_file(Path),
-    [string:trim(Version, trailing, "*\n"), $-, erlang:system_info(system_architecture), $-, Bits].
+    [string:trim(Version, trailing, "*\n"), $-, Machine].
 
 matches(Platform, Pattern) ->
     try

@@ -89,6 +89,12 @@ impl Purpose {
 }
 
 impl Query<'_> {
+    /// What `platform_define` is matched with after OTP's version, or `host`.
+    fn platform(&self) -> Term {
+        let Some(target) = self.sources.target else { return Term::atom("host") };
+        Term::string(&format!("{target}-{}", 8 * target.word().bytes()))
+    }
+
     fn ignores(&self, setting: &str) -> bool {
         self.sources.ignored.iter().any(|ignored| ignored == setting)
     }
@@ -143,7 +149,7 @@ impl<'a> Tool<'a> {
         let whole = openable(folder).canonicalize().map_err(Error::io("read", folder))?;
         let otp = reader.host.otp().map(|otp| (otp.root(), otp.version()));
         let question = (&self.program, otp, &whole, purpose, sources.profiles, sources.ignored);
-        let question = format!("{} {question:?}", env!("CARGO_PKG_VERSION"));
+        let question = format!("{} {question:?} {:?}", env!("CARGO_PKG_VERSION"), sources.target);
         // Inputs are stamped afterwards, which would hide an edit that is made while the tool runs.
         let key = [recipe.as_bytes(), question.as_bytes(), &self.configuration];
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use erlcast_target::Target;
 use erlcast_term::Atom;
 
 use crate::build_tool::Purpose;
@@ -114,6 +115,8 @@ pub struct Sources<'a> {
     pub ignored: &'a [Atom],
     /// The build tool's profiles to apply, as with `rebar3 as`.
     pub profiles: &'a [Atom],
+    /// The machine that the program is for, if it is not this one.
+    pub target: Option<Target>,
 }
 
 /// What a program is made of.

@@ -32,12 +32,16 @@ pub(crate) fn generate(
     Ok(module.as_binary().unwrap_or_default().to_vec())
 }
 
-/// Which of the regular expressions of `platform_define` match this machine and release.
-pub(crate) fn match_platform(reader: &Reader, patterns: Vec<Term>) -> Result<Vec<bool>, Error> {
+/// Which of the regular expressions of `platform_define` match this release on `machine`.
+pub(crate) fn match_platform(
+    reader: &Reader,
+    machine: Term,
+    patterns: Vec<Term>,
+) -> Result<Vec<bool>, Error> {
     if patterns.is_empty() {
         return Ok(Vec::new());
     }
-    let request = Term::tuple([Term::atom("platform"), Term::list(patterns)]);
+    let request = Term::tuple([Term::atom("platform"), machine, Term::list(patterns)]);
     let answers = ask(reader, request, &[])?;
     Ok(answers.as_list().unwrap_or_default().iter().map(|it| it.is_atom("true")).collect())
 }

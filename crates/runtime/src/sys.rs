@@ -14,7 +14,10 @@ pub(crate) mod facts;
 pub(crate) mod fault;
 pub(crate) mod files;
 pub(crate) mod hosts;
+mod large_files;
 pub(crate) mod memory;
+#[cfg(target_env = "musl")]
+mod musl;
 pub(crate) mod outlet;
 pub(crate) mod poller;
 pub(crate) mod private;

@@ -29,11 +29,18 @@ pub fn crates_folder(package: &Path) -> Option<&Path> {
 pub fn sources(package: &Path, names: &[&str], wanted: impl Fn(&Path) -> bool) -> u64 {
     println!("cargo::rerun-if-changed=build.rs");
     let Some(crates) = crates_folder(package) else { return hash(env!("CARGO_PKG_VERSION")) };
+    for name in names {
+        println!("cargo::rerun-if-changed={}", crates.join(name).join("src").display());
+    }
+    code(crates, names, wanted)
+}
+
+/// The same hash outside a build script, from the folder of all `crates`.
+pub fn code(crates: &Path, names: &[&str], wanted: impl Fn(&Path) -> bool) -> u64 {
     let mut hasher = DefaultHasher::new();
     for name in names {
         let folder = crates.join(name).join("src");
         assert!(folder.is_dir(), "there is no crate `{name}`");
-        println!("cargo::rerun-if-changed={}", folder.display());
         for path in files(&folder) {
             let relative = path.strip_prefix(crates).expect("the file was found there");
             let is_test = relative.iter().any(|part| part == "tests" || part == "tests.rs");

@@ -33,7 +33,7 @@ impl<'a, 'ctx> Debugging<'a, 'ctx> {
                 }
             }
         }
-        llvm.start_with(shared.functions[id], llvm.options.target.nop());
+        llvm.start_with(shared.functions[id], llvm.options.target.processor().facts().nop);
         let lines = Lines::new(shared, id, cfg, names.iter().map(|(value, _)| value));
         let saved = shared.form.saved_terms(id);
         Debugging { names, saved, lines }
@@ -58,7 +58,10 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     /// Where a return enters this body. Under `-g` that is past an instruction that only calls
     /// run. gdb steps on from the middle of a line, so it does not stop at the function's first.
     pub(super) fn return_address(&self) -> Int<'ctx> {
-        let skipped = self.debugging.as_ref().map_or(0, |_| self.llvm.options.target.nop().len());
+        let skipped = self
+            .debugging
+            .as_ref()
+            .map_or(0, |_| self.llvm.options.target.processor().facts().nop.len());
         self.llvm.address(self.shared.functions[self.id].as_global_value(), skipped as u64)
     }
 

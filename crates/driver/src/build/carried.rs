@@ -2,6 +2,7 @@
 //! are in none.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -16,7 +17,7 @@ use erlcast_term::{Atom, Term};
 
 use super::applications::{Applications, absolute};
 use super::reach::Reach;
-use super::{Context, Request, hints};
+use super::{Context, Request, foreign, hints};
 use crate::Error;
 
 /// What goes into one archive.
@@ -104,6 +105,11 @@ pub(super) fn release(
         }
     }
     request.launch.files.iter().for_each(|file| packer.launch_file(file));
+    if !request.allows_foreign_files && !request.runs_in_place {
+        for bundle in packer.release.bundles.values() {
+            foreign::check(&bundle.priv_headers(), request.codegen.target)?;
+        }
+    }
     Ok(packer.release)
 }
 
@@ -319,6 +325,31 @@ impl Bundle {
             let file = Carried { kind, precedence: Precedence::Disk, contents, packing, stamp };
             self.files.insert(path, file);
         }
+    }
+
+    /// The first bytes of each file in a `priv` folder that may be a NIF or a program.
+    fn priv_headers(&self) -> Vec<(&Path, Vec<u8>)> {
+        let mut headers = Vec::new();
+        let mut folder = None;
+        for (path, file) in &self.files {
+            // What is in a folder follows it.
+            if file.kind == Kind::Priv {
+                folder = Some(path);
+            }
+            if file.kind != Kind::File || !folder.is_some_and(|folder| path.starts_with(folder)) {
+                continue;
+            }
+            let mut header = Vec::new();
+            let length = foreign::HEADER_BYTES as u64;
+            // One that cannot be read is reported when it is packed.
+            _ = match &file.contents {
+                Contents::Bytes(bytes) => bytes.as_slice().take(length).read_to_end(&mut header),
+                Contents::Installed(..) => std::fs::File::open(path)
+                    .and_then(|opened| opened.take(length).read_to_end(&mut header)),
+            };
+            headers.push((path.as_path(), header));
+        }
+        headers
     }
 
     /// How many files and folders it has.

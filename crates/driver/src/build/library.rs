@@ -5,12 +5,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 use std::sync::LazyLock;
 
 use erlcast_term::Mfa;
 
-use super::link::{Linker, run, write_inputs};
+use super::link::{Linker, run};
 use super::recent::Object;
 use crate::Error;
 
@@ -23,18 +22,17 @@ pub(super) static MAIN: LazyLock<Mfa> = LazyLock::new(|| Mfa::new("erlcast_host"
 /// Links `objects` with the runtime, using the empty folder `scratch`.
 pub(super) fn link(linker: &Linker, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
     let global = || linker.exported.iter().cloned().chain(functions().map(String::from));
-    let mut cc = linker.cc();
-    cc.args(["-r", "-nostdlib", "-o", "erlcast.o"]).args(write_inputs(objects, scratch)?);
-    cc.arg("-Wl,--gc-sections,--force-group-allocation");
-    cc.args(global().map(|name| format!("-Wl,--undefined={name}")));
-    run(&mut cc, scratch)?;
+    let mut arguments = linker.write_inputs(objects, scratch)?;
+    arguments.extend(["--gc-sections", "--force-group-allocation"].map(String::from));
+    arguments.extend(global().map(|name| format!("--undefined={name}")));
+    run(linker.toolchain.partial(&arguments).args(["-o", "erlcast.o"]), scratch)?;
 
-    let mut objcopy = Command::new("objcopy");
+    let mut objcopy = linker.toolchain.utility("objcopy");
     objcopy.args(global().map(|name| format!("--keep-global-symbol={name}")));
     // A partial link keeps the undefined symbols of the code that it drops.
     objcopy.args(linker.keeps_debug_info.then_some("--keep-section=.debug_*"));
     run(objcopy.args(["--strip-unneeded", "erlcast.o"]), scratch)?;
-    run(Command::new("ar").args(["rcsD", "library.a", "erlcast.o"]), scratch)?;
+    run(linker.toolchain.utility("ar").args(["rcsD", "library.a", "erlcast.o"]), scratch)?;
     let library = scratch.join("library.a");
     fs::read(&library).map_err(Error::io("read", &library))
 }

@@ -1,28 +1,14 @@
-//! Linking through the system's C compiler.
+//! Linking a program's objects with the runtime.
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 use std::{fmt, fs};
 
-use erlcast_project::system::{entries, programs};
-
+use super::Request;
 use super::recent::Object;
-use crate::{Error, embedded};
-
-/// A position-dependent executable needs no relocations, and each shared library that is left out
-/// saves a tenth of a millisecond, so the program starts about as fast as an empty one in C.
-const FLAGS: &[&str] = &[
-    "-no-pie",
-    "-static-libgcc",
-    "-Wl,-O0,--gc-sections,--as-needed,-z,noexecstack",
-    "-lm",
-    "-lpthread",
-    "-ldl",
-    "-lrt",
-    "-lutil",
-];
+use super::toolchain::{Host, Library, Toolchain};
+use crate::Error;
 
 /// The tables are a twentieth of a small program.
 const WITHOUT_UNWIND_TABLES: &str =
@@ -31,11 +17,7 @@ const WITHOUT_UNWIND_TABLES: &str =
 /// The programs that turn objects into an executable.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Linker {
-    cc: PathBuf,
-    ld: Option<PathBuf>,
-    /// When the C library's archive was changed, if it is to be linked in. An update of the library
-    /// then reaches the next build, though the cache has the executable.
-    static_libc: Option<SystemTime>,
+    pub(super) toolchain: Toolchain,
     pub(super) keeps_debug_info: bool,
     /// The functions of the runtime that shared libraries may call.
     pub(super) exported: Vec<String>,
@@ -45,33 +27,18 @@ impl Linker {
     /// Looks for a C compiler on the `PATH`, and for lld or mold, which are faster than its own
     /// linker.
     pub fn find() -> Result<Linker, Error> {
-        let on_path = |name| programs(name).find_map(|path| std::path::absolute(path).ok());
-        let cc = ["cc", "gcc", "clang"].into_iter().find_map(on_path).ok_or_else(|| {
-            Error::Setup(
-                "no C compiler (`cc`) is on the PATH, and erlcast links through one.\n\
-                 Install it with `apt install gcc libc6-dev` or `dnf install gcc`."
-                    .into(),
-            )
-        })?;
-        let ld = ["ld.lld", "ld.lld-22", "mold"].into_iter().find_map(on_path).or_else(|| {
-            let versions = entries(Path::new("/usr/lib")).into_iter().rev();
-            let versions = versions.filter(|name| name.starts_with("llvm-"));
-            let llds = versions.map(|name| Path::new("/usr/lib").join(name).join("bin/ld.lld"));
-            llds.into_iter().find(|path| path.is_file())
-        });
-        Ok(Linker { cc, ld, static_libc: None, keeps_debug_info: false, exported: Vec::new() })
+        let toolchain = Toolchain::Host(Host::find()?);
+        Ok(Linker { toolchain, keeps_debug_info: false, exported: Vec::new() })
+    }
+
+    pub(super) fn for_request(request: &Request) -> Result<Linker, Error> {
+        let toolchain = Toolchain::find(request.codegen.target, request.static_libc)?;
+        Ok(Linker { toolchain, keeps_debug_info: request.codegen.debug, exported: Vec::new() })
     }
 
     /// Fails if the C compiler lacks the C library's files for linking.
     pub fn check(&self) -> Result<(), Error> {
-        self.library_file("crt1.o", "glibc-devel").map(drop)
-    }
-
-    /// The same, for executables that need no shared library.
-    pub(super) fn with_static_libc(self) -> Result<Linker, Error> {
-        let archive = self.library_file("libc.a", "glibc-static")?;
-        let changed = archive.metadata().and_then(|it| it.modified());
-        Ok(Linker { static_libc: Some(changed.map_err(Error::io("read", &archive))?), ..self })
+        self.toolchain.check()
     }
 
     /// The same, for programs in which shared libraries find the functions with these names.
@@ -79,91 +46,66 @@ impl Linker {
         Linker { exported, ..self.clone() }
     }
 
-    /// Where the C compiler finds a file of the C library, which Fedora has in `package`.
-    fn library_file(&self, name: &str, package: &str) -> Result<PathBuf, Error> {
-        let answer = self.cc().arg(format!("-print-file-name={name}")).output();
-        let answer = answer.map_err(Error::io("run", &self.cc))?.stdout;
-        // It gives the bare name of a file that it cannot find.
-        let path = PathBuf::from(String::from_utf8_lossy(&answer).trim());
-        path.is_absolute().then_some(path).ok_or_else(|| {
-            Error::Setup(format!(
-                "`{}` cannot find the C library's `{name}`.\n\
-                 Install it with `apt install libc6-dev` or `dnf install {package}`.",
-                self.cc.display()
-            ))
-        })
-    }
-
-    pub(super) fn cc(&self) -> Command {
-        Command::new(&self.cc)
-    }
-
     /// A panic ends an executable where it happens, so only a debugger and a NIF's threads unwind
-    /// through the runtime. The start files of a static one refer to the tables, and only lld takes
-    /// the script.
+    /// through the runtime.
     fn drops_unwind_tables(&self) -> bool {
-        let is_lld = self.ld.as_ref().is_some_and(|ld| !ld.ends_with("mold"));
-        is_lld && !self.keeps_debug_info && self.exported.is_empty() && self.static_libc.is_none()
+        let is_unwound = self.keeps_debug_info || !self.exported.is_empty();
+        !is_unwound && self.toolchain.can_drop_unwind_tables()
     }
 
     /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
     /// only fixed names, so neither the source nor the place of the cache affects it.
     pub(super) fn link(&self, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
-        let mut cc = self.cc();
-        cc.args(["-o", "program"]).args(write_inputs(objects, scratch)?);
-        cc.args(self.static_libc.map(|_| "-static")).args(FLAGS);
-        cc.args((!self.keeps_debug_info).then_some("-Wl,--strip-debug"));
+        let mut arguments = self.write_inputs(objects, scratch)?;
+        arguments.extend((!self.keeps_debug_info).then(|| "--strip-debug".into()));
         if !self.exported.is_empty() {
             let list = scratch.join("exported");
             let text = format!("{{ {}; }};\n", self.exported.join("; "));
             fs::write(&list, text).map_err(Error::io("write", &list))?;
-            cc.arg("-Wl,--dynamic-list=exported");
+            arguments.push("--dynamic-list=exported".into());
             // The list alone does not bring them out of the runtime's archive.
-            cc.args(self.exported.iter().map(|name| format!("-Wl,--undefined={name}")));
+            arguments.extend(self.exported.iter().map(|name| format!("--undefined={name}")));
         }
         if self.drops_unwind_tables() {
             let script = scratch.join("script");
             fs::write(&script, WITHOUT_UNWIND_TABLES).map_err(Error::io("write", &script))?;
-            cc.arg("-Wl,-T,script");
+            arguments.push("--script=script".into());
         }
-        #[cfg(unix)]
-        if let Some(ld) = &self.ld {
-            // Unlike `-fuse-ld`, this works with a linker of any name and a compiler of any age.
-            let link = scratch.join("ld");
-            std::os::unix::fs::symlink(ld, &link).map_err(Error::io("write", &link))?;
-            cc.arg("-B./");
-        }
-        run(&mut cc, scratch).map_err(|failure| self.check().err().unwrap_or(failure))?;
+        let mut command =
+            self.toolchain.executable(&arguments, !self.exported.is_empty(), scratch)?;
+        command.args(["-o", "program"]);
+        run(&mut command, scratch).map_err(|failure| self.check().err().unwrap_or(failure))?;
         let program = scratch.join("program");
         fs::read(&program).map_err(Error::io("read", &program))
+    }
+
+    /// Writes `objects` and the runtime into `scratch`, and gives the arguments that name them to `ld`.
+    pub(super) fn write_inputs(
+        &self,
+        objects: &[Object],
+        scratch: &Path,
+    ) -> Result<Vec<String>, Error> {
+        let units = scratch.join("units.a");
+        let written = std::thread::scope(|scope| {
+            let other = scope.spawn(|| self.toolchain.place(Library::Runtime, scratch));
+            (write_archive(&units, objects), other.join().expect("writing does not panic"))
+        });
+        written.0.map_err(Error::io("write", &units))?;
+        written.1?;
+        let mut inputs =
+            vec!["--whole-archive", "units.a", "--no-whole-archive", Library::Runtime.name()];
+        if calls_crypto(objects) {
+            self.toolchain.place(Library::Crypto, scratch)?;
+            inputs.push(Library::Crypto.name());
+        }
+        Ok(inputs.into_iter().map(String::from).collect())
     }
 }
 
 impl fmt::Display for Linker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.ld {
-            Some(ld) => write!(f, "{} with {}", self.cc.display(), ld.display()),
-            None => write!(f, "{} (lld or mold would be faster)", self.cc.display()),
-        }
+        self.toolchain.fmt(f)
     }
-}
-
-/// Writes `objects` and the runtime into `scratch`, and gives the arguments that name them.
-pub(super) fn write_inputs(objects: &[Object], scratch: &Path) -> Result<Vec<&'static str>, Error> {
-    let (units, runtime) = (scratch.join("units.a"), scratch.join("runtime.a"));
-    let written = std::thread::scope(|scope| {
-        let other = scope.spawn(|| fs::write(&runtime, embedded::RUNTIME));
-        (write_archive(&units, objects), other.join().expect("writing does not panic"))
-    });
-    written.0.map_err(Error::io("write", &units))?;
-    written.1.map_err(Error::io("write", &runtime))?;
-    let mut inputs = vec!["-Wl,--whole-archive", "units.a", "-Wl,--no-whole-archive", "runtime.a"];
-    if calls_crypto(objects) {
-        let library = scratch.join("libcrypto.a");
-        fs::write(&library, embedded::LIBCRYPTO).map_err(Error::io("write", &library))?;
-        inputs.push("libcrypto.a");
-    }
-    Ok(inputs)
 }
 
 /// Whether an object has the symbol of a native of `crypto`. In other programs, the linker drops

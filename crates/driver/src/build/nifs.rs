@@ -13,7 +13,7 @@ use erlcast_term::{Atom, Mfa};
 use super::reach::Reach;
 use super::summaries::{Summaries, Uses};
 use super::{Context, Request};
-use crate::{Error, embedded};
+use crate::Error;
 
 /// Whether the program can load a NIF. Fails if it needs one and cannot have it.
 pub(super) fn can_load(
@@ -63,8 +63,8 @@ pub(super) fn calls_load_nif(db: &dyn Db, module: &Atom) -> bool {
 }
 
 /// The functions of the runtime that libraries may call, from the index of its archive.
-pub(super) fn symbols() -> Result<Vec<String>, Error> {
-    let mut runtime = ar::Archive::new(Cursor::new(embedded::RUNTIME));
+pub(super) fn symbols(runtime: &[u8]) -> Result<Vec<String>, Error> {
+    let mut runtime = ar::Archive::new(Cursor::new(runtime));
     let index =
         runtime.symbols().map_err(|error| Error::Link(format!("the runtime's index: {error}")))?;
     let names = index.filter(|name| name.starts_with(b"enif_") || *name == b"erl_errno_id");

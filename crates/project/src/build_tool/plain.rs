@@ -127,7 +127,7 @@ impl<'a> Plain<'a> {
         description.own = std::mem::take(&mut self.own);
         let is_tested = self.profiles.iter().any(|name| name == "test");
         for member in &mut description.own {
-            member.options = options(reader, &member.settings, is_tested, self.query.purpose)?;
+            member.options = options(reader, &member.settings, is_tested, self.query)?;
         }
         for Obstacle { setting, file, what } in &self.obstacles {
             refuse_without(reader, self.query, "rebar3", setting, file, what);
@@ -308,10 +308,10 @@ fn options(
     reader: &Reader,
     config: &Config,
     is_tested: bool,
-    purpose: Purpose,
+    query: Query,
 ) -> Result<Vec<Term>, Error> {
     let mut given = Vec::from_iter(is_tested.then(|| pair("d", Term::atom("TEST"))));
-    if is_tested && purpose == Purpose::Editor {
+    if is_tested && query.purpose == Purpose::Editor {
         given.push(pair("d", Term::atom("EUNIT")));
         given.extend(
             config.list("eunit_compile_opts").chain(config.list("ct_compile_opts")).cloned(),
@@ -328,7 +328,8 @@ fn options(
         _ => None,
     };
     let patterns = given.iter().filter_map(conditional).map(|(pattern, _)| pattern);
-    let mut matches = tools::match_platform(reader, patterns.collect())?.into_iter();
+    let mut matches =
+        tools::match_platform(reader, query.platform(), patterns.collect())?.into_iter();
     let decide = |option: Term| match conditional(&option) {
         Some((_, define)) => matches.next()?.then_some(define),
         None => Some(option),

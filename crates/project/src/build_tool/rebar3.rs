@@ -52,6 +52,7 @@ fn ask(session: &Session, query: Query) -> Result<Term, Error> {
         pair("tests", Term::boolean(query.purpose.has_tests())),
         pair("editor", Term::boolean(query.purpose == Purpose::Editor)),
         pair("steps", Term::list(steps(query.purpose).iter().copied().map(Term::atom))),
+        pair("platform", query.platform()),
         pair("ignored", atoms(query.sources.ignored)),
     ];
     session.write("question", &question.map(|term| format!("{term}.\n")).concat())?;

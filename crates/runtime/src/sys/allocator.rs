@@ -5,11 +5,15 @@
 //! matter, and the C library maps each by itself, so it grows in place and goes back to the system
 //! as soon as it is freed.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+#[cfg(not(target_env = "musl"))]
+use std::alloc::System as Large;
+use std::alloc::{GlobalAlloc, Layout};
 
 use libmimalloc_sys as mimalloc;
 
 use super::fault::out_of_memory;
+#[cfg(target_env = "musl")]
+use super::musl::Large;
 
 const LARGEST_SMALL: usize = 8 << 10;
 /// How much address space mimalloc takes at first, in KiB. Its own choice is 1 GiB, which a limit
@@ -37,6 +41,7 @@ pub(crate) fn trim() {
     // SAFETY: they touch only memory that is free.
     unsafe {
         mimalloc::mi_collect(true);
+        #[cfg(target_env = "gnu")]
         libc::malloc_trim(0);
     }
 }
@@ -47,7 +52,7 @@ pub(crate) fn trim() {
 /// As for that function.
 pub(crate) unsafe fn try_allocate(layout: Layout) -> *mut u8 {
     // SAFETY: our caller's duties are the same.
-    unsafe { if is_small(layout) { ALLOCATOR.alloc(layout) } else { System.alloc(layout) } }
+    unsafe { if is_small(layout) { ALLOCATOR.alloc(layout) } else { Large.alloc(layout) } }
 }
 
 /// The same for `std::alloc::realloc`, with the whole new layout.
@@ -58,7 +63,7 @@ pub(crate) unsafe fn try_resize(memory: *mut u8, layout: Layout, resized: Layout
     // SAFETY: our caller's duties are the same.
     unsafe {
         if !is_small(layout) && !is_small(resized) {
-            return System.realloc(memory, layout, resized.size());
+            return Large.realloc(memory, layout, resized.size());
         }
         let moved = try_allocate(resized);
         if !moved.is_null() {
@@ -90,7 +95,7 @@ unsafe impl GlobalAlloc for Allocator {
                     mimalloc::mi_malloc(layout.size()).cast()
                 }
                 true => mimalloc::mi_malloc_aligned(layout.size(), layout.align()).cast(),
-                false => System.alloc(layout),
+                false => Large.alloc(layout),
             }
         })
     }
@@ -100,7 +105,7 @@ unsafe impl GlobalAlloc for Allocator {
         granted(unsafe {
             match is_small(layout) {
                 true => mimalloc::mi_zalloc_aligned(layout.size(), layout.align()).cast(),
-                false => System.alloc_zeroed(layout),
+                false => Large.alloc_zeroed(layout),
             }
         })
     }
@@ -118,7 +123,7 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe {
             match is_small(layout) {
                 true => mimalloc::mi_free(memory.cast()),
-                false => System.dealloc(memory, layout),
+                false => Large.dealloc(memory, layout),
             }
         }
     }

@@ -1,7 +1,16 @@
 //! Facts about the host, and about this program as one of its processes.
 
-pub(crate) use std::env::consts::{ARCH, OS};
+pub(crate) use std::env::consts::OS;
 use std::ffi::{CStr, c_char};
+
+/// The processor, as the first part of a target's name.
+pub(crate) const ARCH: &str = if cfg!(target_arch = "x86") {
+    "i686"
+} else if cfg!(target_arch = "arm") {
+    "armv7"
+} else {
+    std::env::consts::ARCH
+};
 
 /// The C library, as the last part of a target's name.
 pub(crate) const C_LIBRARY: &str = if cfg!(target_env = "musl") {

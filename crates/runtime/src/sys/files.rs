@@ -146,7 +146,7 @@ pub(crate) fn set_owner(path: &Path, user: Option<u32>, group: Option<u32>) -> i
 }
 
 pub(crate) fn set_times(path: &Path, accessed: i64, modified: i64) -> io::Result<()> {
-    let time = |seconds: i64| libc::time_t::try_from(i128::from(seconds)).map_err(|_| invalid());
+    let time = |seconds: i64| i128::from(seconds).try_into().map_err(|_| invalid());
     let times = libc::utimbuf { actime: time(accessed)?, modtime: time(modified)? };
     let path = c_path(path)?;
     // SAFETY: the path is a C string, and the times outlive the call.

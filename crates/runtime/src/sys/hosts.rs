@@ -222,6 +222,7 @@ pub(crate) fn mtu(interface: &CStr) -> Option<i64> {
 
 /// Keeps a static program to the sources of names that are part of glibc. For any other in
 /// `nsswitch.conf` it would load a shared library, and crash if that was made for another version.
+#[cfg(target_env = "gnu")]
 fn avoid_plug_ins_if_static() {
     unsafe extern "C" {
         fn __nss_configure_lookup(database: *const c_char, sources: *const c_char) -> c_int;
@@ -237,6 +238,9 @@ fn avoid_plug_ins_if_static() {
         }
     });
 }
+
+#[cfg(not(target_env = "gnu"))]
+fn avoid_plug_ins_if_static() {}
 
 fn until_nul(bytes: &[u8]) -> Vec<u8> {
     CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes).to_vec()

@@ -60,8 +60,8 @@ fn allows_programs(folder: &Path) -> io::Result<bool> {
     let path = CString::new(folder.as_os_str().as_bytes()).map_err(|_| files::invalid())?;
     // SAFETY: zeros are a `statvfs`, the path is a C string, and the pointer is to a local.
     let flags = unsafe {
-        let mut facts: libc::statvfs = std::mem::zeroed();
-        if libc::statvfs(path.as_ptr(), &raw mut facts) != 0 {
+        let mut facts: super::large_files::statvfs = std::mem::zeroed();
+        if super::large_files::statvfs(path.as_ptr(), &raw mut facts) != 0 {
             return Err(io::Error::last_os_error());
         }
         facts.f_flag

@@ -12,7 +12,7 @@ pub(crate) fn offset_at(seconds: i64) -> Option<i64> {
 }
 
 fn local(seconds: i64) -> Option<libc::tm> {
-    let time = libc::time_t::try_from(i128::from(seconds)).ok()?;
+    let time = i128::from(seconds).try_into().ok()?;
     // SAFETY: zeros are a `tm`, and both pointers are to locals.
     unsafe {
         let mut local: libc::tm = std::mem::zeroed();

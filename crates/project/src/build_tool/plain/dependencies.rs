@@ -81,7 +81,7 @@ impl Plain<'_> {
             });
         }
         self.inspect(reader, &config);
-        let mut options = options(reader, &config, false, self.query.purpose)?;
+        let mut options = options(reader, &config, false, self.query)?;
         options.retain(|option| !option.is_atom("warnings_as_errors"));
         let member = self.member(reader, folder, config)?;
         Ok(Member { name: Some(name.clone()), options, ebin: Some(ebin), ..member })

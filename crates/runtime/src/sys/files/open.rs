@@ -9,6 +9,7 @@ use std::sync::Mutex;
 
 use super::ram::Ram;
 use super::{FileKind, Info, checked, errno, unsupported};
+use crate::sys::large_files;
 use crate::sys::lock;
 
 /// An open file. Where a method takes `at`, `None` means the file's own position, which it moves.
@@ -156,11 +157,14 @@ impl File {
             let count = self.read(bytes, at).unwrap_or(0);
             return bytes.truncate(count);
         };
-        let Some(at) = at.map_or(Some(-1), |at| libc::off_t::try_from(at).ok()) else { return };
+        let Some(at) = at.map_or(Some(-1), |at| large_files::off_t::try_from(at).ok()) else {
+            return;
+        };
         bytes.reserve_exact(size);
         let room = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: size };
         // SAFETY: the vector has that much room.
-        let count = unsafe { libc::preadv2(file.as_raw_fd(), &room, 1, at, libc::RWF_NOWAIT) };
+        let count =
+            unsafe { large_files::preadv2(file.as_raw_fd(), &room, 1, at, libc::RWF_NOWAIT) };
         // SAFETY: so many bytes were written to it.
         unsafe { bytes.set_len(count.max(0) as usize) };
     }
@@ -209,7 +213,9 @@ impl File {
 
     pub(crate) fn allocate(&self, at: u64, length: u64) -> io::Result<()> {
         // SAFETY: the file is open, and no memory is involved.
-        match unsafe { libc::posix_fallocate(self.descriptor()?, offset(at)?, offset(length)?) } {
+        match unsafe {
+            large_files::posix_fallocate(self.descriptor()?, offset(at)?, offset(length)?)
+        } {
             0 => Ok(()),
             code => Err(errno(code)),
         }
@@ -227,12 +233,14 @@ impl File {
             Advice::NoReuse => libc::POSIX_FADV_NOREUSE,
         };
         // SAFETY: the file is open, and no memory is involved.
-        unsafe { libc::posix_fadvise(file.as_raw_fd(), offset(at)?, offset(length)?, advice) };
+        unsafe {
+            large_files::posix_fadvise(file.as_raw_fd(), offset(at)?, offset(length)?, advice)
+        };
         Ok(())
     }
 }
 
-fn offset(bytes: u64) -> io::Result<libc::off_t> {
+fn offset(bytes: u64) -> io::Result<large_files::off_t> {
     bytes.try_into().map_err(|_| errno(libc::EFBIG))
 }
 

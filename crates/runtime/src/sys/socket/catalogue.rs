@@ -205,6 +205,7 @@ pub(crate) const PROTOCOLS: Names = names![
 ];
 
 /// The flags of a look-up of names, and the errors of any look-up.
+#[cfg_attr(target_env = "musl", expect(deprecated, reason = "musl leaves names as they are"))]
 pub(crate) const LOOK_UP_FLAGS: Names = names![
     namereqd NI_NAMEREQD, dgram NI_DGRAM, nofqdn NI_NOFQDN, numerichost NI_NUMERICHOST,
     numericserv NI_NUMERICSERV, idn NI_IDN,

@@ -13,6 +13,7 @@ use super::layout::ADDRESS_SIZES;
 use super::options::Key;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::errno::{attempt, counted};
+use crate::sys::large_files;
 use crate::sys::signals;
 
 const NAME_SIZE: usize = libc::IFNAMSIZ;
@@ -129,13 +130,12 @@ impl Socket {
     pub(crate) fn send_file(
         &self,
         file: &Descriptor,
-        at: i64,
+        mut at: i64,
         most: usize,
     ) -> io::Result<Option<usize>> {
-        let mut at = libc::off_t::try_from(at).map_err(|_| io::ErrorKind::InvalidInput)?;
         // SAFETY: the call changes only the offset.
         let mut send =
-            || unsafe { libc::sendfile(self.0.number(), file.number(), &raw mut at, most) };
+            || unsafe { large_files::sendfile(self.0.number(), file.number(), &raw mut at, most) };
         // This call has no flag against SIGPIPE, which the host of a library may not ignore.
         signals::block_broken_pipes();
         attempt(|| counted(send()))

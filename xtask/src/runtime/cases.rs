@@ -1,0 +1,57 @@
+//! Running the cases of `tests/cases` on other targets.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use erlcast_target::{Processor, System, Target};
+
+use super::Plan;
+use crate::setup;
+use crate::shell::{Result, cargo, run, which};
+
+/// Takes the arguments of `runtime`, and after `--` those of the tests.
+pub(crate) fn test(arguments: &[OsString]) -> Result {
+    let mut parts = arguments.splitn(2, |argument| argument == "--");
+    let plan = Plan::parse(parts.next().unwrap_or_default())?;
+    let filters = parts.next().unwrap_or_default();
+    let otp = setup::all()?;
+
+    let mut failed = Vec::new();
+    for &target in &plan.targets {
+        plan.install(target)?;
+        let mut test = cargo("test");
+        test.args(["--release", "--package", "erlcast", "--test", "cases", "--"]).args(filters);
+        test.env("ERLCAST_OTP", &otp).env("ERLCAST_TEST_TARGET", target.triple());
+        if run(test.env("ERLCAST_TEST_RUNNER", runner(target)?)).is_err() {
+            failed.push(target.triple());
+        }
+    }
+    if failed.is_empty() { Ok(()) } else { Err(format!("cases fail on {}", failed.join(", "))) }
+}
+
+/// The words before a program's name that run it here. Installs what they need.
+fn runner(target: Target) -> Result<String> {
+    let (processor, facts) = (target.processor(), target.processor().facts());
+    let host = Target::host().map(Target::processor);
+    if host == Some(processor) {
+        return Ok(String::new());
+    }
+    if (host, processor) == (Some(Processor::X86_64), Processor::I686) {
+        if !Path::new(facts.loader).exists() {
+            setup::debian_packages("libc6-i386")?;
+        }
+        return Ok(String::new());
+    }
+
+    if which(facts.emulator).is_none() {
+        setup::debian_packages("qemu-user")?;
+    }
+    if target.system() == System::Musl {
+        return Ok(facts.emulator.into());
+    }
+    let [architecture, root] = facts.debian;
+    if !Path::new(root).join("lib/libc.so.6").exists() {
+        setup::debian_packages(&format!("libc6-{architecture}-cross"))?;
+    }
+    Ok(format!("{} -L {root}", facts.emulator))
+}
