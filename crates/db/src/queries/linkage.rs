@@ -58,6 +58,9 @@ const ELIXIR_COMPILER: &[&str] = &[
     "Elixir.Module",
 ];
 
+/// The one among those that `inspect` calls, for each atom and each character.
+const ELIXIR_ESCAPES: &str = "Elixir.Code.Identifier";
+
 /// What Elixir's library calls only to describe a mistake.
 const ELIXIR_RARE: &[(&str, &str)] = &[
     ("Elixir.Application", "format_error"),
@@ -216,7 +219,7 @@ pub fn stays_bytecode<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> bool {
         TOOLS.contains(&name.as_str())
             || application(db, name)
                 .is_some_and(|it| TOOLS.contains(&it) || ELIXIR_TOOLS.contains(&it))
-            || ELIXIR_COMPILER.iter().any(|start| name.starts_with(start))
+            || (ELIXIR_COMPILER.iter().any(|it| name.starts_with(it)) && name != ELIXIR_ESCAPES)
     };
     match source.origin {
         _ if world.is_closed => false,

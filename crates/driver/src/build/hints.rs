@@ -63,6 +63,7 @@ const HINTS: &[Hint] = &[
     Hint::Hidden(&["standard_error", "erl_prim_loader", "user_sup", "prim_tty"]),
     Hint::Hidden(&["net_kernel", "auth", "dist_ac", "erl_boot_server", "erl_compile_server"]),
     Hint::Inert(&["otp_internal", "erl_internal", "proc_lib:trans_init/3"]),
+    Hint::Inert(&["erlcast_kernel:read_ahead/0"]),
     Hint::Inert(&["erlcast_boot", "erlcast_files", "init", "ssl_crl_cache:http_lookup/4"]),
     Hint::Delegates(&["file:call/2"], &["file_server:handle_call/3", "gen:reply/2"]),
     Hint::Delegates(&["logger_backend:log_allowed/3"], HANDLERS),
@@ -74,6 +75,8 @@ const HINTS: &[Hint] = &[
     Hint::Callback(&["Elixir.Calendar.ISO", "Elixir.Logger.Formatter", "Elixir.Task.Supervised"]),
     Hint::Callback(&["Elixir.Agent.Server", "Elixir.Supervisor.Default", "Elixir.Registry*"]),
     Hint::Rare(&["Elixir.Kernel", "Elixir.Macro", "Elixir.Logger.App", "Elixir.Logger.Translator"]),
+    // Its tables of Unicode are four megabytes as native code.
+    Hint::Rare(&["Elixir.String.Tokenizer"]),
     Hint::Delegates(&["rpc:call/4", "rpc:call/5"], &["erpc:call/5"]),
     Hint::Delegates(&["rpc:cast/4"], &["erpc:cast/4"]),
     Hint::Delegates(&["net_kernel:start/2", "erpc:call/5", "erpc:cast/4"], CALLED_BY_NODES),

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use erlcast_db::Db;
 use erlcast_db::queries::{self, Origin};
-use erlcast_term::{Atom, Term};
+use erlcast_term::{Atom, Term, etf};
 
 use super::carried::Release;
 use super::reach::Reach;
-use super::{Context, Request};
+use super::{Context, Request, hints};
 
 pub(super) fn manifest(
     context: Context,
@@ -39,6 +39,7 @@ pub(super) fn manifest(
     let fields = [
         ("kernel", properties("kernel")),
         ("stdlib", properties("stdlib")),
+        ("resources", resources(reach)),
         ("is_closed", Term::boolean(is_closed)),
         ("sees_disk", Term::boolean(request.runs_in_place && !is_closed)),
         ("otp_root", path(otp.root())),
@@ -52,6 +53,16 @@ pub(super) fn manifest(
         ("left_out", left_out(context, reach, is_closed)),
     ];
     Term::map(fields.map(|(key, value)| (Term::atom(key), value)))
+}
+
+/// The properties of the applications that kernel's start does not load. They stay encoded, since the
+/// manifest is decoded whole.
+fn resources(reach: &Reach) -> Term {
+    let others =
+        reach.applications.iter().filter(|(name, _)| !hints::CORE.contains(&name.as_str()));
+    Term::list(others.map(|(name, properties)| {
+        Term::tuple([Term::Atom(name.clone()), Term::binary(etf::encode(properties))])
+    }))
 }
 
 /// The modules that another build could have, by application. They are text with a space around

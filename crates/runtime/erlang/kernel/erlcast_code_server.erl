@@ -2,7 +2,7 @@
 %% that a program was built from can be called anything.
 -module(erlcast_code_server).
 -erlcast_overrides(code_server).
--export([get_name_from_splitted/1]).
+-export([get_mods/2, get_name_from_splitted/1]).
 
 -spec get_name_from_splitted([string()]) -> string().
 get_name_from_splitted(Parts) ->
@@ -17,3 +17,13 @@ get_name_from_splitted(Parts) ->
 
 without_version([Char | Rest]) when Char =/= $- -> [Char | without_version(Rest)];
 without_version(_) -> "".
+
+%% The modules among a folder's files. Each start asks this of the sticky folders, and OTP's way,
+%% through `filename`, is a third of all the calls that the start makes.
+-spec get_mods([string()], string()) -> [module()].
+get_mods(Files, Extension) ->
+    [list_to_atom(Stem) || File <- Files, [_ | _] = Stem <- [stem(File, Extension, [])]].
+
+stem(Extension, Extension, Passed) -> lists:reverse(Passed);
+stem([Char | Rest], Extension, Passed) -> stem(Rest, Extension, [Char | Passed]);
+stem([], _, _) -> none.

@@ -1,15 +1,21 @@
 %% Starts and stops OTP's `kernel` application, as a release's boot script and `init` do. All of
 %% this runs in the first process.
 -module(erlcast_kernel).
--export([start/0, stop/1, flush/0]).
+-export([start/0, load/1, stop/1, flush/0]).
 
 -define(FLUSH_MILLISECONDS, 5000).
+
+%% The larger modules that the start runs, in its order.
+-define(READ_AHEAD, [application_controller, application, application_master, supervisor, kernel, code,
+                     code_server, filename, inet_db, inet_config, inet, inet_parse, rpc, global,
+                     net_kernel, rand, erpc, global_group, peer, gen_event]).
 
 %% Gives the processes whose end is the program's.
 -spec start() -> #{pid() => logger | application_controller}.
 start() ->
     #{kernel := Kernel, stdlib := Stdlib, sees_disk := SeesDisk} = erlcast:manifest(),
     _ = spawn(fun erts_code_purger:start/0),
+    {_, Reader} = spawn_monitor(fun read_ahead/0),
     {ok, Logger} = logger_server:start_link(),
     Controller = case application_controller:start({application, kernel, Kernel}) of
                      {ok, Pid} -> Pid;
@@ -25,7 +31,29 @@ start() ->
     _ = [io:setopts(user, [{encoding, Encoding}])
          || {ok, Encoding} <- [application:get_env(kernel, standard_io_encoding)]],
     _ = code:get_mode() =:= embedded andalso load_modules(erlcast:manifest()),
+    receive {'DOWN', Reader, _, _, _} -> ok end,
     #{Logger => logger, Controller => application_controller}.
+
+%% A third of the start goes on inflating and reading bytecode, which another scheduler can do
+%% meanwhile. To ask for a function that is not native has the module read.
+read_ahead() ->
+    [erlang:function_exported(Module, module_info, 0) andalso erlang:yield() || Module <- ?READ_AHEAD].
+
+%% Loads a carried application and those that it needs from their terms, as a boot script does, which
+%% spares the parser. What this leaves out is loaded by name when it is started.
+-spec load(atom()) -> ok.
+load(Name) ->
+    #{resources := Resources, sees_disk := SeesDisk} = erlcast:manifest(),
+    maybe
+        false ?= SeesDisk orelse init:get_argument(pa) =/= error,
+        {_, Encoded} ?= lists:keyfind(Name, 1, Resources),
+        Properties = binary_to_term(Encoded),
+        ok ?= application:load({application, Name, Properties}),
+        {_, Needed} ?= lists:keyfind(applications, 1, Properties),
+        lists:foreach(fun load/1, Needed)
+    else
+        _ -> ok
+    end.
 
 started(_, ok) ->
     ok;
