@@ -1,5 +1,7 @@
 //! Elixir's files, and Mix projects.
 
+use std::net::TcpListener;
+
 use erlcast::project::Elixir;
 use expect_test::{Expect, expect};
 
@@ -74,6 +76,81 @@ fn script_acts_at_each_start_and_can_evaluate_code() {
 }
 
 #[test]
+fn applications_start_when_anything_could_tell() {
+    let fixture = r#"
+        %%- late.ex
+        defmodule Late do
+          require Logger
+          def main([what | _]), do: IO.inspect(run(what))
+          defp run("bare"), do: {:an_atom, System.argv(), :io.getopts()[:binary], :erlang.system_info(:process_count) < 10}
+          defp run("log"), do: Logger.debug("seen")
+          defp run("crash") do
+            {_, monitor} = spawn_monitor(fn -> raise "boom" end)
+            receive do: ({:DOWN, ^monitor, _, _, _} -> :sys.get_state(:logger_proxy) && :ok)
+          end
+          defp run("options"), do: {:io.setopts(binary: false), URI.default_port("https"), :io.getopts()[:binary], System.argv()}
+          defp run("hook"), do: System.at_exit(&IO.puts("status #{&1}"))
+          defp run("names"), do: IO.puts(Enum.join(Enum.filter(Process.registered() ++ :ets.all(), &is_atom/1), " "))
+          defp run(name), do: (name = String.to_atom(name); Process.whereis(name) != nil or :ets.whereis(name) != :undefined)
+        end"#;
+    let script = r#"
+        export LC_ALL=C.UTF-8
+        erlcast build -O0 late.ex
+        ./late bare é
+        ./late log | grep -o '.debug.*'
+        ./late crash | grep -o '.*boom'
+        ./late options
+        ./late hook
+        for name in $(./late names | head -1 | tr ' ' '\n' | grep -i elixir); do ./late $name; done | uniq"#;
+    check(
+        fixture,
+        script,
+        expect![[r#"
+        {:an_atom, ["bare", "é"], true, true}
+        [debug] seen
+        ** (RuntimeError) boom
+        {:ok, 443, false, ["options"]}
+        :ok
+        status 0
+        true
+    "#]],
+    );
+}
+
+#[test]
+fn escript_has_its_configuration_and_its_log() {
+    let fixture = r#"
+        %%- mix.exs
+        defmodule Tool.MixProject do
+          use Mix.Project
+          def project, do: [app: :tool, version: "1.0.0", escript: [main_module: Tool]]
+          def application, do: [extra_applications: [:logger]]
+        end
+        %%- config/config.exs
+        import Config
+        config :tool, built_for: config_env()
+        config :logger, level: :info, default_formatter: [format: "$level: $message\n"]
+        %%- lib/tool.ex
+        defmodule Tool do
+          require Logger
+          def main([]), do: IO.inspect(:erlang.system_info(:process_count) < 10)
+          def main(_) do
+            Logger.debug("hidden")
+            Logger.info(to_string(Application.fetch_env!(:tool, :built_for)))
+          end
+        end"#;
+    let script = "export LC_ALL=C.UTF-8; MIX_ENV=staging erlcast build -O0; ./tool; ./tool log";
+    check(
+        fixture,
+        script,
+        expect![[r#"
+        true
+        info: staging
+    "#]],
+    );
+}
+
+#[test]
 fn mistakes_are_named() {
     let fixture = "
         %%- broken.ex
@@ -114,6 +191,8 @@ const UMBRELLA: &str = r##"
         [apps_path: "apps", version: "2.0.0", releases: [shop: [applications: [till: :permanent]]]]
       end
     end
+    %%- rel/vm.args.eex
+    -built <%= @release.name %>
     %%- config/config.exs
     import Config
     config :till, prices: [tea: 1, milk: 2], built_for: config_env()
@@ -175,24 +254,73 @@ fn umbrella_becomes_its_release_and_follows_an_edit_to_a_dependency() {
         build first
         sed -i 's/cents}c/cents} cents/' money/lib/money.ex
         build second
-        rm -r _build apps config money
+        rm -r _build apps config money rel
         ./first --version
         TEA=3 ./first
-        TEA=4 ./second
+        TEA=4 ./second start
+        TEA=5 ./first eval 'IO.inspect({Application.get_env(:till, :prices)[:tea], System.argv(), :init.get_argument(:built)})' -x
+        TEA=5 ./first eval 'raise \"no\"' 2>&1 | head -1
         ./first 2>&1 | head -2";
     check(
         UMBRELLA,
         script,
         expect![[r#"
-        shop 2.0.0
-        [milk: 2, tea: "3"]
-        open
-        150c
-        [milk: 2, tea: "4"]
-        open
-        150 cents
-        ERROR! The configuration could not be read:
-        ** (System.EnvError) could not fetch environment variable "TEA" because it is not set
+            shop 2.0.0
+            [milk: 2, tea: "3"]
+            open
+            150c
+            [milk: 2, tea: "4"]
+            open
+            150 cents
+            {"5", ["-x"], {:ok, [[~c"shop"]]}}
+            ** (RuntimeError) no
+            ERROR! The configuration could not be read:
+            ** (System.EnvError) could not fetch environment variable "TEA" because it is not set
+        "#]],
+    );
+}
+
+#[test]
+fn commands_reach_a_running_release_in_elixir() {
+    let fixture = r#"
+        %%- mix.exs
+        defmodule Idle.MixProject do
+          use Mix.Project
+          def project, do: [app: :idle, version: "1.0.0"]
+        end
+        %%- lib/idle.ex
+        defmodule Idle, do: def(name, do: node())
+        %%- rel/vm.args.eex
+        -kernel inet_dist_use_interface {127,0,0,1}"#;
+    // On a fixed port, it needs no epmd.
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let script = format!(
+        r#"
+        erlcast build -O0
+        export HOME=$PWD ERL_DIST_PORT={port} RELEASE_NODE=a@127.0.0.1 RELEASE_DISTRIBUTION=name RELEASE_COOKIE=secret
+        ./idle strat 2>&1 || true
+        ./idle start -eval 'io:format("up~n")' | {{
+            read -r up
+            trap './idle stop' EXIT
+            ./idle rpc 'IO.inspect(Idle.name())'
+            ./idle rpc 'exit({{:shutdown, 3}})' || echo $?
+            ./idle eval 'IO.inspect(Idle.name())'
+            ./idle eval 'lists:seq(1, 2).'
+            echo '{{:at, node()}}' | ./idle remote | grep -o '{{:at.*'
+            ./idle ping
+        }}"#
+    );
+    check(
+        fixture,
+        &script,
+        expect![[r#"
+        error: `strat`: this service has no such command. `--help` lists those that it has
+        :"a@127.0.0.1"
+        3
+        :nonode@nohost
+        [1,2]
+        {:at, :"a@127.0.0.1"}
+        pong
     "#]],
     );
 }
@@ -233,6 +361,30 @@ fn shell_is_iex_with_the_project_started() {
 }
 
 #[test]
+fn debug_information_has_elixirs_lines() {
+    let fixture = "
+        %%- lines.ex
+        defmodule Lines do
+          def main(words) do
+            count = length(words)
+            IO.puts(count)
+          end
+        end";
+    let script = r#"
+        erlcast build -O0 -g lines.ex
+        readelf --debug-dump=decodedline lines 2>/dev/null | awk '$1 == "lines.ex" && $2 > 1 {print $1, $2}' | sort -u"#;
+    check(
+        fixture,
+        script,
+        expect![[r#"
+        lines.ex 2
+        lines.ex 3
+        lines.ex 4
+    "#]],
+    );
+}
+
+#[test]
 fn beam_files_are_inputs_and_an_edit_compiles_one_function() {
     let fixture = "
         %%- sums.ex
@@ -244,7 +396,8 @@ fn beam_files_are_inputs_and_an_edit_compiles_one_function() {
         build() { "${ERLCAST_ELIXIR:+$ERLCAST_ELIXIR/bin/}elixirc" -o ebin sums.ex; erlcast build -O0 ebin/Elixir.Sums.beam -o sums; }
         PATH=$ERLCAST_OTP/bin:$PATH
         build; ./sums
-        sed -i "s/FIRST/:edit_$$_$(date +%s)/" sums.ex
+        # Every function moves down a line.
+        sed -i "s/FIRST/:edit_$$_$(date +%s)/; 1G" sums.ex
         ERLCAST_LOG=debug build 2>&1 | grep generating | grep -o 'Elixir[^ ]*'"#;
     check(
         fixture,

@@ -6,6 +6,13 @@ defmodule Mix.Tasks.Erlcast.Describe do
   # What an answer depends on besides the project's files.
   @inputs [:environment, tree: "."]
 
+  # The runtime knows the names of all that these applications make when they start.
+  @known [:kernel, :elixir, :logger]
+
+  # Logger's other settings can have its start run the user's code, open a file or print a warning.
+  @quiet_logger_keys ~w(level truncate utc_log metadata console default_formatter
+                        compile_time_application compile_time_purge_matching)a
+
   @impl true
   @spec run([String.t()]) :: :ok
   def run([answer, purpose]) do
@@ -95,13 +102,35 @@ defmodule Mix.Tasks.Erlcast.Describe do
       compile_env: Enum.flat_map(applications, &(properties(&1)[:compile_env] || [])),
       providers: runtime(runtime_path(project)),
       release_providers: for(release <- releases, do: {release.name, release.providers}),
-      unsupported: Enum.filter(~w(rel/vm.args.eex rel/env.sh.eex), &has_settings?/1)
+      unsupported: Enum.filter(~w(rel/remote.vm.args.eex rel/env.sh.eex), &has_settings?/1)
     ]
 
     relx = [sys_config: write_configuration(configuration)] ++ Enum.map(releases, &release/1)
     relx = relx ++ for name <- List.wrap(project[:default_release]), do: {:default_release, name}
     {start, names} = escript(project, project[:escript])
-    names ++ [elixir: start ++ elixir, relx: relx]
+
+    late? =
+      elixir[:providers] == [] and Enum.all?(configuration[:logger] || [], &quiet?/1) and
+        Enum.all?(start[:applications], &idle?/1)
+
+    names ++ [elixir: start ++ [may_start_late: late?] ++ elixir, relx: relx]
+  end
+
+  defp quiet?({:level, :warn}), do: false
+  defp quiet?({key, _}), do: key in @quiet_logger_keys
+
+  # Whether to start an application and those that it needs runs no callback but Elixir's own.
+  defp idle?(name) when name in @known, do: true
+
+  defp idle?(name) do
+    Application.ensure_loaded(name) == :ok and Application.spec(name, :mod) == [] and
+      Enum.all?(Application.spec(name, :applications) -- missing_options(name), &idle?/1)
+  end
+
+  defp missing_options(name) do
+    for option <- Application.spec(name, :optional_applications),
+        Application.ensure_loaded(option) != :ok,
+        do: option
   end
 
   defp escript(project, nil), do: {[applications: List.wrap(project[:app])], []}
@@ -110,8 +139,14 @@ defmodule Mix.Tasks.Erlcast.Describe do
     main = options[:main_module] || Mix.raise("`:escript` in mix.exs has no `:main_module`")
     application = Keyword.get(options, :app, project[:app])
 
-    {[main: main, applications: List.wrap(application), flags: options[:emu_args] || ""],
-     [escript_name: to_string(options[:name] || project[:app])]}
+    start = [
+      main: main,
+      applications: List.wrap(application),
+      flags: options[:emu_args] || "",
+      language: project[:language] || :elixir
+    ]
+
+    {start, [escript_name: to_string(options[:name] || project[:app])]}
   end
 
   defp releases(project, own) do
@@ -132,6 +167,7 @@ defmodule Mix.Tasks.Erlcast.Describe do
 
       %{
         name: name,
+        options: options,
         version: version(options[:version] || project[:version] || "0.0.0"),
         applications: Keyword.merge([elixir: :permanent] ++ first, options[:applications] || []),
         providers: runtime(runtime_path) ++ providers
@@ -142,7 +178,23 @@ defmodule Mix.Tasks.Erlcast.Describe do
   defp version({:from_app, name}), do: to_charlist(properties(name)[:vsn])
   defp version(version), do: to_charlist(version)
 
-  defp release(release), do: {:release, {release.name, release.version}, release.applications}
+  defp release(release) do
+    {:release, {release.name, release.version}, release.applications, write_vm_args(release)}
+  end
+
+  defp write_vm_args(%{name: name, version: version, options: options}) do
+    template = Path.join(options[:rel_templates_path] || "rel", "vm.args.eex")
+
+    if File.regular?(template) do
+      Mix.ensure_application!(:eex)
+      release = struct(Mix.Release, name: name, version: to_string(version), options: options)
+      path = Path.join(Mix.Project.build_path(), "erlcast.#{name}.vm.args")
+      File.write!(path, EEx.eval_file(template, assigns: [release: release]))
+      [vm_args: to_charlist(path)]
+    else
+      []
+    end
+  end
 
   defp configuration(project) do
     path = project[:config_path]

@@ -4,26 +4,55 @@
 -module(erlcast_run_service).
 -export([main/1, names/0]).
 
--define(DEFAULT_TIMEOUT, "60").
-
 -spec main([string()]) -> ok.
 main(["--version" | _]) ->
     io:format("~ts ~ts~n", [?ERLCAST_NAME, ?ERLCAST_VERSION]);
 main([Help | _]) when Help =:= "--help"; Help =:= "-h"; Help =:= "help" ->
-    io:format(help(), [?ERLCAST_NAME, ?ERLCAST_VERSION, ?ERLCAST_NAME]);
+    io:format(help(), [?ERLCAST_NAME, ?ERLCAST_VERSION, ?ERLCAST_NAME]),
+    io:put_chars(further_help());
 main([Command | Words]) when Command =:= "remote_console"; Command =:= "remote"; Command =:= "remsh";
                              Command =:= "rpc"; Command =:= "eval"; Command =:= "ping";
                              Command =:= "pid"; Command =:= "stop" ->
     remote(Command, Words, connect());
-main(_) ->
-    configure(),
-    lists:foreach(fun load/1, ?ERLCAST_APPLICATIONS),
-    lists:foreach(fun start/1, ?ERLCAST_APPLICATIONS).
+main(Words) ->
+    local(Words).
 
 -ifdef(ERLCAST_ELIXIR).
-configure() -> erlcast_run_config:provide().
+
+%% The runtime has given Mix's commands names that relx's do not have.
+local(Words) ->
+    erlcast_run_config:provide(),
+    lists:foreach(fun load/1, ?ERLCAST_APPLICATIONS),
+    case Words of
+        ["eval_here", Text | Arguments] -> erlcast_run_mix:eval(Text, Arguments);
+        ["start_iex" | _] -> start_all(), erlcast_run_mix:console();
+        _ -> start_all()
+    end.
+
+rpc(Text, Node) ->
+    erlcast_run_mix:rpc(fun(Module, Function, Arguments) -> call(Node, Module, Function, Arguments) end,
+                        Text).
+
+open_shell(Node) -> erlcast_run_mix:remote(Node).
+
+further_help() -> ["\n", erlcast_run_mix:help()].
+
+-define(DEFAULT_TIMEOUT, infinity).
+
 -else.
-configure() -> ok.
+
+local(_) ->
+    lists:foreach(fun load/1, ?ERLCAST_APPLICATIONS),
+    start_all().
+
+rpc(Module, Node) -> remote("rpc", [Module, "start"], Node).
+
+open_shell(Node) -> ok = cold("shell", start_interactive, [{remote, atom_to_list(Node)}]).
+
+further_help() -> "".
+
+-define(DEFAULT_TIMEOUT, 60_000).
+
 -endif.
 
 %% The names in the configuration, which count as if the code had them.
@@ -93,6 +122,9 @@ loaded(Name) ->
     _ = atom_to_list(Name) =:= "sasl" andalso application:set_env(Name, releases_dir, Folder),
     ok.
 
+start_all() ->
+    lists:foreach(fun start/1, ?ERLCAST_APPLICATIONS).
+
 start({_, Type, _}) when Type =:= load; Type =:= none ->
     ok;
 start({Name, Type, _}) ->
@@ -125,8 +157,8 @@ remote("stop", [], Node) ->
     %% Its connections close a moment before its listening sockets and its files do.
     _ = IsHere andalso await_end(Pid, 100),
     ok;
-remote("rpc", [Module], Node) ->
-    remote("rpc", [Module, "start"], Node);
+remote("rpc", [Word], Node) ->
+    rpc(Word, Node);
 remote("rpc", [Module, Function], Node) ->
     remote("rpc", [Module, Function, "[]"], Node);
 remote("rpc", [Module, Function | Words], Node) ->
@@ -138,7 +170,7 @@ remote("eval", [_ | _] = Words, Node) ->
     {value, Value, _} = call(Node, list_to_atom("erl_eval"), exprs, [Expressions, []]),
     io:format("~tp~n", [Value]);
 remote("rem" ++ _, [], Node) ->
-    ok = cold("shell", start_interactive, [{remote, atom_to_list(Node)}]),
+    open_shell(Node),
     receive after infinity -> ok end;
 remote(Command, _, _) ->
     fail("`~ts` takes other arguments: see `--help`", [Command]).
@@ -175,7 +207,10 @@ connect() ->
     Node.
 
 call(Node, Module, Function, Arguments) ->
-    Timeout = 1000 * list_to_integer(os:getenv("RELX_RPC_TIMEOUT", ?DEFAULT_TIMEOUT)),
+    Timeout = case os:getenv("RELX_RPC_TIMEOUT") of
+                  false -> ?DEFAULT_TIMEOUT;
+                  Seconds -> 1000 * list_to_integer(Seconds)
+              end,
     try
         cold("erpc", call, [Node, Module, Function, Arguments, Timeout])
     catch

@@ -127,7 +127,7 @@ impl Entry {
                     ("APPLICATIONS", service.applications.clone()),
                     ("NAMES", service.names.clone()),
                 ];
-                if elixir::entry::configure_service(reader, layout, &launch.name) {
+                if elixir::entry::configure_service(reader, layout, &mut launch) {
                     macros.push(("ELIXIR", Term::boolean(true)));
                 }
                 let text = include_str!("../erlang/erlcast_run_service.erl");

@@ -6,6 +6,7 @@
 
 mod emulator;
 mod line;
+mod mix;
 mod release;
 
 use erlcast_abi::launch::{Launch, Role, SCRIPT_FOLDER};
@@ -46,8 +47,11 @@ enum Life {
 ///
 /// # Safety
 /// There is no other thread, since this changes the environment and may fork.
-pub(crate) unsafe fn prepare(arguments: Vec<Word>) -> Start {
+pub(crate) unsafe fn prepare(mut arguments: Vec<Word>) -> Start {
     let launch = program::launch();
+    if mix::is_release(launch) {
+        mix::rename_command(&mut arguments);
+    }
     let mut start = Start::default();
     let mut line = Line::default();
     if launch.role == Role::Service && release::asks_for_text(&arguments) {
@@ -55,7 +59,8 @@ pub(crate) unsafe fn prepare(arguments: Vec<Word>) -> Start {
         return Start { arguments, ..start };
     }
 
-    if launch.role != Role::Service || arguments.first().is_none_or(|first| first != b"console") {
+    let is_console = |command: &Word| matches!(&command[..], b"console" | b"start_iex");
+    if launch.role != Role::Service || !arguments.first().is_some_and(is_console) {
         line.add(&[b"-noshell".into()]);
     }
     if let Some(port) = environment::inherited(b"ERL_EPMD_PORT") {

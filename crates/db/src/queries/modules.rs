@@ -152,7 +152,8 @@ static SHIPPED: LazyLock<BTreeMap<Atom, Shipped>> = LazyLock::new(|| {
     const ATTRIBUTE: &[u8] = b"\n-erlcast_overrides(";
     let target = |text: &[u8]| {
         let rest = &text[memchr::memmem::find(text, ATTRIBUTE)? + ATTRIBUTE.len()..];
-        Some(Atom::new(str::from_utf8(&rest[..memchr::memchr(b')', rest)?]).ok()?.trim()))
+        let name = str::from_utf8(&rest[..memchr::memchr(b')', rest)?]).ok()?;
+        Some(Atom::new(name.trim().trim_matches('\'')))
     };
     let module = |&(file_name, text): &(&'static str, _)| {
         let (name, overrides) = (Atom::new(file_name.strip_suffix(".erl")?), target(text));

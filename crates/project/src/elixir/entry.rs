@@ -6,6 +6,8 @@
 //! {mix, true}                      it is a Mix project
 //! {main, Module}                   where its escript starts
 //! {applications, [Name]}           what is started before that
+//! {may_start_late, Boolean}        whether only a look at those can tell that they have started
+//! {language, elixir | erlang}      whether the escript has Elixir's arguments and reports
 //! {flags, Text}                    the escript's arguments for `erl`
 //! {configuration, Configuration}   that of the time of the build
 //! {compile_env, [Entry]}           what of it was compiled in
@@ -19,10 +21,14 @@ use erlcast_term::{Atom, Term};
 
 use crate::description::listed;
 use crate::entry::add_modules;
+use crate::launch::{Kind, Launch};
 use crate::layout::Layout;
 use crate::reader::{Reader, stem};
 use crate::testing::{TestPlan, absolute};
 use crate::{Error, Goal, Sources, Start, script};
+
+/// The argument by which the runtime's `launch/mix.rs` knows a release of Mix's.
+const MIX_RELEASE: &str = "-mix_release";
 
 /// The name and the text of an Erlang module.
 type Module = (&'static str, &'static str);
@@ -30,6 +36,7 @@ type Module = (&'static str, &'static str);
 const CONFIGURE: Module =
     ("erlcast_run_config", include_str!("../../erlang/erlcast_run_config.erl"));
 const ESCRIPT: Module = ("erlcast_run_elixir", include_str!("../../erlang/erlcast_run_elixir.erl"));
+const RELEASE: Module = ("erlcast_run_mix", include_str!("../../erlang/erlcast_run_mix.erl"));
 const EX_UNIT: Module =
     ("erlcast_run_ex_unit", include_str!("../../erlang/erlcast_run_ex_unit.erl"));
 const IEX: Module = ("erlcast_run_iex", include_str!("../../erlang/erlcast_run_iex.erl"));
@@ -58,7 +65,16 @@ pub(crate) fn install(
             }
             let applications = Term::list(listed(&settings, "applications").to_vec());
             add_configuration(reader, layout, &settings, None);
-            let macros = vec![("MAIN", Term::Atom(main)), ("APPLICATIONS", applications)];
+            let may_start_late = settings.property("may_start_late").cloned();
+            let macros = vec![
+                (
+                    "LANGUAGE",
+                    settings.property("language").cloned().unwrap_or(Term::atom("elixir")),
+                ),
+                ("MAIN", Term::Atom(main)),
+                ("APPLICATIONS", applications),
+                ("MAY_START_LATE", may_start_late.unwrap_or(Term::boolean(false))),
+            ];
             add_modules(reader, layout, &[ESCRIPT], macros);
 
             let flags = settings.property("flags").and_then(Term::to_text).unwrap_or_default();
@@ -85,17 +101,23 @@ pub(crate) fn install(
             let folder = ("FOLDER", Term::binary(folder.as_os_str().as_encoded_bytes()));
             add_modules(reader, layout, &[IEX], mix.into_iter().chain([folder]).collect());
             let mut start = starting_in(IEX);
-            start.launch.kind = crate::launch::Kind::Shell;
+            start.launch.kind = Kind::Shell;
             start
         }
         _ => return Ok(None),
     }))
 }
 
-/// Adds the module that configures the service `name`, and tells whether it has one.
-pub(crate) fn configure_service(reader: &mut Reader, layout: &mut Layout, name: &Atom) -> bool {
+/// Gives a service the configuration and the commands of Mix's release, and tells whether it is one.
+pub(crate) fn configure_service(
+    reader: &mut Reader,
+    layout: &mut Layout,
+    launch: &mut Launch,
+) -> bool {
     let Some(settings) = layout.config.get("elixir").cloned() else { return false };
-    add_configuration(reader, layout, &settings, Some(name));
+    add_configuration(reader, layout, &settings, Some(&launch.name));
+    add_modules(reader, layout, &[RELEASE], Vec::new());
+    launch.arguments = MIX_RELEASE.into();
     true
 }
 

@@ -68,6 +68,7 @@ pub(crate) fn compile(
 
     let mut settings = vec![
         pair("applications", Term::list([Term::atom("logger")])),
+        pair("may_start_late", Term::boolean(true)),
         pair("tests", paths(&tests)),
     ];
     let main = if is_source(&first) { main(&own, &first) } else { Some(stem(&first)) };

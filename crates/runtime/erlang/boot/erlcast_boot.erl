@@ -2,7 +2,7 @@
 %% process, and then stays, under the name `init`, to start kernel when that is looked for, to pass
 %% on the runtime's reports and to end the program.
 -module(erlcast_boot).
--export([start/1]).
+-export([start/1, defer/1, is_deferring/0]).
 
 -import(erlcast_report, [complain/2]).
 
@@ -24,7 +24,7 @@ start(#{life := Life, flags := Flags, kernel := When} = Launch) ->
     end,
     _ = erlcast_stdio:start(standard_error, 2),
     erlcast_files:start(),
-    Kernel = if When =:= late -> bare; true -> start_kernel() end,
+    Kernel = if When =:= late -> bare; true -> start_kernel([]) end,
     When =:= needed andalso Kernel =:= bare andalso refuse_closed(),
     Init = self(),
     Main = spawn_link(fun() ->
@@ -34,6 +34,18 @@ start(#{life := Life, flags := Flags, kernel := When} = Launch) ->
                               receive after infinity -> ok end
                       end),
     watch(Main, Kernel).
+
+%% Has `Start` run along with kernel's start, before any of the program's processes goes on. It says
+%% `false` and does nothing if kernel runs already.
+-spec defer(Start :: fun(() -> term())) -> boolean().
+defer(Start) ->
+    init ! {defer, self(), Start},
+    receive {init, IsDeferred} when is_boolean(IsDeferred) -> IsDeferred end.
+
+%% Whether what was deferred has yet to run.
+-spec is_deferring() -> boolean().
+is_deferring() ->
+    process_info(whereis(init), {dictionary, deferred}) =/= {{dictionary, deferred}, undefined}.
 
 %% The group leader of a program whose `user` is yet to be started.
 relay() ->
@@ -75,7 +87,11 @@ refuse_closed() ->
 watch(Main, Kernel) ->
     receive
         start_kernel ->
-            watch(Main, start_kernel());
+            watch(Main, start_kernel([]));
+        {defer, From, Start} ->
+            _ = Kernel =:= bare andalso put(deferred, Start),
+            From ! {init, Kernel =:= bare},
+            watch(Main, Kernel);
         {status, Status} ->
             put(status, Status),
             _ = [Pid ! {init, started} || Pids <- [erase(waiting)], is_list(Pids), Pid <- Pids],
@@ -92,10 +108,8 @@ watch(Main, Kernel) ->
         {stop, Status} ->
             stop(Status, Kernel);
         {notify, sigterm} ->
-            report({log, notice, "SIGTERM received - shutting down~n", [],
-                    #{time => os:system_time(microsecond), error_logger => #{tag => info_msg}}},
-                   Kernel),
-            stop(0, Kernel);
+            Facts = #{time => os:system_time(microsecond), error_logger => #{tag => info_msg}},
+            stop(0, report({log, notice, "SIGTERM received - shutting down~n", [], Facts}, Kernel));
         {'EXIT', Main, resource_limit} ->
             complain("erlcast: resource_limit in the main process~n", []),
             finish(?FAULT_STATUS, Kernel);
@@ -106,17 +120,22 @@ watch(Main, Kernel) ->
             complain("Kernel pid terminated (~w) (~0tP)~n", [map_get(Pid, Kernel), Reason, 1000]),
             finish(1, Kernel);
         {log, _, _, _, _} = Event ->
-            report(Event, Kernel),
-            watch(Main, Kernel);
+            watch(Main, report(Event, Kernel));
         _ ->
             watch(Main, Kernel)
     end.
 
-%% A closed program has kernel only if its code can name one of the services.
-start_kernel() ->
+%% A closed program has kernel only if its code can name one of the services. The `Events` are logged
+%% before the program goes on, which it may do only to halt.
+start_kernel(Events) ->
     try erlang:module_loaded(erlcast_kernel) andalso erlcast_kernel:start() of
-        false -> bare;
-        Started -> Started
+        false ->
+            bare;
+        Started ->
+            _ = [Start() || Start <- [get(deferred)], is_function(Start)],
+            erase(deferred),
+            _ = [{report(Event, Started), erlcast_kernel:flush()} || Event <- Events],
+            Started
     catch
         throw:{refused, Text} ->
             complain("error: ~ts~n", [Text]),
@@ -129,11 +148,23 @@ start_kernel() ->
         erlcast:kernel_started()
     end.
 
+%% Gives what then runs of kernel.
+report(Event, bare) ->
+    case get(deferred) of
+        undefined ->
+            erlcast_report:event(Event),
+            bare;
+        _ ->
+            %% What is deferred may decide how the event is written.
+            _ = spawn(fun erlang:registered/0),
+            receive start_kernel -> start_kernel([Event]) end
+    end;
 report(Event, Kernel) ->
-    case Kernel =/= bare andalso whereis(logger_proxy) of
-        Proxy when is_pid(Proxy) -> Proxy ! Event;
-        _ -> erlcast_report:event(Event)
-    end.
+    _ = case whereis(logger_proxy) of
+            undefined -> erlcast_report:event(Event);
+            Proxy -> Proxy ! Event
+        end,
+    Kernel.
 
 stop(Status, bare) ->
     halt(Status);

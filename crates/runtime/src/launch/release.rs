@@ -3,7 +3,7 @@
 use erlcast_abi::launch::{Launch, RELEASE_FOLDER, fill};
 
 use super::line::{Line, Word, read};
-use super::{Life, Start, refuse};
+use super::{Life, Start, mix, refuse};
 use crate::natives::io::files::carried;
 use crate::sys::{environment, files};
 
@@ -23,7 +23,20 @@ pub(super) fn asks_for_text(arguments: &[Word]) -> bool {
 }
 
 fn is_remote(arguments: &[Word]) -> bool {
-    arguments.first().is_some_and(|first| REMOTE.iter().any(|name| name.as_bytes() == first))
+    arguments.first().is_some_and(|first| is_remote_command(first))
+}
+
+pub(super) fn is_remote_command(word: &[u8]) -> bool {
+    REMOTE.iter().any(|name| name.as_bytes() == word)
+}
+
+pub(super) fn refuse_command(word: &[u8]) -> ! {
+    refuse(word, "this service has no such command. `--help` lists those that it has")
+}
+
+/// Whether the words after the command are its own, and it leaves the applications alone.
+fn is_errand(arguments: &[Word]) -> bool {
+    is_remote(arguments) || arguments.first().is_some_and(|first| first == mix::EVAL_HERE)
 }
 
 /// Adds the built-in configuration, and then the command line.
@@ -31,7 +44,7 @@ pub(super) fn add(line: &mut Line, launch: Launch<'_>, arguments: &[Word]) {
     if let Some(first) = arguments.first()
         && MISSING.split(' ').any(|name| name.as_bytes() == first)
     {
-        refuse(first, "this service has no such command. `--help` lists those that it has");
+        refuse_command(first);
     }
     let path = environment::program_path().into_encoded_bytes();
     line.variables = vec![
@@ -53,7 +66,10 @@ pub(super) fn add(line: &mut Line, launch: Launch<'_>, arguments: &[Word]) {
         }
         line.add(&[b"-erl_epmd_port".into(), port]);
     }
-    if !is_remote(arguments) {
+    if mix::is_release(launch) {
+        mix::add_node(line, launch);
+    }
+    if !is_errand(arguments) {
         // `erlcast build` spells it with two dashes, which `erl` would pass over.
         let spelled = |word: &Word| word[usize::from(word == b"--config")..].to_vec();
         let extra = arguments.iter().position(|word| word == b"-extra").unwrap_or(arguments.len());
@@ -100,7 +116,7 @@ fn file(line: &Line, name: &str, replacement: &[u8]) -> Option<Vec<u8>> {
     }))
 }
 
-fn variable(name: &[u8]) -> Option<Word> {
+pub(super) fn variable(name: &[u8]) -> Option<Word> {
     environment::inherited(name).filter(|value| !value.is_empty())
 }
 
@@ -113,14 +129,15 @@ pub(super) fn obey_command(start: &mut Start) {
     if start.arguments.first().is_some_and(|first| first == b"console") {
         start.actions.push(vec![b"shell".into()]);
     }
-    if !is_remote(&start.arguments) {
+    if !is_errand(&start.arguments) {
         return;
     }
+    let keeps_config = !is_remote(&start.arguments);
     // This node is a client of the one that the flags describe, and shares only how it connects.
     start.life = Life::Program;
     start.actions.clear();
     for flag in &mut start.flags {
-        if matches!(&flag[0][..], b"name" | b"sname" | b"config") {
+        if matches!(&flag[0][..], b"name" | b"sname") || (flag[0] == b"config" && !keeps_config) {
             flag[0] = [b"service_", &flag[0][..]].concat();
         }
     }

@@ -5,6 +5,9 @@
 //! They are leaves, which cannot be suspended, so the thread itself waits while another runs the
 //! first process and its offspring. No other process gets a turn meanwhile. So none sees kernel half
 //! started, and at most one thread waits for each scheduler.
+//!
+//! An Elixir program leaves the start of Elixir's own applications to the same moment, so their
+//! names count as kernel's.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -12,7 +15,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use erlcast_abi::kernel::is_service;
 
 use crate::heap::atom::Atom;
+use crate::heap::term::Term;
 use crate::sys::lock;
+use crate::vm::modules;
 use crate::vm::process::{Process, send_message};
 use crate::vm::registry::ROOT;
 use crate::vm::scheduler::{self, table::Held};
@@ -66,8 +71,38 @@ pub(crate) fn defer(main: &Process) {
 /// Returns when whatever kernel would have called `name` is there.
 #[inline]
 pub(crate) fn look_for(process: &Process, name: Atom) {
-    if STATE.load(Ordering::Acquire) != SETTLED && is_service(name.name()) {
+    if STATE.load(Ordering::Acquire) != SETTLED && is_started_late(name) {
         look_around(process);
+    }
+}
+
+/// The same for the key of a persistent term.
+#[inline]
+pub(crate) fn look_for_key(process: &Process, key: Term<'_>) {
+    if STATE.load(Ordering::Acquire) != SETTLED && is_stored_late(key) {
+        look_around(process);
+    }
+}
+
+fn is_started_late(name: Atom) -> bool {
+    is_service(name.name())
+        || matches!(
+            name.name(),
+            "Elixir.Logger.Supervisor"
+                | "elixir_code_server"
+                | "elixir_config"
+                | "elixir_modules"
+                | "elixir_sup"
+        )
+}
+
+fn is_stored_late(key: Term<'_>) -> bool {
+    match key.as_array() {
+        // Without these levels `logger` assumes kernel's, which Elixir's Logger changes.
+        Some([owner, _]) => {
+            owner == atom!(logger_config) && modules::is_loaded(Atom::known("Elixir.Logger"))
+        }
+        None => key.as_atom().is_some_and(is_started_late),
     }
 }
 

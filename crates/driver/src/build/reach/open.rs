@@ -86,8 +86,10 @@ impl Walk<'_> {
     pub(super) fn require(&mut self, request: &Request) {
         let (db, otp) = (self.context.db, self.context.otp);
         self.visiting = None;
-        let is_carried = |module: &Atom| {
-            otp.application_of(module).is_none_or(|it| self.reach.applications.contains_key(it))
+        let is_carried = |module: &Atom| match otp.application_of(module) {
+            Some(application) => self.reach.applications.contains_key(application),
+            // Elixir's modules are in no application for a program without Elixir.
+            None => queries::source(db, ModuleId::new(db, module)).is_some(),
         };
         let mut whole = Vec::new();
         let mut overrides = Vec::new();

@@ -115,11 +115,8 @@ impl Store {
 
 #[inline]
 fn get<'a>(p: &'a Process, key: Term<'_>) -> Option<Term<'a>> {
-    let find = || Table::current(p)?.find(key).value;
-    find().or_else(|| {
-        kernel::look_for(p, key.as_atom()?);
-        find()
-    })
+    kernel::look_for_key(p, key);
+    Table::current(p)?.find(key).value
 }
 
 fn put<'a>(p: &'a Process, key: Term<'a>, value: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
@@ -134,6 +131,7 @@ fn store<'a>(
     value: Term<'a>,
     may_replace: bool,
 ) -> Result<(), Error<'a>> {
+    kernel::look_for_key(p, key);
     let mut store = lock(&STORE);
     store.make_room();
     let table = Table::current(p).expect("there is a table with room");
@@ -151,6 +149,7 @@ fn store<'a>(
 }
 
 fn erase<'a>(p: &'a Process, key: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+    kernel::look_for_key(p, key);
     let mut store = lock(&STORE);
     let found = Table::current(p).map(|table| (table, table.find(key)));
     let Some((table, Found { at, value: Some(_) })) = found else {
