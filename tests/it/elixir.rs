@@ -348,6 +348,38 @@ fn ex_unit_gives_its_own_report_and_fails_without_tests() {
 }
 
 #[test]
+fn tests_find_the_project_compiled() {
+    let fixture = r#"
+        %%- mix.exs
+        defmodule Kept.MixProject do
+          use Mix.Project
+          def project, do: [app: :kept, version: "1.0.0"]
+        end
+        %%- lib/kept.ex
+        defmodule Kept, do: def(one, do: 1)
+        %%- test/test_helper.exs
+        ExUnit.start()
+        %%- test/kept_test.exs
+        defmodule KeptTest do
+          use ExUnit.Case
+          test "elsewhere" do
+            assert File.cd!("test", fn -> Mix.Task.run("compile") end) == :noop
+            assert Kept.one() == 1
+          end
+        end"#;
+    // The build compiles the project, and the run of the tests does not.
+    let script = "erlcast test > report 2> build; grep -c Compiling build report || true";
+    check(
+        fixture,
+        &format!("set -e; {script}"),
+        expect![[r#"
+            build:1
+            report:0
+        "#]],
+    );
+}
+
+#[test]
 fn shell_is_iex_with_the_project_started() {
     let script = "
         echo 'IO.puts(%Money{cents: Application.get_env(:till, :prices)[:milk]})' | erlcast shell | grep -o 2c";

@@ -27,8 +27,10 @@ require_a_test() ->
 
 -ifdef(ERLCAST_MIX).
 
+%% Mix has just compiled all this, and finds nothing to do. With `--no-compile` it would count the task
+%% as not yet run, so that a test which asks for it from another folder would delete the modules.
 run(Arguments) ->
-    'Elixir.Mix.CLI':main([~"test", ~"--no-compile" | Arguments]).
+    'Elixir.Mix.CLI':main([~"test", ~"--no-deps-check" | Arguments]).
 
 -else.
 

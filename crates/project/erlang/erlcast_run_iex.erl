@@ -19,7 +19,7 @@ prepare() ->
 -ifdef(ERLCAST_MIX).
 start_project() ->
     ok = file:set_cwd(?ERLCAST_FOLDER),
-    'Elixir.Mix.CLI':main([~"run", ~"--no-compile"]).
+    'Elixir.Mix.CLI':main([~"run", ~"--no-deps-check"]).
 -else.
 start_project() ->
     ok.

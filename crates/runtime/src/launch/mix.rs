@@ -33,7 +33,8 @@ pub(super) fn rename_command(arguments: &mut [Word]) {
 
 /// Adds the flags that the script's variables stand for. Mix's release is a node even without them,
 /// but it has a secret cookie of its own, which a program that is handed around cannot have.
-pub(super) fn add_node(line: &mut Line, launch: Launch<'_>) {
+pub(super) fn add_variables(line: &mut Line, launch: Launch<'_>) {
+    line.add_variable("ELIXIR_ERL_OPTIONS");
     if let Some(cookie) = variable(b"RELEASE_COOKIE") {
         line.add(&[b"-setcookie".into(), cookie]);
     }

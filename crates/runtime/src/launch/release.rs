@@ -67,7 +67,7 @@ pub(super) fn add(line: &mut Line, launch: Launch<'_>, arguments: &[Word]) {
         line.add(&[b"-erl_epmd_port".into(), port]);
     }
     if mix::is_release(launch) {
-        mix::add_node(line, launch);
+        mix::add_variables(line, launch);
     }
     if !is_errand(arguments) {
         // `erlcast build` spells it with two dashes, which `erl` would pass over.
