@@ -8,11 +8,14 @@ use crate::content::Content;
 use crate::grammars::grammar_of;
 use crate::lines::lines;
 use crate::resolve::{includers, is_header, scope};
+use crate::workspace::discover::is_in_priv;
 
 pub(crate) fn diagnostics(cx: &Analysis, file: File) -> Vec<Diagnostic> {
     let db = &cx.db;
     if Content::of(file.path(db)) == Content::Terms {
-        return Vec::from_iter(in_terms(db, file));
+        // What is in `priv` may be a template, whatever it is called.
+        let is_data = cx.roots.iter().any(|root| is_in_priv(root, file.path(db)));
+        return if is_data { Vec::new() } else { Vec::from_iter(in_terms(db, file)) };
     }
     // One of OTP's files, read but not worked on: how it is compiled is not known.
     if !cx.files.contains(&file) {
@@ -24,7 +27,11 @@ pub(crate) fn diagnostics(cx: &Analysis, file: File) -> Vec<Diagnostic> {
     let undefined = queries::undefined_calls(db, file).iter();
     let undefined =
         undefined.filter(|warning| cx.is_own(file) && !may_be_out_of_sight(cx, warning));
-    let found = queries::diagnostics(db, file).iter().chain(undefined);
+    let found = queries::diagnostics(db, file);
+    // A header that is missing may well define them, and each use would be one more error.
+    let lacks_header = found.iter().any(|it| it.code == "missing_include");
+    let found = found.iter().filter(|it| !(lacks_header && it.code == "undefined_macro"));
+    let found = found.chain(undefined);
     found.map(|diagnostic| placed(db, file, diagnostic.clone())).collect()
 }
 

@@ -21,7 +21,10 @@ impl Lines {
     pub(crate) fn new(text: impl Into<Arc<str>>) -> Lines {
         let text: Arc<str> = text.into();
         // The protocol also ends a line at a lone `\r`, and the index only at `\n`.
-        let index = LineIndex::new(&text.replace("\r\n", " \n").replace('\r', "\n"));
+        let index = match text.contains('\r') {
+            true => LineIndex::new(&text.replace("\r\n", " \n").replace('\r', "\n")),
+            false => LineIndex::new(&text),
+        };
         Lines { text, index }
     }
 

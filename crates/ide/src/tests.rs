@@ -39,7 +39,7 @@ fn fixture(source: &str) -> Fixture {
     let mut workspace = Workspace::new(config(), Vec::new());
     let mut cursor = None;
     for (name, text) in files(source) {
-        let path = Path::new("/work").join(name);
+        let path = Path::new("/project").join(name);
         workspace.set_text(&path, &text.replace("$0", ""));
         if cursor.is_none() || text.contains("$0") {
             let start = text.find("$0").unwrap_or_default();
@@ -85,7 +85,7 @@ impl Fixture {
         for spans in spans.chunk_by(|a, b| line_of(a) == line_of(b)) {
             let (file, mut at) = line_of(&spans[0]);
             let (path, text) = (self.analysis.path(file), self.analysis.text(file).unwrap());
-            let is_own = path.starts_with("/work");
+            let is_own = path.starts_with("/project");
             write!(shown, "{}: ", path.file_name().unwrap().display()).unwrap();
             for span in spans {
                 let before = if is_own { &text[at..span.start as usize] } else { "" };

@@ -252,6 +252,8 @@ impl Workspace {
     fn guessed(&self, paths: &[&PathBuf]) -> Vec<Application> {
         let Listing { applications, include_dirs, .. } = &*self.listing;
         let folders: BTreeSet<&Path> = applications.iter().map(PathBuf::as_path).collect();
+        let headers = paths.iter().filter(|path| Content::of(path) == Content::Header);
+        let header_folders: BTreeSet<&Path> = headers.filter_map(|path| path.parent()).collect();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for &path in paths {
             let folder = path.ancestors().find(|it| folders.contains(it)).or(path.parent());
@@ -266,6 +268,10 @@ impl Workspace {
             }
             (it.folder, it.modules) = (folder.to_owned(), modules);
             it.include_dirs.extend([folder.join("include"), folder.join("src")]);
+            // A build tool searches every folder below `src`.
+            let src = folder.join("src");
+            let below = header_folders.iter().filter(|it| it.starts_with(&src) && **it != src);
+            it.include_dirs.extend(below.map(|folder| folder.to_path_buf()));
             it.include_dirs.extend_from_slice(include_dirs);
             it
         };

@@ -290,7 +290,7 @@ fn variable_has_a_binding_in_each_branch() {
 fn include_leads_to_its_file() {
     definition(
         r#"
-        -include("../work/r$0.hrl").
+        -include("../project/r$0.hrl").
         %- r.hrl
         -record(r, {}).
         "#,

@@ -26,9 +26,9 @@ proptest! {
     #[test]
     fn any_cursor_in_any_text_gets_spans_of_that_text(text in soup()) {
         let mut workspace = crate::Workspace::new(crate::Config::default(), Vec::new());
-        workspace.set_text("/work/m.erl".as_ref(), &text);
+        workspace.set_text("/project/m.erl".as_ref(), &text);
         let cx = workspace.analysis();
-        let file = cx.file("/work/m.erl".as_ref());
+        let file = cx.file("/project/m.erl".as_ref());
         let mut spans = Vec::from_iter(cx.diagnostics(file)?.iter().map(|it| it.primary.span));
         spans.extend(cx.highlights(file)?.iter().map(|it| it.span));
         spans.extend(cx.remarks(file)?.iter().map(|it| it.primary.span));

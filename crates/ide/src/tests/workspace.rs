@@ -95,6 +95,53 @@ fn header_comes_and_goes_with_its_folder() {
 }
 
 #[test]
+fn header_is_found_anywhere_below_src() {
+    let root = on_disk(
+        r#"
+        %- src/server/a.erl
+        -module(a). -include("log.hrl").
+        %- src/common/log.hrl
+        % Found.
+        "#,
+    );
+    let workspace = Workspace::new(config(), vec![root.path().into()]);
+    assert!(codes(&workspace, &root.path().join("src/server/a.erl")).is_empty());
+}
+
+#[test]
+fn missing_header_is_one_error() {
+    let root = on_disk(
+        r#"
+        %- src/a.erl
+        -module(a). -export([f/0]). -include("lost.hrl").
+        f() -> ?ONE + ?TWO.
+        "#,
+    );
+    let workspace = Workspace::new(config(), vec![root.path().into()]);
+    assert_eq!(codes(&workspace, &root.path().join("src/a.erl")), ["missing_include"]);
+}
+
+#[test]
+fn template_in_priv_is_no_module() {
+    let root = on_disk(
+        r#"
+        %- priv/templates/plugin.erl
+        -module({{name}}).
+        %- priv/templates/sys.config
+        {{=@@ @@=}}
+        %- src/plugin.erl
+        -module(plugin). -callback f() -> ok.
+        %- src/a.erl
+        -module(a). -behaviour(plugin). -export([f/0]). f() -> ok.
+        "#,
+    );
+    let workspace = Workspace::new(config(), vec![root.path().into()]);
+    let paths = workspace.analysis().own_paths();
+    assert!(paths.contains(&root.path().join("src/a.erl")));
+    assert!(paths.iter().all(|path| codes(&workspace, path).is_empty()));
+}
+
+#[test]
 fn application_sees_its_own_header_first() {
     let root = on_disk(
         r#"

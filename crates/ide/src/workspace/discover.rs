@@ -78,6 +78,10 @@ impl Finder {
                 (true, _) => self.enter(path),
                 (false, name) => {
                     self.listing.names.extend(name.strip_suffix(".app.src").map(str::to_owned));
+                    // Such a module is not compiled, and must not hide the real one of its name.
+                    if Content::of(path) == Content::Module && is_in_priv(root, path) {
+                        return false;
+                    }
                     if is_source(path) {
                         self.listing.sources.push(path.to_owned());
                     } else if is_listable(path) {
@@ -107,6 +111,11 @@ impl Finder {
 
 pub(crate) fn is_source(path: &Path) -> bool {
     matches!(Content::of(path), Content::Module | Content::Header)
+}
+
+/// Whether `path` is in a `priv` folder below `root`.
+pub(crate) fn is_in_priv(root: &Path, path: &Path) -> bool {
+    path.strip_prefix(root).is_ok_and(|inside| inside.iter().any(|part| part == "priv"))
 }
 
 /// Whether a listing would have a file of this name.
