@@ -9,10 +9,10 @@ use crate::db::{Cache, Database, Keep, Settings, Workspace};
 use crate::driver::{Compiler, Error, Event, Request};
 use crate::project::{Goal, Otp};
 use crate::term::{Atom, Term};
-use crate::{driver, ir, opt, report, sema};
+use crate::{ir, opt, report, sema};
 
 /// One optimised build for this machine, with the OTP and the cache that the command would use. For
-/// rebuilds that keep their results in memory, use [`driver::Compiler`].
+/// rebuilds that keep their results in memory, use a [`Compiler`].
 ///
 /// ```no_run
 /// let warnings = erlcast::Build::new().input("examples/hello.erl").write("hello")?;
@@ -130,14 +130,14 @@ impl Build {
 
         let compiler = Compiler::new(db, 0)?;
         let diagnostics = Mutex::new(Vec::new());
-        let result = compiler.build(&request, &|event| {
+        let result = compiler.build_to(&request, &|_| path.to_owned(), &|event| {
             if let (Event::Diagnostic(diagnostic), Ok(mut all)) = (event, diagnostics.lock()) {
                 all.push(diagnostic.clone());
             }
         });
         let render = |it| report::render(compiler.db(), it, report::Format::Human);
         messages.extend(diagnostics.into_inner().unwrap_or_default().iter().map(render));
-        driver::write_output(compiler.db(), path, &result?.bytes, true)
+        result.map(drop)
     }
 }
 

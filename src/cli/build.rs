@@ -1,12 +1,14 @@
 //! `erlcast build`.
 
+use std::collections::BTreeMap;
 use std::iter::successors;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use erlcast::db::Keep;
-use erlcast::driver::{Error, Executable, HEADER, Stage, write_output};
+use erlcast::driver::{Error, HEADER, Stage, write_output};
 use erlcast::project::Goal;
+use erlcast::term::{Atom, Mfa};
 
 use super::options::{Program, Sources, one_of};
 use super::session::Session;
@@ -60,19 +62,21 @@ impl Build {
     }
 
     fn link(&self, session: &Session) -> Result<(), Error> {
-        let executable = session.build()?;
-        for code in &self.why {
-            terminal::print(why(&executable, code).as_bytes())?;
-        }
+        let output = |main: &Atom| match &self.output {
+            Some(path) => path.clone(),
+            None if self.lib => "liberlcast.a".into(),
+            None => default_output(session.name().unwrap_or(main)),
+        };
+        let executable = session.build_to(&output)?;
         if self.lib {
-            let path = self.output.as_deref().unwrap_or(Path::new("liberlcast.a"));
-            write_output(session.db(), path, &executable.bytes, false)?;
-            let header = path.with_file_name("erlcast.h");
-            return write_output(session.db(), &header, HEADER.as_bytes(), false);
+            let header = executable.path.with_file_name("erlcast.h");
+            write_output(session.db(), &header, HEADER.as_bytes(), false)?;
         }
-        let named = || default_output(session.name().unwrap_or(&executable.main));
-        let path = self.output.clone().unwrap_or_else(named);
-        write_output(session.db(), &path, &executable.bytes, true)
+        if self.why.is_empty() {
+            return Ok(());
+        }
+        let functions = session.native_functions()?;
+        self.why.iter().try_for_each(|code| terminal::print(why(&functions, code).as_bytes()))
     }
 }
 
@@ -92,9 +96,9 @@ fn default_output(name: &str) -> PathBuf {
 }
 
 /// A line with the functions that lead to `code`.
-fn why(executable: &Executable, code: &Keep) -> String {
-    let chain = |last| successors(Some(last), |&it| executable.functions[it].as_ref());
-    let kept = executable.functions.keys().filter(|function| code.covers(function));
+fn why(functions: &BTreeMap<Mfa, Option<Mfa>>, code: &Keep) -> String {
+    let chain = |last| successors(Some(last), |&it| functions[it].as_ref());
+    let kept = functions.keys().filter(|function| code.covers(function));
     let Some(nearest) = kept.min_by_key(|function| chain(*function).count()) else {
         return format!("{code} is not native\n");
     };

@@ -96,7 +96,7 @@ pub(super) fn show_timings(reports: &[Report]) {
         let things = match phase {
             Phase::Check => "files",
             Phase::Generate => "objects",
-            Phase::Link => "executables",
+            Phase::Link => "pieces",
             _ => "functions",
         };
         let (name, seconds, reused) =
@@ -110,15 +110,15 @@ pub(super) fn show_timings(reports: &[Report]) {
 /// Says what is native, what else exists, and what can be replaced.
 pub(super) fn show_contents(db: &Database, executable: &Executable) {
     let mut counts = BTreeMap::<&str, usize>::new();
-    for function in executable.functions.keys() {
-        let source = queries::source(db, ModuleId::new(db, &function.module));
+    for (module, functions) in &executable.functions {
+        let source = queries::source(db, ModuleId::new(db, module));
         let owner = match source.map(|source| source.origin) {
             Some(Origin::Input) | None => "of the inputs",
             Some(Origin::Library) => "reached in dependencies",
             Some(Origin::Otp) => "reached in OTP",
             Some(Origin::Shipped) => "of the runtime",
         };
-        *counts.entry(owner).or_default() += 1;
+        *counts.entry(owner).or_default() += functions;
     }
     let counts: Vec<_> = counts.iter().map(|(owner, count)| format!("{count} {owner}")).collect();
     say(&format!("native functions: {}\n", counts.join(", ")));

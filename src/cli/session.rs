@@ -1,13 +1,14 @@
 //! A compiler, set up by the command line and reporting to the terminal.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use erlcast::db::{Cache, Database, Workspace};
 use erlcast::driver::{Compiler, Error, Event, Executable, Request, Stage};
 use erlcast::project::{Goal, Otp, TestPlan};
 use erlcast::syntax::Diagnostic;
-use erlcast::term::Atom;
+use erlcast::term::{Atom, Mfa};
 
 use super::options::{self, MessageFormat, Program, Sources};
 use super::progress::{Reporter, show_contents, show_timings};
@@ -117,12 +118,26 @@ impl Session {
     }
 
     pub(super) fn build(&self) -> Result<Executable, Error> {
-        let executable = self.reporting(|listener| self.compiler.build(&self.request, listener))?;
+        let built = self.reporting(|listener| self.compiler.build(&self.request, listener));
+        built.inspect(|executable| self.describe(executable))
+    }
+
+    /// Builds the file that `output` names, given the module that the program starts in.
+    pub(super) fn build_to(&self, output: &dyn Fn(&Atom) -> PathBuf) -> Result<Executable, Error> {
+        let built =
+            self.reporting(|listener| self.compiler.build_to(&self.request, output, listener));
+        built.inspect(|executable| self.describe(executable))
+    }
+
+    fn describe(&self, executable: &Executable) {
         if self.timings {
             show_timings(&executable.reports);
-            show_contents(self.db(), &executable);
+            show_contents(self.db(), executable);
         }
-        Ok(executable)
+    }
+
+    pub(super) fn native_functions(&self) -> Result<BTreeMap<Mfa, Option<Mfa>>, Error> {
+        self.compiler.native_functions(&self.request)
     }
 
     pub(super) fn emit(&self, stage: Stage) -> Result<Vec<u8>, Error> {

@@ -34,6 +34,8 @@ impl Watcher {
         let paths = db.watched();
         let listed = workspace.folders().map(|folder| folder.join("*"));
         let places: Vec<_> = paths.iter().cloned().chain(listed).collect();
+        let mut has_changed =
+            || paths.iter().filter(|path| db.reload(path)).count() > 0 || workspace.is_stale();
         loop {
             // An editor may replace a file, and a header may yet appear, so folders are watched.
             let folder = |path: &Path| {
@@ -43,12 +45,16 @@ impl Watcher {
             for folder in places.iter().filter_map(|path| folder(path)).collect::<BTreeSet<_>>() {
                 self.watcher.watch(&folder, RecursiveMode::NonRecursive).map_err(failed)?;
             }
-            if paths.iter().filter(|path| db.reload(path)).count() > 0 || workspace.is_stale() {
+            if has_changed() {
                 return Ok(());
             }
             self.wakes.recv().map_err(failed)?;
             std::thread::sleep(SETTLE);
             self.wakes.try_iter().for_each(drop);
+            // The folders can wait until after the build, since this looks again once it has them.
+            if has_changed() {
+                return Ok(());
+            }
         }
     }
 }

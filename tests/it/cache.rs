@@ -125,16 +125,29 @@ const CHOICES: &[(&str, &[&str])] = &[
     ("a.erl", &["", "% A comment.\n"]),
     ("a.erl", &["main(X) -> g(X).", "main(X) -> b:h(X).", "main(X) -> {b:k(X), #r{x = X}}."]),
     ("a.erl", &["g(X) -> {X, ?C}.", "g(_) -> fun b:h/1.", "g(X) -> [b:k(Y) || Y <- X]."]),
-    ("b.erl", &["-module(b). -compile(nowarn_unused_function). -include(\"c.hrl\")."]),
+    (
+        "b.erl",
+        &["-module(b). -export([big/1]). -compile(nowarn_unused_function). -include(\"c.hrl\")."],
+    ),
     ("b.erl", &["-export([h/1, k/1]).", "-export([h/1]).", "-export([k/1])."]),
     ("b.erl", &["h(X) -> k(X).", "h(X) -> a:g(X).", "h(X) -> {X, 0.0}.", "h(X) -> {X, -0.0}."]),
     ("b.erl", &["k(X) -> X * 2.", "k(X) -> X#r.x.", "k(X) -> lists:reverse(X, ?C)."]),
+    (
+        "b.erl",
+        &[
+            "big(X) -> [{Y, one} || Y <- X] ++ [k(Y) || Y <- X].",
+            "big(X) -> [{Y, two} || Y <- X] ++ [k(Y) || Y <- X].",
+            "big(X) -> lists:sort(fun(A, B) -> k(A) < k(B) end, X).",
+            "big(X) -> {X, <<0:80000>>, ordsets, union}.",
+        ],
+    ),
     ("c.hrl", &["-define(C, 1).", "-define(C, b:h(2))."]),
     ("c.hrl", &["-record(r, {x}).", "-record(r, {y = 1, x})."]),
 ];
 
 /// Builds the program that `picks` choose. A macro is a part of the key of all that the cache has on
-/// a source, so under a new `history` none of that is found. OTP's part stays warm, for speed.
+/// a source, so under a new `history` none of that is found, and no earlier output either. OTP's part
+/// stays warm, for speed.
 fn build_choices(project: &Project, picks: &[usize], history: &str) -> Vec<u8> {
     for file in ["a.erl", "b.erl", "c.hrl"] {
         let lines = CHOICES.iter().zip(picks).filter(|((name, _), _)| *name == file);
@@ -142,9 +155,9 @@ fn build_choices(project: &Project, picks: &[usize], history: &str) -> Vec<u8> {
             lines.map(|((_, choices), pick)| format!("{}\n", choices[pick % choices.len()]));
         project.write(file, lines.collect::<String>());
     }
-    let history = project.path(history);
-    project.output(&format!("build a.erl b.erl -DHISTORY={history:?}"));
-    fs::read(project.path("a")).unwrap()
+    let (output, history) = (history, project.path(history));
+    project.output(&format!("build a.erl b.erl -DHISTORY={history:?} -o {output}"));
+    fs::read(history).unwrap()
 }
 
 proptest! {

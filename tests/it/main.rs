@@ -17,6 +17,7 @@ mod escripts;
 mod faults;
 mod flags;
 mod fuzz;
+mod incremental;
 mod inputs;
 mod interpreter;
 mod language_server;

@@ -1,7 +1,7 @@
 //! What is compiled for dynamic calls, and what is left out. Only in a closed program does that
 //! change a result.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use erlcast::codegen::Target;
 use erlcast::driver::{Executable, Request};
@@ -36,7 +36,7 @@ fn pretty_printer_is_native_only_for_a_format_that_needs_it() {
         assert_eq!(project.output("run m.erl"), "\"a\"");
         let request = Request::new(Target::host().unwrap());
         let built = project.compiler("m.erl", 0).build(&request, &|_| {}).unwrap();
-        built.functions.keys().any(|function| function.module == "io_lib_pretty")
+        built.functions.keys().any(|module| module == "io_lib_pretty")
     };
     assert!(has_printer(r#""~0tp""#));
     assert!(!has_printer(r#"[$~ | os:getenv("NO_SUCH_VARIABLE", "p")]"#));
@@ -130,8 +130,26 @@ fn common_atoms_do_not_bring_the_rest_of_otp() {
         project.compiler("m.erl", 0).build(&request, &|_| {}).unwrap();
     assert_eq!(applications, ["erts", "kernel", "stdlib"]);
     for module in ["compile", "erl_eval", "erl_lint", "kernel", "shell", "int"] {
-        assert!(functions.keys().all(|function| function.module != module), "{module} is kept");
+        assert!(!functions.contains_key(module), "{module} is kept");
     }
+}
+
+#[test]
+fn input_as_a_whole_reaches_what_its_functions_do() {
+    let project = program(
+        "-export([a/1, b/0, c/0]). -on_load(start/0). start() -> ok.
+         a(F) -> queue:F(). b() -> [make, new]. c() -> {all, ordsets, fun dict:new/0, d()}.
+         d() -> union. -compile(nowarn_unused_function). unused() -> gb_trees:empty().",
+        "lists:sort(id([]))",
+    );
+    let (compiler, request) = (project.compiler("m.erl", 0), Request::new(Target::host().unwrap()));
+    let mut one_by_one = BTreeMap::new();
+    for function in compiler.native_functions(&request).unwrap().into_keys() {
+        *one_by_one.entry(function.module).or_insert(0) += 1;
+    }
+    let built = compiler.build(&request, &|_| {}).unwrap();
+    assert_eq!(built.functions, one_by_one);
+    assert_eq!(built.applications, ["erts", "kernel", "stdlib"]);
 }
 
 #[test]

@@ -78,7 +78,7 @@ pub mod origin {
     pub const NAME: u32 = 1;
     /// The arity, as a plain number.
     pub const ARITY: u32 = 2;
-    /// The address of a [line table](super::LineEntry), or null.
+    /// The address of a [line table](super::line_table), or null.
     pub const LINES: u32 = 3;
     /// The size of an origin.
     pub const WORDS: u32 = 4;
@@ -90,7 +90,7 @@ pub mod origin {
 pub struct Site {
     /// The position of this site in its descriptor, which leads back to the descriptor.
     pub index: u32,
-    /// An index into the origin's [line table](LineEntry), or [`Site::ABSENT`].
+    /// An index into the origin's [line table](line_table), or [`Site::ABSENT`].
     pub location: u32,
     /// The site of the call that was inlined to bring this one here, or [`Site::ABSENT`].
     pub inlined_at: u32,
@@ -109,14 +109,12 @@ impl Site {
     pub const HIDDEN: u16 = u16::MAX;
 }
 
-/// A row of a unit's line table, which lies apart from its code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(C)]
-pub struct LineEntry {
-    /// An index into the program's files.
-    pub file: u32,
-    /// The line, or 0 if it is not known.
-    pub line: u32,
+/// A unit's line table, which lies apart from its code.
+pub mod line_table {
+    /// The address of the source file's name, in UTF-8 and ended by a zero.
+    pub const FILE: u32 = 0;
+    /// Where the rows start. Each is a `u32`: the line, or 0 if it is not known.
+    pub const ROWS: u32 = 1;
 }
 
 /// How an exception is made from the operands of a raise.

@@ -26,12 +26,13 @@ pub enum Field {
     Modules,
     /// The number of those.
     ModuleCount,
+    /// The end of the code and data that the compiler has put after the linker's image, where this
+    /// record comes first, or null if the linker has placed them.
+    AppendedEnd,
     /// A C function `void (Process *, code)` that runs code until the process suspends.
     Enter,
     /// The code of [`Stub::Resume`](crate::helpers::Stub::Resume).
     Resume,
-    /// The addresses of the names of source files, in UTF-8 and ended by a zero.
-    Files,
     /// The address of a term in the external format that tells the runtime about the build.
     Manifest,
     /// The size of that term in bytes.

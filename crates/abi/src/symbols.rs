@@ -6,6 +6,12 @@ use std::fmt::{self, Write};
 pub const MAIN: &str = "erlcast_main";
 /// The program record.
 pub const PROGRAM: &str = "erlcast_program";
+/// The C function by which the scheduler enters code.
+pub const ENTER: &str = "erlcast.enter";
+/// The digest of each module that has native code, in the order of their names.
+pub const DIGESTS: &str = "erlcast.digests";
+/// The value of [`Field::AppendedEnd`](crate::program::Field::AppendedEnd).
+pub const APPENDED_END: &str = "erlcast.appended_end";
 
 /// The runtime's loader of bytecode. A program that does not name it has no interpreter.
 pub const LOADER: &str = "erlcast_loader";

@@ -61,46 +61,25 @@ impl<'ctx> Llvm<'ctx> {
         self.global(&symbol, self.word.array_type(2), self.word_bytes())
     }
 
-    /// The address of a new record for `fun M:F/A`.
-    pub(crate) fn export_record(&self, name: &Mfa, code: Option<Int<'ctx>>) -> Int<'ctx> {
-        self.address(self.fun_record(name, code, fun::Kind::External, 0), 0)
-    }
-
     /// The address of a new record for a local fun that captures so many values.
     pub(crate) fn local_record(&self, name: &Mfa, code: Int<'ctx>, captured: usize) -> Int<'ctx> {
-        let record = self.fun_record(name, Some(code), fun::Kind::Compiled, captured);
-        if self.options.target.is_linux() {
-            record.set_section(Some(fun::SECTION));
-        }
-        self.address(record, 0)
-    }
-
-    fn fun_record(
-        &self,
-        name: &Mfa,
-        code: Option<Int<'ctx>>,
-        kind: fun::Kind,
-        captured: usize,
-    ) -> GlobalValue<'ctx> {
         let mut record = [self.int(0); fun::WORDS as usize];
-        let arity = u32::from(name.arity);
-        record[fun::CODE as usize] = code.unwrap_or(self.int(0));
-        record[fun::CALLABLE_ARITY as usize] = self.int(code.map_or(fun::DIVERTED, |_| arity));
-        record[fun::ARITY as usize] = self.int(arity);
+        let arity = self.int(u32::from(name.arity));
+        record[fun::CODE as usize] = code;
+        record[fun::CALLABLE_ARITY as usize] = arity;
+        record[fun::ARITY as usize] = arity;
         record[fun::MODULE as usize] = self.atom(&name.module);
         record[fun::NAME as usize] = self.atom(&name.function);
-        record[fun::KIND as usize] = self.int(kind as u32);
+        record[fun::KIND as usize] = self.int(fun::Kind::Compiled as u32);
         record[fun::CAPTURED as usize] = self.int(captured as u64);
         let record = self.constant(self.word.const_array(&record));
         // The runtime writes to it when a module is loaded or purged.
         record.set_constant(false);
         record.set_externally_initialized(true);
-        record
-    }
-
-    /// The address of some constant words.
-    pub(crate) fn words(&self, words: &[Int<'ctx>]) -> Int<'ctx> {
-        self.address(self.constant(self.word.const_array(words)), 0)
+        if self.options.target.is_linux() {
+            record.set_section(Some(fun::SECTION));
+        }
+        self.address(record, 0)
     }
 
     pub(crate) fn object(

@@ -1,8 +1,8 @@
 //! Machine code for units in frame form, through LLVM.
 //!
 //! [`compile_unit`] gives one object for each unit, which names everything outside it by symbol.
-//! [`compile_program`] gives the one object that completes a program: atoms, exports, line tables
-//! and `main`. This crate knows nothing of syntax or files, and no LLVM type leaves it.
+//! A program also needs [`compile_start`] for `main`, and the [`Data`] of its atoms, exports and
+//! line tables. This crate knows nothing of syntax or files, and no LLVM type leaves it.
 //!
 //! ```
 //! use erlcast_codegen::{Options, Output, Target, compile_unit};
@@ -32,6 +32,7 @@ mod options;
 mod program;
 mod references;
 mod stubs;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod unit;
@@ -43,8 +44,9 @@ pub use debug::{Source, Sources};
 pub use erlcast_target::Target;
 pub use machine::{llvm_version, set_llvm_flags};
 pub use options::{OptLevel, Options, Output, Transfers};
-pub use program::{Bytecode, Export, NativeModule, Program, compile_archive, compile_program};
+pub use program::{compile_assembly, compile_data, compile_start};
 pub use references::{References, references};
+pub use tables::{Address, Bytecode, Data, Export, Item, Program, Referent};
 pub use unit::{compile_unit, compile_units};
 
 /// Why no code was generated.

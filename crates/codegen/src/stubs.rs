@@ -1,15 +1,16 @@
 //! The code between the runtime and the convention of transfers, which Rust cannot speak.
 
 use erlcast_abi::helpers::Stub;
+use erlcast_abi::symbols;
 
 use crate::convention::Machine;
 use crate::debug;
-use crate::llvm::{Int, Llvm, Odds, built};
+use crate::llvm::{Llvm, Odds, built};
 
-/// Defines the C function by which the scheduler enters code, and gives its address.
-pub(crate) fn define_enter<'ctx>(llvm: &Llvm<'ctx>) -> Int<'ctx> {
+/// Defines the C function by which the scheduler enters code.
+pub(crate) fn define_enter(llvm: &Llvm<'_>) {
     let ty = llvm.context.void_type().fn_type(&[llvm.word.into(); 2], false);
-    let function = llvm.function("erlcast.enter", ty);
+    let function = llvm.function(symbols::ENTER, ty);
     let machine = Machine::begin(llvm, function);
     if llvm.options.debug {
         debug::declare_running(llvm, function, machine.process);
@@ -17,7 +18,6 @@ pub(crate) fn define_enter<'ctx>(llvm: &Llvm<'ctx>) -> Int<'ctx> {
     machine.run(machine.parameter(1));
     built(llvm.builder.build_return(None));
     llvm.builder.unset_current_debug_location();
-    llvm.address(function.as_global_value(), 0)
 }
 
 pub(crate) fn define(llvm: &Llvm<'_>, stub: Stub) {

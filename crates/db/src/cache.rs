@@ -5,6 +5,7 @@
 //! counts as missing. Any entry may vanish at any time. So no lock is needed for correctness.
 
 mod key;
+mod pack;
 mod scratch;
 #[cfg(test)]
 mod tests;
@@ -12,8 +13,8 @@ mod tests;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use erlcast_project::system::user_folder;
@@ -22,6 +23,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::key::Key;
+use self::pack::Pack;
 pub use self::scratch::Scratch;
 
 /// The one folder that erlcast makes in the cache's place, and the only one it ever removes.
@@ -42,6 +44,7 @@ pub struct Cache {
     store: PathBuf,
     limit: u64,
     written: Arc<AtomicU64>,
+    pack: Arc<Mutex<Option<Pack>>>,
 }
 
 impl Cache {
@@ -66,7 +69,7 @@ impl Cache {
         let store = std::path::absolute(folder.join(STORE));
         let store = store.and_then(|store| private::create_folder(&store).map(|()| store));
         let store = store.map_err(Error::io("use the cache in", folder))?;
-        Ok(Cache { store, limit: DEFAULT_LIMIT, written: Arc::default() })
+        Ok(Cache { store, limit: DEFAULT_LIMIT, written: Arc::default(), pack: Arc::default() })
     }
 
     /// Sets the size in bytes past which the entries that were used longest ago are dropped.
@@ -184,6 +187,16 @@ impl Cache {
     pub fn save(&self, key: Key, record: &impl Serialize) -> Result<(), Error> {
         let bytes = postcard::to_extend(record, Vec::new()).expect("a record is plain data");
         self.put(key, &bytes)
+    }
+
+    /// Gives `file` a second name under `key`, if it is on the same file system. It is no entry to
+    /// read, but is dropped like one, and adds `growth` bytes to the cache.
+    pub fn adopt(&self, key: Key, file: &Path, growth: u64) -> io::Result<()> {
+        let path = self.path(key);
+        _ = fs::remove_file(&path);
+        in_folder(path.parent().unwrap_or(&path), || fs::hard_link(file, &path))?;
+        self.written.fetch_add(growth, Ordering::Relaxed);
+        Ok(())
     }
 
     /// A private folder that goes when it is dropped, or with the next build after a kill.

@@ -38,11 +38,11 @@ pub(crate) use self::files::limit_trees;
 pub use self::files::{Kind, Parsed, header, interface, kind, parse, syntax, text, tokens};
 pub use self::framing::frames;
 pub use self::functions::{
-    Derived, FunctionId, Lines, function_syntax, lines, missing_natives, optimised, places,
-    simplified,
+    Consulted, Derived, FunctionId, Lines, function_syntax, inline_candidate, lines,
+    missing_natives, optimised, places, simplified,
 };
 pub use self::impossible::{impossible_code, possible_results};
-pub use self::linkage::{Edge, edge, has_bytecode, is_replaceable, stays_bytecode};
+pub use self::linkage::{Edge, edge, has_bytecode, is_replaceable, origin, stays_bytecode};
 pub use self::lints::behaviour;
 pub(crate) use self::lints::limit_functions;
 pub use self::missing::calls_of_missing_functions;

@@ -1,14 +1,17 @@
 //! From a database to an executable.
 //!
-//! A build checks the [`inputs`], finds what they [`reach`], optimises that, generates the [`objects`]
-//! that the cache lacks, and [`link`]s. Each step asks the disk before it asks a query, so a build
-//! with nothing to do reads only the sources, their [`summaries`] and the executable.
+//! A build checks the [`inputs`], finds what they [`reach`], optimises that into [`parts`], generates
+//! the [`objects`] that the cache lacks, and makes the [`executable`]. Each step asks the disk before
+//! it asks a query, and asks about a whole module before it asks about a function. So a build reads
+//! the [`summaries`] of only the functions near an edit.
 
+mod append;
 mod applications;
 mod carried;
 mod emit;
 mod entry;
 mod events;
+mod executable;
 mod foreign;
 mod hints;
 mod inputs;
@@ -18,6 +21,8 @@ mod manifest;
 mod nifs;
 mod objects;
 mod output;
+mod outward;
+mod parts;
 mod program;
 mod reach;
 mod reached;
@@ -123,15 +128,12 @@ impl Request {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Executable {
-    /// The file's contents.
-    pub bytes: Vec<u8>,
-    /// A copy in the cache, which can be run at once.
+    /// The file. One in the cache can be run at once, but ends in 16 bytes of the cache's own.
     pub path: PathBuf,
     /// The module that it starts in.
     pub main: Atom,
-    /// The functions that were reached, some of which may have been inlined away. Each has the one
-    /// that first called or named it, unless it was kept for its own sake.
-    pub functions: BTreeMap<Mfa, Option<Mfa>>,
+    /// How many functions of each module were reached. Some may have been inlined away.
+    pub functions: BTreeMap<Atom, usize>,
     /// The applications that it carries.
     pub applications: Vec<Atom>,
     /// Where the time went.
@@ -172,22 +174,57 @@ impl Compiler {
         listener: &(dyn Fn(Event) + Sync),
     ) -> Result<Report, Error> {
         let context = self.context(listener)?;
-        context.phase(Phase::Check, || context.check_with_calls(request)).map(|((), report)| report)
+        context.open_pack(None);
+        let result = context.phase(Phase::Check, || context.check_with_calls(request));
+        context.close_pack();
+        result.map(|((), report)| report)
     }
 
-    /// Checks the inputs and builds their program.
+    /// Checks the inputs and builds their program in the cache.
     pub fn build(
         &self,
         request: &Request,
+        listener: &(dyn Fn(Event) + Sync),
+    ) -> Result<Executable, Error> {
+        self.build_anywhere(request, None, listener)
+    }
+
+    /// The same, but the file goes where `output` says, given the module that it starts in. It takes
+    /// the place of another as with [`write_output`].
+    pub fn build_to(
+        &self,
+        request: &Request,
+        output: &dyn Fn(&Atom) -> PathBuf,
+        listener: &(dyn Fn(Event) + Sync),
+    ) -> Result<Executable, Error> {
+        self.build_anywhere(request, Some(output), listener)
+    }
+
+    /// The functions that a build reaches. Each has the one that first called or named it, unless it
+    /// is kept for its own sake. The inputs must have no errors.
+    pub fn native_functions(&self, request: &Request) -> Result<BTreeMap<Mfa, Option<Mfa>>, Error> {
+        let context = self.context(&|_| {})?;
+        reach::causes(context, request, &mut Summaries::new(context))
+    }
+
+    fn build_anywhere(
+        &self,
+        request: &Request,
+        output: Option<&dyn Fn(&Atom) -> PathBuf>,
         listener: &(dyn Fn(Event) + Sync),
     ) -> Result<Executable, Error> {
         let context = self.context(listener)?;
         let linker = Linker::for_request(request)?;
         let request = &request.for_objects();
         let mut summaries = Summaries::new(context);
-        let result = context.build(request, &linker, &mut summaries);
+        context.open_pack(Some(request));
+        let result = context.build(request, &linker, output, &mut summaries);
         let saved = summaries.save();
-        summaries.keep_in_memory();
+        tracing::debug!(read = summaries.read, "summaries of functions");
+        // A build that has failed has not used all that the next will need.
+        if result.is_ok() {
+            context.close_pack();
+        }
         context.cache.trim();
         result.and_then(|executable| saved.map(|()| executable))
     }
@@ -242,26 +279,24 @@ impl Context<'_> {
         self,
         request: &Request,
         linker: &Linker,
+        output: Option<&dyn Fn(&Atom) -> PathBuf>,
         summaries: &mut Summaries,
     ) -> Result<Executable, Error> {
         let ((), checking) = self.phase(Phase::Check, || self.check_for_build(request))?;
-        let ((main, reach), lowering) = self.phase(Phase::Reach, || {
+        let ((main, inputs, reach), lowering) = self.phase(Phase::Reach, || {
             let main = self.main(request)?;
-            let mut reach = reach::reach(self, request, summaries)?;
+            let inputs = outward::of_inputs(self, summaries)?;
+            let mut reach = reach::reach(self, request, &inputs, summaries)?;
             reached::check(self, &reach)?;
-            reach.loads_nifs = nifs::can_load(self, request, &reach, summaries)?;
-            let total = reach.functions.len();
-            Ok(PhaseOutput { value: (main, reach), total, fresh: summaries.take_fresh() })
+            reach.loads_nifs = nifs::can_load(self, request, &reach)?;
+            let total = reach.functions.values().sum();
+            Ok(PhaseOutput { value: (main, inputs, reach), total, fresh: summaries.take_fresh() })
         })?;
         let (plan, optimising) = self.phase(Phase::Optimise, || {
-            let mut plan = program::plan(self, request, &main, &reach, summaries)?;
-            if request.codegen.debug {
-                plan.sources = sources::of_plan(self.db, &plan, summaries)?;
-            }
-            let total = plan.units.len();
-            Ok(PhaseOutput { value: plan, total, fresh: summaries.take_fresh() })
+            let plan = program::plan(self, request, &main, &inputs, &reach, summaries)?;
+            summaries.save()?;
+            Ok(PhaseOutput { total: plan.units(), value: plan, fresh: summaries.take_fresh() })
         })?;
-        summaries.save()?;
 
         let exported = if reach.loads_nifs {
             nifs::symbols(&linker.toolchain.runtime()?)?
@@ -269,33 +304,29 @@ impl Context<'_> {
             Vec::new()
         };
         let linker = &linker.exporting(exported);
-        let jobs = objects::jobs(&plan, &request.codegen);
-        let keys: Vec<_> = jobs.iter().map(|job| job.key).collect();
-        let key =
-            Key::of(("executable", embedded::FRONT_END, embedded::RUNTIME_HASH, linker, keys));
-        let cached = self.cache.get(key);
-        tracing::debug!(%key, found = cached.is_some(), "executable");
-        let (objects, generating) = self.phase(Phase::Generate, || match cached {
-            Some(_) => Ok(PhaseOutput { value: Vec::new(), total: jobs.len(), fresh: 0 }),
-            None => objects::generate(self, &jobs, &request.codegen),
-        })?;
-        let (bytes, linking) = self.phase(Phase::Link, || match cached {
-            Some(bytes) => Ok(PhaseOutput { value: bytes, total: 1, fresh: 0 }),
-            None => {
-                let link = if request.library { library::link } else { Linker::link };
-                let bytes = link(linker, &objects, self.cache.scratch()?.path())?;
-                self.cache.put(key, &bytes)?;
-                Ok(PhaseOutput { value: bytes, total: 1, fresh: 1 })
-            }
-        })?;
+        let output = output.map(|output| output(&main.module));
+        let made = executable::make(self, request, linker, &plan, output.as_deref(), summaries)?;
         Ok(Executable {
-            bytes,
-            path: self.cache.path(key),
+            path: made.path,
             main: main.module,
             functions: reach.functions,
             applications: reach.applications.into_keys().collect(),
-            reports: vec![checking, lowering, optimising, generating, linking],
+            reports: vec![checking, lowering, optimising, made.generating, made.linking],
         })
+    }
+
+    /// Reads at once the small records that the last build for `request` used, or the last check.
+    fn open_pack(self, request: Option<&Request>) {
+        let (db, project) = (self.db, self.db.project());
+        let sources = (std::env::current_dir().ok(), project.inputs(db), project.defines(db));
+        let settings = (project.world(db), project.passes(db), project.marks(db));
+        let asked = request.map(|it| (&it.main, it.library, it.runs_in_place, it.codegen));
+        self.cache.open_pack(Key::of(("pack", embedded::FRONT_END, sources, settings, asked)));
+    }
+
+    fn close_pack(self) {
+        // Without it, the next build only takes longer.
+        _ = self.cache.save_pack();
     }
 
     fn phase<T>(

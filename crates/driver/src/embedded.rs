@@ -1,7 +1,10 @@
 //! What the build script puts inside the compiler.
 
 /// A hash of the code that turns source text into final IR, and of this crate's.
-pub(crate) const FRONT_END: (&str, &str) = (erlcast_db::FRONT_END, env!("ERLCAST_DRIVER_HASH"));
+pub(crate) const FRONT_END: (&str, &str) = (erlcast_db::FRONT_END, DRIVER);
+
+/// A hash of this crate's code.
+pub(crate) const DRIVER: &str = env!("ERLCAST_DRIVER_HASH");
 
 /// A hash of the code that turns final IR into objects.
 pub(crate) const BACK_END: &str = env!("ERLCAST_BACK_END_HASH");

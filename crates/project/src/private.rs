@@ -48,3 +48,23 @@ pub fn staged_file(folder: &Path, mode: u32, parts: &[&[u8]]) -> io::Result<Name
     parts.iter().try_for_each(|part| io::Write::write_all(file.as_file_mut(), part))?;
     Ok(file)
 }
+
+/// Whether `file`, which is open for writing, has no other name and is open nowhere else, so that
+/// a change to it reaches nobody. It must be in a private folder.
+#[cfg(target_os = "linux")]
+pub fn is_unshared(file: &File) -> bool {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::MetadataExt;
+
+    // The system grants this lease only to the one holder of a file. Whoever opened the file while
+    // it lasts would cause a signal, which is why nobody else must be able to find it.
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    let lease = |kind: i32| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, kind) == 0 };
+    file.metadata().is_ok_and(|it| it.nlink() == 1) && lease(libc::F_WRLCK) && lease(libc::F_UNLCK)
+}
+
+/// Whether a change to `file` reaches nobody, which this system cannot tell.
+#[cfg(not(target_os = "linux"))]
+pub fn is_unshared(_: &File) -> bool {
+    false
+}

@@ -70,10 +70,9 @@ class Call:
 def line_text(origin, location):
     if location == Site.ABSENT:
         return ""
-    entry = word(origin, Origin.LINES) + location * LineEntry.SIZE
-    line = number(entry + LineEntry.line, 4)
-    files = word(int(gdb.parse_and_eval("&" + PROGRAM)), Program.Files)
-    return " at %s:%d" % (c_string(word(files, number(entry + LineEntry.file, 4))), line) if line else ""
+    table = word(origin, Origin.LINES)
+    line = number(table + LineTable.ROWS * WORD + location * 4, 4)
+    return " at %s:%d" % (c_string(word(table, LineTable.FILE)), line) if line else ""
 
 
 def function_frames():

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::mem::offset_of;
 
-use erlcast_abi::code::{LineEntry, Site, descriptor, frame, fun, origin};
+use erlcast_abi::code::{Site, descriptor, frame, fun, line_table, origin};
 use erlcast_abi::term::{self, Kind, atom};
-use erlcast_abi::{bits, process, program, symbols};
+use erlcast_abi::{bits, process};
 use inkwell::module::Linkage;
 
 use super::dwarf::{PRODUCER, TERM_TYPE};
@@ -37,9 +37,8 @@ fn layouts(llvm: &Llvm<'_>) -> String {
     let mut text = format!(
         "WORD, NO_TERMS = {}, {NO_TERMS}\n\
          PRODUCER, TERM_TYPE = {PRODUCER:?}, {TERM_TYPE:?}\n\
-         ENTER, RUNNING, PROGRAM = {ENTER:?}, {RUNNING:?}, {:?}\n",
+         ENTER, RUNNING = {ENTER:?}, {RUNNING:?}\n",
         llvm.word_bytes(),
-        symbols::PROGRAM,
     );
     let mut class = |name: &str, attributes: &[(&str, u64)]| {
         writeln!(text, "class {name}:").expect("a string takes any text");
@@ -72,11 +71,10 @@ fn layouts(llvm: &Llvm<'_>) -> String {
     constants!("Fun", fun: ARITY MODULE NAME KIND);
     constants!("FunKind", fun::Kind: External);
     constants!("Process", process::Field: X Resume Pid Frame);
-    constants!("Program", program::Field: Files);
+    constants!("LineTable", line_table: FILE ROWS);
     constants!("Frame", frame: DESCRIPTOR INDICES HEADER RESUME_MASK);
     constants!("Descriptor", descriptor: CODE ORIGINS WORDS FRAME_WORDS RESUMES SITES FIELDS);
     constants!("Origin", origin: MODULE NAME ARITY LINES WORDS);
     offsets!(Site: location inlined_at origin; ABSENT HIDDEN);
-    offsets!(LineEntry: file line;);
     text
 }

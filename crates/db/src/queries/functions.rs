@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::files::{Kind, beam_interface, interface, kind, syntax};
-use super::linkage::{Edge, edge};
+use super::linkage::{Edge, edge, origin};
 use super::modules::{ModuleId, Origin, Source, export, is_private, overridden, overrides, source};
 use super::options::file_options;
 use super::returns::lowered_with_tail_calls;
@@ -133,7 +133,7 @@ pub fn places<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> &'db [Place] {
 }
 
 /// Where the sites of a function are.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Lines {
     /// The file that a stack trace names.
     pub file: Atom,
@@ -176,8 +176,32 @@ fn shows_lines<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> bool {
 pub struct Derived {
     /// The unit.
     pub unit: Arc<Unit>,
-    /// The modules that, if they change, may change it.
-    pub consulted: BTreeSet<Atom>,
+    /// All that, if it changes, may change it.
+    pub consulted: BTreeSet<Consulted>,
+}
+
+/// Something that a unit was derived from.
+///
+/// The inputs are what is edited, so one of them depends on another only by what it has asked.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Consulted {
+    /// Anything in this module.
+    Module(Atom),
+    /// Whether an input exports this function.
+    Export(Mfa),
+    /// The [`inline_candidate`] for this function of an input.
+    Candidate(Mfa),
+}
+
+impl Consulted {
+    /// What `caller` relies on when it asks `question` about `callee`.
+    fn about(db: &dyn Db, caller: &Mfa, callee: &Mfa, question: fn(Mfa) -> Consulted) -> Consulted {
+        let is_input = |it: &Mfa| origin(db, ModuleId::new(db, &it.module)) == Some(Origin::Input);
+        if caller.module != callee.module && is_input(caller) && is_input(callee) {
+            return question(callee.clone());
+        }
+        Consulted::Module(callee.module.clone())
+    }
 }
 
 /// The unit of `function` with its calls resolved, after the passes that look at no other unit.
@@ -185,13 +209,13 @@ pub struct Derived {
 pub fn simplified<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
     let name = function.name(db);
     let mut unit = unresolved(db, function)?;
-    let mut consulted = BTreeSet::from([name.module.clone()]);
+    let mut consulted = BTreeSet::from([Consulted::Module(name.module.clone())]);
     if let Some(module) = overridden(&name.module) {
-        consulted.insert(module.clone());
+        consulted.insert(Consulted::Module(module.clone()));
         rename_override(db, &mut unit, module);
     }
     let unit = erlcast_ir::resolve(unit, |callee, is_remote| {
-        consulted.insert(callee.module.clone());
+        consulted.insert(Consulted::about(db, name, callee, Consulted::Export));
         target(db, name, callee, is_remote)
     });
     let unit = erlcast_opt::simplify(unit, &db.project().passes(db));
@@ -368,21 +392,26 @@ fn remote_target(db: &dyn Db, caller: &Mfa, callee: &Mfa) -> Option<Mfa> {
 /// The simplified unit of `function` if callers may inline it. An edit to a larger function stops
 /// here.
 #[salsa::tracked(returns(as_ref))]
-fn inline_candidate<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
+pub fn inline_candidate<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
     simplified(db, function).filter(|it| erlcast_opt::is_inline_candidate(&it.unit)).cloned()
 }
 
 /// The program as the optimiser sees it.
 struct Candidates<'db> {
     db: &'db dyn Db,
-    consulted: RefCell<BTreeSet<Atom>>,
+    caller: &'db Mfa,
+    consulted: RefCell<BTreeSet<Consulted>>,
 }
 
 impl Callees for Candidates<'_> {
     fn candidate(&self, name: &Mfa) -> Option<Arc<Unit>> {
-        self.consulted.borrow_mut().insert(name.module.clone());
+        let consulted = Consulted::about(self.db, self.caller, name, Consulted::Candidate);
+        let covers_unit = matches!(consulted, Consulted::Candidate(_));
+        self.consulted.borrow_mut().insert(consulted);
         let candidate = inline_candidate(self.db, FunctionId::new(self.db, name))?;
-        self.consulted.borrow_mut().extend(candidate.consulted.iter().cloned());
+        if !covers_unit {
+            self.consulted.borrow_mut().extend(candidate.consulted.iter().cloned());
+        }
         Some(candidate.unit.clone())
     }
 }
@@ -391,7 +420,8 @@ impl Callees for Candidates<'_> {
 #[salsa::tracked(returns(as_ref))]
 pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Derived> {
     let Derived { unit, consulted } = simplified(db, function)?;
-    let callees = Candidates { db, consulted: RefCell::new(consulted.clone()) };
+    let callees =
+        Candidates { db, caller: function.name(db), consulted: RefCell::new(consulted.clone()) };
     // Every program has much of OTP to compile, and spends its time in little of it.
     let origin = source(db, ModuleId::new(db, &function.name(db).module)).map(|it| it.origin);
     let passes = match origin {
@@ -404,7 +434,7 @@ pub fn optimised<'db>(db: &'db dyn Db, function: FunctionId<'db>) -> Option<Deri
     let blocks = unit.bodies.values().flat_map(|body| body.blocks.values());
     if blocks.flat_map(|it| it.callees()).any(|it| matches!(it, Callee::Remote(_))) {
         unit = erlcast_ir::resolve(unit, |callee, is_remote| {
-            consulted.insert(callee.module.clone());
+            consulted.insert(Consulted::about(db, function.name(db), callee, Consulted::Export));
             if is_remote {
                 remote_target(db, function.name(db), callee)
             } else {

@@ -196,8 +196,9 @@ fn application<'db>(db: &'db dyn Db, module: &str) -> Option<&'db str> {
     db.otp()?.application_of(module).map(Atom::as_str)
 }
 
+/// Whose code `module` is, if it has a file.
 #[salsa::tracked(returns(copy))]
-fn origin<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Option<Origin> {
+pub fn origin<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> Option<Origin> {
     source(db, module).map(|source| source.origin)
 }
 

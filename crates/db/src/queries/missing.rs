@@ -18,7 +18,7 @@ use crate::{Db, File, Key, embedded};
 pub fn calls_of_missing_functions(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     static SHIPPED: LazyLock<Key> = LazyLock::new(|| Key::of(embedded::SHIPPED));
     let key = Key::of(("lacks nothing", *SHIPPED, file_fingerprint(db, file)));
-    if db.cache().is_some_and(|cache| cache.get(key).is_some()) {
+    if db.cache().is_some_and(|cache| cache.recall::<()>(key).is_some()) {
         return Vec::new();
     }
 
@@ -42,7 +42,7 @@ pub fn calls_of_missing_functions(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     }
     if let Some(cache) = db.cache().filter(|_| found.is_empty()) {
         // If the cache cannot be written, the build's next write says so.
-        _ = cache.put(key, &[]);
+        _ = cache.remember(key, &());
     }
     found
 }

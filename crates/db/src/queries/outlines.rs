@@ -58,7 +58,7 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
     let is_current = |outline: &Outline| {
         outline.sources.iter().all(|(path, then)| digest(db, db.file(Path::new(path))) == *then)
     };
-    if let Some(outline) = db.cache().and_then(|cache| cache.load(key)).filter(is_current) {
+    if let Some(outline) = db.cache().and_then(|cache| cache.recall(key)).filter(is_current) {
         return outline;
     }
     tracing::debug!(file = %file.path(db).display(), "no current outline in the cache: reading");
@@ -101,7 +101,7 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
     };
     if let Some(cache) = db.cache().filter(|_| is_repeatable && outline.is_sound) {
         // A query cannot fail. If the cache cannot be written, the build's next write says so.
-        _ = cache.save(key, &outline);
+        _ = cache.remember(key, &outline);
     }
     outline
 }
@@ -121,6 +121,7 @@ fn code_of_source(db: &dyn Db, file: File) -> Key {
 }
 
 /// A hash of all that the tree of `file` depends on.
+#[salsa::tracked(returns(copy))]
 pub fn file_fingerprint(db: &dyn Db, file: File) -> Key {
     match kind(db, file) {
         Kind::Beam => identity(db, file),

@@ -63,13 +63,13 @@ pub fn undefined_calls_once(db: &dyn Db, file: File) -> &[Diagnostic] {
     };
     let states: Vec<_> = BTreeSet::from_iter(modules).into_iter().map(state).collect();
     let key = Key::of(("calls what exists", file_fingerprint(db, file), states));
-    if cache.get(key).is_some() {
+    if cache.recall::<()>(key).is_some() {
         return &[];
     }
     let found = undefined_calls(db, file);
     if found.is_empty() {
         // If the cache cannot be written, the next run only takes longer.
-        _ = cache.put(key, &[]);
+        _ = cache.remember(key, &());
     }
     found
 }

@@ -37,6 +37,11 @@ impl<'a> Applications<'a> {
         Ok(Applications { context, own })
     }
 
+    /// The `.app` files in the user's folders, by application.
+    pub(super) fn files(&self) -> &BTreeMap<Atom, PathBuf> {
+        &self.own
+    }
+
     pub(super) fn exists(&self, name: &str) -> bool {
         self.given(name).is_some()
             || self.own.contains_key(name)

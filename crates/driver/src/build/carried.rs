@@ -207,12 +207,19 @@ impl Packer<'_> {
         let mut modules = self.context.user_modules()?;
         modules.extend(queries::library_modules(db).into_iter().cloned());
 
+        // The modules of one folder and one owner have one place, which takes the disk to find.
+        let mut places = BTreeMap::new();
         let mut sources = Vec::new();
         for module in modules {
             let is_native = self.reach.modules.contains_key(&module);
             let source = queries::source(db, ModuleId::new(db, &module));
             let Some(source) = source.filter(|_| is_native || !self.is_closed) else { continue };
-            let Some((application, ebin)) = self.place(&module, source) else { continue };
+            let file = source.file.path(db);
+            let is_beam = queries::kind(db, source.file) == queries::Kind::Beam;
+            let folder = file.parent().map(Path::as_os_str);
+            let place = places.entry((folder, queries::owners(db).get(file), is_beam));
+            let place = place.or_insert_with(|| self.place(&module, source));
+            let Some((application, ebin)) = place.clone() else { continue };
             let path = ebin.join(format!("{module}.beam"));
             if is_native {
                 self.release.loaded.entry(ebin).or_default().insert(module.clone());
@@ -224,7 +231,7 @@ impl Packer<'_> {
             }
             // One that is not native is loaded as on OTP, which runs its `on_load` function.
             let kind = if is_native { Kind::Module } else { Kind::File };
-            if queries::kind(db, source.file) == queries::Kind::Beam {
+            if is_beam {
                 let bytes = source.file.contents(db).unwrap_or_default().into();
                 self.add_beam(&application, path, kind, bytes);
             } else if queries::outline(db, source.file).is_sound {

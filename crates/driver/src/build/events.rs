@@ -55,8 +55,8 @@ pub struct Report {
     pub phase: Phase,
     /// How long it took.
     pub time: Duration,
-    /// How many files, functions, objects or executables it was about.
+    /// How many files, functions, objects or pieces of an executable it was about.
     pub total: usize,
-    /// How many of those the disk cache did not have.
+    /// How many of those it had to make or to write.
     pub fresh: usize,
 }

@@ -4,7 +4,7 @@ use erlcast_db::queries::{self, FunctionId, ModuleId};
 use erlcast_db::{Db, File, Key};
 use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Mfa};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Event, PhaseOutput, Request, library};
 use crate::Error;
@@ -12,17 +12,11 @@ use crate::Error;
 impl Context<'_> {
     /// The files of the inputs, each once.
     pub(super) fn inputs(self) -> Result<Vec<File>, Error> {
-        let mut files = Vec::new();
-        for path in self.db.project().inputs(self.db) {
-            let file = self.db.file(path);
-            if file.contents(self.db).is_none() {
-                return Err(erlcast_project::Error::unreadable(path).into());
-            }
-            if !files.contains(&file) {
-                files.push(file);
-            }
+        let files = input_files(self.db);
+        match files.iter().find(|file| file.contents(self.db).is_none()) {
+            Some(file) => Err(erlcast_project::Error::unreadable(file.path(self.db)).into()),
+            None => Ok(files.clone()),
         }
-        Ok(files)
     }
 
     pub(super) fn check(self, request: &Request) -> Result<PhaseOutput<()>, Error> {
@@ -30,20 +24,24 @@ impl Context<'_> {
             let invalid = |why| Error::Input(format!("the IR of `{name}` is invalid: {why}"));
             erlcast_ir::verify(unit).map_err(invalid)?;
         }
+        let weight = |file: &File| checking_cost(self.db, *file);
+        // In a large project that has hardly changed, reading is much of the work.
+        self.workers.map(self.db, self.db.project().inputs(self.db), |db, path| {
+            Ok(checking_cost(db, db.file(path)))
+        })?;
         let (files, cache) = (self.inputs()?, self.cache);
-        let weight = |file: &File| file.contents(self.db).map_or(0, checking_cost);
         let checked = self.workers.map_heaviest_first(self.db, &files, weight, |db, &file| {
             let related = queries::outline(db, file).related.iter();
             let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
             let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());
             let key = Key::of(key);
-            if cache.get(key).is_some() {
+            if cache.recall::<()>(key).is_some() {
                 return Ok(None);
             }
             tracing::debug!(file = %file.path(db).display(), "not known to be clean: checking");
             let diagnostics = queries::diagnostics(db, file);
             if diagnostics.is_empty() {
-                cache.put(key, &[])?;
+                cache.remember(key, &())?;
             }
             Ok(Some(diagnostics.to_vec()))
         })?;
@@ -154,10 +152,19 @@ impl Context<'_> {
     }
 }
 
-/// A guess at how long it takes to check `source`, in the time for one byte.
-fn checking_cost(source: &[u8]) -> usize {
+#[salsa::tracked]
+fn input_files(db: &dyn Db) -> Vec<File> {
+    let mut seen = FxHashSet::default();
+    let files = db.project().inputs(db).iter().map(|path| db.file(path));
+    files.filter(|&file| seen.insert(file)).collect()
+}
+
+/// A guess at how long it takes to check `file`, in the time for one byte.
+#[salsa::tracked(returns(copy))]
+fn checking_cost(db: &dyn Db, file: File) -> usize {
     /// What it costs to start a VM for a parse transform.
     const VM: usize = 4 << 20;
+    let source = file.contents(db).unwrap_or_default();
     let mentions = |text: &&str| memchr::memmem::find(source, text.as_bytes()).is_some();
     let signs = ["({parse_transform", "/ms_transform.hrl", "/qlc.hrl"];
     source.len() + if signs.iter().any(mentions) { VM } else { 0 }

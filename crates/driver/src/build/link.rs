@@ -56,7 +56,28 @@ impl Linker {
     /// Links `objects` with the runtime, using the empty folder `scratch`. The command line holds
     /// only fixed names, so neither the source nor the place of the cache affects it.
     pub(super) fn link(&self, objects: &[Object], scratch: &Path) -> Result<Vec<u8>, Error> {
-        let mut arguments = self.write_inputs(objects, scratch)?;
+        self.link_with(Vec::new(), objects, scratch)
+    }
+
+    /// The same, with what `script` adds to the layout.
+    pub(super) fn link_by_script(
+        &self,
+        objects: &[Object],
+        script: &str,
+        scratch: &Path,
+    ) -> Result<Vec<u8>, Error> {
+        let path = scratch.join("layout");
+        fs::write(&path, script).map_err(Error::io("write", &path))?;
+        self.link_with(vec!["--script=layout".into()], objects, scratch)
+    }
+
+    fn link_with(
+        &self,
+        mut arguments: Vec<String>,
+        objects: &[Object],
+        scratch: &Path,
+    ) -> Result<Vec<u8>, Error> {
+        arguments.extend(self.write_inputs(objects, scratch)?);
         arguments.extend((!self.keeps_debug_info).then(|| "--strip-debug".into()));
         if !self.exported.is_empty() {
             let list = scratch.join("exported");

@@ -5,26 +5,19 @@
 
 use std::io::Cursor;
 
-use erlcast_abi::natives::INTERNAL;
 use erlcast_db::Db;
-use erlcast_db::queries::{self, ModuleId, Origin};
-use erlcast_term::{Atom, Mfa};
+use erlcast_db::queries::{self, ModuleId};
+use erlcast_term::Atom;
 
 use super::reach::Reach;
-use super::summaries::{Summaries, Uses};
 use super::{Context, Request};
 use crate::Error;
 
 /// Whether the program can load a NIF. Fails if it needs one and cannot have it.
-pub(super) fn can_load(
-    context: Context,
-    request: &Request,
-    reach: &Reach,
-    summaries: &mut Summaries,
-) -> Result<bool, Error> {
+pub(super) fn can_load(context: Context, request: &Request, reach: &Reach) -> Result<bool, Error> {
     let db = context.db;
     let world = db.project().world(db);
-    let native = native_loader(reach, summaries)?;
+    let native = reach.nif_loader.clone();
     let mut libraries = queries::library_modules(db).into_iter().filter(|_| !world.is_closed);
     let carried = libraries.find(|module| calls_load_nif(db, module)).cloned();
     if !request.static_libc {
@@ -40,19 +33,6 @@ pub(super) fn can_load(
              shared library. Build without `--static`."
         ))),
     }
-}
-
-/// A module whose native code calls `load_nif`.
-fn native_loader(reach: &Reach, summaries: &mut Summaries) -> Result<Option<Atom>, Error> {
-    let is_users = |function: &&Mfa| {
-        let source = reach.modules.get(&function.module).copied().flatten();
-        source.is_some_and(|source| matches!(source.origin, Origin::Input | Origin::Library))
-    };
-    let functions: Vec<_> = reach.functions.keys().filter(is_users).cloned().collect();
-    let load = Mfa::new(INTERNAL, "load_nif", 4);
-    let uses = summaries.get::<Uses>(&functions)?;
-    let found = uses.iter().position(|uses| uses.natives.contains(&load));
-    Ok(found.map(|at| functions[at].module.clone()))
 }
 
 /// Whether the code of `module` calls `load_nif`, whether or not that code is compiled.

@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use erlcast_abi::natives;
-use erlcast_codegen::{self as codegen, Options, Output, Program, Sources};
-use erlcast_db::queries::{self, ENTRY, FunctionId};
+use erlcast_codegen::{self as codegen, Options, Output, Sources};
+use erlcast_db::queries::{self, FunctionId};
 use erlcast_db::{Database, Db, Key};
 use erlcast_framing::{FrameForm, frame_form};
 use erlcast_ir::Unit;
 use erlcast_term::Mfa;
 
-use super::carried::Bundle;
-use super::program::Plan;
+use super::program::{Plan, Table};
 use super::recent::Object;
+use super::summaries::Code;
 use super::workers::Task;
 use super::{Context, Event, PhaseOutput};
 use crate::{Error, embedded};
@@ -32,56 +32,54 @@ pub(super) struct Job<'a> {
 enum Content<'a> {
     Function(&'a Mfa, Sources),
     Entry(&'a Unit),
-    Tables(&'a Program),
-    Archive(&'a str, &'a Bundle),
+    Start { is_library: bool },
+    Table(Table<'a>),
 }
 
 impl Task for Job<'_> {
     fn function(&self) -> Option<Mfa> {
         match self.content {
             Content::Function(name, _) => Some(name.clone()),
-            Content::Entry(_) | Content::Tables(_) | Content::Archive(..) => None,
+            Content::Entry(_) | Content::Start { .. } | Content::Table(_) => None,
         }
     }
 }
 
-/// The objects of a program, in the order in which they are linked.
-pub(super) fn jobs<'a>(plan: &'a Plan, options: &Options) -> Vec<Job<'a>> {
+/// A hash of all that an object depends on, besides what it holds.
+pub(super) fn generator(options: &Options) -> Key {
     // The hash of the back end leaves out the natives, and with them the form of their symbols.
     let symbols = [("+", 2), ("apply", 3)]
         .map(|(name, arity)| natives::find("erlang", name, arity).map(natives::Native::symbol));
-    let generator = Key::of((embedded::BACK_END, symbols, options));
-    let units = plan.units.iter().map(|(name, code)| {
-        let sources = code.references.lines.iter().chain([name]);
-        let sources = sources.filter_map(|it| Some((it.clone(), plan.sources.get(it)?.clone())));
-        let sources: Sources = sources.collect();
+    Key::of((embedded::BACK_END, symbols, options))
+}
+
+impl<'a> Job<'a> {
+    /// The object for a unit. `sources` is empty, except under `-g`.
+    pub(super) fn unit(generator: Key, name: &'a Mfa, code: &Code, sources: &Sources) -> Job<'a> {
+        let shown = code.references.lines.iter().chain([name]);
+        let sources: Sources =
+            shown.filter_map(|it| Some((it.clone(), sources.get(it)?.clone()))).collect();
         Job {
             key: Key::of(("object", generator, code.ir, &sources)),
             weight: u64::from(code.size) + OVERHEAD,
-            content: match *name == ENTRY {
-                true => Content::Entry(&plan.entry),
-                false => Content::Function(name, sources),
-            },
+            content: Content::Function(name, sources),
         }
-    });
-    let tables = Job {
-        key: Key::of(("tables", generator, &plan.program)),
-        weight: plan.units.len() as u64,
-        content: Content::Tables(&plan.program),
-    };
-    let archives = plan.program.archives.iter().zip(&plan.bundles).map(|(symbol, bundle)| Job {
-        key: Key::of((
-            "archive",
-            embedded::FRONT_END,
-            embedded::BACK_END,
-            options.target,
-            symbol,
-            bundle,
-        )),
-        weight: bundle.len() as u64 * OVERHEAD,
-        content: Content::Archive(symbol, bundle),
-    });
-    units.chain([tables]).chain(archives).collect()
+    }
+
+    pub(super) fn entry(generator: Key, plan: &'a Plan) -> Job<'a> {
+        let key = Key::of(("entry", generator, plan.entry_code.ir));
+        Job { key, weight: OVERHEAD, content: Content::Entry(&plan.entry) }
+    }
+
+    pub(super) fn start(generator: Key, is_library: bool) -> Job<'a> {
+        let key = Key::of(("start", generator, is_library));
+        Job { key, weight: OVERHEAD, content: Content::Start { is_library } }
+    }
+
+    pub(super) fn table(generator: Key, table: Table<'a>) -> Job<'a> {
+        let key = Key::of(("table", embedded::FRONT_END, generator, table.key()));
+        Job { key, weight: table.size() as u64 * OVERHEAD, content: Content::Table(table) }
+    }
 }
 
 /// The object for each job.
@@ -142,9 +140,11 @@ fn compile(db: &Database, job: &Job, options: &Options) -> Result<Vec<u8>, Error
             let form = frame_form(Unit::clone(unit), options.target.word());
             codegen::compile_unit(&form, options, Output::Object)
         }
-        Content::Tables(program) => codegen::compile_program(program, options, Output::Object),
-        Content::Archive(symbol, bundle) => {
-            codegen::compile_archive(symbol, &bundle.archive()?, options, Output::Object)
+        Content::Start { is_library } => {
+            codegen::compile_start(*is_library, options, Output::Object)
+        }
+        Content::Table(table) => {
+            codegen::compile_data(&table.data(options.target)?, options, Output::Object)
         }
     };
     result.map_err(|error| explain(error, job.function()))

@@ -13,21 +13,26 @@
 //! The [`hints`] correct it where OTP needs that. It cannot see a computed atom, which is what
 //! [`Keep`] is for. Every rule only adds, so the result does not depend on the order of the work.
 
+mod memo;
 mod names;
 mod open;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use erlcast_abi::kernel;
+use erlcast_abi::natives::{INTERNAL, RECORDS_FUNCTION};
 use erlcast_db::queries::{self, ENTRY, Edge, FunctionId, Local, ModuleId, Origin, Source};
 use erlcast_db::{Db, Keep};
 use erlcast_term::{Atom, Mfa, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::memo::reach;
 use self::names::Names;
 use super::applications::{Applications, listed};
 use super::hints::{self, Access};
-use super::summaries::{Summaries, Uses};
+use super::outward::Inputs;
+use super::summaries::{Fact, Summaries, Uses};
 use super::{Context, Request, library};
 use crate::Error;
 
@@ -43,9 +48,9 @@ const PRETTY_PRINTER: &str = "io_lib_pretty";
 /// What a program has.
 #[derive(Default)]
 pub(super) struct Reach {
-    /// The units apart from the entry, each with the one that first led to it, if any did.
-    pub(super) functions: BTreeMap<Mfa, Option<Mfa>>,
-    /// What a dynamic call can reach, and the unit that it then runs.
+    /// How many units each module has, apart from the entry.
+    pub(super) functions: BTreeMap<Atom, usize>,
+    /// What a dynamic call can reach outside the inputs, and the unit that it then runs.
     pub(super) exports: BTreeMap<Mfa, Mfa>,
     /// The modules of which anything is kept.
     pub(super) modules: BTreeMap<Atom, Option<Source>>,
@@ -55,17 +60,33 @@ pub(super) struct Reach {
     pub(super) overrides: BTreeMap<Mfa, Mfa>,
     /// The properties of each application that exists.
     pub(super) applications: BTreeMap<Atom, Term>,
+    /// The first of the modules whose native code calls `load_nif`.
+    pub(super) nif_loader: Option<Atom>,
     /// Whether it has the NIF API.
     pub(super) loads_nifs: bool,
 }
 
-pub(super) fn reach(
+/// Each unit apart from the entry, with the one that first led to it, if any did.
+pub(super) fn causes(
     context: Context,
     request: &Request,
     summaries: &mut Summaries,
-) -> Result<Reach, Error> {
+) -> Result<BTreeMap<Mfa, Option<Mfa>>, Error> {
+    Ok(walk(context, request, &Inputs::new(), summaries)?.found.into_iter().collect())
+}
+
+/// Follows the rules. It takes each of `inputs` as a whole, and any other function by itself.
+fn walk<'a>(
+    context: Context<'a>,
+    request: &Request,
+    inputs: &'a Inputs,
+    summaries: &mut Summaries,
+) -> Result<Walk<'a>, Error> {
     let mut walk = Walk {
         context,
+        inputs,
+        facts: FxHashSet::default(),
+        consulted: RefCell::default(),
         applications: Applications::new(context)?,
         reach: Reach::default(),
         visiting: None,
@@ -83,6 +104,9 @@ pub(super) fn reach(
         named: BTreeSet::new(),
     };
     walk.roots(request)?;
+    for (function, uses) in inputs.values().flat_map(|outward| &outward.uses) {
+        walk.visit(function, uses)?;
+    }
     while !walk.pending.is_empty() {
         walk.visit_pending(summaries)?;
         walk.add_named_applications()?;
@@ -102,11 +126,16 @@ pub(super) fn reach(
             walk.require(request);
         }
     }
-    Ok(walk.finish())
+    Ok(walk)
 }
 
 struct Walk<'a> {
     context: Context<'a>,
+    inputs: &'a Inputs,
+    /// What the summaries that it has read depend on.
+    facts: FxHashSet<Fact>,
+    /// The modules that it has looked at besides.
+    consulted: RefCell<FxHashSet<Atom>>,
     applications: Applications<'a>,
     reach: Reach,
     visiting: Option<Mfa>,
@@ -185,6 +214,7 @@ impl<'a> Walk<'a> {
     fn visit_pending(&mut self, summaries: &mut Summaries) -> Result<(), Error> {
         let wave = std::mem::take(&mut self.pending);
         let uses = summaries.get::<Uses>(&wave)?;
+        self.facts.extend(uses.iter().flat_map(|row| row.facts.iter().cloned()));
         wave.iter().zip(uses).try_for_each(|(function, uses)| self.visit(function, &uses))
     }
 
@@ -198,6 +228,10 @@ impl<'a> Walk<'a> {
         let is_user = owner == Owner::User;
 
         uses.calls.iter().for_each(|callee| self.add_unit(callee));
+        if is_user && uses.natives.contains(&Mfa::new(INTERNAL, "load_nif", 4)) {
+            let earlier = self.reach.nif_loader.take();
+            self.reach.nif_loader = earlier.into_iter().chain([function.module.clone()]).min();
+        }
         if is_user && !hints::is_inert(function) {
             self.note_named(uses);
         }
@@ -205,6 +239,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         let db = self.context.db;
+        self.consulted.get_mut().extend(uses.funs.iter().map(|fun| fun.module.clone()));
         let is_warm = |fun: &&Mfa| queries::edge(db, &function.module, fun) != Edge::Cold;
         let funs: Vec<_> = uses.funs.iter().filter(is_warm).collect();
         funs.iter().for_each(|fun| self.add_export(fun));
@@ -295,7 +330,13 @@ impl<'a> Walk<'a> {
     }
 
     fn exports(&self, module: &Atom) -> &'a BTreeMap<Local, Mfa> {
-        queries::exports(self.context.db, ModuleId::new(self.context.db, module))
+        queries::exports(self.context.db, self.consult(module))
+    }
+
+    /// Notes that the result depends on what is in `module`.
+    fn consult(&self, module: &Atom) -> ModuleId<'a> {
+        self.consulted.borrow_mut().insert(module.clone());
+        ModuleId::new(self.context.db, module)
     }
 
     /// Keeps some exports, and returns whether there are any.
@@ -312,7 +353,7 @@ impl<'a> Walk<'a> {
 
     /// Keeps an export that may be called, unless bytecode serves as well.
     fn guess(&mut self, name: &Mfa) {
-        let (db, module) = (self.context.db, ModuleId::new(self.context.db, &name.module));
+        let (db, module) = (self.context.db, self.consult(&name.module));
         let is_rare = name.function == "module_info" && queries::has_bytecode(db, module);
         if !is_rare && !queries::stays_bytecode(db, module) {
             self.add_export(name);
@@ -320,13 +361,17 @@ impl<'a> Walk<'a> {
     }
 
     fn guess_all(&mut self, keep: &Keep) {
-        if !queries::stays_bytecode(self.context.db, ModuleId::new(self.context.db, &keep.module)) {
+        if !queries::stays_bytecode(self.context.db, self.consult(&keep.module)) {
             self.keep(keep);
         }
     }
 
     fn add_export(&mut self, name: &Mfa) {
+        if self.inputs.contains_key(&name.module) && name.function != RECORDS_FUNCTION {
+            return;
+        }
         let db = self.context.db;
+        self.consult(&name.module);
         if !self.exported.contains_key(name)
             && let Some(unit) = queries::export(db, FunctionId::new(db, name))
         {
@@ -336,7 +381,8 @@ impl<'a> Walk<'a> {
     }
 
     fn add_unit(&mut self, name: &Mfa) {
-        if *name != ENTRY && !self.found.contains_key(name) {
+        let is_known = self.found.contains_key(name) || self.inputs.contains_key(&name.module);
+        if *name != ENTRY && !is_known {
             self.found.insert(name.clone(), self.visiting.clone());
             self.pending.push(name.clone());
         }
@@ -347,7 +393,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         let db = self.context.db;
-        let source = queries::source(db, ModuleId::new(db, name));
+        let source = queries::source(db, self.consult(name));
         self.reach.modules.insert(name.clone(), source);
         let Some(source) = source else { return Ok(()) };
         let outline = queries::outline(db, source.file);
@@ -409,9 +455,10 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// A function that is there for a call by name may as well be there for a dynamic one.
-    fn finish(mut self) -> Reach {
-        for module in self.reach.modules.keys() {
+    /// What the program has outside the inputs, and all that this was derived from.
+    fn finish(mut self) -> (Reach, FxHashSet<Fact>) {
+        // A function that is there for a call by name may as well be there for a dynamic one.
+        for module in self.reach.modules.keys().filter(|&name| !self.inputs.contains_key(name)) {
             for ((name, arity), unit) in self.exports(module) {
                 if self.found.contains_key(unit) {
                     let name = Mfa::new(module.clone(), name.clone(), *arity);
@@ -419,8 +466,12 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        let (functions, exports) =
-            (self.found.into_iter().collect(), self.exported.into_iter().collect());
-        Reach { functions, exports, ..self.reach }
+        for unit in self.found.keys() {
+            *self.reach.functions.entry(unit.module.clone()).or_default() += 1;
+        }
+        let consulted = self.consulted.take();
+        let others = consulted.iter().filter(|&name| !self.inputs.contains_key(name));
+        self.facts.extend(others.map(|name| Fact::of_module(self.context.db, name)));
+        (Reach { exports: self.exported.into_iter().collect(), ..self.reach }, self.facts)
     }
 }

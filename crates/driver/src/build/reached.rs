@@ -21,13 +21,13 @@ pub(super) fn check(context: Context, reach: &Reach) -> Result<(), Error> {
     }
     let errors = workers.map(db, &sources, |db, &file| {
         let key = Key::of(("no errors", queries::file_fingerprint(db, file)));
-        if cache.get(key).is_some() {
+        if cache.recall::<()>(key).is_some() {
             return Ok(Vec::new());
         }
         let errors = queries::diagnostics(db, file).iter().filter(|it| it.is_error());
         let errors: Vec<_> = errors.cloned().collect();
         if errors.is_empty() {
-            cache.put(key, &[])?;
+            cache.remember(key, &())?;
         }
         Ok(errors)
     })?;

@@ -5,15 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use erlcast_db::Key;
 use rustc_hash::FxHashMap;
 
-use super::summaries::Tables;
-
 /// The bytes of an object file.
 pub(super) type Object = Arc<[u8]>;
 
 #[derive(Default)]
 pub(super) struct Recent {
     pub(super) objects: MemoryCache<Object>,
-    pub(super) summaries: MemoryCache<Tables>,
 }
 
 /// Entries of the cache. It has only those of one build, so it does not grow with the edits.

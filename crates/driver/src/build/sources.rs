@@ -1,24 +1,25 @@
 //! Where a debugger finds the source of each unit.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use erlcast_codegen::{self as codegen, Source, Sources};
 use erlcast_db::Db;
-use erlcast_db::queries::{self, ENTRY, FunctionId, Kind, Lines, ModuleId, Origin};
+use erlcast_db::queries::{self, FunctionId, Kind, Lines, ModuleId, Origin};
 use erlcast_ir::Unit;
-use erlcast_term::Mfa;
+use erlcast_term::{Atom, Mfa};
 
-use super::program::Plan;
+use super::parts::Contents;
 use super::summaries::{Summaries, Uses};
 use crate::Error;
 
-/// The sources of all that `plan` compiles or has inlined.
-pub(super) fn of_plan(
+/// The sources of all that these modules compile or have inlined.
+pub(super) fn of_contents(
     db: &dyn Db,
-    plan: &Plan,
+    modules: &BTreeMap<Atom, Contents>,
     summaries: &mut Summaries,
 ) -> Result<Sources, Error> {
-    let names = plan.units.keys().chain(plan.program.lines.keys()).filter(|&name| *name != ENTRY);
+    let names = modules.values().flat_map(|it| it.units.keys().chain(it.lines.keys()));
     let names: Vec<_> = names.cloned().collect();
     let uses = summaries.get::<Uses>(&names)?;
     Ok(names.iter().zip(uses).filter_map(|(name, uses)| source(db, name, &uses.lines)).collect())

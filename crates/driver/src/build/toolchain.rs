@@ -86,6 +86,11 @@ impl Toolchain {
         host.ld.as_ref().is_some_and(|ld| !ld.ends_with("mold")) && host.static_libc.is_none()
     }
 
+    /// Whether its linker takes a script that adds to the usual layout, which mold does not.
+    pub(super) fn takes_scripts(&self) -> bool {
+        !matches!(self, Toolchain::Host(Host { ld: Some(ld), .. }) if ld.ends_with("mold"))
+    }
+
     /// The archive of the runtime.
     pub(super) fn runtime(&self) -> Result<Cow<'static, [u8]>, Error> {
         let Toolchain::Cross { runtime, .. } = self else { return Ok(embedded::RUNTIME.into()) };

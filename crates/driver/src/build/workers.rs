@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use erlcast_db::{Database, File};
@@ -24,6 +25,10 @@ pub(super) trait Task: Sync {
 impl Task for Atom {}
 
 impl Task for File {}
+
+impl Task for PathBuf {}
+
+impl Task for usize {}
 
 impl Task for Mfa {
     fn function(&self) -> Option<Mfa> {

@@ -67,10 +67,8 @@ impl Literals {
     #[inline]
     pub(super) fn all() -> Literals {
         let image = memory::image();
-        Literals {
-            image: Area { start: image.start, bytes: image.end - image.start },
-            made: made(),
-        }
+        let end = image.end.max(super::statics::appended().end);
+        Literals { image: Area { start: image.start, bytes: end - image.start }, made: made() }
     }
 
     /// Those that are never freed.

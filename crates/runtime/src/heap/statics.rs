@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
@@ -31,6 +32,7 @@ pub(crate) struct Statics {
     first_fun: *const FunRecord,
     funs_end: *const FunRecord,
     modules: Array<NativeModule>,
+    appended_end: usize,
 }
 
 assert_fields!(Statics {
@@ -44,6 +46,7 @@ assert_fields!(Statics {
     funs_end: Field::FunsEnd,
     modules.start: Field::Modules,
     modules.count: Field::ModuleCount,
+    appended_end: Field::AppendedEnd,
 });
 
 // SAFETY: it points only to static data, in which nothing but atomics changes.
@@ -124,6 +127,12 @@ pub(crate) fn install(statics: &'static Statics) {
 #[inline]
 fn get() -> Option<&'static Statics> {
     STATICS.get().copied()
+}
+
+/// The addresses of the code and data that follow the linker's image. It ends at 0 if there are none.
+#[inline]
+pub(crate) fn appended() -> Range<usize> {
+    get().map_or(0..0, |statics| std::ptr::from_ref(statics).addr()..statics.appended_end)
 }
 
 /// The program's own atom called `name`.

@@ -2,16 +2,16 @@
 
 mod made;
 
+use std::ffi::{CStr, c_char};
 use std::mem::offset_of;
 use std::ptr::NonNull;
 
-use erlcast_abi::code::{self as abi, LineEntry, Raise, descriptor, frame, origin};
+use erlcast_abi::code::{self as abi, Raise, descriptor, frame, line_table, origin};
 
 pub(crate) use self::made::{Behaviour, MadeDescriptor};
 use crate::heap::atom::Atom;
 use crate::heap::statics::Code;
 use crate::heap::term::{FunRecord, Term};
-use crate::vm::program;
 
 #[repr(C)]
 struct Fixed {
@@ -155,7 +155,7 @@ struct Origin {
     module: Atom,
     name: Atom,
     arity: usize,
-    lines: *const LineEntry,
+    lines: *const LineTable,
 }
 
 assert_fields!(Origin {
@@ -164,6 +164,14 @@ assert_fields!(Origin {
     arity: origin::ARITY,
     lines: origin::LINES,
 });
+
+#[repr(C)]
+struct LineTable {
+    file: *const c_char,
+    rows: [u32; 0],
+}
+
+assert_fields!(LineTable { file: line_table::FILE, rows: line_table::ROWS });
 
 /// A place in generated code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -255,8 +263,12 @@ impl Site {
         // SAFETY: a site indexes its descriptor's origins, and the line table of its origin.
         unsafe {
             let origin = &*self.descriptor().fixed().origins.add(origin.into());
-            let entry = (location != abi::Site::ABSENT).then(|| *origin.lines.add(location as _));
-            let line = entry.filter(|it| it.line != 0).map(|it| (program::file(it.file), it.line));
+            let line = match location {
+                abi::Site::ABSENT => 0,
+                row => *(&raw const (*origin.lines).rows).cast::<u32>().add(row as usize),
+            };
+            let file = || CStr::from_ptr((*origin.lines).file).to_str().unwrap_or_default();
+            let line = (line != 0).then(|| (file(), line));
             Some(Place {
                 module: origin.module,
                 name: origin.name,

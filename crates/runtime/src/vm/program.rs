@@ -1,6 +1,5 @@
 //! The record in which the compiler describes this program.
 
-use std::ffi::{CStr, c_char};
 use std::mem::offset_of;
 use std::sync::OnceLock;
 
@@ -19,7 +18,6 @@ pub(crate) struct Program {
     statics: Statics,
     pub(crate) enter: unsafe extern "C" fn(*mut Process, Code),
     pub(crate) resume: Code,
-    files: *const *const c_char,
     manifest: Array<u8>,
     launch: Array<u8>,
     /// Each points to the size that an archive starts with.
@@ -32,7 +30,6 @@ pub(crate) struct Program {
 assert_fields!(Program {
     enter: Field::Enter,
     resume: Field::Resume,
-    files: Field::Files,
     manifest: Field::Manifest,
     launch: Field::Launch,
     archives: Field::Archives,
@@ -96,14 +93,4 @@ pub(crate) fn natives() -> impl Iterator<Item = (&'static Native, usize)> {
 /// The native code that takes the place of some functions of carried bytecode.
 pub(crate) fn overrides() -> &'static [&'static FunRecord] {
     get().map_or(&[], |program| program.overrides.items())
-}
-
-/// The name of a source file.
-///
-/// # Safety
-/// `index` comes from one of the program's line tables.
-pub(crate) unsafe fn file(index: u32) -> &'static str {
-    // SAFETY: line tables index the files, which are C strings.
-    let name = get().map(|it| unsafe { CStr::from_ptr(*it.files.add(index as usize)) });
-    name.and_then(|name| name.to_str().ok()).unwrap_or_default()
 }

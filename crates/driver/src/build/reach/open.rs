@@ -112,7 +112,7 @@ impl Walk<'_> {
             self.keep(&Keep { module, function: None });
         }
         for home in overrides {
-            for ((name, arity), unit) in queries::overrides(db, ModuleId::new(db, home)) {
+            for ((name, arity), unit) in queries::overrides(db, self.consult(home)) {
                 let name = erlcast_term::Mfa::new(home.clone(), name.clone(), *arity);
                 // The original comes with it, and brings the whole preprocessor.
                 let reads_own_archive =

@@ -250,7 +250,7 @@ fn memory_sizes(heap: &Heap) -> Term<'_> {
     let binary = buffer_bytes();
     let atoms =
         (statics::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
-    let code = crate::sys::memory::image_bytes();
+    let code = crate::sys::memory::image_bytes() + statics::appended().len();
     let ets =
         directory::tables().iter().map(|table| table.words() * size_of::<usize>()).sum::<usize>();
     let system = atoms + binary + code + ets + crate::heap::literal::used_bytes();
