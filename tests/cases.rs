@@ -17,10 +17,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use erlcast::abi::Word;
 use erlcast::project::{Elixir, Otp};
+use erlcast::target::Target;
 use libtest_mimic::{Arguments, Failed, Trial};
 
-use crate::process::{erlcast, finish};
+use crate::process::{erlcast, finish, on_target, other_target};
 
 /// Another way to build or run the cases of some folders.
 struct Variant {
@@ -135,14 +137,30 @@ const ON_OTHER_TARGETS: &[Variant] = &[
     Variant { name: "O2", folders: &["first", "model"], ..DEFAULT },
 ];
 
+/// Whether the case `name` can give on another `target` what OTP gives here.
+fn applies_to(target: Target, name: &str) -> bool {
+    match name {
+        // They compile a NIF with this machine's `cc`.
+        _ if name.starts_with("native/nif_") => false,
+        // It counts atoms, and at `-O0` OTP's modules add theirs as they are loaded.
+        "memory/safe_decoding_makes_atoms" => false,
+        // A count beyond the word is `badarg`, and the order of a large map's keys depends on which
+        // of them are small integers.
+        "natives/limits" | "natives/structure_edges" => target.word() == Word::Bits64,
+        _ => true,
+    }
+}
+
 fn main() -> ExitCode {
-    let is_host = std::env::var_os("ERLCAST_TEST_TARGET").is_none();
+    let is_host = other_target().is_none();
     let variants = if is_host { VARIANTS } else { ON_OTHER_TARGETS };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
     let has_elixir = Elixir::find().is_ok();
     let mut trials = Vec::new();
     for case in sources(&root, true) {
         let name = case.strip_prefix(&root).unwrap().with_extension("");
+        let is_ignored =
+            other_target().is_some_and(|target| !applies_to(target, &name.to_string_lossy()));
         if case.with_extension("out").exists() {
             let applies = |it: &&Variant| it.folders.iter().any(|folder| name.starts_with(folder));
             let has_default =
@@ -153,9 +171,9 @@ fn main() -> ExitCode {
                 let (case, name) = (case.clone(), format!("{} {}", name.display(), variant.name));
                 let lacks_elixir = case.extension().is_some_and(|it| it == "ex") && !has_elixir;
                 let trial = Trial::test(name.trim_end(), move || run(&case, variant));
-                trials.push(trial.with_ignored_flag(lacks_elixir));
+                trials.push(trial.with_ignored_flag(is_ignored || lacks_elixir));
             }
-        } else if case.with_extension("diag").exists() {
+        } else if is_host && case.with_extension("diag").exists() {
             trials.push(Trial::test(name.display().to_string(), move || check(&case)));
         }
     }
@@ -209,21 +227,14 @@ fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
         true => interpreter(case, built.path())?,
         false => compiler("build", case),
     };
-    if let Some(target) = std::env::var_os("ERLCAST_TEST_TARGET") {
-        build.arg("--target").arg(target);
-    }
+    build.args(other_target().map(|target| format!("--target={target}")));
     let build = finish(build.args(variant.flags).arg("-o").arg(&program), b"");
     if build.status != Some(0) {
         return Err(format!("the build failed:\n{}", build.stderr).into());
     }
 
     let read = |extension| fs::read(case.with_extension(extension)).unwrap_or_default();
-    let mut command = Command::new(&program);
-    let runner = std::env::var("ERLCAST_TEST_RUNNER").unwrap_or_default();
-    if let [emulator, arguments @ ..] = &runner.split_whitespace().collect::<Vec<_>>()[..] {
-        command = Command::new(emulator);
-        command.args(arguments).arg(&program);
-    }
+    let mut command = on_target(&program);
     let is_watched = std::env::var_os("ERLCAST_TEST_VALGRIND").is_some();
     if is_watched {
         command = Command::new("valgrind");

@@ -6,6 +6,7 @@ use expect_test::expect;
 
 use crate::linking::unshare;
 use crate::project::{HELLO, Project, checkout, skip};
+use crate::rebar3;
 
 /// Whether programs for `target` can be built and run here.
 fn can_run(target: Target) -> bool {
@@ -122,6 +123,8 @@ fn program_for_32_bits_agrees_on_what_is_stored() {
             Integers = [Sign * (1 bsl Bits) + Step || Sign <- [1, -1], Bits <- lists:seq(26, 66), Step <- [-1, 0, 1]],
             Terms = [Integers, maps:from_keys(Integers, 1.5), <<1:77>>, {atom, "text"} | Integers],
             [io:format("~w ~w~n", [erlang:phash2(T, 1 bsl 32), term_to_binary(T, [deterministic])]) || T <- Terms],
+            Long = binary:copy(<<"sixteen of bytes">>, 5 bsl 20),
+            io:format("~w ~w~n", [bit_size(Long), byte_size(string:trim(Long, leading, "six"))]),
             {ok, File} = file:open("large", [read, write, raw, binary]),
             ok = file:allocate(File, 5 bsl 30, 1),
             ok = file:pwrite(File, 5 bsl 30, <<"end">>),
@@ -144,10 +147,50 @@ fn static_https_client_and_server_run_in_an_empty_root() {
     let read = |extension| std::fs::read_to_string(case.with_extension(extension)).unwrap();
     project.write("https_loopback.erl", read("erl"));
     project.write("bin/cc", "#!/bin/sh\nexit 1\n");
+    if project.shell("command -v ip").status != Some(0) {
+        return skip("it needs the command `ip`");
+    }
+    // In a network of its own, it can reach no name server.
     let script = format!(
         "chmod +x bin/cc; mkdir root
         PATH=$PWD/bin:$PATH erlcast build -O0 --static https_loopback.erl -o root/program
-        {unshare} --root=root /program"
+        {unshare} --net sh -ec 'ip link set lo up; exec unshare --root=root /program'"
     );
     assert_eq!(project.shell(&script).transcript(), read("out"));
+}
+
+#[test]
+fn dependencies_of_rebar3_have_the_macros_of_the_target() {
+    if erlcast::project::system::programs("rebar3").next().is_none() {
+        return skip("rebar3 is not on the PATH");
+    }
+    if !can_run(Target::I686Linux) {
+        return;
+    }
+    let project = Project::new(
+        r#"
+        %%- rebar.config
+        {deps, [d]}.
+        {pre_hooks, [{compile, "true"}]}.
+        {erl_opts, [{platform_define, "-32$", 'WORD', 4}, {platform_define, "-64$", 'WORD', 8}]}.
+        %%- src/m.app.src
+        {application, m, [{vsn, "1"}, {applications, [d]}]}.
+        %%- src/m.erl
+        -module(m).
+        -export([main/1]).
+        main(_) -> io:format("~w ~w~n", [?WORD, d:word()]).
+        %%- _checkouts/d/rebar.config
+        {erl_opts, [{platform_define, "-32$", 'WORD', 4}, {platform_define, "-64$", 'WORD', 8}]}.
+        %%- _checkouts/d/src/d.app.src
+        {application, d, [{vsn, "1"}]}.
+        %%- _checkouts/d/src/d.erl
+        -module(d).
+        -export([word/0]).
+        word() -> ?WORD.
+        "#,
+    );
+    for (flags, expected) in [("--target i686-linux-gnu", "4 4\n"), ("", "8 8\n")] {
+        rebar3::outcome(&mut rebar3::command(&project, &format!("build -O0 {flags}")));
+        assert_eq!(project.shell("./m").transcript(), expected);
+    }
 }

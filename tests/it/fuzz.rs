@@ -3,7 +3,8 @@
 //! safepoint.
 //!
 //! Starting a compiler costs more than a program does, so programs are run in batches, and so are
-//! the attempts to shrink one. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose other programs.
+//! the attempts to shrink one. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose other programs, and
+//! `ERLCAST_TEST_TARGET` another machine.
 
 mod generate;
 mod refactorings;
@@ -16,7 +17,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
 use self::generate::{Grammar, Recipe, generate};
-use crate::process::{Ended, finish};
+use crate::process::{Ended, finish, on_target, other_target};
 use crate::project::Project;
 
 const BATCH: usize = 100;
@@ -124,8 +125,10 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
     };
     let verdict = |line: &String| if line == LEFT_OUT { Verdict::LeftOut } else { Verdict::Agrees };
     let mut verdicts: Vec<_> = expected.iter().map(verdict).collect();
+    let target = other_target().map(|target| format!("--target={target}")).unwrap_or_default();
     for level in ["-O0", "-O2"] {
-        let built = project.erlcast(&format!("build batch.erl {level} --message-format short"));
+        let built =
+            project.erlcast(&format!("build batch.erl {level} {target} --message-format short"));
         if built.status != Some(0) {
             if let [_] = recipes {
                 return vec![Verdict::Differs(format!("{level}: {}", built.transcript()))];
@@ -148,7 +151,7 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
         format!("{}programs() -> twin:programs().\n", include_str!("fuzz/batch.erl")),
     );
     let expected = ask_otp_for_bytecode(&project);
-    project.output("build batch.erl -pa . --keep lists --keep maps");
+    project.output(&format!("build batch.erl {target} -pa . --keep lists --keep maps"));
     compare(&project, "bytecode", &expected, &mut verdicts);
     verdicts
 }
@@ -227,7 +230,7 @@ fn run(project: &Project, expected: &[String], stress: bool) -> Vec<String> {
             all.push(LEFT_OUT.to_owned());
             continue;
         }
-        let mut command = Command::new(project.path("batch"));
+        let mut command = on_target(&project.path("batch"));
         command.args([all.len(), wanted, 1 << 40].map(|it| it.to_string()));
         command.envs(stress.then_some(("ERLCAST_GC_STRESS", "1")));
         let ended = finish(&mut command, b"");

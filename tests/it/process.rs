@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use erlcast::target::Target;
+
 /// When a process is taken to hang. A build from an empty cache can compile much of OTP.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
 
@@ -25,6 +27,21 @@ pub(crate) fn shared_cache() -> PathBuf {
 pub(crate) fn erlcast() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_erlcast"));
     command.env("ERLCAST_CACHE", shared_cache());
+    command
+}
+
+/// The machine that the cases and the generated programs are built for, if it is not this one.
+pub(crate) fn other_target() -> Option<Target> {
+    std::env::var("ERLCAST_TEST_TARGET").ok().map(|triple| triple.parse().unwrap())
+}
+
+/// The command that runs a `program` for that machine, through the words of `ERLCAST_TEST_RUNNER`.
+pub(crate) fn on_target(program: &Path) -> Command {
+    let runner = std::env::var("ERLCAST_TEST_RUNNER").unwrap_or_default();
+    let mut words = runner.split_whitespace();
+    let Some(emulator) = words.next() else { return Command::new(program) };
+    let mut command = Command::new(emulator);
+    command.args(words).arg(program);
     command
 }
 

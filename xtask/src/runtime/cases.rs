@@ -1,4 +1,4 @@
-//! Running the cases of `tests/cases` on other targets.
+//! Running the cases of `tests/cases`, and generated programs, on other targets.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -19,14 +19,23 @@ pub(crate) fn test(arguments: &[OsString]) -> Result {
     let mut failed = Vec::new();
     for &target in &plan.targets {
         plan.install(target)?;
-        let mut test = cargo("test");
-        test.args(["--release", "--package", "erlcast", "--test", "cases", "--"]).args(filters);
-        test.env("ERLCAST_OTP", &otp).env("ERLCAST_TEST_TARGET", target.triple());
-        if run(test.env("ERLCAST_TEST_RUNNER", runner(target)?)).is_err() {
+        let runner = runner(target)?;
+        let test = |suite| {
+            let mut test = cargo("test");
+            test.args(["--release", "--package", "erlcast", "--test", suite, "--"]);
+            test.env("ERLCAST_OTP", &otp).env("ERLCAST_TEST_TARGET", target.triple());
+            test.env("ERLCAST_TEST_RUNNER", &runner);
+            test
+        };
+        let mut passes = run(test("cases").args(filters)).is_ok();
+        if filters.is_empty() {
+            passes &= run(test("it").arg("fuzz::generated_programs")).is_ok();
+        }
+        if !passes {
             failed.push(target.triple());
         }
     }
-    if failed.is_empty() { Ok(()) } else { Err(format!("cases fail on {}", failed.join(", "))) }
+    if failed.is_empty() { Ok(()) } else { Err(format!("tests fail on {}", failed.join(", "))) }
 }
 
 /// The words before a program's name that run it here. Installs what they need.

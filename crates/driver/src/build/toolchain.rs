@@ -129,7 +129,8 @@ impl Toolchain {
         let mut command = Command::new(lld);
         command.args(FLAGS).arg("--eh-frame-hdr");
         match target.system() {
-            System::Musl => command.arg("-static"),
+            // The runtime's `musl/faster.c` has the two functions.
+            System::Musl => command.args(["-static", "--wrap=__res_msend_rc", "--wrap=__res_send"]),
             _ => command.args(["--dynamic-linker", target.processor().facts().loader]),
         };
         command.args(&manifest.start).args(arguments).args(&manifest.libraries);

@@ -55,9 +55,11 @@ pub(super) unsafe fn step(p: &Process, at: Operands, context: Reg, step: &Match)
                 context.advance(count.into());
                 at.set(to, Term::small(value as isize));
             }
-            Match::GetPosition(to) => at.set(to, Term::small(context.left() as isize)),
+            // On 32 bits, a binary of 64 MiB has more bits than a small integer counts.
+            Match::GetPosition(to) => at.set(to, p.int(context.left())),
             Match::SetPosition(from) => {
-                context.advance(context.left() as isize - at.get(from).as_small().unwrap_or(0));
+                let earlier: usize = at.get(from).as_int().unwrap_or(0);
+                context.advance(context.left().wrapping_sub(earlier) as isize);
             }
             _ => return long_step(p, at, context, step).is_some(),
         }

@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 
 void *mi_malloc(size_t size);
 void *mi_calloc(size_t count, size_t size);
@@ -23,6 +24,26 @@ void free(void *memory) { mi_free(memory); }
 
 int posix_memalign(void **memory, size_t alignment, size_t size) {
     return mi_posix_memalign(memory, alignment, size);
+}
+
+/* Without `resolv.conf`, musl asks this machine for a name, takes no notice of a refusal, and waits
+ * five seconds. These give its result at once, which is that no answer came. */
+
+static int has_name_servers(void) { return access("/etc/resolv.conf", F_OK) == 0; }
+
+int __real___res_msend_rc(int, const void *, const int *, void *, int *, int, const void *);
+int __real___res_send(const void *, int, void *, int);
+
+int __wrap___res_msend_rc(int count, const void *queries, const int *query_sizes, void *answers,
+                          int *answer_sizes, int room, const void *settings) {
+    if (has_name_servers())
+        return __real___res_msend_rc(count, queries, query_sizes, answers, answer_sizes, room, settings);
+    for (int at = 0; at < count; at++) answer_sizes[at] = 0;
+    return 0;
+}
+
+int __wrap___res_send(const void *query, int size, void *answer, int room) {
+    return has_name_servers() ? __real___res_send(query, size, answer, room) : -1;
 }
 
 typedef unsigned char byte;
