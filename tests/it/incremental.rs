@@ -97,6 +97,20 @@ fn new_export_and_new_atom_leave_the_callers_alone() {
 }
 
 #[test]
+fn new_module_is_compiled_with_only_those_that_waited_for_it() {
+    let mut program = Program::new(6);
+    program.project.edit("main.erl", "m0:f(X)", "try late:f(X) catch error:Why -> Why end");
+    program.build("main");
+    assert_eq!(program.run("main"), "undef");
+
+    program.project.write("late.erl", "-module(late). -export([f/1]). f(_) -> here.");
+    program.inputs += " late.erl";
+    let work = program.build("main");
+    assert!(work.starts_with("files: 1, functions: 4, functions: 4,"), "{work}");
+    assert_eq!(program.run("main"), "here");
+}
+
+#[test]
 fn replaced_file_is_left_alone_while_anything_else_has_it() {
     let program = Program::new(1);
     let path = program.project.path("main");

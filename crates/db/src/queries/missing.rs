@@ -8,7 +8,9 @@ use erlcast_syntax::Diagnostic;
 use erlcast_syntax::ast::{Expr, Form, NameArity, Nodes};
 use erlcast_term::Atom;
 
+use super::code_loading::remote_calls;
 use super::files::{beam_interface, interface, syntax};
+use super::linkage::origin;
 use super::modules::{ModuleId, Origin, exports, fingerprint, source};
 use super::outlines::{Local, file_fingerprint, local};
 use crate::{Db, File, Key, embedded};
@@ -17,7 +19,10 @@ use crate::{Db, File, Key, embedded};
 /// not read again.
 pub fn calls_of_missing_functions(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     static SHIPPED: LazyLock<Key> = LazyLock::new(|| Key::of(embedded::SHIPPED));
-    let key = Key::of(("lacks nothing", *SHIPPED, file_fingerprint(db, file)));
+    // A module of the user's may stand in for one of OTP's.
+    let called = remote_calls(db, file).iter().map(|(module, _)| ModuleId::new(db, module));
+    let origins: Vec<_> = called.map(|module| origin(db, module)).collect();
+    let key = Key::of(("lacks nothing", *SHIPPED, file_fingerprint(db, file), origins));
     if db.cache().is_some_and(|cache| cache.recall::<()>(key).is_some()) {
         return Vec::new();
     }

@@ -14,7 +14,7 @@ use super::checks::syntax_diagnostics;
 use super::files::{Kind, digest, interface, is_shipped, kind, parse};
 use super::lints::callees;
 use super::options::file_options;
-use super::transform::transformed;
+use super::transform::{has_transforms, transformed};
 use crate::cache::Key;
 use crate::{Db, File, Keep, embedded};
 
@@ -49,6 +49,9 @@ pub struct Outline {
     pub sources: Vec<(Atom, Key)>,
     /// A hash of what its parse transforms gave, if those files do not decide that.
     pub unrepeatable: Option<Key>,
+    /// A hash of the program's list of modules, if parse transforms were looked for among those.
+    /// Any other module stays as it is when one is added.
+    searched: Option<Key>,
 }
 
 /// The outline of the module in `file`, from the disk if it is there.
@@ -56,7 +59,9 @@ pub struct Outline {
 pub fn outline(db: &dyn Db, file: File) -> Outline {
     let key = Key::of(("outline", identity(db, file)));
     let is_current = |outline: &Outline| {
-        outline.sources.iter().all(|(path, then)| digest(db, db.file(Path::new(path))) == *then)
+        let is_same = |(path, then): &(Atom, Key)| digest(db, db.file(Path::new(path))) == *then;
+        outline.sources.iter().all(is_same)
+            && outline.searched.is_none_or(|then| modules(db) == then)
     };
     if let Some(outline) = db.cache().and_then(|cache| cache.recall(key)).filter(is_current) {
         return outline;
@@ -98,6 +103,7 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
         is_sound: !syntax_diagnostics(db, file).iter().any(Diagnostic::is_error),
         sources: sources.iter().map(source).collect(),
         unrepeatable,
+        searched: (kind(db, file) != Kind::Beam && has_transforms(db, file)).then(|| modules(db)),
     };
     if let Some(cache) = db.cache().filter(|_| is_repeatable && outline.is_sound) {
         // A query cannot fail. If the cache cannot be written, the build's next write says so.
@@ -127,7 +133,7 @@ pub fn file_fingerprint(db: &dyn Db, file: File) -> Key {
         Kind::Beam => identity(db, file),
         Kind::Source | Kind::Script => {
             let outline = outline(db, file);
-            Key::of((identity(db, file), &outline.sources, outline.unrepeatable))
+            Key::of((identity(db, file), &outline.sources, outline.unrepeatable, outline.searched))
         }
     }
 }
@@ -135,15 +141,24 @@ pub fn file_fingerprint(db: &dyn Db, file: File) -> Key {
 /// The same, but for the other files that its text leads to.
 fn identity(db: &dyn Db, file: File) -> Key {
     let project = db.project();
-    let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file))
-        .then(|| (file_options(db, file), project.code_path(db), inputs(db)));
+    let settings = (kind(db, file) != Kind::Beam && !is_shipped(db, file)).then(|| {
+        let is_script = kind(db, file) == Kind::Script;
+        (is_script, file_options(db, file), project.code_path(db), application_folders(db))
+    });
     let otp = db.otp().map(|otp| (otp.root(), otp.version(), otp.elixir().map(|it| it.version())));
     Key::of((embedded::FRONT_END, otp, file.path(db), digest(db, file), settings))
 }
 
-/// A hash of the inputs and applications, among which parse transforms and headers are looked for.
+/// A hash of the places in which `-include_lib` looks for the project's applications.
 #[salsa::tracked(returns(copy))]
-fn inputs(db: &dyn Db) -> Key {
+fn application_folders(db: &dyn Db) -> Key {
+    let applications = db.project().applications(db).iter();
+    Key::of(Vec::from_iter(applications.map(|it| (&it.name, &it.folder))))
+}
+
+/// A hash of the paths of all modules but OTP's.
+#[salsa::tracked(returns(copy))]
+fn modules(db: &dyn Db) -> Key {
     let applications = db.project().applications(db).iter();
     let applications: Vec<_> = applications.map(|it| (&it.name, &it.folder, &it.modules)).collect();
     Key::of((db.project().inputs(db), applications, db.project().code_path_files(db)))

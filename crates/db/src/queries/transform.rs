@@ -185,7 +185,12 @@ fn module_file(db: &dyn Db, name: &Atom) -> Option<File> {
 
 /// Whether `file` asks for transforms that have not given a tree.
 pub(super) fn lacks_transforms(db: &dyn Db, file: File) -> bool {
-    transformed(db, file).module.is_none() && !requested(db, file).is_empty()
+    transformed(db, file).module.is_none() && has_transforms(db, file)
+}
+
+/// Whether `file` asks for any transform.
+pub(super) fn has_transforms(db: &dyn Db, file: File) -> bool {
+    !requested(db, file).is_empty()
 }
 
 /// The transforms of the file's application and then its own, each with the item to blame.

@@ -31,10 +31,7 @@ impl Context<'_> {
         })?;
         let (files, cache) = (self.inputs()?, self.cache);
         let checked = self.workers.map_heaviest_first(self.db, &files, weight, |db, &file| {
-            let related = queries::outline(db, file).related.iter();
-            let related = related.map(|it| queries::fingerprint(db, ModuleId::new(db, it)));
-            let key = ("clean", queries::file_fingerprint(db, file), related.collect::<Vec<_>>());
-            let key = Key::of(key);
+            let key = Key::of(("clean", what_checks_read(db, file)));
             if cache.recall::<()>(key).is_some() {
                 return Ok(None);
             }
@@ -150,6 +147,13 @@ impl Context<'_> {
             ))),
         }
     }
+}
+
+/// A hash of all that the diagnostics of `file` depend on.
+pub(super) fn what_checks_read(db: &dyn Db, file: File) -> Key {
+    let related = queries::outline(db, file).related.iter();
+    let related = related.map(|name| queries::fingerprint(db, ModuleId::new(db, name)));
+    Key::of((queries::file_fingerprint(db, file), Vec::from_iter(related)))
 }
 
 #[salsa::tracked]

@@ -4,6 +4,7 @@ use erlcast_db::queries::{self, Kind, ModuleId, Origin, Source};
 use erlcast_db::{Db, File, Key};
 
 use super::Context;
+use super::inputs::what_checks_read;
 use super::reach::Reach;
 use crate::Error;
 
@@ -20,7 +21,7 @@ pub(super) fn check(context: Context, reach: &Reach) -> Result<(), Error> {
         sources.extend(called_sources(context)?);
     }
     let errors = workers.map(db, &sources, |db, &file| {
-        let key = Key::of(("no errors", queries::file_fingerprint(db, file)));
+        let key = Key::of(("no errors", what_checks_read(db, file)));
         if cache.recall::<()>(key).is_some() {
             return Ok(Vec::new());
         }
