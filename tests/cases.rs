@@ -3,7 +3,8 @@
 //! `NAME.erl` with `NAME.out` is built and run in an empty folder. It must print `NAME.out` and end
 //! with the status in `NAME.status`, or 0; `NAME.stdin` is its input. `NAME.erl` with `NAME.diag` is
 //! checked, and must get the lines and severities listed there. A folder `NAME/` holds a case's
-//! headers and further modules. `NAME.ex` is the same in Elixir.
+//! headers and further modules, and `shared/` the modules of all cases beside it. `NAME.ex` is the
+//! same in Elixir.
 //!
 //! With `ERLCAST_TEST_VALGRIND` set, each program runs under valgrind, which must find nothing.
 //! With `ERLCAST_TEST_TARGET`, each is built for that target, and run through the words of
@@ -194,10 +195,16 @@ fn sources(folder: &Path, is_deep: bool) -> Vec<PathBuf> {
     found
 }
 
+/// The further modules of a case.
+fn modules(case: &Path) -> Vec<PathBuf> {
+    [sources(&case.with_extension(""), false), sources(&case.with_file_name("shared"), false)]
+        .concat()
+}
+
 fn compiler(command: &str, case: &Path) -> Command {
     let folder = case.with_extension("");
     let mut erlcast = erlcast();
-    erlcast.args([command, "-I"]).arg(&folder).arg(case).args(sources(&folder, false));
+    erlcast.args([command, "-I"]).arg(&folder).arg(case).args(modules(case));
     erlcast
 }
 
@@ -205,7 +212,7 @@ fn compiler(command: &str, case: &Path) -> Command {
 fn interpreter(case: &Path, folder: &Path) -> Result<Command, Failed> {
     let own = case.with_extension("");
     let mut erlc = Command::new(Otp::find()?.erl().with_file_name("erlc"));
-    erlc.arg("-o").arg(folder).arg("-I").arg(&own).arg(case).args(sources(&own, false));
+    erlc.arg("-o").arg(folder).arg("-I").arg(&own).arg(case).args(modules(case));
     let compiled = finish(&mut erlc, b"");
     if compiled.status != Some(0) {
         return Err(format!("erlc failed:\n{}", compiled.stdout.escape_ascii()).into());

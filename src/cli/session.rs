@@ -68,6 +68,10 @@ impl Session {
         self.test_plan.as_ref()
     }
 
+    pub(super) fn finish_tests(&self) -> Result<(), Error> {
+        Ok(self.workspace.finish_tests(self.db())?)
+    }
+
     /// Turns to another program of the same sources.
     pub(super) fn aim(&mut self, goal: Goal) -> Result<(), Error> {
         if self.workspace.set_goal(goal) { self.load() } else { Ok(()) }

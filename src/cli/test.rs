@@ -140,7 +140,11 @@ impl Test {
         if let Some(path) = &self.output.junit {
             write(session.db(), path, &junit::render(&reports))?;
         }
-        let verdict = self.verdict(&reports);
+        let mut verdict = self.verdict(&reports);
+        // As under rebar3, a failure leaves things as they are, to be looked at.
+        if verdict.is_ok() && plan(session).has_post_hooks {
+            verdict = session.finish_tests();
+        }
         let has_results = reports.iter().any(|report| !report.results.is_empty());
         if self.output.wants_coverage() && has_results {
             let plan = plan(session);

@@ -1,20 +1,16 @@
-//! Projects of erlang.mk and Gleam, and rebar3's recorded answer, which needs no rebar3.
+//! Projects of erlang.mk and Gleam, and what an editor sees of a project.
 //!
 //! The tests of erlang.mk use a stand-in for it, or the file that `ERLCAST_TEST_ERLANG_MK` names.
 //! Their expected results are those of `make` with the real one.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
-use erlcast::project::system::programs;
 use erlcast::project::{Disk, Host, Otp, survey};
-use erlcast::term::Term;
-use expect_test::expect;
 
-use crate::process::finish;
-use crate::project::{Project, skip};
+use crate::project::Project;
 use crate::rebar3::{check, command, outcome};
+use crate::recorded;
+use crate::testing::suite;
 
 /// The variables and targets of erlang.mk that erlcast relies on.
 const STAND_IN: &str = r#"
@@ -23,6 +19,7 @@ PROJECT_ENV ?= []
 DEPS_DIR ?= $(CURDIR)/deps
 TEST_DIR ?= $(CURDIR)/test
 TEST_ERLC_OPTS += -DTEST=1
+ESCRIPT_NAME ?= $(PROJECT)
 core_find = $(wildcard $1$2)
 ALL_DEPS_DIRS = $(addprefix $(DEPS_DIR)/,$(BUILD_DEPS) $(DEPS))
 ALL_APPS_DIRS = $(wildcard $(CURDIR)/apps/*)
@@ -36,14 +33,6 @@ deps::
 	@for folder in $(ALL_APPS_DIRS); do $(MAKE) -C $$folder app; done
 "#;
 
-fn has(program: &str) -> bool {
-    let is_there = programs(program).next().is_some();
-    if !is_there {
-        skip(&format!("{program} is not on the PATH"));
-    }
-    is_there
-}
-
 fn erlang_mk(fixture: &str) -> Project {
     let project = Project::new(fixture);
     match std::env::var_os("ERLCAST_TEST_ERLANG_MK") {
@@ -55,9 +44,6 @@ fn erlang_mk(fixture: &str) -> Project {
 
 #[test]
 fn make_works_out_the_variables_and_builds_the_dependencies() {
-    if !has("make") {
-        return;
-    }
     let project = erlang_mk(
         r#"
         %%- Makefile
@@ -128,9 +114,6 @@ fn make_works_out_the_variables_and_builds_the_dependencies() {
 
 #[test]
 fn makefile_beside_a_rebar_config_gives_the_options_of_tests() {
-    if !has("make") {
-        return;
-    }
     let project = erlang_mk(
         r#"
         %%- Makefile
@@ -152,9 +135,6 @@ fn makefile_beside_a_rebar_config_gives_the_options_of_tests() {
 
 #[test]
 fn makefile_says_which_suites_run_and_with_which_hooks() {
-    if !has("make") {
-        return;
-    }
     let project = erlang_mk(
         r#"
         %%- Makefile
@@ -170,22 +150,33 @@ fn makefile_says_which_suites_run_and_with_which_hooks() {
         %%- checks/hook.erl
         -module(hook). -export([init/2]).
         init(_, [Number]) -> {persistent_term:put(hooked, Number), none}.
-        %%- checks/quick_SUITE.erl
-        -module(quick_SUITE). -export([all/0, a/1]).
-        all() -> [a]. a(_) -> 7 = persistent_term:get(hooked).
-        %%- checks/slow_SUITE.erl
-        -module(slow_SUITE). -export([all/0, a/1]).
-        all() -> [a]. a(_) -> error(left_out).
         "#,
     );
+    project
+        .write("checks/quick_SUITE.erl", suite("quick_SUITE", "7 = persistent_term:get(hooked)"));
+    project.write("checks/slow_SUITE.erl", suite("slow_SUITE", "error(left_out)"));
     assert_eq!(project.output("test"), "quick_SUITE\n  The case passed.\n");
 }
 
 #[test]
+fn makefile_with_a_relx_config_builds_as_that_release() {
+    let project = erlang_mk(
+        r#"
+        %%- Makefile
+        PROJECT = m
+        include erlang.mk
+        %%- relx.config
+        {release, {m_release, "7"}, [m]}.
+        %%- src/m.erl
+        -module(m).
+        "#,
+    );
+    project.output("build -O0");
+    assert_eq!(project.shell("./m_release --version").transcript(), "m_release 7\n");
+}
+
+#[test]
 fn gleam_builds_again_after_each_edit() {
-    if !has("gleam") {
-        return;
-    }
     let project = Project::new(
         r#"
         %%- gleam.toml
@@ -208,105 +199,13 @@ fn gleam_builds_again_after_each_edit() {
         pub fn hello() { "hello" }
         "#,
     );
+    recorded::provide(&project, "gleam");
     check(&project, "hello!", true);
     check(&project, "hello!", false);
     project.edit("src/greet/log/mark.gleam", "!", "?");
     check(&project, "hello?", true);
     project.edit("words/src/words.gleam", "\"hello", "\"héllo");
     check(&project, "héllo?", true);
-}
-
-const DESCRIBED: &str = r#"
-    %%- rebar.config
-    {deps, [d]}.
-    {escript_name, renamed}.
-    {profiles, [{prod, [{erl_opts, [{d, 'WORD', fast}]}]}]}.
-    %%- src/m.app.src
-    {application, m, [{description, "x"}, {vsn, {cmd, "echo 1.2"}}, {applications, [kernel, stdlib, d]}]}.
-    %%- src/m.erl
-    -module(m).
-    -export([main/1]).
-    main(_) -> application:load(m), io:format("~p", [{?WORD, d:v(), application:get_key(m, vsn)}]).
-    %%- _checkouts/d/src/d.app.src
-    {application, d, [{description, "x"}, {vsn, "1"}, {applications, [kernel, stdlib]}]}.
-    %%- _checkouts/d/src/d.erl
-    -module(d). -export([v/0]). v() -> built.
-"#;
-
-/// What rebar3 answers for that project, under its profile. Of the inputs it has those that do not
-/// depend on the machine.
-const RECORDED: &str = include_str!("rebar3.answer");
-
-/// A command for which `rebar3` is a shell script with this `body`.
-fn with_rebar3(project: &Project, body: &str, arguments: &str) -> Command {
-    project.write(
-        ".bin/rebar3",
-        format!("#!/bin/sh -e\nanswer=$(dirname $REBAR_CONFIG)/answer\n{body}\n"),
-    );
-    fs::set_permissions(project.path(".bin/rebar3"), fs::Permissions::from_mode(0o755)).unwrap();
-    on_path(project, arguments)
-}
-
-fn on_path(project: &Project, arguments: &str) -> Command {
-    let mut command = command(project, arguments);
-    let path = std::env::var("PATH").unwrap();
-    command.env("PATH", format!("{}:{path}", project.path(".bin").display()));
-    command
-}
-
-#[test]
-fn recorded_answer_of_rebar3_builds_and_is_kept() {
-    let project = Project::new(DESCRIBED);
-    project.write(".recorded", RECORDED);
-    let replay = r#"test "$*" = "as prod erlcast"
-        ebin=_build/prod/checkouts/d/ebin
-        mkdir -p $ebin
-        erlc -o $ebin _checkouts/d/src/d.erl
-        cp _checkouts/d/src/d.app.src $ebin/d.app
-        cp .recorded $answer"#;
-    let arguments = "build -O0 --profile prod";
-    let build = || {
-        let has_started_tool = outcome(&mut on_path(&project, arguments)).1;
-        (finish(&mut Command::new(project.path("renamed")), b"").transcript(), has_started_tool)
-    };
-    with_rebar3(&project, replay, arguments);
-    assert_eq!(build(), (r#"{fast,built,{ok,"1.2"}}"#.into(), true));
-    project.edit("src/m.erl", "?WORD", "edited");
-    assert_eq!(build(), (r#"{edited,built,{ok,"1.2"}}"#.into(), false));
-    project.edit("_checkouts/d/src/d.erl", "built", "again");
-    assert_eq!(build(), (r#"{edited,again,{ok,"1.2"}}"#.into(), true));
-    fs::remove_dir_all(project.path("_build")).unwrap();
-    assert!(build().1);
-
-    let mut failing = with_rebar3(&project, "echo its reason; false", arguments);
-    expect![[r#"
-        its reason
-        error: rebar3 could not prepare the project in `.`
-        status 1
-    "#]]
-    .assert_eq(&finish(failing.env_remove("ERLCAST_LOG"), b"").transcript());
-}
-
-#[test]
-fn recorded_answer_is_what_rebar3_gives() {
-    let Some(real) = programs("rebar3").next() else { return skip("rebar3 is not on the PATH") };
-    let project = Project::new(DESCRIBED);
-    let record = format!("'{}' \"$@\"\ncp $answer .given", real.display());
-    outcome(&mut with_rebar3(&project, &record, "check --profile prod"));
-
-    let parse = |text: &str| {
-        erlcast::syntax::parse_terms(erlcast::syntax::FileId(0), text).unwrap().remove(0)
-    };
-    let (given, recorded) =
-        (parse(&fs::read_to_string(project.path(".given")).unwrap()), parse(RECORDED));
-    for key in ["own", "dependencies"] {
-        assert_eq!(given.property(key), recorded.property(key), "{given}");
-    }
-    for key in ["settings", "inputs"] {
-        let [given, recorded] =
-            [&given, &recorded].map(|it| it.property(key).and_then(Term::as_list).unwrap());
-        assert!(recorded.iter().all(|entry| given.contains(entry)), "{given:?}");
-    }
 }
 
 /// An editor's view of a project, in which `rebar3` leaves a mark and fails.
@@ -326,8 +225,7 @@ impl Host for Editor<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        let bin = self.project.path(".bin");
-        (name == "PATH").then(|| format!("{}:{}", bin.display(), std::env::var(name).unwrap()))
+        (name == "PATH").then(|| recorded::path(self.project))
     }
 
     fn may_run(&self, _: &std::path::Path) -> bool {
@@ -360,14 +258,13 @@ fn editor_keeps_the_options_whatever_becomes_of_the_tool() {
         macros.sort();
         (macros.join(" "), survey.withheld.len(), survey.complaints.len())
     };
-    with_rebar3(&project, "touch .ran; false", "");
+    recorded::script(&project, "rebar3", "touch .ran; false");
     assert_eq!(look(false), ("'ALWAYS' 'EUNIT' 'TEST' 'TESTED'".into(), 1, 0));
     assert!(!project.path(".ran").exists());
     assert_eq!(look(true), ("'ALWAYS' 'EUNIT' 'TEST' 'TESTED'".into(), 0, 1));
     assert!(project.path(".ran").exists());
 
     fs::remove_file(project.path(".bin/rebar3")).unwrap();
-    if has("rebar3") {
-        assert_eq!(look(true), ("'ALWAYS' 'EUNIT' 'SCRIPT' 'TEST' 'TESTED'".into(), 0, 1));
-    }
+    recorded::provide(&project, "rebar3");
+    assert_eq!(look(true), ("'ALWAYS' 'EUNIT' 'SCRIPT' 'TEST' 'TESTED'".into(), 0, 1));
 }

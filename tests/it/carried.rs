@@ -56,6 +56,8 @@ fn programs_in_priv_run_and_files_keep_their_modes_and_times() {
         ./m facts; ./m ports
         echo '- on the disk'; cd .cache/erlcast-priv-*; stat -c %a .; stat -c '%n %a %Y' */priv/* */priv/bin/* | cut -d/ -f3-
         echo '- mended'; rm */priv/note; : > "$(echo */priv/bin/tool)"; ~/m once; cd
+        echo '- swept'; (cd .cache/erlcast-priv-*; mkdir -p old/priv held recent; touch -d '2 days ago' old held
+            flock -s held ~/m once; ls -d old held recent 2>/dev/null || true)
         echo '- together'; rm -r .cache; for _ in 1 2 3 4 5 6 7 8; do ./m once & done | uniq -c | tr -s ' '
         echo '- not where others can write'; rm -r .cache; mkdir -m 777 .cache; mkdir -m 700 tmp
         TMPDIR=$PWD/tmp ./m once; ls .cache | wc -l; ls tmp | wc -l
@@ -82,6 +84,10 @@ fn programs_in_priv_run_and_files_keep_their_modes_and_times() {
         bin/tool 750 1700000000
         - mended
         once beside
+        - swept
+        once beside
+        held
+        recent
         - together
          8 once beside
         - not where others can write

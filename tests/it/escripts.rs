@@ -103,7 +103,7 @@ fn project_has_its_emulator_arguments_and_its_extra_files() {
             ok = application:load(m),
             {ok, Sections} = escript:extract(escript:script_name(), []),
             {ok, Files} = zip:extract(proplists:get_value(archive, Sections), [memory]),
-            Names = [Name || {Name, _} <- Files, filename:extension(Name) =/= ".beam"],
+            Names = [Name || {Name, _} <- Files],
             io:format("~0p", [{application:get_env(m, mode), io:printable_range(),
                                init:get_plain_arguments(), lists:sort(Names)}]).
         %%- priv/a.txt
@@ -116,6 +116,6 @@ fn project_has_its_emulator_arguments_and_its_extra_files() {
     );
     assert_eq!(
         project.shell("erlcast build -O0 2>log || cat log; rm -r priv docs; ./cli x").transcript(),
-        r#"{{ok,strict},unicode,["./cli","x"],["docs/deep/c","m/ebin/m.app","m/priv/a.txt"]}"#
+        r#"{{ok,strict},unicode,["./cli","x"],["docs/deep/c","m/ebin/cli.beam","m/ebin/m.app","m/ebin/m.beam","m/priv/a.txt"]}"#
     );
 }

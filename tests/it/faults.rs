@@ -17,11 +17,13 @@ fn missing_input_is_named() {
         erlcast build pipe.erl
         erlcast build rebar.config
         erlcast build hello.erl --main nobody
+        cp hello.erl x.EX; erlcast build x.EX || true
         erlcast build hello.erl --app kernel --config nothing";
     expect![[r#"
         error: cannot read `pipe.erl`: it is not a file
         error: `rebar.config` is not a module: name its project's folder
         error: there is no module `nobody` to start in
+        error: `x.EX` would be read as Erlang: if it is Elixir, call it `x.ex`
         error: cannot read `nothing`: No such file or directory (os error 2)
         status 1
     "#]]

@@ -107,7 +107,7 @@ fn wrong_flags_are_errors_and_limits_hold() {
         do ERL_FLAGS=$flags ./m || echo "status $?"; done
         ERL_FLAGS='+P 1024' ./m spawn | grep '^[0-9]'"#;
     expect![[r#"
-        error: `-heart`: there is no `heart`. Let systemd or the container's runtime restart the program
+        error: `-heart`: only a service that is built with this flag in its `vm.args` carries `heart`
         status 1
         error: `+C`: system time follows the host's clock. Leave the flag out, and measure with monotonic time
         status 1

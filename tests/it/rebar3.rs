@@ -1,24 +1,21 @@
 //! Projects that need rebar3. Each expected result is that of `rebar3 escriptize` and a run of the
-//! escript. Without rebar3 on the PATH they are skipped, and `build_tools.rs` has its recorded answer.
+//! escript. Without rebar3 on the PATH they run on its [recorded](crate::recorded) answers.
 
 use std::fs;
 use std::process::Command;
 
-use erlcast::project::system::programs;
 use expect_test::expect;
 
 use crate::process::{Ended, finish};
-use crate::project::{Project, skip};
+use crate::project::Project;
+use crate::recorded;
 
 /// A project with `fixture`'s files, and an application `m` whose `main` prints `expression`.
-fn project(fixture: &str, expression: &str) -> Option<Project> {
-    if programs("rebar3").next().is_none() {
-        skip("rebar3 is not on the PATH");
-        return None;
-    }
+fn project(fixture: &str, expression: &str) -> Project {
     let project = Project::new(fixture);
     add_main(&project, ".", expression);
-    Some(project)
+    recorded::provide(&project, "rebar3");
+    project
 }
 
 fn add_main(project: &Project, folder: &str, expression: &str) {
@@ -52,7 +49,7 @@ fn add_application(project: &Project, folder: &str, name: &str) {
 pub(crate) fn command(project: &Project, arguments: &str) -> Command {
     let mut command = project.command(arguments);
     command.env("REBAR_GLOBAL_CONFIG_DIR", project.path(".home")).env("ERLCAST_LOG", "debug");
-    command.env("REBAR_CACHE_DIR", project.path(".home"));
+    command.env("REBAR_CACHE_DIR", project.path(".home")).env("PATH", recorded::path(project));
     command
 }
 
@@ -90,7 +87,7 @@ fn profiles_and_variables_choose_the_options() {
             _ -> CONFIG ++ [{erl_opts, [{d, 'FAST'}]}]
         end.
     "#;
-    let Some(project) = project(fixture, "m_flag:v()") else { return };
+    let project = project(fixture, "m_flag:v()");
     let run = || command(&project, "run -O0");
     check(&project, "not_defined", true);
     assert_eq!(outcome(run().env("UNRELATED", "1")), ("not_defined".into(), false));
@@ -136,7 +133,7 @@ fn umbrella_has_its_overrides_folders_and_order_of_headers() {
         %%- vendor/e/src/util.erl
         -module(util). -export([v/0]). v() -> e.
     "#;
-    let Some(project) = project(fixture, "unused") else { return };
+    let project = project(fixture, "unused");
     fs::remove_dir_all(project.path("src")).unwrap();
     let calls =
         "[M:v() || M <- [m_flag, core_flag, d_flag, e_flag]] ++ [f_flag:v(), whose:v(), util:v()]";
@@ -170,7 +167,7 @@ fn modules_come_and_change_without_the_tool_and_its_inputs_do_not() {
         {application, m, lists:keystore(vsn, 1, Properties, {vsn, binary_to_list(Version)})}.
     "#;
     let keys = "begin application:load(m), [element(2, application:get_key(m, K)) || K <- [vsn, modules]] end";
-    let Some(project) = project(fixture, &format!("[word:v() | {keys}]")) else { return };
+    let project = project(fixture, &format!("[word:v() | {keys}]"));
     check(&project, r#"[new,"4.5.6",[m,m_flag,word]]"#, true);
     assert!(!outcome(&mut command(&project, "build -O0")).1);
 
@@ -187,9 +184,7 @@ fn modules_come_and_change_without_the_tool_and_its_inputs_do_not() {
 fn dependencies_are_fetched_and_follow_their_tags() {
     let version = "begin application:load(m), element(2, application:get_key(m, vsn)) end";
     let fixture = "%%- src/m.app.src\n{application, m, [{vsn, git}, {applications, [d, s]}]}.";
-    let Some(project) = project(fixture, &format!("{{d:v(), s_flag:v(), {version}}}")) else {
-        return;
-    };
+    let project = project(fixture, &format!("{{d:v(), s_flag:v(), {version}}}"));
     add_application(&project, ".origin/d", "d");
     add_application(&project, ".origin/s/apps/s", "s");
     project.write(".origin/d/src/d.erl", "-module(d). -export([v/0]). v() -> v1.");
@@ -246,7 +241,7 @@ fn transforms_have_the_dependencies_and_priv_is_carried() {
             Own = file:read_file(filename:dirname(filename:dirname(code:which(?MODULE))) ++ "/priv/own"),
             io:format("~0p", [{data(), Own, file:read_file(code:priv_dir(d) ++ "/n.txt")}]).
     "#;
-    let Some(project) = project(fixture, "wrong_main") else { return };
+    let project = project(fixture, "wrong_main");
     add_application(&project, "_checkouts/d", "d");
     outcome(&mut command(&project, "build -O0"));
     for folder in ["priv", "_checkouts", "_build"] {
@@ -276,11 +271,13 @@ fn plugin_generates_a_module_and_a_failure_is_shown() {
             {ok, State}.
         format_error(Reason) -> Reason.
     "#;
-    let Some(project) = project(fixture, "value:v()") else { return };
+    let project = project(fixture, "value:v()");
     add_application(&project, "_checkouts/maker", "maker");
     check(&project, "1", true);
     check(&project, "1", false);
     fs::remove_file(project.path("src/value.erl")).unwrap();
+    check(&project, "1", true);
+    fs::remove_dir_all(project.path("_build")).unwrap();
     check(&project, "1", true);
 
     project.write("rebar.config", r#"{pre_hooks, [{compile, "sh -c 'echo no good; false'"}]}."#);
@@ -309,11 +306,31 @@ fn tests_have_their_profile_and_leave_data_folders_alone() {
         -include_lib("eunit/include/eunit.hrl").
         flags_test() -> {true, defined, not_defined} = {?TEST, m_flag:v(), d_flag:v()}.
     "#;
-    let Some(project) = project(fixture, "ok") else { return };
+    let project = project(fixture, "ok");
     add_application(&project, "_checkouts/d", "d");
     outcome(&mut command(&project, "check"));
     let (printed, has_started_tool) = outcome(&mut command(&project, "test"));
     assert!(printed.contains("passed") && has_started_tool, "{printed}");
     project.write("test/more.erl", "-module(more).");
     assert!(!outcome(&mut command(&project, "test")).1);
+}
+
+#[test]
+fn hooks_follow_tests_that_have_passed() {
+    let fixture = r#"
+        %%- rebar.config
+        {pre_hooks, [{eunit, "touch server"}]}.
+        {post_hooks, [{eunit, "rm server"}]}.
+        %%- test/m_tests.erl
+        -module(m_tests).
+        -export([a_test/0]).
+        a_test() -> true = filelib:is_file("server").
+    "#;
+    let project = project(fixture, "ok");
+    outcome(&mut command(&project, "test"));
+    assert!(!project.path("server").exists());
+
+    project.edit("test/m_tests.erl", "true", "false");
+    assert_eq!(finish(&mut command(&project, "test"), b"").status, Some(1));
+    assert!(project.path("server").exists());
 }

@@ -7,7 +7,7 @@ use expect_test::expect;
 
 use crate::linking::unshare;
 use crate::process::finish;
-use crate::project::Project;
+use crate::project::{Project, checkout};
 use crate::running::Running;
 
 /// Applications that print their environment when they start.
@@ -167,19 +167,34 @@ fn templates_are_filled_in_at_the_start_and_not_at_the_build() {
 #[test]
 fn what_an_executable_cannot_be_is_refused() {
     let project = project(
-        r#"{release, {a, "1"}, [a]}, {overlay, [{mkdir, "log"}]}"#,
-        "%%- config/vm.args\n-a level 3\n-heart",
+        r#"{release, {a, "1"}, [a]}, {overlay, [{copy, "x.beam", "lib/a-2.5/ebin/"}]}"#,
+        "%%- config/vm.args\n-a level 3\n-make",
     );
     let said = run(
         &project,
-        "erlcast check; erlcast build -O0; erlcast build -O0 --ignore overlay,vm_args; ./a $STOP",
+        "erlcast check; erlcast build -O0 --ignore rebar3; erlcast build -O0 --ignore overlay,vm_args; ./a $STOP",
     );
     expect![[r#"
-        error: rebar.config: `overlay` has {mkdir,"log"}, and an executable has no folder to put that in. Move what the program reads into `priv`, and ship the rest beside it, or go on with `--ignore overlay`.
-        config/vm.args: `-heart`: there is no `heart`. Let systemd or the container's runtime restart the program. Remove the flag, or go on with `--ignore vm_args`.
+        error: rebar.config: `overlay` needs relx to carry it out. Build with rebar3 on the PATH, or go on with `--ignore overlay`.
+        rebar.config: `overlay` has {copy,"x.beam","lib/a-2.5/ebin/"}, and an application's code is compiled in. Make the change in the application, or go on with `--ignore overlay`.
+        config/vm.args: `-make`: that takes `erl` itself. Remove the flag, or go on with `--ignore vm_args`.
         a [{auth,off}]
     "#]]
     .assert_eq(&said);
+}
+
+#[test]
+fn heart_acts_on_any_end_but_a_stop() {
+    let project = project(r#"{release, {a, "1"}, [a]}"#, "%%- config/vm.args\n-heart");
+    // `heart` has the service's standard error, so `cat` ends when it does.
+    let said = run(
+        &project,
+        r#"erlcast build -O0; export ERLCAST_UNPACK_DIR=$PWD/unpacked HEART_COMMAND='echo again >&2'
+        for end in 'init:stop()' 'init:reboot()' 'halt()'; do
+            echo "$end $(./a -eval "{ok, _} = heart:get_cmd(), $end" 2>&1 | cat | grep -c ^again)"
+        done"#,
+    );
+    assert_eq!(said, "init:stop() 0\ninit:reboot() 1\nhalt() 1\n");
 }
 
 /// The commands of the guide, with an empty root in the place of the container.
@@ -187,6 +202,8 @@ fn what_an_executable_cannot_be_is_refused() {
 fn example_runs_in_an_empty_root() {
     let project = Project::new("");
     project.copy("examples/clock");
+    let read = |name| std::fs::read_to_string(checkout().join(name)).unwrap();
+    assert!(read("docs/guide/services.md").contains(&read("examples/clock/Dockerfile")));
     let script = "mkdir root; cd examples/clock
         erlcast build -O0 --static --timings 2>&1 | grep ^applications; mv clock ../../root";
     assert_eq!(project.shell(script).transcript(), "applications: clock, erts, kernel, stdlib\n");

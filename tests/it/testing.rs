@@ -36,7 +36,7 @@ fn eunit_module(name: &str, body: &str) -> String {
     format!("-module({name}). -export([a_test/0]). a_test() -> {body}.")
 }
 
-fn suite(name: &str, body: &str) -> String {
+pub(crate) fn suite(name: &str, body: &str) -> String {
     format!("-module({name}). -export([all/0, a/1]). all() -> [a]. a(_Config) -> {body}.")
 }
 

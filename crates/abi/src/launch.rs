@@ -7,6 +7,11 @@
 pub const RELEASE_FOLDER: &str = "/erlcast/release";
 /// Where a program carries the files that its escript has in an archive.
 pub const SCRIPT_FOLDER: &str = "/erlcast/script";
+/// Where a service carries what overlays have put into its release's root. It is called `priv` since
+/// it is unpacked as one.
+pub const OVERLAY_FOLDER: &str = "/erlcast/overlay/priv";
+/// Where a service whose `vm.args` has `-heart` carries OTP's program of that name, in the same way.
+pub const HEART_PROGRAM: &str = "/erlcast/heart/priv/heart";
 
 /// What a program makes of its command line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -123,9 +128,7 @@ pub fn refusal(flag: &str, next: &str) -> Option<&'static str> {
             .is_some_and(|value| !allowed.contains(if value.is_empty() { &next } else { &value }))
     };
     Some(match flag {
-        "-heart" => {
-            "there is no `heart`. Let systemd or the container's runtime restart the program"
-        }
+        "-heart" => "only a service that is built with this flag in its `vm.args` carries `heart`",
         "-boot" if !matches!(next, "start" | "start_clean" | "no_dot_erlang") => {
             "a program has no boot script. Build it with `--release` or `--app`"
         }

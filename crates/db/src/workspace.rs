@@ -92,6 +92,14 @@ impl Workspace {
         Ok(contents.start)
     }
 
+    /// Has the project's tool run the hooks that follow its tests.
+    pub fn finish_tests(&self, db: &Database) -> Result<(), Error> {
+        let Settings { inputs, code_path, ignored, profiles, trust, .. } = &self.settings;
+        let sources =
+            Sources { inputs, code_path, ignored, profiles, target: self.settings.target };
+        project::finish_tests(&db.host(trust), sources)
+    }
+
     /// The folders that the last load looked into, whether or not it succeeded.
     pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
         self.listings.folders()

@@ -47,7 +47,8 @@ do(Discovered) ->
     Configured = with_options(fun configure/1, Discovered),
     {State, Outcome} =
         try
-            {prepare(Configured), []}
+            Prepared = prepare(Configured),
+            {Prepared, finish(question(steps), Prepared)}
         catch
             Class:Reason:Trace ->
                 %% An editor still wants the options.
@@ -58,7 +59,7 @@ do(Discovered) ->
     Answer = [{settings, settings(rebar_state:opts(State))},
               {own, [own(App) || App <- Own] ++ top_level_tests(State)},
               {dependencies, [dependency(App) || App <- dependencies(State)]},
-              {inputs, inputs(State)}
+              {inputs, [{presence, Path} || {assembled, Path} <- Outcome] ++ inputs(State)}
               | Outcome],
     Text = unicode:characters_to_binary(io_lib:format("~tp.~n", [Answer])),
     ok = file:write_file(filename:join(question(folder), "answer"), Text),
@@ -90,14 +91,37 @@ prepare(Configured) ->
     Fetched = run([install_deps, lock], Configured),
     lists:foreach(fun drop_doubtful_beams/1, checkouts(Fetched)),
     Compiled = compile(Fetched),
-    Providers = rebar_state:providers(Compiled),
-    Folder = rebar_state:dir(Compiled),
     rebar_paths:set_paths([deps, plugins], Compiled),
-    [rebar_hooks:run_project_and_app_hooks(Folder, pre, Step, Providers, Compiled)
-     || Step <- question(steps)],
-    [rebar_api:warn("erlcast does not run the hooks that follow `~ts`", [Step])
-     || Step <- question(steps), has_hook(Compiled, post, Step)],
+    %% The command `release` runs its own hooks.
+    [rebar_hooks:run_project_and_app_hooks(rebar_state:dir(Compiled), question(stage), Step,
+                                           rebar_state:providers(Compiled), Compiled)
+     || release_to_assemble(Compiled) =:= none, Step <- question(steps)],
     Compiled.
+
+%% Sees to what follows the steps, and gives what the answer is to say of that.
+finish([release], State) ->
+    case release_to_assemble(State) of
+        none -> [];
+        Name -> [{assembled, path(erlcast_relx:assemble(Name, has_hook(State, post, release), State))}]
+    end;
+finish([escriptize], State) ->
+    has_hook(State, post, escriptize) andalso
+        rebar_api:warn("erlcast makes no escript, so it does not run the hooks that follow `escriptize`", []),
+    [];
+finish(Steps, State) ->
+    [{has_post_hooks, true} || lists:any(fun(Step) -> has_hook(State, post, Step) end, Steps)].
+
+%% The name of the release that is being built, if something is added to that which only relx knows.
+release_to_assemble(State) ->
+    maybe
+        [release] ?= question(steps),
+        {Name, HasOverlay} ?= erlcast_relx:choose(question(release), State),
+        true ?= (HasOverlay andalso not lists:member(overlay, question(ignored)))
+                    orelse has_hook(State, post, release),
+        Name
+    else
+        _ -> none
+    end.
 
 run(Providers, State) ->
     case rebar_core:do(Providers, State) of
@@ -108,7 +132,8 @@ run(Providers, State) ->
 %% The project's own modules are left to erlcast, unless a later step may need their `.beam` files.
 compile(State) ->
     NeedsBeams = lists:any(fun({When, Step}) -> has_hook(State, When, Step) end, ?LATE_STEPS)
-        orelse lists:any(fun(Step) -> has_hook(State, pre, Step) end, question(steps))
+        orelse lists:any(fun(Step) -> has_hook(State, question(stage), Step) end, question(steps))
+        orelse release_to_assemble(State) =/= none
         orelse lists:any(fun(Opts) -> rebar_opts:get(Opts, artifacts, []) =/= [] end, all_options(State)),
     case NeedsBeams of
         true ->

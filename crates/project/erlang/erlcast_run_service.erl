@@ -21,6 +21,7 @@ main(Words) ->
 
 %% The runtime has given Mix's commands names that relx's do not have.
 local(Words) ->
+    _ = lists:prefix(["eval_here"], Words) orelse start_heart(),
     erlcast_run_config:provide(),
     lists:foreach(fun load/1, ?ERLCAST_APPLICATIONS),
     case Words of
@@ -42,6 +43,7 @@ further_help() -> ["\n", erlcast_run_mix:help()].
 -else.
 
 local(_) ->
+    start_heart(),
     lists:foreach(fun load/1, ?ERLCAST_APPLICATIONS),
     start_all().
 
@@ -96,6 +98,22 @@ help() ->
     """.
 
 %%% Starting
+
+-ifdef(ERLCAST_HEART).
+%% OTP's module looks for its program on the PATH, where a release's script puts it too.
+start_heart() ->
+    Program = erlcast:unpacked(<<?ERLCAST_HEART>>),
+    is_binary(Program) orelse fail("`heart` did not start: ~w", [Program]),
+    Folder = filename:dirname(prim_file:internal_native2name(Program)),
+    os:putenv("PATH", Folder ++ ":" ++ os:getenv("PATH", "/usr/bin:/bin")),
+    case heart:start() of
+        {ok, Pid} -> init ! {heart, Pid};
+        ignore -> ok;
+        {error, Reason} -> fail("`heart` did not start: ~w", [Reason])
+    end.
+-else.
+start_heart() -> ok.
+-endif.
 
 load({_, none, _}) ->
     ok;

@@ -22,6 +22,7 @@ pub(crate) use self::erlang_mk::is_erlang_mk;
 pub(crate) use self::gleam::built_packages;
 pub(crate) use self::inputs::Stamps;
 use self::plain::Plain;
+pub(crate) use self::rebar3::finish_tests;
 use crate::config::pair;
 use crate::description::{Description, listed};
 use crate::reader::Reader;
@@ -48,6 +49,8 @@ pub(crate) struct Query<'a> {
     pub(crate) folder: &'a Path,
     pub(crate) purpose: Purpose,
     pub(crate) sources: Sources<'a>,
+    /// The release that is to be built, if the user has named one.
+    pub(crate) release: Option<&'a Atom>,
 }
 
 /// Describes a project, by its tool unless it is so plain that the tool has nothing to add.
@@ -145,11 +148,12 @@ impl<'a> Tool<'a> {
         recipe: &str,
         work: impl FnOnce(&Session) -> Result<Term, Error>,
     ) -> Result<Option<Term>, Error> {
-        let Query { folder, purpose, sources } = self.query;
+        let Query { folder, purpose, sources, release } = self.query;
         let whole = openable(folder).canonicalize().map_err(Error::io("read", folder))?;
         let otp = reader.host.otp().map(|otp| (otp.root(), otp.version()));
         let question = (&self.program, otp, &whole, purpose, sources.profiles, sources.ignored);
-        let question = format!("{} {question:?} {:?}", env!("CARGO_PKG_VERSION"), sources.target);
+        let question =
+            format!("{} {question:?} {release:?} {:?}", env!("CARGO_PKG_VERSION"), sources.target);
         // Inputs are stamped afterwards, which would hide an edit that is made while the tool runs.
         let key = [recipe.as_bytes(), question.as_bytes(), &self.configuration];
 
@@ -303,6 +307,13 @@ fn refuse_without(
         ("is not on the PATH", format!("Install {tool}"))
     };
     reader.refuse(setting, file, &format!("{what} needs {tool}, which {state}"), &cure);
+}
+
+/// Whether the settings of relx have an overlay, for all releases or for one.
+fn has_overlay<'a>(relx: impl IntoIterator<Item = &'a Term>) -> bool {
+    relx.into_iter().flat_map(Term::subterms).any(|term| {
+        matches!(term.as_tuple(), Some([key, steps]) if key.is_atom("overlay") && *steps != Term::Nil)
+    })
 }
 
 fn atoms<'a>(names: impl IntoIterator<Item = &'a Atom>) -> Term {

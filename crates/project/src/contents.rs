@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use erlcast_target::Target;
 use erlcast_term::Atom;
 
-use crate::build_tool::Purpose;
+use crate::build_tool::{self, Purpose, Query};
 use crate::config::Config;
 use crate::entry::Entry;
 use crate::launch::Launch;
@@ -48,7 +48,13 @@ fn read_layout(
     let (Goal::Product { config }, Some(folder)) =
         (goal, sources.inputs.first().filter(|it| it.is_dir()))
     else {
-        return Ok((Layout::read(reader, sources, Purpose::of(goal))?, goal.clone()));
+        let release = match goal {
+            // `--app NAME` may mean the release of that name.
+            Goal::Service { applications, .. } if !applications.is_empty() => applications.first(),
+            Goal::Service { release, .. } => release.as_ref(),
+            _ => None,
+        };
+        return Ok((Layout::read(reader, sources, Purpose::of(goal), release)?, goal.clone()));
     };
     let settled = |reader: &Reader, layout: &Layout| {
         let is_release = release::exists(reader, layout)? && !script::is_project_one(layout);
@@ -63,12 +69,20 @@ fn read_layout(
     let guess =
         settled(reader, &Layout { config: written, folder: folder.clone(), ..Layout::default() });
     let guess = guess.unwrap_or_else(|_| goal.clone());
-    let layout = Layout::read(reader, sources, Purpose::of(&guess))?;
+    let layout = Layout::read(reader, sources, Purpose::of(&guess), None)?;
     let goal = settled(reader, &layout)?;
     if goal == guess {
         return Ok((layout, goal));
     }
-    Ok((Layout::read(reader, sources, Purpose::of(&goal))?, goal))
+    Ok((Layout::read(reader, sources, Purpose::of(&goal), None)?, goal))
+}
+
+/// Has the project's tool run the hooks that follow its tests, if the
+/// [plan](TestPlan::has_post_hooks) says that there are any.
+pub fn finish_tests(host: &dyn Host, sources: Sources) -> Result<(), Error> {
+    let Some(folder) = sources.inputs.first() else { return Ok(()) };
+    let query = Query { folder, purpose: Purpose::Tests, sources, release: None };
+    build_tool::finish_tests(&Reader::new(host, &mut Listings::default()), query)
 }
 
 /// Reads the project in `folder` for a caller that makes no program of it, such as an editor. So it
@@ -79,7 +93,7 @@ pub fn survey(host: &dyn Host, folder: &Path) -> Survey {
     let mut listings = Listings::default();
     let mut reader = Reader::new(host, &mut listings);
     let mut applications =
-        Layout::read(&mut reader, sources, Purpose::Editor).map(|it| it.applications);
+        Layout::read(&mut reader, sources, Purpose::Editor, None).map(|it| it.applications);
     let withheld = std::mem::take(&mut reader.withheld);
     let complaints = std::mem::take(&mut reader.complaints);
     let generated = reader.into_generated();

@@ -9,6 +9,8 @@
 //! {own, [Member]}                  the user's applications
 //! {dependencies, [Member]}         the others; of two modules with one name, the first counts
 //! {inputs, [Input]}                what the answer depends on, as `build_tool/inputs.rs` has it
+//! {assembled, Path}                where relx has put the release, if it has overlays or hooks
+//! {has_post_hooks, true}           the tool has something to do once the tests have passed
 //! {incomplete, true}               the tool failed, and this is what it knew by then
 //! ```
 //!
@@ -31,6 +33,8 @@ pub(crate) struct Description {
     pub(crate) missing: Vec<Need>,
     /// The package that the program starts in, if Gleam built it.
     pub(crate) gleam: Option<Atom>,
+    pub(crate) assembled: Option<PathBuf>,
+    pub(crate) has_post_hooks: bool,
 }
 
 /// An application of a project.
@@ -79,6 +83,8 @@ impl Description {
             config: Config::of(file, listed(answer, "settings")),
             own: members("own"),
             dependencies: members("dependencies"),
+            assembled: answer.property("assembled").and_then(|path| path_from(folder, path)),
+            has_post_hooks: answer.property("has_post_hooks").and_then(Term::as_bool) == Some(true),
             ..Description::default()
         }
     }

@@ -3,9 +3,9 @@
 //! Each is fixed text, and learns the rest from macros. It is compiled as an input, so the names
 //! in those macros keep code just as the user's own do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use erlcast_abi::launch::RELEASE_FOLDER;
+use erlcast_abi::launch::{HEART_PROGRAM, RELEASE_FOLDER};
 use erlcast_term::{Atom, Term};
 
 use crate::launch::{Kind, Launch};
@@ -127,6 +127,9 @@ impl Entry {
                     ("APPLICATIONS", service.applications.clone()),
                     ("NAMES", service.names.clone()),
                 ];
+                if launch.files.iter().any(|file| file.path == Path::new(HEART_PROGRAM)) {
+                    macros.push(("HEART", Term::string(HEART_PROGRAM)));
+                }
                 if elixir::entry::configure_service(reader, layout, &mut launch) {
                     macros.push(("ELIXIR", Term::boolean(true)));
                 }

@@ -21,7 +21,7 @@ pub struct Launch {
     pub version: String,
     /// What follows the `%%!` of a script.
     pub arguments: String,
-    /// The configuration of a service, or what a script has in its archive.
+    /// The configuration and the overlay of a service, or what a script has in its archive.
     pub files: Vec<CarriedFile>,
 }
 
@@ -35,6 +35,16 @@ pub struct CarriedFile {
     pub bytes: Arc<[u8]>,
     /// Its permissions and its time.
     pub stamp: Stamp,
+    /// Whether it is an empty folder instead.
+    pub is_folder: bool,
+    /// The application from whose folder the path starts, if it is not absolute.
+    pub application: Option<Atom>,
+}
+
+impl CarriedFile {
+    pub(crate) fn new(path: PathBuf, bytes: Arc<[u8]>, stamp: Stamp) -> CarriedFile {
+        CarriedFile { path, bytes, stamp, is_folder: false, application: None }
+    }
 }
 
 /// What a carried file keeps besides its contents.

@@ -24,6 +24,10 @@ pub(crate) struct Layout {
     pub(crate) own: Vec<Own>,
     /// The package that the first input is a Gleam build of.
     pub(crate) gleam: Option<Atom>,
+    /// The folder in which its tool has assembled a release, under the release's name.
+    pub(crate) assembled: Option<PathBuf>,
+    /// Whether its tool has hooks to run once the tests have passed.
+    pub(crate) has_post_hooks: bool,
 }
 
 /// One of the user's own applications, which does not have its test modules yet.
@@ -56,6 +60,7 @@ impl Layout {
         reader: &mut Reader,
         sources: Sources,
         purpose: Purpose,
+        release: Option<&Atom>,
     ) -> Result<Layout, Error> {
         let tests = purpose.has_tests();
         let mut layout = Layout::default();
@@ -67,7 +72,7 @@ impl Layout {
             }
             let folder: PathBuf =
                 input.components().filter(|it| *it != Component::CurDir).collect();
-            let query = Query { folder: &folder, purpose, sources };
+            let query = Query { folder: &folder, purpose, sources, release };
             let mut description = match build_tool::built_packages(reader, query)? {
                 Some(description) => description,
                 None => build_tool::describe(reader, query)?,
@@ -83,6 +88,8 @@ impl Layout {
             if index == 0 {
                 (layout.config, layout.folder) = (description.config, folder);
                 layout.gleam = description.gleam;
+                layout.assembled = description.assembled;
+                layout.has_post_hooks = description.has_post_hooks;
             }
         }
 
@@ -125,6 +132,13 @@ impl Layout {
             let path = path.display();
             return Err(Error::Input(format!(
                 "`{path}` is not a module: name its project's folder"
+            )));
+        }
+        let lowered = path.with_extension(extension(path).to_lowercase());
+        if elixir::is_source(&lowered) && !elixir::is_source(path) {
+            let (path, lowered) = (path.display(), lowered.display());
+            return Err(Error::Input(format!(
+                "`{path}` would be read as Erlang: if it is Elixir, call it `{lowered}`"
             )));
         }
         self.inputs.push(path.to_owned());

@@ -43,7 +43,7 @@ mod transform;
 mod vm;
 
 pub use application::Application;
-pub use contents::{Contents, Goal, Sources, Start, Survey, read, survey};
+pub use contents::{Contents, Goal, Sources, Start, Survey, finish_tests, read, survey};
 pub use elixir::{Elixir, elixir_forms};
 pub use error::Error;
 pub use host::{Disk, Host};

@@ -1,6 +1,7 @@
 //! A service: the applications that it starts, its version and its configuration, as relx has them.
 
 mod applications;
+mod assembly;
 mod configuration;
 mod relx;
 
@@ -8,6 +9,7 @@ use std::path::Path;
 
 use erlcast_term::{Atom, Term};
 
+use self::assembly::Assembly;
 pub(crate) use self::configuration::Configuration;
 use self::relx::Release;
 use crate::launch::{Kind, Launch};
@@ -56,10 +58,11 @@ pub(crate) fn service(
         [only] if namesake(&only) => Some(relx::choose(reader, layout, &releases, Some(only))?),
         _ => None,
     };
+    let assembly = whole.and_then(|it| Assembly::find(layout.assembled.as_ref()?, &it.name));
     let library = applications::Library { reader, layout, sources };
     let (name, version, applications) = match whole {
         Some(release) => {
-            release.refuse_extras(reader, layout);
+            release.refuse_extras(reader, layout, assembly.is_some());
             (release.name.clone(), release.version(reader, layout), library.of_release(release)?)
         }
         None => {
@@ -71,17 +74,25 @@ pub(crate) fn service(
     // Applications that are built without the rest of their release still need its configuration.
     let configured: Option<&Release> = whole.or_else(|| releases.iter().find(|it| it.lists(&name)));
     let mut configuration = Configuration::default();
-    let own_config = || configured?.file(reader, layout, "sys_config", "config/sys.config");
-    if let Some(file) = wish.config.map(configuration::File::named).or_else(own_config) {
+    configuration.root = assembly.as_ref().map(|assembly| assembly.root.clone());
+    let file = |key, name: &str| {
+        let written = configured?.file(reader, layout, key, &format!("config/{name}"));
+        // relx makes up a `vm.args` where there is none, with a name and a cookie that anyone can guess.
+        let is_wanted = written.is_some() || name != "vm.args" || configured?.overlay_names(name);
+        assembly.as_ref().filter(|_| is_wanted).and_then(|assembly| assembly.file(name)).or(written)
+    };
+    let given = wish.config.map(configuration::File::named);
+    if let Some(file) = given.or_else(|| file("sys_config", "sys.config")) {
         configuration.add_sys_config(reader, &file)?;
     }
-    if let Some(file) =
-        configured.and_then(|it| it.file(reader, layout, "vm_args", "config/vm.args"))
-    {
+    if let Some(file) = file("vm_args", "vm.args") {
         configuration.add_vm_args(reader, &file)?;
     }
     let names = configuration.names();
-    let files = configuration.files;
+    let mut files = configuration.files;
+    if let Some(assembly) = &assembly {
+        files.extend(assembly.additions(reader, &layout.applications)?);
+    }
     let launch = Launch { kind: Kind::Service, name, version, files, arguments: String::new() };
     Ok(Service { applications, names, launch })
 }

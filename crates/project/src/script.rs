@@ -68,7 +68,7 @@ pub(crate) fn read(
         let module =
             interface.map_err(|why| Error::Input(format!("{}: {why}", path.display())))?.name;
         let path = Path::new(SCRIPT_FOLDER).join(format!("{module}.beam"));
-        (module, vec![CarriedFile { path, bytes: body.into(), stamp: Stamp::FILE }])
+        (module, vec![CarriedFile::new(path, body.into(), Stamp::FILE)])
     } else {
         // A script's module gives way to one of OTP's of the same name, but its executable need not.
         let name = reader.host.otp().and_then(|otp| otp.application_of(&name)).map(|_| name);
@@ -135,11 +135,11 @@ fn unzip(reader: &Reader, script: &Path, archive: &[u8]) -> Result<Vec<CarriedFi
             mode: mode.as_int()?.try_into().ok()?,
             modified: modified.as_int()?.try_into().ok()?,
         };
-        Some(CarriedFile {
-            path: in_archive(name.to_text()?.as_ref()),
-            bytes: bytes.as_binary()?.into(),
+        Some(CarriedFile::new(
+            in_archive(name.to_text()?.as_ref()),
+            bytes.as_binary()?.into(),
             stamp,
-        })
+        ))
     };
     let files = answer.as_list().and_then(|rows| rows.iter().map(file).collect());
     files.ok_or_else(|| Error::Input(format!("the archive in `{}` is damaged", script.display())))
@@ -234,11 +234,11 @@ fn extra_files(reader: &Reader, layout: &Layout) -> Result<Vec<CarriedFile>, Err
                 else {
                     continue;
                 };
-                files.push(CarriedFile {
-                    path: in_archive(&prefix.join(name)),
+                files.push(CarriedFile::new(
+                    in_archive(&prefix.join(name)),
                     bytes,
-                    stamp: Stamp::of(&path),
-                });
+                    Stamp::of(&path),
+                ));
             }
         }
     }

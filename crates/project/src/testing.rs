@@ -65,6 +65,8 @@ pub struct TestPlan {
     /// Whether EUnit is told what to run, and so may run more than the functions that are named as
     /// tests.
     pub lists_eunit_tests: bool,
+    /// Whether [`finish_tests`](crate::finish_tests) is to be called once they have passed.
+    pub has_post_hooks: bool,
     /// The percentage of lines that must be covered.
     pub min_coverage: u8,
     /// What the user should know before trusting the result.
@@ -145,6 +147,7 @@ pub(crate) fn prepare(
         cover_folder,
         is_ex_unit: false,
         has_suites,
+        has_post_hooks: layout.has_post_hooks,
         lists_eunit_tests: layout.config.list("eunit_tests").next().is_some(),
         min_coverage: min_coverage.map_or(0, |percent| percent.clamp(0, 100) as u8),
         warnings: test_sources.warnings,

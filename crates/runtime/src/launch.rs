@@ -16,6 +16,7 @@ use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 use crate::natives::io::files::names::decode;
+use crate::natives::io::files::overlay;
 use crate::sys::{environment, exit, files};
 use crate::vm::program;
 
@@ -169,6 +170,7 @@ impl Start {
             Role::Service => heap.tuple(&[heap.string(launch.name), heap.string(launch.version)]),
             _ => atom!(none),
         };
+        let root = overlay::root().map(|root| decode(heap, root.as_os_str().as_encoded_bytes()));
         heap.map([
             (atom!(life), life),
             (atom!(kernel), self.kernel()),
@@ -177,6 +179,7 @@ impl Start {
             (atom!(plain), strings(heap, &self.plain)),
             (atom!(actions), pairs(heap, &self.actions)),
             (atom!(script_id), script_id),
+            (atom!(root), root.unwrap_or(atom!(none))),
             (atom!(script), if launch.role == Role::Script { script(heap) } else { atom!(none) }),
         ])
     }

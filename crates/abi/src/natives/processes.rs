@@ -16,8 +16,8 @@ family! {
     Leaf "erlang": "process_flag"/2, "group_leader"/0, "bump_reductions"/1;
     Transfer "erlang": "process_flag"/3, "group_leader"/2, "yield"/0, "hibernate"/0, "hibernate"/3;
 
-    Leaf "erlang": "system_info"/1, "system_flag"/2, "statistics"/1;
-    Transfer "erlang": "halt"/0, "halt"/1, "halt"/2, "memory"/0;
+    Leaf "erlang": "system_flag"/2, "statistics"/1;
+    Transfer "erlang": "halt"/0, "halt"/1, "halt"/2, "memory"/0, "system_info"/1;
 
     Leaf "erlang": "processes"/0, "ports"/0;
     Leaf "erts_internal": "processes_next"/1, "request_system_task"/3;

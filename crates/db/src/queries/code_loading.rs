@@ -88,6 +88,7 @@ const READS: Functions = &[
     ("beam_lib", &[]),
     ("c", &[]),
     ("cover", &[]),
+    ("escript", &["extract"]),
     ("shell", &["start", "start_interactive"]),
 ];
 

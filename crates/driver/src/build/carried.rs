@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use erlcast_abi::archive::{self, Entry, Kind, Precedence};
-use erlcast_abi::launch::{RELEASE_FOLDER, SCRIPT_FOLDER};
+use erlcast_abi::launch::SCRIPT_FOLDER;
 use erlcast_db::queries::{self, ModuleId, Origin, Source};
 use erlcast_db::{Db, File, Key};
 use erlcast_project::launch::{CarriedFile, Stamp};
@@ -104,7 +104,12 @@ pub(super) fn release(
             packer.release.code_path.push((folder.join("ebin"), name.clone()));
         }
     }
-    request.launch.files.iter().for_each(|file| packer.launch_file(file));
+    for file in &request.launch.files {
+        match &file.application {
+            Some(application) => packer.added_file(application, file, request),
+            None => packer.launch_file(file),
+        }
+    }
     if !request.allows_foreign_files && !request.runs_in_place {
         for bundle in packer.release.bundles.values() {
             foreign::check(&bundle.priv_headers(), request.codegen.target)?;
@@ -187,18 +192,36 @@ impl Packer<'_> {
     /// Adds a file of a release or of an escript's archive, with the folders that it is in.
     fn launch_file(&mut self, file: &CarriedFile) {
         let bundle = self.release.bundles.entry(LOOSE.into()).or_default();
-        let is_ours =
-            |path: &&Path| path.starts_with(RELEASE_FOLDER) || path.starts_with(SCRIPT_FOLDER);
-        for folder in file.path.ancestors().skip(1).filter(is_ours) {
-            let is_priv = folder.ends_with("priv")
-                && folder.ancestors().nth(2) == Some(SCRIPT_FOLDER.as_ref());
+        let depth = |path: &Path| path.iter().skip(1).count();
+        // The outermost folder, `/erlcast`, may be a real one too.
+        for folder in file.path.ancestors().skip(1).filter(|folder| depth(folder) > 1) {
+            // In an escript's archive, `priv` is in an application's folder.
+            let priv_depth = if folder.starts_with(SCRIPT_FOLDER) { 4 } else { 3 };
+            let is_priv = folder.ends_with("priv") && depth(folder) == priv_depth;
             let kind = if is_priv { Kind::Priv } else { Kind::Folder };
             bundle
                 .files
                 .insert(folder.into(), Carried::new(kind, Precedence::ReadOnly, Vec::new()));
         }
-        let carried = Carried::new(Kind::File, Precedence::ReadOnly, file.bytes.to_vec());
-        bundle.files.insert(file.path.clone(), Carried { stamp: file.stamp, ..carried });
+        bundle.files.insert(file.path.clone(), Carried::of(file, Precedence::ReadOnly));
+    }
+
+    /// Adds a file that an overlay has put into an application's `priv`.
+    fn added_file(&mut self, application: &Atom, file: &CarriedFile, request: &Request) {
+        let Some(ebin) = self.applications.ebin(application) else { return };
+        let bundle = self.release.bundles.entry(application.clone()).or_default();
+        let path = |relative: &Path| ebin.with_file_name(relative);
+        // In place, the rest of `priv` is on the disk.
+        if request.runs_in_place {
+            bundle.files.insert(path(&file.path), Carried::of(file, Precedence::Archive));
+            return;
+        }
+        bundle.files.insert(path(&file.path), Carried::of(file, Precedence::ReadOnly));
+        for folder in file.path.ancestors().filter(|folder| folder.starts_with("priv")).skip(1) {
+            let kind = if folder == Path::new("priv") { Kind::Priv } else { Kind::Folder };
+            let missing = || Carried::new(kind, Precedence::ReadOnly, Vec::new());
+            bundle.files.entry(path(folder)).or_insert_with(missing);
+        }
     }
 
     fn own_modules(&mut self) -> Result<(), Error> {
@@ -296,6 +319,11 @@ impl Carried {
             packing: Packing::Verbatim,
             stamp,
         }
+    }
+
+    fn of(file: &CarriedFile, precedence: Precedence) -> Carried {
+        let kind = if file.is_folder { Kind::Folder } else { Kind::File };
+        Carried { stamp: file.stamp, ..Carried::new(kind, precedence, file.bytes.to_vec()) }
     }
 
     fn bytes(&self, path: &Path) -> Result<Vec<u8>, Error> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use erlcast_syntax::{FileId, parse_term};
 use erlcast_term::Term;
 
-use super::{Purpose, Query, Session, Tool, refuse_without};
+use super::{Purpose, Query, Session, Tool, has_overlay, refuse_without};
 use crate::Error;
 use crate::config::{self, MAKEFILES, pair};
 use crate::description::{Description, listed};
@@ -40,6 +40,9 @@ const TARGET: &str = r#"erlcast-describe:
 	@$(if $(IS_APP),,for app in $(ALL_APPS_DIRS); do \
 	$(MAKE) -C $$app -f Makefile -f "$(ERLCAST_TARGET)" erlcast-describe IS_APP=1 || exit; done)
 "#;
+
+/// Where a release with an overlay is assembled. `_rel` may hold the data of one that has run.
+const ASSEMBLED: &str = ".erlang.mk/erlcast";
 
 /// Whether the text of a makefile includes erlang.mk.
 pub(crate) fn is_erlang_mk(makefile: &[u8]) -> bool {
@@ -123,16 +126,37 @@ fn ask(session: &Session, query: Query, makefile: &Path) -> Result<Term, Error> 
     let store = answer.relative(Path::new(top.word("deps_dir")));
     answer.inputs.push(pair("all_but_modules", Term::list([store])));
     answer.inputs.extend(["environment", "git"].map(Term::atom));
+    let is_assembled = query.purpose == Purpose::Release && assemble(session, query, top)?;
+    answer.inputs.extend(is_assembled.then(|| pair("presence", Term::string(ASSEMBLED))));
     let mut pairs = vec![
         pair("settings", Term::list(top.settings()?)),
         pair("own", Term::list(own)),
         pair("dependencies", Term::list(dependencies)),
         pair("inputs", Term::list(answer.inputs)),
     ];
+    pairs.extend(is_assembled.then(|| pair("assembled", Term::string(ASSEMBLED))));
     if is_incomplete {
         pairs.push(pair("incomplete", Term::boolean(true)));
     }
     Ok(Term::list(pairs))
+}
+
+/// Has relx assemble the release if that has an overlay, and tells whether it did.
+fn assemble(session: &Session, query: Query, variables: &Variables) -> Result<bool, Error> {
+    let relx = session.reader.consult(&query.folder.join("relx.config"))?.unwrap_or_default();
+    let has_relx =
+        ["deps", "release_deps"].iter().any(|key| variables.words(key).contains(&"relx"));
+    if !has_relx || !has_overlay(&relx) || query.ignores("overlay") {
+        return Ok(false);
+    }
+    let output = query.folder.join(ASSEMBLED);
+    if output.exists() {
+        fs::remove_dir_all(&output).map_err(Error::io("delete", &output))?;
+    }
+    let mut make = session.command();
+    make.args(["--no-print-directory", "relx-rel", "RELX_TAR=0"]);
+    session.run(make.arg(format!("RELX_OUTPUT_DIR={ASSEMBLED}")))?;
+    Ok(true)
 }
 
 /// The words of one makefile's variables, by their keys in [`TARGET`].
@@ -174,7 +198,8 @@ impl<'a> Variables<'a> {
             settings.push(pair("ct_logs", Term::string(folder)));
             settings.push(pair("ct_node", Term::atom(format!("ct_{}", self.word("name")))));
         }
-        if !name.is_empty() {
+        // erlang.mk has a name for every project's escript, so only another one says that it is one.
+        if !name.is_empty() && name != self.word("name") {
             settings.push(pair("escript_name", Term::string(name)));
         }
         let arguments = self.words("escript_emu_args");

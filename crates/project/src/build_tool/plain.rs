@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use erlcast_term::{Atom, Term};
 
-use super::{Purpose, Query, rebar3, refuse_without};
+use super::{Purpose, Query, has_overlay, rebar3, refuse_without};
 use crate::config::{self, Config, head, pair};
 use crate::description::{Description, Member, SourceFolder};
 use crate::reader::{Reader, extension, folder_name};
@@ -77,6 +77,10 @@ impl<'a> Plain<'a> {
             Plain { query, profiles, config, own: vec![], obstacles: vec![], is_subtle };
         let top = plain.config.clone();
         plain.inspect(reader, &top);
+        if query.purpose == Purpose::Release && !query.ignores("overlay") {
+            let relx = reader.consult(&query.folder.join("relx.config"))?.unwrap_or_default();
+            plain.is_subtle |= has_overlay(top.list("relx").chain(&relx));
+        }
         for folder in project_folders(reader, query.folder, &top) {
             let mut config = top.clone();
             if folder != query.folder {
@@ -154,8 +158,14 @@ impl<'a> Plain<'a> {
             _ => false,
         };
         let providers = Term::list(config.list("provider_hooks").cloned());
+        // A hook that follows `escriptize` works on an escript, which erlcast does not make.
+        let later = if self.query.purpose == Purpose::Program { &COMPILING } else { &steps[..] };
+        let follows_escript = |hook| is_on_the_way(&hook, &["escriptize"]);
+        self.is_subtle |= self.query.purpose == Purpose::Program
+            && !self.query.ignores("post_hooks")
+            && config.list("post_hooks").any(follows_escript);
         for (setting, when, steps) in
-            [("pre_hooks", "pre", &steps[..]), ("post_hooks", "post", &COMPILING)]
+            [("pre_hooks", "pre", &steps[..]), ("post_hooks", "post", later)]
         {
             if config.list(setting).any(|hook| is_on_the_way(&hook, steps)) {
                 self.obstruct(setting, &config.file, format!("`{setting}`"));

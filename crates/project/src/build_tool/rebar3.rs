@@ -13,14 +13,18 @@ use crate::reader::{Reader, consult};
 
 /// The command. Its comment says how it gets into rebar3.
 const PROVIDER: &str = include_str!("../../erlang/erlcast_rebar3.erl");
+/// Its part for releases.
+const RELX: &str = include_str!("../../erlang/erlcast_relx.erl");
 
 /// What rebar3 takes for the project's `rebar.config.script`.
 const LOADER: &str = r#"
     Folder = filename:dirname(SCRIPT),
-    Source = filename:join(Folder, "erlcast_rebar3.erl"),
-    {ok, Module, Beam} = compile:noenv_file(Source, [binary, report_errors, no_copt, no_ssa_opt]),
-    {module, Module} = code:load_binary(Module, Source, Beam),
-    Module:start(Folder).
+    [begin
+         Source = filename:join(Folder, Module),
+         {ok, _, Beam} = compile:noenv_file(Source, [binary, report_errors, no_copt, no_ssa_opt]),
+         {module, _} = code:load_binary(Module, Source, Beam)
+     end || Module <- [erlcast_rebar3, erlcast_relx]],
+    erlcast_rebar3:start(Folder).
 "#;
 
 /// The variables that count before the command can see what is asked for.
@@ -33,11 +37,21 @@ pub(super) fn describe(
     plain: &Plain,
 ) -> Result<Option<Description>, Error> {
     let Some(tool) = Tool::find(reader, "rebar3", query, plain.file()) else { return Ok(None) };
-    let answer = tool.answer(reader, PROVIDER, |session| ask(session, query))?;
+    let answer =
+        tool.answer(reader, &[PROVIDER, RELX].concat(), |session| ask(session, query, "pre"))?;
     Ok(answer.map(|answer| Description::from_term(&answer, query.folder, plain.file())))
 }
 
-/// The commands whose `pre` hooks belong to `purpose`, besides those of `compile`.
+/// Has rebar3 run the `post` hooks of `eunit` and `ct`.
+pub(crate) fn finish_tests(reader: &Reader, query: Query) -> Result<(), Error> {
+    let file = query.folder.join("rebar.config");
+    let Some(tool) = Tool::find(reader, "rebar3", query, &file) else { return Ok(()) };
+    let folder = query.folder.canonicalize().map_err(Error::io("read", query.folder))?;
+    tool.ask(reader, &folder, |session| ask(session, query, "post"))?;
+    Ok(())
+}
+
+/// The commands whose hooks belong to `purpose`, besides those of `compile`.
 pub(super) fn steps(purpose: Purpose) -> &'static [&'static str] {
     match purpose {
         Purpose::Program => &["escriptize"],
@@ -47,16 +61,20 @@ pub(super) fn steps(purpose: Purpose) -> &'static [&'static str] {
     }
 }
 
-fn ask(session: &Session, query: Query) -> Result<Term, Error> {
+/// Runs the command, with the hooks that come at this `stage` of the steps.
+fn ask(session: &Session, query: Query, stage: &str) -> Result<Term, Error> {
     let question = [
         pair("tests", Term::boolean(query.purpose.has_tests())),
         pair("editor", Term::boolean(query.purpose == Purpose::Editor)),
         pair("steps", Term::list(steps(query.purpose).iter().copied().map(Term::atom))),
         pair("platform", query.platform()),
+        pair("stage", Term::atom(stage)),
+        pair("release", atoms(query.release)),
         pair("ignored", atoms(query.sources.ignored)),
     ];
     session.write("question", &question.map(|term| format!("{term}.\n")).concat())?;
     session.write("erlcast_rebar3.erl", PROVIDER)?;
+    session.write("erlcast_relx.erl", RELX)?;
     session.write("rebar.config.script", LOADER)?;
 
     let host = session.reader.host;

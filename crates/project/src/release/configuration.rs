@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use erlcast_abi::launch::{RELEASE_FOLDER, fill, words};
+use erlcast_abi::launch::{HEART_PROGRAM, RELEASE_FOLDER, fill, words};
 use erlcast_syntax::{FileId, parse_term, parse_terms};
 use erlcast_term::Term;
 
-use crate::Error;
 use crate::launch::{CarriedFile, Stamp, check_flags};
 use crate::reader::{Reader, extension};
+use crate::{Error, system};
 
 /// One of the two files.
 pub(crate) struct File {
@@ -32,6 +32,8 @@ pub(crate) struct Configuration {
     pub(crate) files: Vec<CarriedFile>,
     /// The terms that could be read in them.
     terms: Vec<Term>,
+    /// The root of the assembled release, if the files are from one.
+    pub(super) root: Option<PathBuf>,
 }
 
 impl Configuration {
@@ -76,6 +78,11 @@ impl Configuration {
         if Path::new(&name).is_absolute() {
             return Ok(());
         }
+        // The overlay has it, where whoever runs the service can replace it.
+        if let Some(root) = self.root.as_ref().filter(|root| root.join(&name).is_file()) {
+            self.terms.extend(entries(reader, &root.join(&name))?);
+            return Ok(());
+        }
         let places = [sys_config.with_file_name(&name), name.clone().into()];
         if let Some(path) = places.into_iter().find(|path| reader.bytes(path).is_some()) {
             self.terms.extend(entries(reader, &path)?);
@@ -87,14 +94,17 @@ impl Configuration {
     pub(super) fn add_vm_args(&mut self, reader: &Reader, file: &File) -> Result<(), Error> {
         let text = self.carry(reader, file, "vm.args")?;
         let words = words(text.as_bytes(), true);
-        let words: Vec<_> =
-            words.iter().map(|word| String::from_utf8_lossy(word).into_owned()).collect();
+        let words = words.iter().map(|word| String::from_utf8_lossy(word).into_owned());
+        let (hearts, words): (Vec<_>, Vec<_>) = words.partition(|word| word == "-heart");
         if !check_flags(reader, "vm_args", &file.path, &words) {
             // That is an error, unless the user has asked to go on without the file.
             self.files.pop();
             return Ok(());
         }
         self.terms.extend(words.iter().filter_map(|word| parse_term(FileId(0), word).ok()));
+        if !hearts.is_empty() {
+            self.files.push(heart(reader)?);
+        }
         Ok(())
     }
 
@@ -114,7 +124,7 @@ impl Configuration {
                 _ => {}
             }
         }
-        self.files.push(CarriedFile { path, bytes, stamp: Stamp::FILE });
+        self.files.push(CarriedFile::new(path, bytes, Stamp::FILE));
         Ok(text)
     }
 
@@ -125,6 +135,15 @@ impl Configuration {
         let mut seen = BTreeSet::new();
         Term::list(names.filter(|name| seen.insert(name.to_string())).cloned())
     }
+}
+
+/// OTP's program that watches a node from outside.
+fn heart(reader: &Reader) -> Result<CarriedFile, Error> {
+    let root = reader.host.otp().map(|otp| otp.root().to_owned()).unwrap_or_default();
+    let erts = system::entries(&root).into_iter().rfind(|name| name.starts_with("erts-"));
+    let path = root.join(erts.unwrap_or_default()).join("bin/heart");
+    let bytes = reader.bytes(&path).ok_or_else(|| Error::unreadable(&path))?;
+    Ok(CarriedFile::new(HEART_PROGRAM.into(), bytes, Stamp { mode: 0o555, ..Stamp::FILE }))
 }
 
 /// The one term in a configuration file, which must be a list of entries and of names of files.

@@ -140,19 +140,41 @@ impl Release {
         usual.iter().find(|path| reader.bytes(path).is_some()).map(|path| File::named(path))
     }
 
-    /// Refuses what relx would put around the program.
-    pub(super) fn refuse_extras(&self, reader: &Reader, layout: &Layout) {
-        let file = &layout.config.file;
+    /// The steps of all its overlays.
+    fn overlay(&self) -> impl Iterator<Item = &Term> {
         let settings = self.settings.as_list().unwrap_or_default().iter();
         let overlays = settings.filter_map(|setting| match setting.as_tuple()? {
             [key, value] if key.is_atom("overlay") => value.as_list(),
             _ => None,
         });
-        if let Some(step) = overlays.flatten().next() {
-            let why =
-                format!("`overlay` has {step}, and an executable has no folder to put that in");
-            let cure = "Move what the program reads into `priv`, and ship the rest beside it";
-            reader.refuse("overlay", file, &why, cure);
+        overlays.flatten()
+    }
+
+    /// Whether a step of an overlay has `text` in one of its paths.
+    pub(super) fn overlay_names(&self, text: &str) -> bool {
+        let parts = self.overlay().flat_map(|step| step.as_tuple().unwrap_or_default());
+        parts.filter_map(Term::to_text).any(|path| path.contains(text))
+    }
+
+    /// Refuses what relx would put around the program, and an executable cannot have.
+    pub(super) fn refuse_extras(&self, reader: &Reader, layout: &Layout, is_assembled: bool) {
+        let file = &layout.config.file;
+        if self.overlay().next().is_some() && !is_assembled {
+            let cure = match layout.config.is_for_make() {
+                true => "Add `relx` to `REL_DEPS`",
+                false => "Build with rebar3 on the PATH",
+            };
+            reader.refuse("overlay", file, "`overlay` needs relx to carry it out", cure);
+        }
+        let changes_code = |step: &&Term| {
+            let target = step.as_tuple().and_then(<[_]>::last).and_then(Term::to_text);
+            target.is_some_and(|path| {
+                path.starts_with("lib/") && path.split('/').nth(2) == Some("ebin")
+            })
+        };
+        if let Some(step) = self.overlay().find(changes_code) {
+            let why = format!("`overlay` has {step}, and an application's code is compiled in");
+            reader.refuse("overlay", file, &why, "Make the change in the application");
         }
         // The hooks that relx has built in only wait, or write a file with the pid.
         let hooks = self.list("extended_start_script_hooks");

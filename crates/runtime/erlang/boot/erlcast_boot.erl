@@ -103,6 +103,13 @@ watch(Main, Kernel) ->
                     {_, Pids} -> put(waiting, [Pid | Pids])
                 end,
             watch(Main, Kernel);
+        {heart, none} ->
+            erase(heart),
+            watch(Main, Kernel);
+        {heart, Pid} when Kernel =/= bare ->
+            link(Pid),
+            put(heart, Pid),
+            watch(Main, Kernel#{Pid => heart});
         {halt, Status} ->
             finish(Status, Kernel);
         {stop, Status} ->
@@ -170,10 +177,19 @@ stop(Status, bare) ->
     halt(Status);
 stop(Status, Kernel) ->
     put(status, {stopping, element(2, get(status))}),
-    _ = [spawn(fun() -> receive after list_to_integer(Time) -> halt(Status) end end)
+    Heart = get(heart),
+    _ = [spawn(fun() -> receive after list_to_integer(Time) -> leave(Status, Heart) end end)
          || {shutdown_time, [Time]} <- map_get(flags, get(launch))],
     _ = [erlcast_kernel:stop(Pid) || Pid := application_controller <- Kernel],
-    halt(Status).
+    leave(Status, Heart).
+
+%% `heart` takes any end that it is not told of for a failure.
+leave(Status, undefined) ->
+    halt(Status);
+leave(Status, Heart) ->
+    Monitor = monitor(process, Heart),
+    Heart ! {'EXIT', whereis(init), shutdown},
+    receive {'DOWN', Monitor, _, _, _} -> halt(Status) end.
 
 finish(Status, bare) ->
     halt(Status);

@@ -16,6 +16,7 @@
                     plain := [string()],
                     actions := [{atom(), [string()]}],
                     script_id := {string(), string()} | none,
+                    root := string() | none,
                     script := {Name :: string(), Path :: string(), Folder :: string()} | none}.
 
 %% For the other shipped modules.
@@ -107,9 +108,9 @@ archive_extension() -> ".ez".
 -spec objfile_extension() -> string().
 objfile_extension() -> ".beam".
 
-%% Without `heart`, nothing starts a node again.
+%% It is `heart` that starts a node again, if it is not told of the end.
 -spec reboot() -> ok.
-reboot() -> stop().
+reboot() -> init ! {heart, none}, stop().
 
 -spec stop() -> ok.
 stop() -> stop(0).

@@ -1,11 +1,12 @@
 //! The flags that `erl` and the emulator take for themselves, so that `init` never sees them.
 
-use erlcast_abi::launch::refusal;
+use erlcast_abi::launch::{HEART_PROGRAM, refusal};
 
 use super::line::Word;
 use super::refuse;
 use crate::heap::Heap;
 use crate::heap::term::Term;
+use crate::natives::io::files::carried;
 use crate::natives::processes::flags::{Flag, set_default};
 use crate::sys::settings::{BadNames, Emulator, set_emulator};
 use crate::sys::{environment, exit, signals};
@@ -50,7 +51,8 @@ pub(super) unsafe fn take_flags(words: Vec<Word>, mut variables: Vec<[Word; 2]>)
     while let [word, tail @ ..] = rest {
         let flag = String::from_utf8_lossy(word);
         let next = tail.first().map(|next| String::from_utf8_lossy(next)).unwrap_or_default();
-        if let Some(why) = refusal(&flag, &next) {
+        let is_heart = flag == "-heart" && carried::bytes(HEART_PROGRAM).is_some();
+        if !is_heart && let Some(why) = refusal(&flag, &next) {
             refuse(word, why);
         }
         let mut taken = 0;

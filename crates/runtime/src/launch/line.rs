@@ -3,6 +3,7 @@
 use erlcast_abi::launch::words;
 
 use super::refuse;
+use crate::natives::io::files::carried;
 use crate::sys::{environment, files};
 
 /// An argument, in the bytes that the system has for it.
@@ -63,6 +64,6 @@ impl Line {
 
 /// The contents of a file that the program cannot start without.
 pub(super) fn read(name: &[u8]) -> Vec<u8> {
-    files::read(&files::path(name.to_vec()))
+    carried::read(&files::path(name.to_vec()))
         .unwrap_or_else(|error| refuse(name, &format!("cannot read it: {error}")))
 }

@@ -4,7 +4,7 @@ use erlcast_abi::launch::{Launch, RELEASE_FOLDER, fill};
 
 use super::line::{Line, Word, read};
 use super::{Life, Start, mix, refuse};
-use crate::natives::io::files::carried;
+use crate::natives::io::files::{carried, overlay};
 use crate::sys::{environment, files};
 
 /// The commands that talk to a running service. Its entry module carries them out.
@@ -53,8 +53,12 @@ pub(super) fn add(line: &mut Line, launch: Launch<'_>, arguments: &[Word]) {
         [b"RELEASE_VSN".into(), launch.version.into()],
         [b"RELEASE_PROG".into(), path],
     ];
+    if let Some(root) = overlay::mount() {
+        line.variables.push([b"ROOTDIR".into(), root.as_os_str().as_encoded_bytes().into()]);
+    }
 
     if !is_remote(arguments) {
+        overlay::make_empty_folders();
         add_config(line);
     }
     if let Some(text) = file(line, "vm.args", b"VMARGS_PATH") {

@@ -77,6 +77,19 @@ pub(crate) fn start(program: Program, wiring: Wiring) -> io::Result<Started> {
     Ok(Started { child, reader, writer })
 }
 
+/// Whether the child with this id has begun to exit, which it does before its files are closed.
+pub(crate) fn is_ending(id: u32) -> bool {
+    /// Linux's `PF_EXITING`, in the seventh field after the program's name.
+    const EXITING: u32 = 4;
+    let Ok(facts) = std::fs::read(format!("/proc/{id}/stat")) else {
+        // SAFETY: the signal 0 is not sent, and only asks whether the process exists.
+        return unsafe { libc::kill(id as libc::pid_t, 0) } != 0;
+    };
+    let after_name = facts.rsplit(|&byte| byte == b')').next().unwrap_or_default();
+    let flags = str::from_utf8(after_name).ok().and_then(|text| text.split_whitespace().nth(6));
+    flags.and_then(|flags| flags.parse::<u32>().ok()).is_some_and(|flags| flags & EXITING != 0)
+}
+
 impl Child {
     pub(crate) fn id(&self) -> u32 {
         self.0 as u32

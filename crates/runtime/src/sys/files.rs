@@ -157,6 +157,11 @@ pub(crate) fn working_dir() -> io::Result<PathBuf> {
     env::current_dir()
 }
 
+/// `path` from the root, with its `..` and its links as they are.
+pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
+    if path.is_absolute() { Ok(path.into()) } else { Ok(working_dir()?.join(path)) }
+}
+
 pub(crate) fn set_working_dir(path: &Path) -> io::Result<()> {
     env::set_current_dir(path)
 }

@@ -60,7 +60,26 @@ pub(crate) fn resident_bytes() -> Option<usize> {
     Some(sizes.split(' ').nth(1)?.parse::<usize>().ok()? * page_bytes())
 }
 
-/// The most that it has ever had.
+/// The part of that which belongs to no file.
+#[derive(Default)]
+pub(crate) struct Private {
+    pub(crate) now: usize,
+    /// At least this much was there at one time.
+    pub(crate) peak: usize,
+}
+
+pub(crate) fn private_bytes() -> Option<Private> {
+    let facts = std::fs::read_to_string("/proc/self/status").ok()?;
+    let field = |name| {
+        let line = facts.lines().find_map(|line| line.strip_prefix(name))?;
+        Some(line.split_whitespace().next()?.parse::<usize>().ok()? * 1024)
+    };
+    // Unlike the peak of `getrusage`, this one starts afresh at `exec`.
+    let (now, resident, peak) = (field("RssAnon:")?, field("VmRSS:")?, field("VmHWM:")?);
+    Some(Private { now, peak: now + peak.saturating_sub(resident) })
+}
+
+/// The most that it has ever had in use.
 pub(crate) fn peak_resident_bytes() -> usize {
     // SAFETY: zeros are a `rusage`, and the pointer is to a local.
     let kilobytes = unsafe {

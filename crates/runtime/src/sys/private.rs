@@ -6,12 +6,61 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use super::{files, random};
 
 /// The permissions that let others write.
 const OTHERS_WRITE: u32 = 0o022;
 const STICKY: u32 = 0o1000;
+/// How long a folder stays after a program last took it. One that is deleted too soon costs only
+/// the time to unpack it again.
+const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A folder that no [`sweep`] deletes while this lives.
+pub(crate) struct Lease {
+    pub(crate) path: PathBuf,
+    /// The folder, with a shared lock.
+    _lock: File,
+}
+
+impl Lease {
+    /// Makes the folder, unless there is one.
+    pub(crate) fn take(path: PathBuf) -> io::Result<Lease> {
+        loop {
+            make_folder(&path, 0o700)?;
+            let lock = match File::open(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                opened => opened?,
+            };
+            // On a file system without locks, a sweep gets none either.
+            _ = lock.lock_shared();
+            // A sweep may have had the lock first.
+            let locked = lock.metadata()?.ino();
+            if fs::metadata(&path).is_ok_and(|facts| facts.ino() == locked) {
+                lock.set_modified(SystemTime::now())?;
+                return Ok(Lease { path, _lock: lock });
+            }
+        }
+    }
+}
+
+/// Deletes the folders in `store` that no program has, or has taken lately.
+pub(crate) fn sweep(store: &Path) {
+    let is_old = |folder: &File| {
+        let modified = folder.metadata().and_then(|facts| facts.modified());
+        modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
+    };
+    for entry in fs::read_dir(store).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && let Ok(folder) = File::open(entry.path())
+            && folder.try_lock().is_ok()
+            && is_old(&folder)
+        {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
 
 /// The user's folder in the first place where it is safe, and where programs can be run.
 pub(crate) fn folder() -> io::Result<PathBuf> {

@@ -109,6 +109,18 @@ impl Pipe {
         }
     }
 
+    /// Whether the child's status is about to be reported, or has been just now. A write that fails
+    /// for that reason would race with the report, and whoever waits for the status would lose it.
+    fn is_end_near(&mut self, port: &mut Port) -> bool {
+        if !self.reports_status {
+            return false;
+        }
+        if self.status.is_none() {
+            return port.os_pid.is_some_and(child::is_ending);
+        }
+        self.read(port).is_ok() && !port.is_open()
+    }
+
     fn read(&mut self, port: &mut Port) -> io::Result<()> {
         for _ in 0..READS_PER_TURN {
             let Some(source) = &self.source else { return Ok(()) };
@@ -239,7 +251,10 @@ impl Driver for Pipe {
         port.bytes_out += data.len() as u64;
         match &self.sink {
             Sink::Nowhere => Err(atom!(ebadf)),
-            Sink::Child(sink) => self.output.send(sink, &data).map_err(reason),
+            Sink::Child(sink) => match self.output.send(sink, &data) {
+                Err(error) if !self.is_end_near(port) => Err(reason(error)),
+                _ => Ok(()),
+            },
             Sink::Standard(_) | Sink::Borrowed(_) => self.share(port, &data).map_err(reason),
         }
     }

@@ -16,6 +16,7 @@ mod contents;
 mod handles;
 mod info;
 pub(crate) mod names;
+pub(crate) mod overlay;
 mod owners;
 mod paths;
 pub(crate) mod unpack;

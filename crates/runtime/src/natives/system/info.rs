@@ -8,7 +8,7 @@ use super::{allocators, multi_scheduling, wall_time};
 use crate::heap::atom::{self, Atom};
 use crate::heap::statics;
 use crate::heap::term::{Node, Term};
-use crate::heap::{Fragment, Heap, buffer_bytes};
+use crate::heap::{Fragment, Heap};
 use crate::natives::distribution;
 use crate::natives::processes::flags::{self, Flag};
 use crate::natives::tracing::system as tracing;
@@ -18,12 +18,11 @@ use crate::vm::ets::directory;
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Call, Process, Transfer};
 use crate::vm::report;
-use crate::vm::scheduler::rounds::round;
 use crate::vm::scheduler::{self, table};
 use crate::vm::tracing::spec::CONTROL_WORD;
 
 natives! {
-    leaf "erlang":"system_info"/1 => system_info;
+    transfer "erlang":"system_info"/1 => system_info;
     leaf "erlang":"system_flag"/2 => system_flag;
     leaf "erlang":"statistics"/1 => statistics;
     transfer "erlang":"memory"/0 => memory;
@@ -37,12 +36,23 @@ const DEEPEST_TRACE: usize = 64;
 /// What OTP has by default. Here threads for blocking work are started as they are needed.
 pub(crate) const DIRTY_IO_SCHEDULERS: usize = 10;
 
-fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
+fn system_info<'a>(p: &'a Process, item: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
+    if let Some([key, which]) = item.as_array()
+        && matches!(key.atom_name(), Some("allocator" | "allocator_sizes"))
+        && let Some(name) = which.as_atom()
+    {
+        let call = Call(&Name { module: "erlang", name: "system_info" }, &[]);
+        let measure = move || Ok(Fragment::build(|heap| allocators::instances(heap, name.term())));
+        return Ok(p.run_blocking(call, measure));
+    }
+    fact(p, item).map(Transfer::Return)
+}
+
+fn fact<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
     if let Some([key, which]) = item.as_array() {
         return match (key.atom_name(), which.atom_name()) {
             (Some("wordsize"), Some("internal" | "external")) => Ok(p.int(size_of::<usize>())),
             (Some("cpu_topology"), Some("defined" | "detected" | "used")) => Ok(atom!(undefined)),
-            (Some("allocator" | "allocator_sizes"), Some(_)) => Ok(allocators::instances(p, which)),
             _ => Err(Error::Badarg),
         };
     }
@@ -245,15 +255,10 @@ fn memory(p: &Process) -> Result<Transfer<'_>, Error<'_>> {
 }
 
 fn memory_sizes(heap: &Heap) -> Term<'_> {
-    let processes =
-        round(|process| process.bytes(), |process, ticket| ticket.answer(process.bytes()));
-    let binary = buffer_bytes();
-    let atoms =
-        (statics::atom_count() + Atom::made()) * 2 * erlcast_abi::term::atom::ALIGN as usize;
+    let usage = allocators::Usage::measure();
+    let allocators::Usage { processes, binaries, atoms, tables, .. } = usage;
     let code = crate::sys::memory::image_bytes() + statics::appended().len();
-    let ets =
-        directory::tables().iter().map(|table| table.words() * size_of::<usize>()).sum::<usize>();
-    let system = atoms + binary + code + ets + crate::heap::literal::used_bytes();
+    let system = usage.total() - processes + code;
     let pairs = [
         (atom!(total), processes + system),
         (atom!(processes), processes),
@@ -261,9 +266,9 @@ fn memory_sizes(heap: &Heap) -> Term<'_> {
         (atom!(system), system),
         (atom!(atom), atoms),
         (atom!(atom_used), atoms),
-        (atom!(binary), binary),
+        (atom!(binary), binaries),
         (atom!(code), code),
-        (atom!(ets), ets),
+        (atom!(ets), tables),
     ];
     heap.list(pairs.map(|(key, bytes)| heap.tuple(&[key, heap.int(bytes)])))
 }

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 
 use erlcast_abi::archive::{Entry, Kind, Precedence};
 
-use super::names;
+use super::{names, overlay};
 use crate::heap::term::Term;
 use crate::sys::files::{self, FileKind, Info};
 use crate::sys::lock;
@@ -52,6 +52,11 @@ pub(crate) fn bytes(path: &str) -> Option<&'static [u8]> {
     find(Path::new(path)).map(|entry| entry.bytes)
 }
 
+/// The contents of the file at `path`, wherever a reader finds that.
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    either(path, || files::read(path), |entry| contents(entry).map(Vec::from))
+}
+
 /// The form in which archives have a path. They hold no links, so `..` undoes the name before it.
 pub(super) fn normal(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
@@ -64,7 +69,7 @@ pub(super) fn normal(path: &Path) -> PathBuf {
     normal
 }
 
-fn find(normal: &Path) -> Option<Entry<'static>> {
+pub(super) fn find(normal: &Path) -> Option<Entry<'static>> {
     let path = normal.as_os_str().as_encoded_bytes();
     let provided = PROVIDED.get().copied().filter(|entry| entry.path == path);
     provided.or_else(|| program::archives().find_map(|archive| archive.find(path)))
@@ -80,6 +85,12 @@ pub(super) fn either<T>(
     from_disk: impl FnOnce() -> io::Result<T>,
     from_archive: impl FnOnce(Entry<'static>) -> io::Result<T>,
 ) -> io::Result<T> {
+    if let Some(entry) = overlay::find(path) {
+        return match from_disk() {
+            Err(error) if error.kind() == ErrorKind::NotFound => from_archive(entry),
+            result => result,
+        };
+    }
     if !path.is_absolute() {
         return from_disk();
     }
@@ -100,13 +111,11 @@ pub(super) fn writable(path: &Path) -> io::Result<&Path> {
     if READ_ONLY.is_empty() && !path.is_absolute() {
         return Ok(path);
     }
-    let normal = match path.is_absolute() {
-        true => normal(path),
-        false => normal(&files::working_dir()?.join(path)),
-    };
+    let normal = normal(&files::absolute(path)?);
     if is_read_only(&normal) {
         return Err(ErrorKind::ReadOnlyFilesystem.into());
     }
+    overlay::copy_to_disk(&normal)?;
     // The program has been told that the folder exists, as `c/1` has of an application's `ebin`.
     if let Some(folder) = normal.parent().filter(|folder| find(folder).is_some()) {
         _ = files::make_dir(folder);

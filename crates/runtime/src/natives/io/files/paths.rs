@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use super::carried::writable;
 use super::names::path;
-use super::{Transferred, answer, blocking, carried, contents, effect, info, ok, unpack};
+use super::{Transferred, answer, blocking, carried, contents, effect, info, ok, overlay, unpack};
 use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::sys::files::{self, File, Modes};
@@ -73,7 +73,8 @@ fn read_link<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
 fn list_dir<'a>(p: &'a Process, name: Term<'a>) -> Transferred<'a> {
     let path = path(name)?;
     blocking(p, nif!("list_dir_nif"), move |heap| {
-        let names = carried::either(&path, || files::list_dir(&path), carried::names)?;
+        let mut names = carried::either(&path, || files::list_dir(&path), carried::names)?;
+        overlay::add_names(&path, &mut names);
         // `prim_file` reverses them again.
         let names = names.iter().rev();
         Ok(ok(heap, heap.list(names.map(|name| raw_name(heap, name)))))

@@ -4,7 +4,7 @@
 //! An application's `priv` is unpacked whole, since a program there may look for its neighbours.
 //! Its folder is named after a digest of its contents, so programs that carry the same files share
 //! it. Each run checks every file before its first use, and so mends what a crash or a cleaner of
-//! temporary files has left incomplete.
+//! temporary files has left incomplete. Folders that no program has needed for a while are deleted.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,10 +13,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
 use erlcast_abi::archive::{Entry, Kind, Precedence};
+use erlcast_abi::launch::OVERLAY_FOLDER;
 
-use super::carried::normal;
+use super::carried::{self, normal};
+use super::overlay;
 use crate::heap::term::Term;
-use crate::sys::{files, lock, private, stdio};
+use crate::sys::private::{self, Lease};
+use crate::sys::{files, lock, stdio};
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::program;
@@ -32,10 +35,13 @@ static ROOTS: LazyLock<Vec<Entry<'static>>> = LazyLock::new(|| {
 });
 
 /// Where each of them has been unpacked. The lock is held meanwhile.
-static PLACES: Mutex<BTreeMap<&[u8], PathBuf>> = Mutex::new(BTreeMap::new());
+static PLACES: Mutex<BTreeMap<&[u8], Lease>> = Mutex::new(BTreeMap::new());
 
 /// `path`, or if it is in a carried `priv`, the place where the system finds that file.
 pub(crate) fn on_disk(path: &Path) -> io::Result<Cow<'_, Path>> {
+    if let Some(place) = overlay_place(path)? {
+        return Ok(place.into());
+    }
     let normal = normal(path);
     for root in ROOTS.iter().filter(|root| is_only_carried(root)) {
         if let Ok(rest) = normal.strip_prefix(path_of(root)) {
@@ -48,6 +54,9 @@ pub(crate) fn on_disk(path: &Path) -> io::Result<Cow<'_, Path>> {
 /// `text`, a command line or an argument, with the places on the disk for the carried `priv`
 /// folders that it mentions.
 pub(crate) fn with_places(mut text: Vec<u8>) -> io::Result<Vec<u8>> {
+    if let Some(root) = overlay::root() {
+        text = with_overlay_places(&text, root.as_os_str().as_encoded_bytes())?;
+    }
     if memchr::memmem::find(&text, b"/priv").is_none() {
         return Ok(text);
     }
@@ -65,6 +74,35 @@ pub(crate) fn with_places(mut text: Vec<u8>) -> io::Result<Vec<u8>> {
         }
     }
     Ok(text)
+}
+
+/// The same for the files of an overlay, by their paths from the current folder or through `root`.
+fn with_overlay_places(mut text: &[u8], root: &[u8]) -> io::Result<Vec<u8>> {
+    let mut changed = Vec::new();
+    while !text.is_empty() {
+        // The root may have any bytes in its name.
+        let known = if text.starts_with(root) { root.len() } else { 0 };
+        let rest = text[known..].iter().take_while(|&&byte| byte == b'/' || is_in_name(byte));
+        let word;
+        (word, text) = text.split_at((known + rest.count()).max(1));
+        // A bare name is more likely a word than a file.
+        let path = Some(files::path(word.into())).filter(|_| word.contains(&b'/'));
+        match path.map(|path| overlay_place(&path)).transpose()?.flatten() {
+            Some(place) => changed.extend(place.as_os_str().as_encoded_bytes()),
+            None => changed.extend(word),
+        }
+    }
+    Ok(changed)
+}
+
+/// Where the system finds `path`, if only an overlay has that.
+fn overlay_place(path: &Path) -> io::Result<Option<PathBuf>> {
+    let entry = overlay::find(path).filter(|_| files::info(path, false).is_err());
+    let Some((entry, root)) = entry.zip(carried::find(OVERLAY_FOLDER.as_ref())) else {
+        return Ok(None);
+    };
+    let relative = overlay::relative(&entry);
+    Ok(Some(place(&root, &relative)?.join(relative)))
 }
 
 /// Where `text` next names the folder `root`, perhaps by way of `ebin/../priv`.
@@ -105,25 +143,28 @@ fn is_only_carried(root: &Entry<'_>) -> bool {
 /// Where `root` is unpacked. That is done again if `wanted`, a path within it, has gone since.
 fn place(root: &Entry<'static>, wanted: &Path) -> io::Result<PathBuf> {
     let mut places = lock(&PLACES);
-    if let Some(place) =
-        places.get(root.path).filter(|place| files::info(&place.join(wanted), true).is_ok())
+    if let Some(place) = places.get(root.path).map(|home| home.path.join("priv"))
+        && files::info(&place.join(wanted), true).is_ok()
     {
-        return Ok(place.clone());
+        return Ok(place);
     }
-    let place = unpack(root).inspect_err(|error| {
+    let home = unpack(root).inspect_err(|error| {
         stdio::complain(&format!(
             "erlcast: cannot unpack `{}`: {error}. Set ERLCAST_UNPACK_DIR to a folder with a plain \
              name, in which only this user can write, and programs can run.\n",
             path_of(root).display()
         ));
     })?;
-    places.insert(root.path, place.clone());
+    let place = home.path.join("priv");
+    places.insert(root.path, home);
     Ok(place)
 }
 
-fn unpack(root: &Entry<'static>) -> io::Result<PathBuf> {
-    let home = private::folder()?.join(files::path(root.bytes.to_vec()));
-    private::make_folder(&home, 0o700)?;
+fn unpack(root: &Entry<'static>) -> io::Result<Lease> {
+    let store = private::folder()?;
+    let lease = Lease::take(store.join(files::path(root.bytes.to_vec())))?;
+    private::sweep(&store);
+    let home = &lease.path;
     let is_within =
         |entry: &Entry<'_>| entry.path.get(root.path.len()).is_none_or(|&byte| byte == b'/');
     let entries = program::archives().flat_map(|archive| archive.starting_with(root.path));
@@ -135,13 +176,13 @@ fn unpack(root: &Entry<'static>) -> io::Result<PathBuf> {
             private::make_folder(&path, entry.mode.into())?;
             folders.push((path, entry.modified.into()));
         } else {
-            private::put(&path, &home, entry.bytes, entry.mode.into(), entry.modified.into())?;
+            private::put(&path, home, entry.bytes, entry.mode.into(), entry.modified.into())?;
         }
     }
     for (path, modified) in folders {
         files::set_times(&path, modified, modified)?;
     }
-    Ok(home.join("priv"))
+    Ok(lease)
 }
 
 fn unpacked<'a>(p: &'a Process, text: Term<'a>) -> Outcome<'a> {
