@@ -67,7 +67,7 @@ fn generated_programs_agree_with_otp() {
 #[derive(Clone)]
 enum Verdict {
     Agrees,
-    /// OTP itself gave up, so there is nothing to compare.
+    /// OTP itself gave up, or is at odds with itself, so there is nothing to compare.
     LeftOut,
     Differs(String),
 }
@@ -136,7 +136,7 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
             let halves = recipes.chunks(recipes.len().div_ceil(2));
             return halves.flat_map(|half| judge(grammar, half)).collect();
         }
-        compare(&project, level, &expected, &mut verdicts);
+        compare(&project, level, "batch.erl", &expected, &mut verdicts);
     }
 
     // The programs are bytecode, and their caller, their helpers and the library are native.
@@ -152,21 +152,44 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
     );
     let expected = ask_otp_for_bytecode(&project);
     project.output(&format!("build batch.erl {target} -pa . --keep lists --keep maps"));
-    compare(&project, "bytecode", &expected, &mut verdicts);
+    compare(&project, "bytecode", "twin.erl", &expected, &mut verdicts);
     verdicts
 }
 
-fn compare(project: &Project, build: &str, expected: &[String], verdicts: &mut [Verdict]) {
+/// `file` has the programs, of which BEAM has given the `expected` lines.
+fn compare(project: &Project, build: &str, file: &str, expected: &[String], verdicts: &mut [Verdict]) {
     assert_eq!(expected.len(), verdicts.len());
     for stress in [false, true] {
-        let lines = run(project, expected, stress);
-        for ((verdict, ours), theirs) in verdicts.iter_mut().zip(&lines).zip(expected) {
-            if matches!(verdict, Verdict::Agrees) && ours != theirs {
-                let mode = if stress { " under collector stress" } else { "" };
-                *verdict = Verdict::Differs(format!("{build}{mode}, {}", contrast(ours, theirs)));
+        for (index, ours) in run(project, expected, stress).iter().enumerate() {
+            if !matches!(verdicts[index], Verdict::Agrees) || *ours == expected[index] {
+                continue;
             }
+            let mode = if stress { " under collector stress" } else { "" };
+            let how = format!("{build}{mode}, {}", contrast(ours, &expected[index]));
+            // OTP's compiler and JIT have faults of their own, so its evaluator has the last word.
+            verdicts[index] = if *ours == ask_evaluator(project, file, index) {
+                eprintln!("OTP's evaluator sides with erlcast: {how}");
+                Verdict::LeftOut
+            } else {
+                Verdict::Differs(how)
+            };
         }
     }
+}
+
+/// The line for one of the programs in `file`, as `erl_eval` runs it.
+fn ask_evaluator(project: &Project, file: &str, index: usize) -> String {
+    project.write("judge/evaluated.erl", include_str!("fuzz/evaluated.erl"));
+    let helpers = format!("{}programs() -> [].\n", include_str!("fuzz/batch.erl"));
+    project.write("judge/batch.erl", helpers);
+    let script = format!(
+        r#"[{{ok, _}} = c:c(File, [{{outdir, "judge"}}]) || File <- filelib:wildcard("judge/*.erl")],
+           evaluated:report("{file}", p{index}),
+           halt()."#
+    );
+    let ended = erl(project, &script);
+    assert_eq!(ended.status, Some(0), "{}", ended.transcript());
+    lines(&ended.stdout).concat()
 }
 
 /// A line for each program, as BEAM runs the very `twin.beam` that this leaves. That is optimised,

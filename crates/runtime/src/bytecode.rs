@@ -24,6 +24,8 @@ mod opcode;
 mod operand;
 mod profile;
 mod records;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 use crate::vm::modules::Loader;

@@ -1,14 +1,15 @@
 %% Runs generated programs, which follow this text, after programs/0.
 -module(batch).
--export([main/1, id/1, note/1]).
+-export([main/1, report/2, id/1, note/1]).
 -record(r, {x = 1, y = 2.0, z = []}).
 
 %% Prints a line for Count programs after the first Skip: its outcomes, or `left out`.
 main([Skip, Count, Reductions]) ->
     Programs = lists:sublist(programs(), list_to_integer(Skip) + 1, list_to_integer(Count)),
-    lists:foreach(fun(Program) -> print(watch(Program, list_to_integer(Reductions))) end, Programs).
+    lists:foreach(fun(Program) -> report(Program, list_to_integer(Reductions)) end, Programs).
 
-print(Text) -> erlang:display_string(stdout, iolist_to_binary([Text, $\n])).
+report(Program, Reductions) ->
+    erlang:display_string(stdout, iolist_to_binary([watch(Program, Reductions), $\n])).
 
 watch(Program, Reductions) ->
     Limit = #{size => 4000000, error_logger => false, include_shared_binaries => true},

@@ -97,15 +97,7 @@ unsafe impl Sync for Function {}
 /// Reads a `.beam` file. The functions of a carried one are translated when they are first called,
 /// and those of any other now, which checks them.
 pub(super) fn prepare(file: &[u8], provenance: Provenance) -> Result<Arc<dyn Image>, Damage> {
-    let file = match file {
-        [0x1f, 0x8b, ..] => Cow::Owned(inflate(flate2::bufread::GzDecoder::new(file))?),
-        _ => Cow::Borrowed(file),
-    };
-    let mut module = Arc::new(Module::read(&Container::open(&file)?, provenance)?);
-    let address = Arc::as_ptr(&module);
-    let functions = &mut Arc::get_mut(&mut module).expect("it is new").functions;
-    functions.iter_mut().for_each(|function| function.module = address);
-
+    let module = Module::load(file, provenance)?;
     if provenance == Provenance::Loaded {
         for function in &module.functions {
             let body = translate::function(function)?;
@@ -148,6 +140,18 @@ impl Import {
 }
 
 impl Module {
+    pub(super) fn load(file: &[u8], provenance: Provenance) -> Result<Arc<Module>, Damage> {
+        let file = match file {
+            [0x1f, 0x8b, ..] => Cow::Owned(inflate(flate2::bufread::GzDecoder::new(file))?),
+            _ => Cow::Borrowed(file),
+        };
+        let mut module = Arc::new(Module::read(&Container::open(&file)?, provenance)?);
+        let address = Arc::as_ptr(&module);
+        let functions = &mut Arc::get_mut(&mut module).expect("it is new").functions;
+        functions.iter_mut().for_each(|function| function.module = address);
+        Ok(module)
+    }
+
     fn read(file: &Container<'_>, provenance: Provenance) -> Result<Module, Damage> {
         let required = |name| file.chunk(name).map(Bytes).ok_or("it lacks a chunk");
         let copy = |name| Box::from(file.chunk(name).unwrap_or_default());

@@ -102,6 +102,7 @@ impl From<Reg> for Src {
     }
 }
 
+#[cfg_attr(test, derive(Debug))]
 pub(super) enum Op {
     Move {
         from: Reg,
@@ -280,6 +281,7 @@ pub(super) enum Op {
 }
 
 #[derive(Clone, Copy)]
+#[cfg_attr(test, derive(Debug))]
 pub(super) enum FloatOperation {
     Add,
     Subtract,
@@ -290,6 +292,7 @@ pub(super) enum FloatOperation {
 }
 
 /// A step of a match on the context in a register. One that fails leaves the position as it was.
+#[cfg_attr(test, derive(Debug))]
 pub(super) enum Match {
     /// At least so many bits are left, and beyond them a multiple of `unit`.
     AtLeast {
