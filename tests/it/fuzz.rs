@@ -157,7 +157,13 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
 }
 
 /// `file` has the programs, of which BEAM has given the `expected` lines.
-fn compare(project: &Project, build: &str, file: &str, expected: &[String], verdicts: &mut [Verdict]) {
+fn compare(
+    project: &Project,
+    build: &str,
+    file: &str,
+    expected: &[String],
+    verdicts: &mut [Verdict],
+) {
     assert_eq!(expected.len(), verdicts.len());
     for stress in [false, true] {
         for (index, ours) in run(project, expected, stress).iter().enumerate() {

@@ -15,6 +15,8 @@ pub enum Helper {
     Remember,
     /// `(a, b)`: 1 if `a =:= b`, and otherwise 0.
     Equal,
+    /// `(a, b)`: 1 if `a == b`, and otherwise 0.
+    EqualLoosely,
     /// `(a, b)`: below, at or above 0, in term order.
     Compare,
     /// `(p, n)`: the integer for a signed word.
@@ -26,6 +28,10 @@ pub enum Helper {
     /// `(p, map, count, exact, operands)`: sets `count` keys. `operands` has each key and then its
     /// value, and `exact` a byte for each key: 1 for `:=`, 0 for `=>`. It may fail.
     MapUpdate,
+    /// `(p, map, key, value)`: the same for one key under `=>`.
+    MapPut,
+    /// `(p, map, key, value)`: the same for one key under `:=`.
+    MapReplace,
     /// `(p, bits, position, size, segment)`: the integer or float there, or the non-value.
     BitsRead,
     /// `(bits, position, segment)`: the character encoded there, or the non-value.
@@ -47,11 +53,14 @@ impl Helper {
             Helper::Catch => "erlcast_catch",
             Helper::Remember => "erlcast_remember",
             Helper::Equal => "erlcast_equal",
+            Helper::EqualLoosely => "erlcast_equal_loosely",
             Helper::Compare => "erlcast_compare",
             Helper::BoxInt => "erlcast_box_int",
             Helper::ToFloat => "erlcast_to_float",
             Helper::MapGet => "erlcast_map_get",
             Helper::MapUpdate => "erlcast_map_update",
+            Helper::MapPut => "erlcast_map_put",
+            Helper::MapReplace => "erlcast_map_replace",
             Helper::BitsRead => "erlcast_bits_read",
             Helper::BitsReadUtf => "erlcast_bits_read_utf",
             Helper::BitsBuild => "erlcast_bits_build",

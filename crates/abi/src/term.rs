@@ -133,7 +133,8 @@ pub const fn small(word: Word, value: i64) -> Option<i64> {
     if value >= !max && value <= max { Some(value << SMALL_SHIFT) } else { None }
 }
 
-/// An atom record: a 32-bit [hash](atom::hash), a 32-bit length, and that many bytes of UTF-8.
+/// An atom record: a 32-bit [hash](atom::hash), a 32-bit length, that many bytes of UTF-8, and
+/// zeros up to its alignment.
 ///
 /// A program's own records are adjacent and in the order of their names, so that two of its
 /// atoms compare as their addresses do.

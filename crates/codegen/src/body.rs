@@ -136,7 +136,10 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             variables.entry(value).or_insert_with(|| llvm.variable(type_of(llvm, body, value)));
         }
         let scratch = (body.blocks.values().flat_map(Block::all_insts))
-            .filter(|inst| matches!(inst.op, Op::MapUpdate(_) | Op::BitsBuild(_)))
+            .filter(|inst| {
+                matches!(&inst.op, Op::MapUpdate(exact) if exact.len() != 1)
+                    || matches!(inst.op, Op::BitsBuild(_))
+            })
             .map(|inst| inst.args.len() as u32)
             .max();
 

@@ -10,7 +10,7 @@ use crate::{Target, Transfers};
 /// LLVM's number for `preserve_none`.
 const PRESERVE_NONE: u32 = 21;
 /// LLVM's number for `preserve_most`.
-const PRESERVE_MOST: u32 = 14;
+pub(crate) const PRESERVE_MOST: u32 = 14;
 /// The most arguments of a call that goes through a thunk.
 const THUNK_ARGUMENTS: usize = 3;
 

@@ -29,6 +29,7 @@ mod huge;
 mod llvm;
 mod machine;
 mod options;
+mod order;
 mod program;
 mod references;
 mod stubs;

@@ -16,7 +16,7 @@ use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::module::Module;
 use inkwell::types::IntType;
-use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, IntValue};
+use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, InstructionOpcode, IntValue};
 
 pub(crate) use self::control::Odds;
 pub(crate) use self::memory::Variable;
@@ -147,6 +147,13 @@ impl<'ctx> Llvm<'ctx> {
     /// Whether `word & mask == bits`.
     pub(crate) fn has_bits(&self, word: Int<'ctx>, mask: u64, bits: u64) -> Int<'ctx> {
         self.eq(self.and(word, mask), bits)
+    }
+
+    /// The operands of `value`, if it is the sum of another and a constant.
+    pub(crate) fn as_sum(&self, value: Int<'ctx>) -> Option<(Int<'ctx>, i64)> {
+        let sum = value.as_instruction().filter(|it| it.get_opcode() == InstructionOpcode::Add)?;
+        let operand = |at| Some(sum.get_operand(at)?.value()?.into_int_value());
+        Some((operand(0)?, operand(1)?.get_sign_extended_constant()?))
     }
 
     pub(crate) fn select(&self, test: Int<'ctx>, then: Int<'ctx>, other: Int<'ctx>) -> Int<'ctx> {

@@ -17,6 +17,7 @@ pub fn compile_start(
 ) -> Result<Vec<u8>, Error> {
     machine::compile("start", options, output, |llvm| {
         Stub::ALL.into_iter().for_each(|stub| stubs::define(llvm, stub));
+        llvm.define_order();
         llvm.define_thunks();
         stubs::define_enter(llvm);
         if options.debug && options.target.is_linux() {

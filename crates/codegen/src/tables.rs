@@ -259,10 +259,12 @@ impl<'a> Builder<'a> {
         let hash = atom::hash(name);
         let starts_block = leaves_room && hash.is_multiple_of(ATOMS_PER_BLOCK);
         let [hash, length] = [hash, name.len() as u32].map(u32::to_le_bytes);
+        let mut bytes = [&hash, &length, name.as_bytes()].concat();
+        bytes.resize(bytes.len().next_multiple_of(atom::ALIGN as usize), 0);
         let record = Item {
             symbol: Some(symbols::atom(name)),
             align: if starts_block { ATOM_BLOCK } else { atom::ALIGN },
-            bytes: [&hash, &length, name.as_bytes()].concat(),
+            bytes,
             ..Item::default()
         };
         self.atoms.insert(name, self.data.items.len());

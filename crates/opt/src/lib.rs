@@ -22,6 +22,7 @@ mod cons_loops;
 mod declared;
 mod fold;
 mod inline;
+mod list_loops;
 mod natives;
 pub mod returns;
 mod sets;
@@ -58,10 +59,11 @@ enum Pass {
     Inline,
     Speculate,
     BaseCases,
+    ListLoops,
     Sink,
 }
 
-const NAMES: [(&str, Pass); 11] = [
+const NAMES: [(&str, Pass); 12] = [
     ("clean", Pass::Clean),
     ("fold", Pass::Fold),
     ("thread", Pass::Thread),
@@ -72,6 +74,7 @@ const NAMES: [(&str, Pass); 11] = [
     ("inline", Pass::Inline),
     ("speculate", Pass::Speculate),
     ("base-cases", Pass::BaseCases),
+    ("list-loops", Pass::ListLoops),
     ("sink", Pass::Sink),
 ];
 
@@ -87,6 +90,7 @@ const OPTIMISE: &[Pass] = &[
     Pass::Inline,
     Pass::Speculate,
     Pass::BaseCases,
+    Pass::ListLoops,
 ];
 
 /// The most times that tidying, which is folding and cleaning, starts over because threading or
@@ -184,6 +188,7 @@ impl<'a> Runner<'a> {
             Pass::Inline => inline::inline(unit, id, context),
             Pass::Speculate => speculate::speculate(body, context),
             Pass::BaseCases => base_cases::peel(unit, id),
+            Pass::ListLoops => list_loops::make_loops(unit, id, context),
             Pass::Sink => sink::sink(body),
         };
         if changed {

@@ -128,13 +128,17 @@ impl Heap {
     #[cold]
     fn allocate_in_chunk(&self, words: usize) -> *mut usize {
         let room = words.max(sizing::chunk_words(self.overflow.get()));
+        let is_first =
+            self.sizing.is_new() && self.overflow.get() == 0 && room == sizing::FIRST_CHUNK;
         let start = self.chunks.grow(room);
         // What is left of the last chunk will hold no term, and profilers count the words in use.
         let left = (self.limit.get() as usize - self.top.get() as usize) / size_of::<usize>();
         self.overflow.set(self.overflow.get() + room - left);
         self.top.set(start.wrapping_add(words));
         self.limit.set(start.wrapping_add(room));
-        self.request(Collection::Minor);
+        if !is_first {
+            self.request(Collection::Minor);
+        }
         start
     }
 

@@ -40,8 +40,14 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let llvm = self.llvm;
         let inline = llvm.add(bits, llvm.bytes(INLINE_BYTES) - BOXED as i64);
         let start = self.slice_word(bits, SLICE_ADDRESS, inline);
+        // The fields of a pattern lie whole bytes apart, and so share all but the last addition.
+        let (position, bytes) = match llvm.as_sum(position) {
+            Some((first, step)) if step % 8 == 0 => (first, step / 8),
+            _ => (position, 0),
+        };
         let position = llvm.add(position, self.slice_word(bits, SLICE_OFFSET, llvm.int(0)));
-        Place { address: llvm.add(start, llvm.shr(position, 3)), offset: llvm.and(position, 7) }
+        let address = llvm.add(llvm.add(start, llvm.sar(position, 3)), bytes);
+        Place { address, offset: llvm.and(position, 7) }
     }
 
     /// 64 bits of which the highest [`WINDOW_BITS`] are those at `place`.

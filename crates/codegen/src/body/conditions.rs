@@ -153,12 +153,18 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
                 llvm.require(pointers, Odds::Even, other);
                 llvm.ne(llvm.call_c(Helper::Equal.symbol(), &[a, b]), 0)
             }
-            Comparison::Equal | Comparison::Less => {
+            Comparison::Equal => {
+                llvm.divert(llvm.eq(a, b), Odds::Even, then);
+                // Of two immediates, each equals only itself. A small integer may equal a float.
+                let pointer = llvm.has_bits(llvm.or(llvm.add(a, 1), llvm.add(b, 1)), 2, 2);
+                llvm.require(pointer, Odds::Even, other);
+                let call = || llvm.call_c(Helper::EqualLoosely.symbol(), &[a, b]);
+                let is_with_immediate = constants().any(|it| llvm.is_immediate(it));
+                llvm.ne(if is_with_immediate { llvm.cold(call) } else { call() }, 0)
+            }
+            Comparison::Less => {
                 let general = llvm.aside(|| {
-                    let order = llvm.cold(|| llvm.call_c(Helper::Compare.symbol(), &[a, b]));
-                    let is_less = comparison == Comparison::Less;
-                    let holds = if is_less { llvm.less(order, 0) } else { llvm.eq(order, 0) };
-                    llvm.branch(holds, Odds::Even, then, other);
+                    llvm.branch(llvm.less(llvm.order(a, b), 0), Odds::Even, then, other);
                 });
                 llvm.require(self.are_small(a, b), Odds::Likely, general);
                 raw()

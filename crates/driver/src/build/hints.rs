@@ -80,6 +80,7 @@ const HINTS: &[Hint] = &[
     Hint::Delegates(&["rpc:call/4", "rpc:call/5"], &["erpc:call/5"]),
     Hint::Delegates(&["rpc:cast/4"], &["erpc:cast/4"]),
     Hint::Delegates(&["net_kernel:start/2", "erpc:call/5", "erpc:cast/4"], CALLED_BY_NODES),
+    Hint::Delegates(&["erl_eval:expr/6"], OPERATORS),
     Hint::Unlikely(&["io:io_request/2", "erl_features"]),
     Hint::Delegates(&["io:write/1", "io:write/2"], &["io_lib:write/1"]),
     Hint::Delegates(&["io:fread/2", "io:fread/3"], &["io_lib:fread/3"]),
@@ -138,6 +139,22 @@ const HANDLERS: &[&str] = &[
     "gen_server:enter_loop/3",
     "gen_server:enter_loop/4",
     "gen_server:reply/2",
+];
+
+/// What the evaluator applies most.
+const OPERATORS: &[&str] = &[
+    "erlang:+/2",
+    "erlang:-/2",
+    "erlang:*/2",
+    "erlang:div/2",
+    "erlang:rem/2",
+    "erlang:</2",
+    "erlang:>/2",
+    "erlang:=</2",
+    "erlang:>=/2",
+    "erlang:==/2",
+    "erlang:=:=/2",
+    "erlang:=/=/2",
 ];
 
 /// Where the processes start that `erpc` spawns on another node.

@@ -45,6 +45,19 @@ fn clean_sees_through_a_cycle_of_parameters() {
 }
 
 #[test]
+fn a_search_for_a_key_is_a_loop_whose_exits_decide_what_follows() {
+    check(
+        "f(L) -> case lists:keyfind(k, 1, L) of false -> none; T -> {ok, T} end.",
+        expect![[r#""#]],
+    );
+}
+
+#[test]
+fn membership_among_constants_is_a_switch() {
+    check("f(X) -> lists:member(X, [a, 1, b, a]).", expect![[r#""#]]);
+}
+
+#[test]
 fn fold_drops_repeated_tests_and_reads_through_tuples() {
     let blocks = "if is_cons(%0) then b1 else b3
         b1: %2 = tuple(%0, %1) %3 = element[0](%2) if is_list(%3) then b2 else b3

@@ -103,6 +103,7 @@ passes! {
     inline_alone_keeps_the_meaning: "inline" fires on 50;
     speculate_alone_keeps_the_meaning: "speculate" fires on 40;
     base_cases_alone_keeps_the_meaning: "base-cases" fires on 15;
+    list_loops_alone_keeps_the_meaning: "list-loops" fires on 30;
     sink_alone_keeps_the_meaning: "sink" fires on 50;
 }
 

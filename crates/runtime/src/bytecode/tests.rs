@@ -19,22 +19,22 @@ use crate::vm::native::Step;
 
 #[test]
 fn a_loop_pushes_no_frame() {
-    check("f([X | Xs], Sum) -> f(Xs, Sum + X); f([], Sum) -> Sum.", expect![[]]);
+    check("f([X | Xs], Sum) -> f(Xs, Sum + X); f([], Sum) -> Sum.", expect![[r#""#]]);
 }
 
 #[test]
 fn a_call_in_a_try_has_its_handler() {
-    check("f(G, X) -> try G() catch throw:_ -> X end.", expect![[]]);
+    check("f(G, X) -> try G() catch throw:_ -> X end.", expect![[r#""#]]);
 }
 
 #[test]
 fn a_failure_in_a_guard_jumps_to_the_next_clause() {
-    check("f(T, _) when element(2, T) < 3 -> small; f(_, _) -> other.", expect![[]]);
+    check("f(T, _) when element(2, T) < 3 -> small; f(_, _) -> other.", expect![[r#""#]]);
 }
 
 #[test]
 fn a_binary_is_matched_in_steps() {
-    check("f(<<1, N:16, Rest/bits>>, _) -> {N, Rest}.", expect![[]]);
+    check("f(<<1, N:16, Rest/bits>>, _) -> {N, Rest}.", expect![[r#""#]]);
 }
 
 /// Lists the instructions of `f/2`.
@@ -53,7 +53,8 @@ fn check(source: &str, expect: Expect) {
 
 fn compile(source: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("m.erl"), format!("-module(m). -export([f/2]). {source}")).unwrap();
+    fs::write(folder.path().join("m.erl"), format!("-module(m). -export([f/2]). {source}"))
+        .unwrap();
     let otp = env::var_os("ERLCAST_OTP");
     let erlc = otp.map_or("erlc".into(), |otp| PathBuf::from(otp).join("bin/erlc"));
     let status = Command::new(erlc).arg("m.erl").current_dir(&folder).status();

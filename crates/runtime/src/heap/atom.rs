@@ -1,6 +1,6 @@
 //! Atoms. Those of the program are static data, and the rest are made on demand and never freed.
 
-use std::alloc::{Layout, alloc};
+use std::alloc::{Layout, alloc_zeroed};
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
@@ -62,20 +62,26 @@ impl Atom {
     }
 
     pub(crate) fn existing(name: &str) -> Option<Atom> {
-        statics::atom(name).or_else(|| Atom::find_made(name))
+        let hash = record::hash(name);
+        statics::atom(name, hash).or_else(|| Atom::find_made(name, hash))
+    }
+
+    #[inline]
+    pub(super) fn is_called(self, name: &str, hash: u32) -> bool {
+        self.name_hash() == hash && compare_bytes(self.name().as_bytes(), name.as_bytes()).is_eq()
     }
 
     /// Each thread remembers what it has found, since the name of a node is in every pid that is
     /// decoded, and the lock is shared by all.
-    fn find_made(name: &str) -> Option<Atom> {
+    fn find_made(name: &str, hash: u32) -> Option<Atom> {
         const SLOTS: usize = 256;
         thread_local! {
             static RECENT: [Cell<Option<Atom>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
         }
 
         RECENT.with(|recent| {
-            let slot = &recent[record::hash(name) as usize % SLOTS];
-            if slot.get().is_none_or(|atom| atom.name() != name) {
+            let slot = &recent[hash as usize % SLOTS];
+            if slot.get().is_none_or(|atom| !atom.is_called(name, hash)) {
                 slot.set(Some(*MADE.read().unwrap_or_else(PoisonError::into_inner).get(name)?));
             }
             slot.get()
@@ -96,7 +102,7 @@ impl Atom {
         let layout = Layout::from_size_align(size, record::ALIGN as usize).expect("a short name");
         // SAFETY: the allocation is aligned and large enough for the record that fills it.
         let atom = unsafe {
-            let start = alloc(layout);
+            let start = alloc_zeroed(layout.pad_to_align());
             start.cast::<[u32; 2]>().write([record::hash(name), name.len() as u32]);
             start.add(record::NAME as usize).copy_from_nonoverlapping(name.as_ptr(), name.len());
             Atom(start as usize | ATOM as usize)
@@ -123,6 +129,22 @@ impl Atom {
         unsafe { *(self.address() as *const u32) }
     }
 
+    /// The first eight bytes of its name, as a number in the same order.
+    #[inline(always)]
+    fn prefix(self) -> u64 {
+        // SAFETY: a record is filled up with zeros to its alignment.
+        u64::from_be_bytes(unsafe { *((self.address() + record::NAME as usize) as *const [u8; 8]) })
+    }
+
+    #[inline(never)]
+    fn compare_names(self, other: Atom) -> Ordering {
+        if statics::has_atom(self) && statics::has_atom(other) {
+            self.0.cmp(&other.0)
+        } else {
+            compare_bytes(self.name().as_bytes(), other.name().as_bytes())
+        }
+    }
+
     #[inline]
     pub(crate) fn name(self) -> &'static str {
         // SAFETY: a record has its length and then that much UTF-8, and is never freed.
@@ -135,13 +157,9 @@ impl Atom {
 }
 
 impl Ord for Atom {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Atom) -> Ordering {
-        if statics::has_atom(*self) && statics::has_atom(*other) {
-            self.0.cmp(&other.0)
-        } else {
-            compare_bytes(self.name().as_bytes(), other.name().as_bytes())
-        }
+        self.prefix().cmp(&other.prefix()).then_with(|| self.compare_names(*other))
     }
 }
 

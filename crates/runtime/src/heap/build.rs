@@ -64,7 +64,13 @@ impl Heap {
     /// An object of a kind that holds only terms.
     #[inline]
     pub(crate) fn object<'a>(&'a self, kind: Kind, fields: &[Term<'a>]) -> Term<'a> {
-        self.object_from(kind, &[fields], |_| {})
+        assert!(kind <= Kind::Record);
+        // SAFETY: the fields fill the payload with terms before anything reads it.
+        unsafe {
+            let (term, payload) = self.boxed(kind, fields.len());
+            copy_words(fields.as_ptr().cast(), payload, fields.len());
+            term
+        }
     }
 
     /// An object whose fields are `parts` end to end, after `edit` has changed them.
@@ -86,6 +92,64 @@ impl Heap {
                 next = next.add(part.len());
             }
             edit(std::slice::from_raw_parts_mut(payload.cast(), size));
+            term
+        }
+    }
+
+    /// An object of `fields`, but for `value` in the place of the one at `at`.
+    #[inline(always)]
+    pub(crate) fn object_but<'a>(
+        &'a self,
+        kind: Kind,
+        fields: &[Term<'a>],
+        (at, value): (usize, Term<'a>),
+    ) -> Term<'a> {
+        assert!(kind <= Kind::Record && at < fields.len());
+        // SAFETY: the fields fill the payload with terms before anything reads it.
+        unsafe {
+            let (term, payload) = self.boxed(kind, fields.len());
+            copy_words(fields.as_ptr().cast(), payload, fields.len());
+            payload.add(at).write(value.word());
+            term
+        }
+    }
+
+    /// An object of `fields` with `value` put in at `at`, after `edit` has changed it.
+    #[inline(always)]
+    pub(crate) fn object_around<'a>(
+        &'a self,
+        kind: Kind,
+        fields: &[Term<'a>],
+        (at, value): (usize, Term<'a>),
+        edit: impl FnOnce(&mut [Term<'a>]),
+    ) -> Term<'a> {
+        assert!(kind <= Kind::Record && at <= fields.len());
+        // SAFETY: the fields and the value fill the payload with terms before anything reads it.
+        unsafe {
+            let (term, payload) = self.boxed(kind, fields.len() + 1);
+            // One loop with no branch inside, since the place is hard to predict.
+            for (from, field) in fields.iter().enumerate() {
+                payload.add(from + usize::from(from >= at)).write(field.word());
+            }
+            payload.add(at).write(value.word());
+            edit(std::slice::from_raw_parts_mut(payload.cast(), fields.len() + 1));
+            term
+        }
+    }
+
+    /// An object of `size` fields, each of which `field` gives for its index.
+    #[inline(always)]
+    pub(crate) fn object_by<'a>(
+        &'a self,
+        kind: Kind,
+        size: usize,
+        field: impl Fn(usize) -> Term<'a>,
+    ) -> Term<'a> {
+        assert!(kind <= Kind::Record);
+        // SAFETY: the payload is filled with terms before anything reads it.
+        unsafe {
+            let (term, payload) = self.boxed(kind, size);
+            (0..size).for_each(|at| payload.add(at).write(field(at).word()));
             term
         }
     }

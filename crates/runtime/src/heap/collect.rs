@@ -16,7 +16,11 @@ use super::literal::{Area, Literals};
 use super::shared::Handles;
 use super::{Block, Collection, Heap, Tracer};
 use crate::heap::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
+use crate::sys::memory;
 use crate::sys::settings::SETTINGS;
+
+/// How many words before it follows a pointer the scan asks for what that points to.
+const LOOK_AHEAD: usize = 16;
 
 /// Moves what the roots point to.
 #[derive(Clone, Copy)]
@@ -201,6 +205,7 @@ impl Collector {
         unsafe {
             while scan < self.top {
                 let word = *scan;
+                memory::prefetch(*scan.wrapping_add(LOOK_AHEAD).min(self.top.sub(1)));
                 if is_pointer(word) {
                     self.visit(scan);
                 } else if is_header(word) && header_kind(word) > Kind::Record {

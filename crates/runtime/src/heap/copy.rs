@@ -297,6 +297,7 @@ pub(super) unsafe fn copy_words(source: *const usize, target: *mut usize, words:
             1 => both_ends(1),
             2..=4 => both_ends(2),
             5..=8 => both_ends(4),
+            9..=16 => both_ends(8),
             _ => target.copy_from_nonoverlapping(source, words),
         }
     }

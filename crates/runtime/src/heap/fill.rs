@@ -13,7 +13,18 @@ pub(crate) struct Filler<'a, T> {
     len: usize,
 }
 
-impl<T: Copy> Filler<'_, T> {
+impl<'a, T: Copy> Filler<'a, T> {
+    #[inline]
+    pub(crate) fn over(room: &'a mut [MaybeUninit<T>]) -> Self {
+        Filler { room, len: 0 }
+    }
+
+    /// How many more items fit.
+    #[inline]
+    pub(crate) fn room(&self) -> usize {
+        self.room.len() - self.len
+    }
+
     /// # Safety
     /// There is room for `capacity` items at `start`, which nothing else uses meanwhile.
     #[inline]

@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 /// The first nursery. Most processes never need more, and there may be millions.
 const SMALLEST_NURSERY: usize = 64;
+/// The room for a new heap's first terms, which comes without a collection.
+pub(super) const FIRST_CHUNK: usize = SMALLEST_NURSERY / 2;
 /// How far the nursery grows in a process that waits between its collections, and keeps little.
 const RESTING_NURSERY: usize = 1 << 11;
 /// It stops growing once it lasts for so many waits, or a thousand such processes would fill
@@ -18,7 +20,7 @@ const SHARED_ALLOWANCE: usize = 1 << 16;
 
 /// The least size of the next chunk, after `overflow` words of them.
 pub(super) fn chunk_words(overflow: usize) -> usize {
-    (overflow / 2).clamp(SMALLEST_NURSERY / 2, LARGEST_NURSERY)
+    (overflow / 2).clamp(FIRST_CHUNK, LARGEST_NURSERY)
 }
 
 /// What young handles may keep alive before a collection.
@@ -57,6 +59,10 @@ impl Sizing {
     #[inline]
     pub(super) fn rest(&self) {
         self.rests.set(self.rests.get().saturating_add(1));
+    }
+
+    pub(super) fn is_new(&self) -> bool {
+        !self.has_collected
     }
 
     pub(super) fn allows_minor(&self) -> bool {

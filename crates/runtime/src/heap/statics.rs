@@ -7,7 +7,6 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use erlcast_abi::program::{Field, export_hash, module};
-use erlcast_abi::term::atom as record;
 
 use super::atom::Atom;
 use super::term::{Fun, FunRecord, Term};
@@ -135,9 +134,10 @@ pub(crate) fn appended() -> Range<usize> {
     get().map_or(0..0, |statics| std::ptr::from_ref(statics).addr()..statics.appended_end)
 }
 
-/// The program's own atom called `name`.
-pub(crate) fn atom(name: &str) -> Option<Atom> {
-    get()?.atoms.probe(record::hash(name)).filter_map(Term::as_atom).find(|it| it.name() == name)
+/// The program's own atom called `name`, whose hash is given.
+#[inline]
+pub(super) fn atom(name: &str, hash: u32) -> Option<Atom> {
+    get()?.atoms.probe(hash).filter_map(Term::as_atom).find(|it| it.is_called(name, hash))
 }
 
 #[inline]

@@ -14,6 +14,7 @@ mod record;
 mod reference;
 #[cfg(test)]
 pub(crate) mod strategy;
+mod table_hash;
 #[cfg(test)]
 mod tests;
 
@@ -33,6 +34,9 @@ pub(crate) use self::node::Node;
 pub(crate) use self::record::Record;
 pub(crate) use self::reference::Reference;
 use crate::heap::atom::Atom;
+
+/// How many levels of a term an operation follows on the native stack, before it takes a work list.
+const NESTING: u32 = 8;
 
 /// A term that is valid for `'a`.
 ///
@@ -293,12 +297,12 @@ impl<'a> Term<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn fields(self) -> &'a [Term<'a>] {
         debug_assert!(self.kind().is_some_and(|kind| kind <= Kind::Record));
-        let payload = self.payload();
+        let object = self.object();
         // SAFETY: the callers have seen a kind whose payload is all terms.
-        unsafe { std::slice::from_raw_parts(payload.as_ptr().cast(), payload.len()) }
+        unsafe { std::slice::from_raw_parts(object.add(1).cast(), header_words(*object)) }
     }
 
     #[inline]

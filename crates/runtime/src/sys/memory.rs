@@ -89,3 +89,15 @@ pub(crate) fn peak_resident_bytes() -> usize {
     };
     (kilobytes as usize).saturating_mul(1024)
 }
+
+/// Asks the processor to fetch what lies at `address`, which may be any number.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    // SAFETY: the hint reads nothing, and cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

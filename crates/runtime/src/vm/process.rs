@@ -100,14 +100,11 @@ assert_fields!(Process {
 unsafe impl Send for Process {}
 
 impl Process {
-    /// The room that a new process has for its first terms.
-    const FIRST_WORDS: usize = 32;
-
     /// A process that will call `fun` with `arguments`, both of which it copies.
     pub(crate) fn new(pid: Term<'static>, fun: Term<'_>, arguments: &[Term<'_>]) -> Process {
         let terms = || arguments.iter().copied().chain([fun]);
-        let heap =
-            Heap::with_room(Process::FIRST_WORDS + terms().map(Heap::copy_size).sum::<usize>());
+        // Many a process only waits, so it gets room for terms of its own when it makes the first.
+        let heap = Heap::with_room(terms().map(Heap::copy_size).sum());
         // SAFETY: it is about to be the heap of this process.
         let saved =
             terms().map(|term| unsafe { Root::new(&heap, heap.import_message(term)) }).collect();

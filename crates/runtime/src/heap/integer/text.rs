@@ -11,27 +11,33 @@ const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// Calls `then` with the text of `integer`.
 #[inline]
 pub(crate) fn print<T>(integer: Integer<'_>, base: u8, then: impl FnOnce(&[u8]) -> T) -> T {
-    let mut rest = match *integer.magnitude() {
+    let word = match *integer.magnitude() {
         [] => 0,
         [word] => word,
         _ => return then(print_long(integer, base).as_bytes()),
     };
-    let (mut text, mut start) = ([b'-'; BITS + 1], BITS + 1);
+    let mut text = [b'-'; BITS + 1];
     // With a constant base, the division is a multiplication or a shift.
-    let mut digits = |base: usize| loop {
+    let start = match base {
+        10 => write_digits(word, 10, &mut text),
+        16 => write_digits(word, 16, &mut text),
+        _ => write_digits(word, base.into(), &mut text),
+    };
+    then(&text[start - usize::from(integer.negative)..])
+}
+
+/// Writes `rest` at the end of `text`, and gives where it starts.
+#[inline(always)]
+fn write_digits(mut rest: usize, base: usize, text: &mut [u8; BITS + 1]) -> usize {
+    let mut start = text.len();
+    loop {
         start -= 1;
         text[start] = DIGITS[rest % base];
         rest /= base;
         if rest == 0 {
-            break;
+            return start;
         }
-    };
-    match base {
-        10 => digits(10),
-        16 => digits(16),
-        _ => digits(base.into()),
     }
-    then(&text[start - usize::from(integer.negative)..])
 }
 
 fn print_long(integer: Integer<'_>, base: u8) -> String {

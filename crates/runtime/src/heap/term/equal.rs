@@ -5,23 +5,42 @@
 
 use smallvec::SmallVec;
 
-use super::{Kind, Term, is_pointer};
+use super::{Kind, NESTING, Term, is_pointer};
 
 impl<'b> PartialEq<Term<'b>> for Term<'_> {
     #[inline]
     fn eq(&self, other: &Term<'b>) -> bool {
-        self.0 == other.0 || (is_pointer(self.0) && is_pointer(other.0) && equal(*self, *other))
+        same(*self, *other, NESTING)
     }
 }
 
 impl Eq for Term<'_> {}
 
-/// Binaries, which most keys are, are settled here, before the cost of setting up a walk.
-fn equal<'a>(a: Term<'a>, b: Term<'a>) -> bool {
-    match (a.as_bits(), b.as_bits()) {
-        (Some(a), Some(b)) => a == b,
-        _ => walk(a, b),
+#[inline(always)]
+fn same<'a>(a: Term<'a>, b: Term<'a>, depth: u32) -> bool {
+    a.0 == b.0 || (is_pointer(a.0) && is_pointer(b.0) && equal(a, b, depth))
+}
+
+/// Most terms are settled here, on the native stack, before the cost of setting up a walk.
+fn equal<'a>(mut a: Term<'a>, mut b: Term<'a>, depth: u32) -> bool {
+    if let (Some(a), Some(b)) = (a.as_bits(), b.as_bits()) {
+        return a == b;
     }
+    let Some(depth) = depth.checked_sub(1) else { return walk(a, b) };
+    if a.as_cons().is_none() {
+        let Some((left, right)) = parts(a, b) else { return false };
+        return left.iter().zip(right).all(|(&x, &y)| same(x, y, depth));
+    }
+    while let (Some((x, a_rest)), Some((y, b_rest))) = (a.as_cons(), b.as_cons()) {
+        if !same(x, y, depth) {
+            return false;
+        }
+        (a, b) = (a_rest, b_rest);
+        if a.0 == b.0 {
+            return true;
+        }
+    }
+    a.as_cons().is_none() && same(a, b, depth)
 }
 
 #[inline(never)]

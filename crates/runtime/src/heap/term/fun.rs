@@ -6,8 +6,8 @@ use erlcast_abi::code::fun::Kind as Origin;
 
 pub(crate) use self::record::{FunRecord, Stamp};
 use super::{Kind, Term};
+use crate::heap::Heap;
 use crate::heap::atom::Atom;
-use crate::heap::{Heap, statics};
 
 /// A term that is a fun.
 #[derive(Clone, Copy)]
@@ -37,13 +37,12 @@ impl<'a> Fun<'a> {
     /// `fun Module:Name/Arity`, whether or not there is such a function.
     #[inline]
     pub(crate) fn external(heap: &'a Heap, module: Atom, name: Atom, arity: u8) -> Fun<'a> {
-        statics::export(module, name, arity)
-            .unwrap_or_else(|| Fun::new(heap, FunRecord::export(module, name, arity), &[]))
+        Fun::new(heap, FunRecord::export(module, name, arity), &[])
     }
 
     /// # Panics
     /// Unless `captured` has as many values as the record says.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(
         heap: &'a Heap,
         record: &'static FunRecord,
@@ -52,7 +51,7 @@ impl<'a> Fun<'a> {
         assert_eq!(captured.len(), record.captured());
         // SAFETY: the address of a record is aligned, and so passes for a small integer.
         let record = unsafe { Term::from_word(std::ptr::from_ref(record) as usize) };
-        Fun(heap.object_from(Kind::Fun, &[&[record], captured], |_| {}))
+        Fun(heap.object_around(Kind::Fun, captured, (0, record), |_| {}))
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! The hash of a term in maps and tables. Identical terms have the same hash, in every run.
+//! The hash of a term in maps. Identical terms have the same hash, in every run.
 //!
 //! It is MurmurHash3's 128-bit mix, fed what OTP feeds it wherever that does not depend on the
 //! order in which OTP made its atoms. So a large map whose keys are numbers, binaries, and lists
@@ -255,7 +255,7 @@ impl State {
 
 /// The value of at most eight bytes.
 #[inline(always)]
-fn little_endian(bytes: &[u8]) -> u64 {
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
     match (bytes.first_chunk(), bytes.last_chunk()) {
         (Some(&low), Some(&high)) => {
             let (low, high) = (u32::from_le_bytes(low), u32::from_le_bytes(high));

@@ -81,20 +81,20 @@ impl<'a> Map<'a> {
             }
             pairs[place.unwrap_or_else(|place| place)] = pair;
         }
-        Map::from_sorted(heap, &pairs[..len], None)
+        Map::from_sorted(heap, len, None, |at| pairs[at])
     }
 
-    /// The flat map of pairs in key order, whose tuple of keys may exist already.
-    fn from_sorted(heap: &'a Heap, pairs: &[Pair<'a>], keys: Option<Term<'a>>) -> Map<'a> {
-        let keys = keys.unwrap_or_else(|| {
-            heap.object_with(Kind::Tuple, pairs.len(), |keys| {
-                keys.iter_mut().zip(pairs).for_each(|(key, pair)| *key = pair.0);
-            })
-        });
-        Map(heap.object_with(Kind::FlatMap, 1 + pairs.len(), |fields| {
-            fields[0] = keys;
-            fields[1..].iter_mut().zip(pairs).for_each(|(value, pair)| *value = pair.1);
-        }))
+    /// The flat map of `len` pairs in key order, whose tuple of keys may exist already.
+    #[inline(always)]
+    fn from_sorted(
+        heap: &'a Heap,
+        len: usize,
+        keys: Option<Term<'a>>,
+        pair: impl Fn(usize) -> Pair<'a>,
+    ) -> Map<'a> {
+        let keys = keys.unwrap_or_else(|| heap.object_by(Kind::Tuple, len, |at| pair(at).0));
+        let field = |at: usize| at.checked_sub(1).map_or(keys, |at| pair(at).1);
+        Map(heap.object_by(Kind::FlatMap, 1 + len, field))
     }
 
     #[inline]
@@ -125,9 +125,31 @@ impl<'a> Map<'a> {
     #[inline(always)]
     pub(crate) fn get(self, key: Term<'_>) -> Option<Term<'a>> {
         match self.form() {
-            Form::Flat(flat) => flat.position(key).map(|at| flat.fields[1 + at]),
+            Form::Flat(flat) => flat.fields.get(1 + flat.position(key)?).copied(),
             Form::Trie { root, .. } => trie::get(root, key),
         }
+    }
+
+    /// The map in which `key` has `value`, if this one is flat and has that very immediate. That is
+    /// most updates, and takes no call.
+    #[inline(always)]
+    pub(crate) fn replace_in_flat(
+        self,
+        heap: &'a Heap,
+        key: Term<'a>,
+        value: Term<'a>,
+    ) -> Option<Map<'a>> {
+        let Form::Flat(flat) = self.form() else { return None };
+        let at = position_of_word(flat.keys, key.as_immediate()?)?;
+        Some(self.replace_at(heap, flat, at, value))
+    }
+
+    #[inline(always)]
+    fn replace_at(self, heap: &'a Heap, flat: Flat<'a>, at: usize, value: Term<'a>) -> Map<'a> {
+        if flat.fields[1 + at].0 == value.0 {
+            return self;
+        }
+        Map(heap.object_but(Kind::FlatMap, flat.fields, (1 + at, value)))
     }
 
     /// The map in which `key` has `value`.
@@ -146,10 +168,7 @@ impl<'a> Map<'a> {
     fn set(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>, may_add: bool) -> Option<Map<'a>> {
         match self.form() {
             Form::Flat(flat) => match flat.position(key) {
-                Some(at) if flat.fields[1 + at].0 == value.0 => Some(self),
-                Some(at) => Some(Map(
-                    heap.object_from(Kind::FlatMap, &[flat.fields], |it| it[1 + at] = value)
-                )),
+                Some(at) => Some(self.replace_at(heap, flat, at, value)),
                 None => may_add.then(|| flat.add(heap, key, value)),
             },
             Form::Trie { len, root } => {
@@ -294,15 +313,7 @@ impl<'a> Flat<'a> {
     #[inline(always)]
     fn position(self, key: Term<'_>) -> Option<usize> {
         match key.as_immediate() {
-            // Generated code finds constant keys itself, so where this one lies is hard to predict.
-            Some(_) if self.keys.len() <= 8 => {
-                let choose = |found, (at, it): (usize, &Term<'_>)| {
-                    std::hint::select_unpredictable(it.0 == key.0, at, found)
-                };
-                Some(self.keys.iter().enumerate().fold(usize::MAX, choose))
-                    .filter(|&at| at != usize::MAX)
-            }
-            Some(_) => self.keys.iter().position(|it| it.0 == key.0),
+            Some(key) => position_of_word(self.keys, key),
             None => position_of_structure(self.keys, key),
         }
     }
@@ -313,10 +324,8 @@ impl<'a> Flat<'a> {
             return Map(heap.map(self.pairs().chain([(key, value)])));
         }
         let at = self.keys.partition_point(|it| it.compare_exact(key).is_lt());
-        let ((before, after), (left, right)) =
-            (self.keys.split_at(at), self.fields.split_at(1 + at));
-        let keys = heap.object_from(Kind::Tuple, &[before, &[key], after], |_| {});
-        Map(heap.object_from(Kind::FlatMap, &[left, &[value], right], |it| it[0] = keys))
+        let keys = heap.object_around(Kind::Tuple, self.keys, (at, key), |_| {});
+        Map(heap.object_around(Kind::FlatMap, self.fields, (1 + at, value), |it| it[0] = keys))
     }
 
     /// The map with the values of `other`, if it has the very words of all its keys. Most merges put
@@ -344,31 +353,68 @@ impl<'a> Flat<'a> {
         {
             return Some(updated);
         }
-        let mut pairs = Pairs::new();
-        let mut left = self.pairs().peekable();
-        for pair in other.pairs() {
-            while let Some(&next) = left.peek() {
-                let order = next.0.compare_exact(pair.0);
-                if order.is_lt() {
-                    pairs.push(next);
-                }
-                left.next_if(|_| order.is_le());
-                if order.is_ge() {
-                    break;
-                }
-            }
-            pairs.push(pair);
+        // Where each pair of the result comes from: an index, which is marked for one of `other`'s.
+        const OTHERS: u8 = 0x80;
+        let mut sources = [0_u8; 2 * FLAT_MAP_LIMIT];
+        let (mut len, mut left, mut right) = (0, 0, 0);
+        loop {
+            let order = match (self.keys.get(left), other.keys.get(right)) {
+                (Some(own), Some(key)) => own.compare_exact(*key),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+                (None, None) => break,
+            };
+            sources[len] = if order.is_lt() { left as u8 } else { right as u8 | OTHERS };
+            len += 1;
+            left += usize::from(order.is_le());
+            right += usize::from(order.is_ge());
         }
-        pairs.extend(left);
-        match pairs.len() {
-            len if len == other.keys.len() => None,
-            len if len > FLAT_MAP_LIMIT => Some(Map::new(heap, &mut pairs)),
-            len => {
+        let pair = |at: usize| {
+            let source = if sources[at] & OTHERS == 0 { &self } else { &other };
+            source.pair(usize::from(sources[at] & !OTHERS))
+        };
+        match len {
+            _ if len == other.keys.len() => None,
+            _ if len > FLAT_MAP_LIMIT => Some(Map(heap.map((0..len).map(pair)))),
+            _ => {
                 let keys = (len == self.keys.len()).then_some(self.fields[0]);
-                Some(Map::from_sorted(heap, &pairs, keys))
+                Some(Map::from_sorted(heap, len, keys, pair))
             }
         }
     }
+
+    #[inline(always)]
+    fn pair(self, at: usize) -> Pair<'a> {
+        (self.keys[at], self.fields[1 + at])
+    }
+}
+
+/// Generated code finds constant keys itself, so where this one lies is hard to predict, and so is
+/// the size of its map. It therefore looks at four keys at a time, with no branch among them.
+#[inline(always)]
+fn position_of_word(keys: &[Term<'_>], key: Term<'static>) -> Option<usize> {
+    const MISSING: usize = usize::MAX;
+
+    let last = keys.len().checked_sub(1)?;
+    let among = |places: [usize; 4]| {
+        let choose = |found, at: usize| {
+            // SAFETY: no place is beyond the last.
+            std::hint::select_unpredictable(unsafe { keys.get_unchecked(at) }.0 == key.0, at, found)
+        };
+        choose(choose(choose(choose(MISSING, places[0]), places[1]), places[2]), places[3])
+    };
+    let mut found = MISSING;
+    if last < 4 {
+        found = among([0, last / 2, last.div_ceil(2), last]);
+    } else {
+        let mut next = 0;
+        while found == MISSING && next <= last {
+            let at = next.min(last - 3);
+            found = among([at, at + 1, at + 2, at + 3]);
+            next += 4;
+        }
+    }
+    (found != MISSING).then_some(found)
 }
 
 fn position_of_structure(keys: &[Term<'_>], key: Term<'_>) -> Option<usize> {

@@ -5,27 +5,31 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use super::bits::compare_bytes;
-use super::{Bits, Kind, Map, Sort, Term, View};
+use super::{Bits, Kind, Map, NESTING, Sort, Term, View};
 
 impl<'a> Term<'a> {
     /// Compares as `<` and `==` do, so `1` equals `1.0`.
     #[inline]
     pub(crate) fn compare(self, other: Term<'_>) -> Ordering {
-        at_a_glance(self, other).unwrap_or_else(|| compare(self, other, false))
+        at_a_glance(self, other).unwrap_or_else(|| compare(self, other, false, NESTING))
     }
 
     /// Compares as map keys: every integer is less than every float, `-0.0` is less than `0.0`,
     /// and only identical terms are equal.
     #[inline]
     pub(crate) fn compare_exact(self, other: Term<'_>) -> Ordering {
-        at_a_glance(self, other).unwrap_or_else(|| compare(self, other, true))
+        at_a_glance(self, other).unwrap_or_else(|| compare(self, other, true, NESTING))
     }
 
     /// Erlang's `==`.
     #[inline]
     pub(crate) fn equals_loosely(self, other: Term<'_>) -> bool {
-        let both_immediate = self.as_immediate().is_some() && other.as_immediate().is_some();
-        self.0 == other.0 || (!both_immediate && compare(self, other, false).is_eq())
+        // Only a float can equal an immediate that it is not identical to.
+        let may_be_equal = match (self.as_immediate(), other.as_immediate()) {
+            (None, None) => true,
+            _ => self.as_float().or(other.as_float()).is_some(),
+        };
+        self.0 == other.0 || (may_be_equal && compare(self, other, false, NESTING).is_eq())
     }
 }
 
@@ -58,15 +62,32 @@ macro_rules! decide {
     };
 }
 
-/// Floats, binaries and most tuples are settled here, before the cost of setting up a walk.
-fn compare<'a>(a: Term<'a>, b: Term<'a>, exact: bool) -> Ordering {
+/// Most terms are settled here, on the native stack, before the cost of setting up a walk.
+fn compare<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u32) -> Ordering {
+    let parts = |x: Term<'a>, y: Term<'a>| match (at_a_glance(x, y), depth) {
+        (Some(order), _) => order,
+        (None, 0) => walk(x, y, exact),
+        (None, _) => compare(x, y, exact, depth - 1),
+    };
     if let (Some(left), Some(right)) = (a.as_tuple(), b.as_tuple()) {
         decide!(left.len().cmp(&right.len()));
         for (&x, &y) in left.iter().zip(right) {
-            let Some(order) = at_a_glance(x, y) else { return walk(a, b, exact) };
-            decide!(order);
+            decide!(parts(x, y));
         }
         return Ordering::Equal;
+    }
+    if a.is_list() && b.is_list() {
+        while let (Some((x, a_rest)), Some((y, b_rest))) = (a.as_cons(), b.as_cons()) {
+            decide!(parts(x, y));
+            (a, b) = (a_rest, b_rest);
+            if a.0 == b.0 {
+                return Ordering::Equal;
+            }
+        }
+        return match a.is_list() && b.is_list() {
+            true => b.is_nil().cmp(&a.is_nil()),
+            false => walk(a, b, exact),
+        };
     }
     if let (Some(a), Some(b)) = (a.as_float(), b.as_float())
         && a != b

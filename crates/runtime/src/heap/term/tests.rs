@@ -8,7 +8,7 @@ use expect_test::expect;
 use proptest::prelude::*;
 
 use super::strategy::{Tree, config, leaf, tree};
-use super::{Map, Pairs, Term};
+use super::{Map, NESTING, Pairs, Term};
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::external::{Style, decode_body, encode};
@@ -78,12 +78,14 @@ proptest! {
         let heap = Heap::default();
         let after = |tree: &Tree| Tree::Tuple(vec![shared.clone(), tree.clone()]);
         let as_key = |tree: &Tree| Tree::Map((0..40).map(Tree::Int).chain([tree.clone()]).map(|key| (key, Tree::Nil)).collect());
-        for (a, b) in [(after(&a), after(&b)), (as_key(&x), as_key(&y)), (a.clone(), a), (x, y)] {
+        let deep = |tree: &Tree| (1..NESTING).fold(tree.clone(), |tree, _| after(&tree));
+        for (a, b) in [(deep(&a), deep(&b)), (deep(&a), deep(&a)), (after(&a), after(&b)), (as_key(&x), as_key(&y)), (a.clone(), a), (x, y)] {
             let (left, right) = (a.term(&heap), b.term(&heap));
             prop_assert_eq!(left.compare(right), a.compare(&b, false));
             prop_assert_eq!(left.compare_exact(right), a.compare(&b, true));
             prop_assert_eq!(left == right, a.compare(&b, true).is_eq());
             prop_assert!(left != right || left.hash() == right.hash());
+            prop_assert!(left != right || left.table_hash() == right.table_hash());
         }
     }
 
@@ -146,6 +148,23 @@ proptest! {
                 prop_assert_eq!(map.get(key(heap, k)).and_then(Term::as_small), model.get(&k).copied());
             }
         }
+    }
+}
+
+/// A table takes the lowest bits for a bucket, the highest for a tag, and some between for a stripe.
+#[test]
+fn regular_keys_spread_over_the_parts_of_a_table_hash() {
+    let heap = Heap::default();
+    let families: [&dyn Fn(isize) -> u64; 4] = [
+        &|n| Term::small(n).table_hash(),
+        &|n| Term::small(n << 16).table_hash(),
+        &|n| heap.tuple(&[Term::small(n / 64), Term::small(n % 64)]).table_hash(),
+        &|n| heap.binary(format!("user:{n}").as_bytes()).table_hash(),
+    ];
+    for (family, shift) in families.iter().flat_map(|it| [0, 40, 57].map(|shift| (it, shift))) {
+        let mut counts = [0; 128];
+        (0..128 * 64).for_each(|n| counts[(family(n) >> shift) as usize % 128] += 1);
+        assert!(counts.iter().all(|count| (32..=100).contains(count)), "{counts:?}");
     }
 }
 

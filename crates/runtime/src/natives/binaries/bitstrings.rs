@@ -1,9 +1,10 @@
 //! The sizes and parts of bitstrings, and conversions to and from lists.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use crate::heap::ListBuilder;
 use crate::heap::term::{BitWriter, Bits, Piece, Term};
+use crate::heap::{Filler, ListBuilder};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -32,6 +33,8 @@ pub(crate) const BIT_LIMIT: usize = isize::MAX as usize;
 pub(crate) const BYTES_PER_REDUCTION: usize = 128;
 /// The cells that are walked or made for one reduction.
 pub(crate) const CELLS_PER_REDUCTION: usize = 8;
+/// The most bytes that are joined on the native stack.
+const SHORT_JOIN: usize = 16 << 10;
 /// The longest binary that `iolist_to_iovec/1` joins with its neighbours.
 const JOINED_BYTES: usize = 512;
 /// The size at which it starts a further binary, so that it never holds much twice.
@@ -140,6 +143,9 @@ pub(crate) fn iolist_to_binary<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a
     if as_binary(only).is_ok() {
         return Ok(only);
     }
+    if let Some(binary) = join_short(p, data) {
+        return Ok(binary);
+    }
     Ok(p.binary_from(joined_size(p, data, 8)? / 8, |out| {
         data.pieces(
             #[inline(always)]
@@ -155,6 +161,27 @@ pub(crate) fn iolist_to_binary<'a>(p: &'a Process, data: Term<'a>) -> Outcome<'a
             },
         );
     }))
+}
+
+/// The binary for iodata of up to [`SHORT_JOIN`] bytes. To learn the size first would take a second
+/// walk, and a walk costs far more than a copy.
+#[inline(never)]
+fn join_short<'a>(p: &'a Process, data: Term<'a>) -> Option<Term<'a>> {
+    let mut room = [MaybeUninit::uninit(); SHORT_JOIN];
+    let mut bytes = Filler::over(&mut room);
+    let cells = data.pieces(
+        #[inline(always)]
+        |piece| match piece {
+            Piece::Byte(byte) => (bytes.room() != 0).then(|| bytes.push(byte)),
+            Piece::Bits(bits) => {
+                let part = bits.aligned().filter(|part| part.len() <= bytes.room())?;
+                bytes.extend_from_slice(part);
+                Some(())
+            }
+        },
+    )?;
+    p.spend(cells / CELLS_PER_REDUCTION + bytes.filled().len() / BYTES_PER_REDUCTION);
+    Some(p.binary(bytes.filled()))
 }
 
 fn list_to_bitstring<'a>(p: &'a Process, list: Term<'a>) -> Outcome<'a> {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use erlcast_abi::process::SLICE;
 
 use super::{allocators, multi_scheduling, wall_time};
-use crate::heap::atom::{self, Atom};
+use crate::heap::atom::{self, Atom, Known};
 use crate::heap::statics;
 use crate::heap::term::{Node, Term};
 use crate::heap::{Fragment, Heap};
@@ -73,7 +73,11 @@ fn fact<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         "system_architecture" => {
             p.string(&format!("{}-unknown-{}-{}", facts::ARCH, facts::OS, facts::C_LIBRARY))
         }
-        "os_type" => p.tuple(&[atom!(unix), Atom::known(facts::OS).term()]),
+        "os_type" => {
+            // `filename` asks for it in each call.
+            static NAME: Known = Known::new(facts::OS);
+            p.tuple(&[atom!(unix), NAME.term()])
+        }
         "os_version" => p.tuple(&facts::os_version().map(|part| p.int(part))),
         "wordsize" => p.int(size_of::<usize>()),
         "endian" if cfg!(target_endian = "little") => atom!(little),

@@ -62,7 +62,7 @@ impl Table {
 
     #[inline]
     fn find(&self, key: Term<'_>) -> Found<'_> {
-        let (mut next, mut first_erased) = (key.hash() as usize, None);
+        let (mut next, mut first_erased) = (key.table_hash() as usize, None);
         loop {
             let at = next & (self.0.len() - 1);
             let word = self.0[at].load(Ordering::Acquire);

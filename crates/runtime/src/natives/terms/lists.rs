@@ -142,11 +142,11 @@ fn subtract<'a>(p: &'a Process, left: Term<'a>, right: Term<'a>) -> Outcome<'a> 
     }
     let mut unused = HashTable::<(Term<'a>, usize)>::with_capacity(count);
     for item in right.items() {
-        let entry = unused.entry(item.hash(), |it| it.0 == item, |it| it.0.hash());
+        let entry = unused.entry(item.table_hash(), |it| it.0 == item, |it| it.0.table_hash());
         entry.or_insert((item, 0)).into_mut().1 += 1;
     }
     Ok(without(p, left, count, |item| {
-        let found = unused.find_mut(item.hash(), |it| it.0 == item).filter(|it| it.1 != 0);
+        let found = unused.find_mut(item.table_hash(), |it| it.0 == item).filter(|it| it.1 != 0);
         found.map(|it| it.1 -= 1).is_some()
     }))
 }

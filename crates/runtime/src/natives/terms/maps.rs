@@ -49,15 +49,49 @@ unsafe extern "C" fn erlcast_map_update<'a>(
     let (exact, pairs) = unsafe {
         (std::slice::from_raw_parts(exact, count), std::slice::from_raw_parts(operands, count))
     };
-    let name = &Name { module: INTERNAL, name: "map_update" };
-    // The commonest case needs none of the registers that the general one would save.
-    if let (&[[key, value]], Some(map)) = (pairs, map.as_map())
-        && key.as_immediate().is_some()
-        && let (map, 1) = map.update_many(p, &[[key, value]])
-    {
-        return native::leaf(p, name, [], || Ok(map.term()));
+    if let (&[is_exact], &[[key, value]]) = (exact, pairs) {
+        return update_one(p, map, key, value, is_exact);
     }
-    native::leaf(p, name, [], || update_all(p, map, exact, pairs))
+    native::leaf(p, UPDATE, [], || update_all(p, map, exact, pairs))
+}
+
+const UPDATE: &Name = &Name { module: INTERNAL, name: "map_update" };
+
+#[unsafe(no_mangle)]
+extern "C" fn erlcast_map_put<'a>(
+    p: &'a Process,
+    map: Term<'a>,
+    key: Term<'a>,
+    value: Term<'a>,
+) -> usize {
+    update_one(p, map, key, value, false)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn erlcast_map_replace<'a>(
+    p: &'a Process,
+    map: Term<'a>,
+    key: Term<'a>,
+    value: Term<'a>,
+) -> usize {
+    update_one(p, map, key, value, true)
+}
+
+fn update_one<'a>(
+    p: &'a Process,
+    map: Term<'a>,
+    key: Term<'a>,
+    value: Term<'a>,
+    is_exact: bool,
+) -> usize {
+    native::leaf(p, UPDATE, [], || {
+        let map = checked(p, map)?;
+        Ok(match map.replace_in_flat(p, key, value) {
+            Some(replaced) => replaced.term(),
+            None if is_exact => map.update(p, key, value).ok_or_else(|| bad_key(p, key))?.term(),
+            None => map.put(p, key, value).term(),
+        })
+    })
 }
 
 #[inline(never)]

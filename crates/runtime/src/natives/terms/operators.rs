@@ -47,6 +47,11 @@ extern "C" fn erlcast_equal(a: Term<'_>, b: Term<'_>) -> usize {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn erlcast_equal_loosely(a: Term<'_>, b: Term<'_>) -> usize {
+    a.equals_loosely(b).into()
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn erlcast_compare(a: Term<'_>, b: Term<'_>) -> isize {
     a.compare(b) as isize
 }

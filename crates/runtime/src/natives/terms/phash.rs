@@ -67,12 +67,17 @@ const GOLDEN: u32 = 0x9e37_79b9;
 
 /// Bob Jenkins's mix of 1996. Gives the new `a`, `b` and `c`.
 #[inline(always)]
-fn mix([mut a, mut b, mut c]: [u32; 3]) -> [u32; 3] {
-    for [first, second, third] in [[13, 8, 13], [12, 16, 5], [3, 10, 15]] {
-        a = a.wrapping_sub(b).wrapping_sub(c) ^ c >> first;
-        b = b.wrapping_sub(c).wrapping_sub(a) ^ a << second;
-        c = c.wrapping_sub(a).wrapping_sub(b) ^ b >> third;
-    }
+fn mix(state: [u32; 3]) -> [u32; 3] {
+    // As a loop it would stay one, with shifts that are not constant, since this crate is optimised
+    // for size.
+    round::<3, 10, 15>(round::<12, 16, 5>(round::<13, 8, 13>(state)))
+}
+
+#[inline(always)]
+fn round<const A: u32, const B: u32, const C: u32>([mut a, mut b, mut c]: [u32; 3]) -> [u32; 3] {
+    a = a.wrapping_sub(b).wrapping_sub(c) ^ c >> A;
+    b = b.wrapping_sub(c).wrapping_sub(a) ^ a << B;
+    c = c.wrapping_sub(a).wrapping_sub(b) ^ b >> C;
     [a, b, c]
 }
 
@@ -108,7 +113,6 @@ struct Hasher {
 }
 
 impl Hasher {
-    #[inline(always)]
     fn add(&mut self, salt: u32, first: u32, second: u32) {
         let salt = GOLDEN.wrapping_mul(salt);
         self.hash = mix([salt.wrapping_add(first), salt.wrapping_add(second), self.hash])[2];
@@ -310,10 +314,9 @@ impl Polynomial {
 
     /// Adds the bytes of `digits` with one prime, and ends with another.
     fn number(&mut self, digits: &[u32], prime: usize, last: usize) {
-        digits
-            .iter()
-            .flat_map(|it| it.to_le_bytes())
-            .for_each(|byte| self.step(prime, byte.into()));
+        for digit in digits {
+            digit.to_le_bytes().into_iter().for_each(|byte| self.step(prime, byte.into()));
+        }
         self.step(last, 0);
     }
 
@@ -330,7 +333,8 @@ impl Polynomial {
 }
 
 fn phash(term: Term<'_>) -> u32 {
-    let (mut hash, mut tasks) = (Polynomial(0), vec![Task::Term(term)]);
+    let (mut hash, mut tasks) = (Polynomial(0), SmallVec::<[Task<'_>; 16]>::new());
+    tasks.push(Task::Term(term));
     while let Some(task) = tasks.pop() {
         let term = match task {
             Task::Step(prime, value) => {
@@ -348,6 +352,9 @@ fn phash(term: Term<'_>) -> u32 {
         match term.view() {
             View::Nil => hash.step(3, 1),
             View::Atom(atom) => hash.step(1, atom_hash(atom)),
+            View::Small(value) if let Ok(digit) = u32::try_from(value.unsigned_abs()) => {
+                hash.number(&[digit], 2, sign(value < 0));
+            }
             View::Small(value) => hash.number(&digits(&[value.unsigned_abs()]), 2, sign(value < 0)),
             View::Big { negative, magnitude } => hash.number(&digits(magnitude), 2, sign(negative)),
             View::Float(value) => hash.step(6, float_halves(value).0 ^ float_halves(value).1),
@@ -374,7 +381,8 @@ fn phash(term: Term<'_>) -> u32 {
             }
             View::Cons(head, tail) => {
                 let byte = head.as_int::<u8>().map(|byte| Task::Step(2, byte.into()));
-                tasks.extend([Task::Tail(tail), byte.unwrap_or(Task::Term(head))]);
+                tasks.push(Task::Tail(tail));
+                tasks.push(byte.unwrap_or(Task::Term(head)));
             }
             View::Tuple(elements) => {
                 inside = elements;
@@ -385,7 +393,7 @@ fn phash(term: Term<'_>) -> u32 {
                 tasks.extend(values.iter().rev().chain([&definition]).copied().map(Task::Term));
             }
         }
-        tasks.extend(inside.iter().rev().copied().map(Task::Term));
+        inside.iter().rev().for_each(|&term| tasks.push(Task::Term(term)));
     }
     hash.0
 }

@@ -105,7 +105,7 @@ impl Stripes {
             let at = self.bounds.partition_point(|bound| bound.term().compare(key).is_le());
             return (at, Probe { key, hash: 0, index });
         }
-        let hash = key.hash();
+        let hash = key.table_hash();
         // A stripe's hash table uses the lowest bits and the highest.
         ((hash >> 40) as usize & (self.all.len() - 1), Probe { key, hash, index })
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::btree_map::{Entry, Range};
 use std::ops::Bound;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -10,6 +10,10 @@ use super::row::{Objects, Row, Totals, key_of};
 use super::spec::compare_with_pattern;
 use crate::heap::Fragment;
 use crate::heap::term::Term;
+use crate::sys::memory;
+
+/// How many rows before it needs an object a scan asks for its memory.
+const LOOK_AHEAD: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Sorted(BTreeMap<Key, Objects>);
@@ -96,8 +100,8 @@ impl Sorted {
     /// Visits rows while `visit` holds: those beyond the key `after`, whose keys `pattern` may
     /// match.
     #[inline]
-    pub(super) fn scan(
-        &self,
+    pub(super) fn scan<'s>(
+        &'s self,
         after: Option<Term<'_>>,
         pattern: Option<Term<'_>>,
         descending: bool,
@@ -108,12 +112,26 @@ impl Sorted {
         let start = start.or(pattern.map(|pattern| Key::new(pattern, side)));
         let start = start.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
         let bounds = if descending { (Bound::Unbounded, start) } else { (start, Bound::Unbounded) };
-        let mut range = self.0.range::<Key, _>(bounds);
-        std::iter::from_fn(|| if descending { range.next_back() } else { range.next() })
-            .take_while(|(key, _)| {
-                pattern.is_none_or(|pattern| compare_with_pattern(pattern, key.term()).is_eq())
-            })
-            .all(|(_, objects)| visit(objects));
+        let mut rows = self.0.range::<Key, _>(bounds);
+        let next =
+            |rows: &mut Range<'s, _, _>| if descending { rows.next_back() } else { rows.next() };
+        let (mut seen, mut ahead) = (0, None);
+        while let Some((key, objects)) = next(&mut rows) {
+            let is_beyond = |pattern| compare_with_pattern(pattern, key.term()).is_ne();
+            if pattern.is_some_and(is_beyond) || !visit(objects) {
+                return;
+            }
+            // The objects lie in the order of their arrival, so a long scan would wait for each.
+            seen += 1;
+            if seen >= LOOK_AHEAD {
+                let count = if ahead.is_none() { LOOK_AHEAD } else { 1 };
+                let ahead = ahead.get_or_insert_with(|| rows.clone());
+                for (key, objects) in std::iter::from_fn(|| next(ahead)).take(count) {
+                    memory::prefetch(key.term().word());
+                    memory::prefetch(objects[0].term().word());
+                }
+            }
+        }
     }
 
     /// Takes the upper half of the rows, of which there are several, and gives its least key.

@@ -237,13 +237,22 @@ impl<'o> Run<'o, '_> {
 }
 
 /// The number of a variable such as `'$1'`.
+#[inline(always)]
 fn variable(term: Term<'_>) -> Option<u32> {
-    let digits = term.atom_name()?.strip_prefix('$')?;
-    let is_plain = digits == "0" || digits.starts_with(|c| matches!(c, '1'..='9'));
+    match term.atom_name()?.as_bytes() {
+        [b'$', digit @ b'0'..=b'9'] => Some((digit - b'0').into()),
+        [b'$', ..] => longer_variable(&term.atom_name()?[1..]),
+        _ => None,
+    }
+}
+
+fn longer_variable(digits: &str) -> Option<u32> {
+    let is_plain = digits.starts_with(|c| matches!(c, '1'..='9'));
     digits.parse().ok().filter(|_| is_plain)
 }
 
 /// Whether a part of a pattern matches anything.
+#[inline(always)]
 fn is_wild(term: Term<'_>) -> bool {
-    term == atom!("_") || variable(term).is_some()
+    term.atom_name() == Some("_") || variable(term).is_some()
 }

@@ -58,7 +58,7 @@ impl Process {
     #[inline]
     pub(crate) fn dictionary_get(&self, key: Term<'_>) -> Option<Term<'_>> {
         let table = self.dictionary.0.borrow();
-        let entry = table.as_ref()?.entries.find(key.hash(), |it| it.key.get(self) == key)?;
+        let entry = table.as_ref()?.entries.find(key.table_hash(), |it| it.key.get(self) == key)?;
         Some(entry.value.get(self))
     }
 
@@ -72,7 +72,7 @@ impl Process {
         key: Term<'a>,
         value: Term<'a>,
     ) -> Option<Term<'a>> {
-        let (mut table, hash) = (self.dictionary.0.borrow_mut(), key.hash());
+        let (mut table, hash) = (self.dictionary.0.borrow_mut(), key.table_hash());
         let table = table.get_or_insert_default();
         if !table.all_young && (key.as_immediate().is_none() || value.as_immediate().is_none()) {
             table.young.push(hash);
@@ -99,7 +99,7 @@ impl Process {
         let mut table = self.dictionary.0.borrow_mut();
         let entries = &mut table.as_mut()?.entries;
         let (entry, _) =
-            entries.find_entry(key.hash(), |it| it.key.get(self) == key).ok()?.remove();
+            entries.find_entry(key.table_hash(), |it| it.key.get(self) == key).ok()?.remove();
         if entries.len() + 8 < entries.capacity() / 8 {
             entries.shrink_to(2 * entries.len(), |it| it.hash);
         }

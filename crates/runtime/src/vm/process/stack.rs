@@ -18,7 +18,7 @@ use crate::heap::{Block, Tracer};
 use crate::sys::settings::SETTINGS;
 use crate::vm::code::{Descriptor, Site};
 
-const FIRST_WORDS: usize = 23;
+const FIRST_WORDS: usize = 18;
 /// A stack of at most this size is not worth shrinking, except to hibernate.
 const KEPT_WORDS: usize = 1 << 10;
 

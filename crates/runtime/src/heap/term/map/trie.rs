@@ -54,8 +54,8 @@ impl<'a> Node<'a> {
     fn replace(self, heap: &'a Heap, at: usize, child: Term<'a>) -> Term<'a> {
         // With a constant size, the copy of a full node is a few moves and no call.
         match <&[Term<'a>; 1 + BRANCHES]>::try_from(self.0) {
-            Ok(full) => heap.object_from(Kind::HashNode, &[full], |it| it[at] = child),
-            Err(_) => heap.object_from(Kind::HashNode, &[self.0], |it| it[at] = child),
+            Ok(full) => heap.object_but(Kind::HashNode, full, (at, child)),
+            Err(_) => heap.object_but(Kind::HashNode, self.0, (at, child)),
         }
     }
 }
@@ -91,10 +91,9 @@ pub(super) fn get<'a>(mut term: Term<'a>, key: Term<'_>) -> Option<Term<'a>> {
         term = node.child(hash as usize % BRANCHES)?;
         hash >>= LEVEL_BITS;
     }
-    let value = |leaf: Term<'a>| leaf.as_cons().filter(|it| it.0 == key).map(|it| it.1);
-    match term.as_tuple() {
-        None => value(term),
-        Some(leaves) => leaves.iter().copied().find_map(value),
+    match term.as_cons() {
+        Some((found, value)) => (found == key).then_some(value),
+        None => term.fields().iter().map(|&leaf| pair(leaf)).find(|it| it.0 == key).map(|it| it.1),
     }
 }
 

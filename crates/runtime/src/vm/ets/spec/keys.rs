@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Clause, Operation, Spec, is_wild, variable};
 use crate::heap::term::Term;
@@ -91,30 +91,43 @@ fn quoted(expression: Term<'_>) -> Option<Term<'_>> {
 }
 
 /// Whether a pattern matches only itself. A map also matches larger maps.
-fn is_constant(pattern: Term<'_>) -> bool {
-    let mut pending: SmallVec<[_; 8]> = smallvec![pattern];
-    while let Some(pattern) = pending.pop() {
+fn is_constant(mut pattern: Term<'_>) -> bool {
+    let mut pending = SmallVec::<[Term<'_>; 8]>::new();
+    loop {
         if is_wild(pattern) || pattern.is_map() {
             return false;
         }
-        pending.extend_from_slice(pattern.as_tuple().unwrap_or_default());
-        pending.extend(pattern.as_cons().into_iter().flat_map(|(head, tail)| [tail, head]));
+        let cell = pattern.as_cons().map(<[_; 2]>::from);
+        for &part in pattern.as_tuple().or(cell.as_ref().map(|it| &it[..])).unwrap_or_default() {
+            if part.as_immediate().is_none() {
+                pending.push(part);
+            } else if is_wild(part) {
+                return false;
+            }
+        }
+        let Some(next) = pending.pop() else { return true };
+        pattern = next;
     }
-    true
 }
 
 /// Compares a pattern with a key, as far as the pattern is constant. The keys that it may match
 /// are equal to it, and are adjacent in term order.
 pub(crate) fn compare_with_pattern<'a>(pattern: Term<'a>, key: Term<'a>) -> Ordering {
-    let mut pending: SmallVec<[_; 8]> = smallvec![(pattern, key)];
-    while let Some((pattern, key)) = pending.pop() {
+    let mut pending = SmallVec::<[(Term<'a>, Term<'a>); 8]>::new();
+    let mut next = Some((pattern, key));
+    while let Some((pattern, key)) = next.take().or_else(|| pending.pop()) {
         let order = if is_wild(pattern) || pattern.is_map() {
             break;
         } else if let (Some(patterns), Some(keys)) = (pattern.as_tuple(), key.as_tuple()) {
-            pending.extend(patterns.iter().copied().zip(keys.iter().copied()).rev());
+            for (&pattern, &key) in patterns.iter().zip(keys).rev() {
+                if let Some(later) = next.replace((pattern, key)) {
+                    pending.push(later);
+                }
+            }
             patterns.len().cmp(&keys.len())
         } else if let (Some(pattern), Some(key)) = (pattern.as_cons(), key.as_cons()) {
-            pending.extend([(pattern.1, key.1), (pattern.0, key.0)]);
+            pending.push((pattern.1, key.1));
+            next = Some((pattern.0, key.0));
             Ordering::Equal
         } else {
             pattern.compare(key)
