@@ -48,13 +48,54 @@ fn clean_sees_through_a_cycle_of_parameters() {
 fn a_search_for_a_key_is_a_loop_whose_exits_decide_what_follows() {
     check(
         "f(L) -> case lists:keyfind(k, 1, L) of false -> none; T -> {ok, T} end.",
-        expect![[r#""#]],
+        expect![[r#"
+            body0 m:f/1 {
+              @0 = m:f/1 row 0
+            b0(%0):
+              jump b1(%0)
+            b1(%1):
+              if is_cons(%1) then b2 else b7
+            b2:
+              %2 = head(%1)
+              %3 = tail(%1)
+              if is_tuple(%2) then b3 else b6
+            b3:
+              %4 = tuple_size(%2)
+              if less(%4, 1) then b6 else b4
+            b4:
+              %5 = element[0](%2)
+              if exact(%5, k) then b5 else b6
+            b5:
+              %6 = tuple(ok, %2)
+              return %6
+            b6:
+              jump b1(%3)
+            b7:
+              if exact(%1, []) then b8 else b9
+            b8:
+              return none
+            b9:
+              %7 = call native lists:keyfind/3(k, 1, %0) @0
+              unreachable
+            }
+        "#]],
     );
 }
 
 #[test]
 fn membership_among_constants_is_a_switch() {
-    check("f(X) -> lists:member(X, [a, 1, b, a]).", expect![[r#""#]]);
+    check("f(X) -> lists:member(X, [a, 1, b, a]).", expect![[r#"
+        body0 m:f/1 {
+        b0(%0):
+          switch %0 [a: b1, 1: b1, b: b1] else b2
+        b1:
+          jump b3(true)
+        b2:
+          jump b3(false)
+        b3(%1):
+          return %1
+        }
+    "#]]);
 }
 
 #[test]
