@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use mio::unix::SourceFd;
-use mio::{Interest, Poll, Registry, Token};
+use mio::{Interest, Poll, Registry, Token, Waker};
 use smallvec::SmallVec;
 
 use super::descriptor::Descriptor;
@@ -18,6 +18,8 @@ use super::lock;
 
 /// The most events that one thread takes at once, which leaves the rest to the others.
 const BATCH: usize = 64;
+/// The token of [`Poller::interrupt`].
+const INTERRUPTION: Token = Token(usize::MAX);
 const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
 /// What has happened to a file.
@@ -32,19 +34,22 @@ pub(crate) struct Readiness {
     pub(crate) has_failed: bool,
 }
 
-pub(crate) type Events = SmallVec<[Readiness; BATCH]>;
+pub(crate) type Events = SmallVec<[Readiness; 4]>;
 
 /// Any thread may use it, and one at a time takes events.
 pub(crate) struct Poller {
     poll: Mutex<(Poll, mio::Events)>,
     registry: Registry,
+    waker: Waker,
 }
 
 impl Poller {
     pub(crate) fn new() -> io::Result<Poller> {
         let poll = Poll::new()?;
         let registry = poll.registry().try_clone()?;
-        Ok(Poller { poll: Mutex::new((poll, mio::Events::with_capacity(BATCH))), registry })
+        let (waker, events) =
+            (Waker::new(&registry, INTERRUPTION)?, mio::Events::with_capacity(BATCH));
+        Ok(Poller { poll: Mutex::new((poll, events)), registry, waker })
     }
 
     /// Reports the events of `file`, until it is closed.
@@ -92,9 +97,15 @@ impl Poller {
         take(lock(&self.poll), None)
     }
 
-    /// The events that are there, unless another thread is taking them.
-    pub(crate) fn look(&self) -> Events {
-        self.poll.try_lock().map(|poll| take(poll, Some(Duration::ZERO))).unwrap_or_default()
+    /// The events that are there or come within `timeout`, unless another thread is taking them.
+    pub(crate) fn look(&self, timeout: Duration) -> Option<Events> {
+        Some(take(self.poll.try_lock().ok()?, Some(timeout)))
+    }
+
+    /// Ends the wait for events that is under way, or else the next.
+    pub(crate) fn interrupt(&self) {
+        // A write to the waker's counter cannot fail.
+        _ = self.waker.wake();
     }
 }
 
@@ -102,7 +113,7 @@ fn take(mut guard: MutexGuard<'_, (Poll, mio::Events)>, timeout: Option<Duration
     let (poll, events) = &mut *guard;
     // Only a signal interrupts it, and then there are no events.
     _ = poll.poll(events, timeout);
-    let events = events.iter().map(|event| {
+    let events = events.iter().filter(|event| event.token() != INTERRUPTION).map(|event| {
         let has_ended = event.is_read_closed() || event.is_error();
         let can_write = event.is_writable() || event.is_write_closed() || event.is_error();
         let can_read = event.is_readable() || has_ended;

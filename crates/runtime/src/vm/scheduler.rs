@@ -8,6 +8,7 @@
 
 pub(crate) mod broadcast;
 pub(crate) mod errand;
+mod events;
 mod idle;
 pub(crate) mod pool;
 pub(crate) mod rounds;
@@ -24,6 +25,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
+use self::events::Spinning;
+pub(crate) use self::events::{EventSource, attend_to};
 use self::idle::{Alarm, Idle, NEVER};
 use crate::sys::clock;
 use crate::sys::clock::ThreadClock;
@@ -65,21 +68,6 @@ static IS_HALTING: AtomicBool = AtomicBool::new(false);
 
 /// How many threads are blocked in [`step_aside`].
 static ASIDE: AtomicUsize = AtomicUsize::new(0);
-
-static EVENTS: OnceLock<&dyn EventSource> = OnceLock::new();
-
-/// Events from outside, which schedulers take themselves while they search for work.
-pub(crate) trait EventSource: Sync {
-    /// Handles those that have come, without blocking.
-    fn look(&self);
-
-    /// A scheduler is falling asleep, so some other thread must watch for them.
-    fn hand_back(&self);
-}
-
-pub(crate) fn attend_to(source: &'static dyn EventSource) {
-    EVENTS.get_or_init(|| source);
-}
 
 /// What other threads see of a scheduler.
 #[repr(C, align(64))]
@@ -168,6 +156,7 @@ fn enqueue_shared(number: usize, priority: Priority, is_scheduler: bool) {
 
 /// Has a scheduler look at the shared queues and the timers, for a thread that is none.
 fn wake_sleeper() {
+    events::interrupt();
     if awake() < allowed() {
         SHARED.idle.notify();
     }
@@ -176,6 +165,7 @@ fn wake_sleeper() {
 /// Gets one more scheduler to look for work, if there can be one.
 #[cold]
 fn ask_for_help() {
+    events::interrupt();
     if awake() >= allowed() || SHARED.idle.notify() {
         return;
     }
@@ -305,6 +295,7 @@ struct Scheduler {
     /// The turns left in this round through the queue, and the reductions that it has taken.
     round: (usize, usize),
     since_timers: usize,
+    spinning: Spinning,
 }
 
 impl Scheduler {
@@ -320,7 +311,8 @@ impl Scheduler {
         peer.counters.set_busy(true);
         PEERS[index].get_or_init(|| peer);
         LOCAL.set(Some((index, queue)));
-        Scheduler { queue, peer, registers: Registers::default(), round: (0, 0), since_timers: 0 }
+        let (registers, spinning) = Default::default();
+        Scheduler { queue, peer, registers, round: (0, 0), since_timers: 0, spinning }
     }
 
     fn run(mut self) -> ! {
@@ -435,7 +427,7 @@ impl Scheduler {
             signals::listen();
             broadcast::run_due(self.peer.index);
             SHARED.idle.sleep(|| {
-                EVENTS.get().inspect(|source| source.hand_back());
+                events::source().inspect(|source| source.hand_back());
                 // Sleepers get here one at a time, so the last that is needed sees the work.
                 let is_needed = awake() < allowed();
                 let has_work = is_needed && SHARED_WORK.load(Relaxed) != 0;
@@ -450,22 +442,43 @@ impl Scheduler {
         number
     }
 
-    fn look_around(&self) -> Option<usize> {
-        let steal = |peer: &Peer| settle(|| peer.stealer.steal_batch_and_pop(self.queue));
+    fn look_around(&mut self) -> Option<usize> {
+        let Some(source) = events::source() else { return self.spin(None) };
+        if self.spinning.is_due() {
+            let found = self.spin(Some(source));
+            self.spinning.note(found.is_some());
+            if found.is_some() {
+                return found;
+            }
+        } else if let Some(number) = self.find_work() {
+            return Some(number);
+        }
+        events::wait(source, || self.find_work())
+    }
+
+    fn spin(&self, source: Option<&dyn EventSource>) -> Option<usize> {
         let end = clock::now() + SEARCH_TIME;
         loop {
-            timers::fire_due();
-            let events = EVENTS.get().inspect(|source| source.look());
-            let overdue = peers().filter(|peer| peer.is_overdue.load(Relaxed));
-            if let Some(number) = self.next().or_else(|| overdue.filter_map(steal).next()) {
+            source.inspect(|source| source.look());
+            if let Some(number) = self.find_work() {
                 return Some(number);
             }
-            dist::flush_own();
-            if (awake() == 1 && !pool::is_busy() && events.is_none()) || clock::now() >= end {
+            if (awake() == 1 && !pool::is_busy() && source.is_none()) || clock::now() >= end {
                 return None;
             }
             (0..16).for_each(|_| std::hint::spin_loop());
         }
+    }
+
+    fn find_work(&self) -> Option<usize> {
+        let steal = |peer: &Peer| settle(|| peer.stealer.steal_batch_and_pop(self.queue));
+        timers::fire_due();
+        let overdue = peers().filter(|peer| peer.is_overdue.load(Relaxed));
+        let found = self.next().or_else(|| overdue.filter_map(steal).next());
+        if found.is_none() {
+            dist::flush_own();
+        }
+        found
     }
 }
 

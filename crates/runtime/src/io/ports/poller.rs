@@ -1,13 +1,16 @@
 //! The one poller, which tells drivers when their files become ready.
 //!
-//! A scheduler that runs out of work polls without blocking, and handles the events itself, so a
-//! busy server passes nothing between threads. A thread of the poller's own stands by meanwhile. It
+//! A scheduler that runs out of work polls, blocks in the poll for a moment, and handles the events
+//! itself, so a busy server passes nothing between threads.
+//!
+//! A thread of the poller's own stands by meanwhile. It
 //! takes over, and blocks, when a scheduler falls asleep or none has polled for [`PATIENCE`].
 //!
 //! Events are edges: a driver hears no more of a file until it has exhausted it, or asks [`again`].
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, fence};
 use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -28,6 +31,8 @@ struct Dispatcher {
     /// Whether a scheduler has come to poll since the standby last looked.
     is_attended: AtomicBool,
     is_handed_back: AtomicBool,
+    /// Whether a scheduler is blocked in the poll.
+    is_awaited: AtomicBool,
 }
 
 static DISPATCHER: OnceLock<Dispatcher> = OnceLock::new();
@@ -70,6 +75,7 @@ fn start() -> io::Result<&'static Dispatcher> {
         standby: standby.thread().clone(),
         is_attended: AtomicBool::new(false),
         is_handed_back: AtomicBool::new(false),
+        is_awaited: AtomicBool::new(false),
     });
     scheduler::attend_to(dispatcher);
     Ok(dispatcher)
@@ -83,7 +89,7 @@ impl Dispatcher {
             dispatch(&events);
             while scheduler::awake() != 0 && !self.is_handed_back.load(Relaxed) {
                 thread::park_timeout(PATIENCE);
-                if !self.is_attended.swap(false, Relaxed) {
+                if !self.is_attended.swap(false, Relaxed) && !self.is_awaited.load(Relaxed) {
                     break;
                 }
             }
@@ -94,7 +100,28 @@ impl Dispatcher {
 impl EventSource for Dispatcher {
     fn look(&self) {
         self.is_attended.store(true, Relaxed);
-        dispatch(&self.poller.look());
+        dispatch(&self.poller.look(Duration::ZERO).unwrap_or_default());
+    }
+
+    fn wait(&self, timeout: Duration, has_work: &dyn Fn() -> bool) -> bool {
+        if self.is_awaited.swap(true, SeqCst) {
+            return false;
+        }
+        // Whoever publishes work either sees the flag, or is seen here.
+        fence(SeqCst);
+        let events = if has_work() { None } else { self.poller.look(timeout) };
+        self.is_attended.store(true, Relaxed);
+        self.is_awaited.store(false, Relaxed);
+        let Some(events) = events else { return false };
+        dispatch(&events);
+        true
+    }
+
+    fn interrupt(&self) {
+        fence(SeqCst);
+        if self.is_awaited.load(Relaxed) {
+            self.poller.interrupt();
+        }
     }
 
     fn hand_back(&self) {
