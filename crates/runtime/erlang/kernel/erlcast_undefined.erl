@@ -6,13 +6,17 @@
 
 -spec crash(module(), atom(), [term()]) -> no_return().
 crash(Module, Function, Arguments) ->
-    advise(Module, Function, length(Arguments)),
     try
         error(undef)
     catch
         error:undef:Trace ->
+            is_optional(Module, tl(Trace)) orelse advise(Module, Function, length(Arguments)),
             erlang:raise(error, undef, [{Module, Function, Arguments, []} | tl(Trace)])
     end.
+
+%% `net_kernel` makes a node's creation with `rand` if it finds no `crypto`.
+is_optional(crypto, [{net_kernel, _, _, _} | _]) -> true;
+is_optional(_, _) -> false.
 
 %% `logger` finds out by calling them whether a handler has these.
 advise(_, Function, _) when Function =:= adding_handler; Function =:= changing_config;
