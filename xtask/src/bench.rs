@@ -2,6 +2,7 @@
 //! `docs/reference/performance.md`.
 
 mod builds;
+mod cluster;
 mod growth;
 mod measure;
 mod programs;
@@ -23,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("transfers", programs::transfer_modes),
     ("start", programs::start_up),
     ("processes", programs::processes),
+    ("cluster", cluster::two_nodes),
     ("builds", builds::builds),
     ("check", builds::check),
     ("editor", builds::editor),
