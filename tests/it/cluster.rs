@@ -98,6 +98,18 @@ fn signals_cross_between_a_program_and_a_stock_node() {
 }
 
 #[test]
+fn funs_run_with_their_values_on_another_node() {
+    check("closures both own");
+    check("closures both stock");
+}
+
+#[test]
+fn tokens_and_trace_events_cross_between_nodes() {
+    check("tokens both own");
+    check("tokens both stock");
+}
+
+#[test]
 fn signals_cross_over_tls() {
     check("channels tls own");
     check("channels tls stock");
@@ -180,6 +192,24 @@ fn a_named_node_starts_epmd() {
         finish(Command::new(otp_program("epmd")).args(["-port", &port.to_string(), "-kill"]), b"");
     }
     assert_eq!((ended.transcript(), was_started), ("ok\n".into(), true));
+}
+
+#[test]
+fn only_a_real_call_of_crypto_is_advised_about() {
+    let project = Project::new(
+        r#"
+        %%- m.erl
+        -module(m).
+        -export([main/1]).
+        main(_) ->
+            {ok, _} = net_kernel:start('quiet@127.0.0.1', #{dist_listen => false}),
+            io:format(standard_error, "started~n", []),
+            try (list_to_atom("crypto")):strong_rand_bytes(4) catch error:undef -> ok end.
+        "#,
+    );
+    project.output("build -O0 m.erl");
+    let ended = finish(Command::new(project.path("m")).env("ERL_FLAGS", FLAGS), b"").transcript();
+    assert!(ended.starts_with("started\n") && ended.contains("--keep-app crypto"), "{ended}");
 }
 
 #[test]

@@ -28,6 +28,7 @@ mod options;
 mod outlines;
 mod returns;
 mod transform;
+mod twins;
 mod undefined;
 
 pub use self::checks::{diagnostics, syntax_diagnostics};
@@ -53,4 +54,5 @@ pub use self::modules::{
 pub use self::options::owners;
 pub use self::outlines::{Local, Outline, code_digest, file_fingerprint, outline};
 pub use self::transform::UNTRUSTED;
+pub use self::twins::add_twins;
 pub use self::undefined::{UNDEFINED_MODULE, undefined_calls, undefined_calls_once};

@@ -13,8 +13,10 @@ use super::source::mentions;
 
 #[derive(Default)]
 pub(super) struct FunNames {
-    /// What follows the function's name in that of each fun.
+    /// What follows the function's name in that of each fun that calls itself.
     suffixes: FxHashMap<ExprId, String>,
+    /// The same for every fun, as if none did.
+    plain_suffixes: FxHashMap<ExprId, String>,
     plain: u32,
     recursive: u32,
 }
@@ -32,12 +34,14 @@ impl FunNames {
 
     /// The name of a fun of `function`. One from a record's default has no `id`, and gets a new name.
     pub(super) fn name(&mut self, function: &Mfa, id: Option<ExprId>) -> Atom {
-        let suffix = id.and_then(|id| self.suffixes.get(&id).cloned());
-        let suffix = suffix.unwrap_or_else(|| self.next_plain());
-        let name: String = format!("-{}/{}-{suffix}-", function.function, function.arity);
-        // An atom has at most 255 characters, and it is the end that tells funs apart.
-        let excess = name.chars().count().saturating_sub(255);
-        name.chars().skip(excess).collect()
+        let suffix = id.and_then(|id| self.suffixes.get(&id).or(self.plain_suffixes.get(&id)));
+        let suffix = suffix.cloned().unwrap_or_else(|| self.next_plain());
+        with_suffix(function, &suffix)
+    }
+
+    /// The name that OTP's compiler gives to a fun before it knows whether that calls itself.
+    pub(super) fn plain_name(&self, function: &Mfa, id: ExprId) -> Option<Atom> {
+        Some(with_suffix(function, self.plain_suffixes.get(&id)?))
     }
 
     fn next_plain(&mut self) -> String {
@@ -77,7 +81,7 @@ impl FunNames {
         });
         if let Expr::Fun { .. } = expr {
             let suffix = self.next_plain();
-            self.suffixes.insert(id, suffix);
+            self.plain_suffixes.insert(id, suffix);
         }
     }
 
@@ -93,6 +97,13 @@ impl FunNames {
         }
         with_stack(|| expr.for_each_child(|child| self.number_recursive(nodes, child)));
     }
+}
+
+fn with_suffix(function: &Mfa, suffix: &str) -> Atom {
+    let name = format!("-{}/{}-{suffix}-", function.function, function.arity);
+    // An atom has at most 255 characters, and it is the end that tells funs apart.
+    let excess = name.chars().count().saturating_sub(255);
+    name.chars().skip(excess).collect()
 }
 
 /// The number of functions that OTP's compiler makes for a comprehension.

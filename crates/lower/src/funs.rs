@@ -10,6 +10,19 @@ use super::calls::{Call, Target};
 use super::code::Code;
 use super::{Lowerer, Use, at};
 
+/// A fun that captures variables.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Closure {
+    /// Its expression.
+    pub id: ExprId,
+    /// The name of its body.
+    pub name: Atom,
+    /// The name that it would have if it did not call itself.
+    pub plain_name: Atom,
+    /// A variable for each value that it captures, in order.
+    pub variables: Vec<Atom>,
+}
+
 impl<'a> Lowerer<'a> {
     pub(super) fn fun(
         &mut self,
@@ -20,15 +33,23 @@ impl<'a> Lowerer<'a> {
         let arity = clauses.first().map_or(0, |clause| clause.patterns.len());
         let Ok(arity) = u8::try_from(arity) else { return self.illegal(at(id)) };
         let name = self.fun_names.name(&self.name, self.expanding.is_empty().then_some(id));
-        let name = Mfa::new(self.module.name.clone(), name, arity);
-        let (body, captured) = self.fun_body(name, |this, arguments| {
+        let mut variables = Vec::new();
+        let function = Mfa::new(self.module.name.clone(), name.clone(), arity);
+        let (body, captured) = self.fun_body(function, |this, arguments| {
             this.enclosed(|this| {
                 if let Some((name, value)) = itself.zip(this.code.itself()) {
                     this.bind(name, value);
                 }
                 this.function_clauses(arguments, clauses, at(id));
             });
+            variables.extend(this.code.captured_variables().into_iter().map(|(name, _)| name));
         });
+        if !variables.is_empty()
+            && self.expanding.is_empty()
+            && let Some(plain_name) = self.fun_names.plain_name(&self.name, id)
+        {
+            self.closures.push(Closure { id, name, plain_name, variables });
+        }
         self.code.pure(Op::Fun(body), &captured)
     }
 

@@ -66,6 +66,7 @@ use rustc_hash::FxHashMap;
 
 use self::code::Code;
 use self::fun_names::FunNames;
+pub use self::funs::Closure;
 pub use self::generated::{Provenance, generated_unit, native_unit, native_units};
 pub use self::nifs::admit_nifs;
 use self::scope::Scope;
@@ -85,6 +86,15 @@ use self::source::{Module, Source};
 /// assert_eq!(lowered.locations[0].position(source).line, 3);
 /// ```
 pub fn lower_function(env: &dyn Env, function: &Function) -> Lowered {
+    lower(env, function).0
+}
+
+/// The funs in the text of a function that capture variables.
+pub fn closures(env: &dyn Env, function: &Function) -> Vec<Closure> {
+    lower(env, function).1
+}
+
+fn lower(env: &dyn Env, function: &Function) -> (Lowered, Vec<Closure>) {
     let mut module = Module::new(env);
     let source = module.source(&function.nodes);
     let arity = u8::try_from(function.arity).unwrap_or(u8::MAX);
@@ -93,14 +103,15 @@ pub fn lower_function(env: &dyn Env, function: &Function) -> Lowered {
         let mut body = BodyBuilder::function(name);
         let reason = body.constant(Term::atom("system_limit"));
         body.raise(Raise::Error, &[reason], None, None);
-        return Lowered { unit: body.finish().into(), locations: Vec::new() };
+        return (Lowered { unit: body.finish().into(), locations: Vec::new() }, Vec::new());
     };
     let mut lowerer = Lowerer::new(&module, source.of(&function.nodes), name);
     lowerer.fun_names = FunNames::new(function);
     let arguments = lowerer.code.arguments().to_vec();
     let place = function.clauses.first().map(|clause| Place::Mark(clause.mark));
     lowerer.function_clauses(&arguments, &function.clauses, place);
-    lowerer.finish()
+    let closures = std::mem::take(&mut lowerer.closures);
+    (lowerer.finish(), closures)
 }
 
 /// A function's code, and what its line table must hold.
@@ -159,6 +170,7 @@ struct Lowerer<'a> {
     enclosing: Vec<Code>,
     scope: Scope,
     fun_names: FunNames,
+    closures: Vec<Closure>,
     /// The body of each `fun f/1` so far.
     local_funs: FxHashMap<Mfa, BodyId>,
     /// The records whose defaults are being lowered, each with the place of its creation.
@@ -178,6 +190,7 @@ impl<'a> Lowerer<'a> {
             enclosing: Vec::new(),
             scope: Scope::default(),
             fun_names: FunNames::default(),
+            closures: Vec::new(),
             local_funs: FxHashMap::default(),
             expanding: Vec::new(),
             locations: Vec::new(),

@@ -40,6 +40,7 @@ mod testing;
 mod tests;
 mod tools;
 mod transform;
+mod twins;
 mod vm;
 
 pub use application::Application;
@@ -53,4 +54,5 @@ pub use otp::Otp;
 pub use reader::Listings;
 pub use testing::{Framework, TestPlan, Tests};
 pub use transform::{Code, Transformation};
+pub use twins::{DualModule, NativeFun, add_twins};
 pub use vm::Answer;

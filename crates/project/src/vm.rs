@@ -144,10 +144,14 @@ pub(crate) fn wait(command: &mut Command, poll: &dyn Fn()) -> io::Result<ExitSta
     }
 }
 
+/// The text of a runner, with what it includes.
+pub(crate) fn with_common_part(source: &str) -> String {
+    source.replace("-include(\"erlcast_vm.hrl\").", COMMON)
+}
+
 /// The forms of a runner, in the external format.
 fn abstract_code(source: &str) -> Vec<u8> {
-    let source = source.replace("-include(\"erlcast_vm.hrl\").", COMMON);
-    let forms = abstract_format::to_terms(&parse_text(&source).module);
+    let forms = abstract_format::to_terms(&parse_text(&with_common_part(source)).module);
     etf::encode(&Term::list(forms.expect("the runners are well formed")))
 }
 

@@ -36,6 +36,7 @@ messages(Node) ->
     Servant = servant(Node),
     Large = << <<N:32>> || N <- lists:seq(1, 500_000) >>,
     Terms = [Large, small, {Large, <<1:3, Large/binary>>, fun() -> Large end}, make_ref(),
+             {before, Large, #{Node => [behind]}}, [{N, Large} || N <- [1, 2, 3]],
              lists:seq(1, 100_000), self(), binary:part(Large, 1, 5000), last],
     [Servant ! {echo, self(), Term} || Term <- Terms],
     Terms = [next() || _ <- Terms],

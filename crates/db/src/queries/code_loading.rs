@@ -77,6 +77,10 @@ const JOINS_CLUSTER: Functions = &[
     ("test_server", &["start_peer"]),
 ];
 
+/// What says so in an input. A library may have these calls only for those who want them.
+const CALLS_NODES: Functions =
+    &[("erpc", &[]), ("rpc", &[]), ("Elixir.Node", &["connect", "spawn", "spawn_link", "start"])];
+
 /// What reads the `.beam` file of a module that may be one of the program's own.
 const READS: Functions = &[
     (
@@ -102,6 +106,8 @@ pub struct Loading {
     pub reason: String,
     /// Whether it may read the `.beam` files of its own modules.
     pub reads_object_code: bool,
+    /// Whether it may send the funs of its own modules to other nodes.
+    pub shares_funs: bool,
     /// Whether it may run code that it was not built with.
     pub adds_code: bool,
     /// The inputs that run as bytecode from the start, because they set trace patterns, and could
@@ -119,6 +125,7 @@ pub fn loading(db: &dyn Db) -> Loading {
             replaceable: Replaceable::None,
             reason,
             reads_object_code: false,
+            shares_funs: false,
             adds_code: false,
             interpreted: Vec::new(),
         };
@@ -154,15 +161,17 @@ pub fn loading(db: &dyn Db) -> Loading {
         (Replaceable::None, "nothing loads code".into())
     };
     let was_asked = world.replaceable.is_some_and(|chosen| chosen != Replaceable::None);
-    let is_node = world.is_node || first_call(JOINS_CLUSTER).is_some();
+    let calls_nodes = inputs.clone().any(|file| call_in(file, CALLS_NODES).is_some());
+    let is_node = world.is_node || calls_nodes || first_call(JOINS_CLUSTER).is_some();
+    let shares_funs = was_asked || is_node;
     let traces = replaceable != Replaceable::None && first_call(TRACES_CALLS).is_some();
-    let reads_object_code = was_asked || is_node || traces || first_call(READS).is_some();
+    let reads_object_code = shares_funs || traces || first_call(READS).is_some();
     let adds_code = replaceable != Replaceable::None
         || world.expects_loading
         || first_call(LOADS).or_else(|| first_call(WIDENS_PATH)).is_some();
     let tracers = inputs.filter(|&file| traces && call_in(file, TRACES_CALLS).is_some());
     let interpreted = tracers.map(|file| super::module_name(db, file).clone()).collect();
-    Loading { replaceable, reason, reads_object_code, adds_code, interpreted }
+    Loading { replaceable, reason, reads_object_code, shares_funs, adds_code, interpreted }
 }
 
 /// The choice alone, so that another reason for it compiles nothing again.

@@ -232,7 +232,7 @@ impl Packer<'_> {
 
         // The modules of one folder and one owner have one place, which takes the disk to find.
         let mut places = BTreeMap::new();
-        let mut sources = Vec::new();
+        let (mut sources, mut beams) = (Vec::new(), Vec::new());
         for module in modules {
             let is_native = self.reach.modules.contains_key(&module);
             let source = queries::source(db, ModuleId::new(db, &module));
@@ -256,7 +256,7 @@ impl Packer<'_> {
             let kind = if is_native { Kind::Module } else { Kind::File };
             if is_beam {
                 let bytes = source.file.contents(db).unwrap_or_default().into();
-                self.add_beam(&application, path, kind, bytes);
+                beams.push(((source.file, application, path, kind), bytes));
             } else if queries::outline(db, source.file).is_sound {
                 sources.push((source.file, application, path, kind));
             }
@@ -264,11 +264,16 @@ impl Packer<'_> {
 
         let files: Vec<File> = sources.iter().map(|it| it.0).collect();
         let compiled = queries::object_code(db, &files)?;
-        for ((_, application, path, kind), bytes) in sources.into_iter().zip(compiled) {
-            // What OTP's compiler refuses is in no release either.
-            bytes
-                .into_iter()
-                .for_each(|bytes| self.add_beam(&application, path.clone(), kind, bytes));
+        // What OTP's compiler refuses is in no release either.
+        beams
+            .extend(sources.into_iter().zip(compiled).filter_map(|(it, bytes)| Some((it, bytes?))));
+        if queries::loading(db).shares_funs {
+            let native = beams.iter_mut().filter(|((.., kind), _)| *kind == Kind::Module);
+            let mut native: Vec<_> = native.map(|((file, ..), bytes)| (*file, bytes)).collect();
+            queries::add_twins(db, &mut native)?;
+        }
+        for ((_, application, path, kind), bytes) in beams {
+            self.add_beam(&application, path, kind, bytes);
         }
         Ok(())
     }

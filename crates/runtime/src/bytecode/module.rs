@@ -51,6 +51,7 @@ pub(super) struct Module {
     line_chunk: Box<[u8]>,
     attributes: Box<[u8]>,
     compile_info: Box<[u8]>,
+    twins: Box<[u8]>,
     lines: OnceLock<Lines>,
 }
 
@@ -215,6 +216,7 @@ impl Module {
             line_chunk: copy(b"Line"),
             attributes: copy(b"Attr"),
             compile_info: copy(b"CInf"),
+            twins: copy(b"Twin"),
             lines: OnceLock::new(),
         })
     }
@@ -260,6 +262,10 @@ impl Image for Module {
 
     fn lambdas(&self) -> Vec<(Atom, Stamp)> {
         self.lambdas.iter().map(|it| (self.functions[it.function].name, it.stamp)).collect()
+    }
+
+    fn twins(&self) -> &[u8] {
+        &self.twins
     }
 
     fn on_load(&self) -> Option<Descriptor> {

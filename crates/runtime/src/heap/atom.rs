@@ -71,8 +71,31 @@ impl Atom {
         self.name_hash() == hash && compare_bytes(self.name().as_bytes(), name.as_bytes()).is_eq()
     }
 
-    /// Each thread remembers what it has found, since the name of a node is in every pid that is
-    /// decoded, and the lock is shared by all.
+    /// The atom whose name is `bytes` in UTF-8. What `find` gives for it is remembered, since the
+    /// terms that a program decodes have the same few atoms over and over.
+    #[inline]
+    pub(crate) fn recent(bytes: &[u8], find: fn(&str) -> Option<Atom>) -> Option<Atom> {
+        const SLOT_BITS: u32 = 10;
+        static RECENT: [AtomicUsize; 1 << SLOT_BITS] =
+            [const { AtomicUsize::new(0) }; 1 << SLOT_BITS];
+
+        let wanted @ [head, tail] = ends(bytes);
+        let mixed = (head.wrapping_add(bytes.len() as u64) ^ tail.rotate_left(29))
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = &RECENT[(mixed >> (u64::BITS - SLOT_BITS)) as usize];
+        if let word @ 1.. = slot.load(atomic::Ordering::Acquire) {
+            let name = Atom(word).name().as_bytes();
+            let is_covered = name.len() <= size_of_val(&wanted);
+            if name.len() == bytes.len() && ends(name) == wanted && (is_covered || name == bytes) {
+                return Some(Atom(word));
+            }
+        }
+        let atom = find(str::from_utf8(bytes).ok()?)?;
+        slot.store(atom.0, atomic::Ordering::Release);
+        Some(atom)
+    }
+
+    /// Each thread remembers what it has found, since the lock is shared by all.
     fn find_made(name: &str, hash: u32) -> Option<Atom> {
         const SLOTS: usize = 256;
         thread_local! {
@@ -152,6 +175,24 @@ impl Atom {
             let length = *(self.address() as *const u32).add(1) as usize;
             let start = (self.address() + record::NAME as usize) as *const u8;
             std::str::from_utf8_unchecked(std::slice::from_raw_parts(start, length))
+        }
+    }
+}
+
+/// The first and the last eight of `bytes`, or if they are fewer, all of them in some order.
+#[inline(always)]
+fn ends(bytes: &[u8]) -> [u64; 2] {
+    if let (Some(&head), Some(&tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        return [u64::from_ne_bytes(head), u64::from_ne_bytes(tail)];
+    }
+    if let (Some(&head), Some(&tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        return [u32::from_ne_bytes(head).into(), u32::from_ne_bytes(tail).into()];
+    }
+    match *bytes {
+        [] => [0, 0],
+        [first, ..] => {
+            let others = [bytes[bytes.len() / 2], bytes[bytes.len() - 1]];
+            [first.into(), u16::from_ne_bytes(others).into()]
         }
     }
 }

@@ -5,6 +5,8 @@
 
 mod decode;
 mod encode;
+mod holes;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};

@@ -123,6 +123,35 @@ impl Drop for Fragment {
 }
 
 impl Heap {
+    /// The fragment for the term that `build` makes here, which is cheaper than to copy any term.
+    ///
+    /// # Safety
+    /// `build` leaves no words unused, and uses no term that the heap has already.
+    #[inline]
+    pub(crate) unsafe fn detach<'a>(
+        &'a self,
+        build: impl FnOnce() -> Option<Term<'a>>,
+    ) -> Option<Fragment> {
+        let (start, limit) = (self.top.get(), self.limit.get());
+        let term = build()?;
+        let tag = term.word().wrapping_sub(start as usize);
+        let is_first = term.as_immediate().is_none() && tag < size_of::<usize>();
+        if !is_first || self.limit.get() != limit || self.top.get() == start {
+            return Some(Fragment::new(term));
+        }
+        // SAFETY: all of the term lies between `start` and the top, in one block.
+        unsafe {
+            let words = self.top.get().offset_from_unsigned(start);
+            let (memory, handles) = (Link::new(words), Handles::default());
+            copy::relocate(start, Link::room(memory), words, &handles);
+            Some(Fragment {
+                word: Link::room(memory) as usize + tag,
+                memory: Some(memory),
+                handles,
+            })
+        }
+    }
+
     /// Takes a fragment into the young generation where it lies, so that what already points
     /// into it stays valid.
     #[inline]

@@ -64,6 +64,24 @@ impl Descriptor {
         Ok(count)
     }
 
+    /// The same, but the first bytes go to `first`, and count too.
+    pub(crate) fn read_into(
+        &self,
+        first: &mut [std::mem::MaybeUninit<u8>],
+        bytes: &mut Vec<u8>,
+        most: usize,
+    ) -> io::Result<Option<usize>> {
+        bytes.try_reserve(most)?;
+        let first_size = first.len();
+        let parts = [first, &mut bytes.spare_capacity_mut()[..most]]
+            .map(|part| libc::iovec { iov_base: part.as_mut_ptr().cast(), iov_len: part.len() });
+        // SAFETY: both parts can be written.
+        let count = attempt(|| counted(unsafe { libc::readv(self.number(), parts.as_ptr(), 2) }))?;
+        // SAFETY: `readv` has written them.
+        unsafe { bytes.set_len(bytes.len() + count.unwrap_or(0).saturating_sub(first_size)) };
+        Ok(count)
+    }
+
     /// Which of `events`, and of the errors, it has within `timeout` milliseconds. -1 is for ever.
     pub(super) fn poll(&self, events: i16, timeout: i32) -> i16 {
         let [found] = poll([(self.number(), events)], timeout);

@@ -15,6 +15,7 @@
 //! Each process keeps its own record of what ties it to other nodes, in `process/remote.rs`.
 
 mod connection;
+mod fragments;
 mod incoming;
 mod outgoing;
 mod protocol;
@@ -29,6 +30,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) use self::connection::{Channel, Connection};
+pub(crate) use self::fragments::Unfinished;
 pub(crate) use self::outgoing::{busy_limit, flush_all, flush_own};
 pub(crate) use self::protocol::{Envelope, Flags, Op, Stored, spawn_flags};
 use self::subscribers::Event;

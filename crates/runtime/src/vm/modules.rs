@@ -28,7 +28,9 @@ pub(crate) use self::detours::{
     Detours, Probes, Signature, behind_gate, calls_any, detour, functions, has_bytecode, is_in_use,
     is_of_otp, is_overridden, watch,
 };
-pub(crate) use self::nifs::{Eligibility, NifHost, NifLibrary, attach_nifs, loaded_nifs, nif_host};
+pub(crate) use self::nifs::{
+    Eligibility, NifHost, NifLibrary, attach_nifs, current_nifs, loaded_nifs, nif_host,
+};
 use crate::heap::atom::Atom;
 use crate::heap::term::{FunRecord, Stamp, Term};
 use crate::heap::{Heap, statics};
@@ -71,6 +73,9 @@ pub(crate) trait Image: Send + Sync {
 
     /// Its local funs, each with the name of its function.
     fn lambdas(&self) -> Vec<(Atom, Stamp)>;
+
+    /// What the build has found of the [`twins`] of native funs, in the external format.
+    fn twins(&self) -> &[u8];
 
     fn on_load(&self) -> Option<Descriptor>;
 

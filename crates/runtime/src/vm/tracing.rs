@@ -7,6 +7,7 @@
 pub(crate) mod events;
 pub(crate) mod flags;
 pub(crate) mod monitor;
+pub(crate) mod origin;
 pub(crate) mod patterns;
 pub(crate) mod probe;
 mod returns;
@@ -14,16 +15,18 @@ pub(crate) mod sequence;
 pub(crate) mod session;
 pub(crate) mod spec;
 pub(crate) mod tracee;
+mod tracer;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use self::flags::Flags;
+pub(crate) use self::tracer::Tracer;
+use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
-use crate::heap::{Heap, external};
 use crate::sys::clock;
-use crate::vm::process::{Address, Process, Signal, send_message};
+use crate::vm::process::{Process, Signal};
 use crate::vm::scheduler::table;
 
 /// Every send reads it, so it shares a cache line with nothing that is written.
@@ -46,6 +49,12 @@ enum Want {
 #[inline(always)]
 pub(crate) fn is_on() -> bool {
     STATE.0.load(Relaxed) != 0
+}
+
+/// Whether each message must bring its [`origin`].
+#[inline]
+pub(crate) fn wants_senders() -> bool {
+    Want::Senders.is_felt()
 }
 
 impl Want {
@@ -85,45 +94,6 @@ impl Drop for Presence {
     fn drop(&mut self) {
         STATE.0.fetch_sub(Presence::UNIT, Relaxed);
         TRACED_PORTS.fetch_sub(self.is_of_port.into(), Relaxed);
-    }
-}
-
-/// A process or a port of this node that gets trace messages.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Tracer(Address);
-
-impl Tracer {
-    pub(crate) fn new(term: Term<'_>) -> Option<Tracer> {
-        Address::new(term).map(Tracer)
-    }
-
-    /// The tracer that a module and its state stand for. `erl_tracer` is the one that sends messages.
-    pub(crate) fn of_module(module: Term<'_>, state: Term<'_>) -> Option<Tracer> {
-        if module.as_atom()?.term() == atom!(erl_tracer) {
-            return Tracer::new(state);
-        }
-        crate::vm::report::advise("a tracer must be a process or a port, and cannot be a module");
-        None
-    }
-
-    pub(crate) fn term(self) -> Term<'static> {
-        self.0.term()
-    }
-
-    pub(crate) fn is_alive(self) -> bool {
-        Address::number_of(self.term()).is_some_and(table::contains)
-    }
-
-    /// A port writes each message in the external format.
-    fn send(self, heap: &Heap, message: Term<'_>) {
-        if self.term().as_pid().is_some() {
-            return send_message(self.term(), message);
-        }
-        let mut bytes = vec![external::VERSION];
-        if external::encode(message, external::Style::default(), &mut bytes).is_some() {
-            let request = [atom!(erlcast_port), heap.binary(&bytes)];
-            send_message(self.term(), heap.tuple(&request));
-        }
     }
 }
 

@@ -1,15 +1,17 @@
-//! Decoding. No count in the input reserves memory, so its size bounds what it can cost.
+//! Decoding. Each part that a count promises takes at least a byte, and no memory is reserved for
+//! more parts than there are bytes left. So the size of the input bounds what it can cost.
 
 use std::sync::Weak;
 
 use erlcast_abi::term::TUPLE_LIMIT;
 use smallvec::SmallVec;
 
+use super::holes::Holes;
 use super::{FLOAT_TEXT_BYTES, VERSION, encoded, tag};
 use crate::heap::Heap;
 use crate::heap::atom::Atom;
 use crate::heap::term::{
-    Fun, FunRecord, Identifier, Kind, Map, Node, Pairs, Record, Reference, Sort, Stamp, Term,
+    Bits, Fun, FunRecord, Identifier, Kind, Map, Node, Pairs, Record, Reference, Sort, Stamp, Term,
 };
 use crate::heap::{integer, statics};
 
@@ -18,8 +20,8 @@ pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Option<Term<'a>> {
     Some(decode_body(heap, bytes.strip_prefix(&[VERSION])?, None)?.0)
 }
 
-/// Finds the record of a local fun.
-type RecordOf = fn(Stamp) -> &'static FunRecord;
+/// Makes a local fun from its stamp and the values that it has captured.
+type MakeFun = for<'a> fn(&'a Heap, Stamp, &[Term<'a>]) -> Fun<'a>;
 
 /// Whether a module exports a function of a name and an arity.
 pub(crate) type IsExported = fn(Atom, Atom, u8) -> bool;
@@ -43,59 +45,28 @@ pub(crate) fn decode_local<'a>(
     decode_with(Decoder { safe, here: Node::nameless(), ..Decoder::new(heap, bytes) })
 }
 
-/// The same for what another node has sent.
+/// The same for what another node has sent. If `bytes` are the end of the binary `source`, which
+/// lies in `heap`, a binary that takes up most of that is not copied.
 #[inline]
 pub(crate) fn decode_signal<'a>(
     heap: &'a Heap,
     bytes: &[u8],
-    record_of: RecordOf,
+    source: Option<Bits<'a>>,
+    make_fun: MakeFun,
 ) -> Option<(Term<'a>, usize)> {
-    decode_with(Decoder { record_of, ..Decoder::new(heap, bytes) })
+    decode_with(Decoder { source, make_fun, ..Decoder::new(heap, bytes) })
 }
 
+#[inline]
 fn decode_with<'a>(mut decoder: Decoder<'a, '_>) -> Option<(Term<'a>, usize)> {
-    let (heap, bytes) = (decoder.heap, decoder.rest);
-    let (mut open, mut parts) = (SmallVec::<[Open; 16]>::new(), SmallVec::<[Term<'a>; 32]>::new());
-    loop {
-        match decoder.item()? {
-            Item::Term(term) => parts.push(term),
-            Item::Start(shape, count) if count <= decoder.rest.len() => {
-                open.push(Open { shape, start: parts.len(), end: parts.len() + count });
-            }
-            Item::Start(..) => return None,
-        }
-        while let Some(&Open { shape, start, end }) = open.last()
-            && end == parts.len()
-        {
-            let term = shape.build(heap, &parts[start..], decoder.record_of)?;
-            open.pop();
-            parts.truncate(start);
-            parts.push(term);
-        }
-        if open.is_empty() {
-            return Some((parts.pop()?, bytes.len() - decoder.rest.len()));
-        }
-    }
+    let size = decoder.rest.len();
+    let term = decoder.term()?;
+    Some((term, size - decoder.rest.len()))
 }
 
-enum Item<'a> {
-    Term(Term<'a>),
-    /// The start of a term with this many parts.
-    Start(Shape, usize),
-}
-
-/// A term whose parts are being read, and where they go.
-struct Open {
-    shape: Shape,
-    start: usize,
-    end: usize,
-}
-
+/// A term that can be made only once its parts have been.
 #[derive(Clone, Copy)]
 enum Shape {
-    Tuple,
-    /// The items, then the tail.
-    List,
     Map,
     /// The module, the name, the fields, then the values.
     Record {
@@ -110,22 +81,12 @@ enum Shape {
 }
 
 impl Shape {
-    #[inline]
-    fn build<'a>(
-        self,
-        heap: &'a Heap,
-        parts: &[Term<'a>],
-        record_of: RecordOf,
-    ) -> Option<Term<'a>> {
+    fn build<'a>(self, heap: &'a Heap, parts: &[Term<'a>], make_fun: MakeFun) -> Option<Term<'a>> {
         match self {
-            Shape::Tuple => (parts.len() <= TUPLE_LIMIT).then(|| heap.tuple(parts)),
-            Shape::List => {
-                let (&tail, items) = parts.split_last()?;
-                Some(heap.prepend(items.len(), items.iter().copied(), tail))
-            }
             Shape::Map => {
-                let mut pairs: Pairs<'a> =
-                    parts.as_chunks::<2>().0.iter().map(|&it| it.into()).collect();
+                let mut pairs = Pairs::new();
+                pairs.reserve(parts.len() / 2);
+                parts.as_chunks::<2>().0.iter().for_each(|&pair| pairs.push(pair.into()));
                 Some(Map::new(heap, &mut pairs))
                     .filter(|map| map.len() == pairs.len())
                     .map(Map::term)
@@ -143,7 +104,7 @@ impl Shape {
                 let (module, uniq) = (module.as_atom()?, uniq.as_int::<i32>()? as u32);
                 let captured = values.len().try_into().ok()?;
                 let stamp = Stamp { module, index, uniq, digest, arity, captured };
-                Some(Fun::new(heap, record_of(stamp), values).term())
+                Some(make_fun(heap, stamp, values).term())
             }
         }
     }
@@ -155,102 +116,177 @@ struct Decoder<'a, 'b> {
     safe: Option<IsExported>,
     /// What this node is called in the bytes.
     here: Node,
-    record_of: RecordOf,
+    source: Option<Bits<'a>>,
+    make_fun: MakeFun,
 }
 
 impl<'a, 'b> Decoder<'a, 'b> {
     #[inline]
     fn new(heap: &'a Heap, rest: &'b [u8]) -> Decoder<'a, 'b> {
-        Decoder { heap, rest, safe: None, here: Node::this(), record_of: FunRecord::stamped }
+        let make_fun: MakeFun =
+            |heap, stamp, captured| Fun::new(heap, FunRecord::stamped(stamp), captured);
+        Decoder { heap, rest, safe: None, here: Node::this(), source: None, make_fun }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, count: usize) -> Option<&'b [u8]> {
-        self.rest.split_off(..count)
+        let bytes;
+        (bytes, self.rest) = self.rest.split_at_checked(count)?;
+        Some(bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
-        self.bytes(N)?.try_into().ok()
+        let bytes;
+        (bytes, self.rest) = self.rest.split_first_chunk()?;
+        Some(*bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn byte(&mut self) -> Option<u8> {
-        self.rest.split_off_first().copied()
+        self.array().map(u8::from_be_bytes)
+    }
+
+    #[inline(always)]
+    fn word(&mut self) -> Option<u32> {
+        self.array().map(u32::from_be_bytes)
     }
 
     /// A big-endian number of `N` bytes, at most four.
-    #[inline]
+    #[inline(always)]
     fn count<const N: usize>(&mut self) -> Option<usize> {
-        Some(self.array::<N>()?.iter().fold(0, |count, &byte| count << 8 | usize::from(byte)))
+        let mut word = [0; 4];
+        word[4 - N..].copy_from_slice(&self.array::<N>()?);
+        Some(u32::from_be_bytes(word) as usize)
     }
 
     /// A count of `N` bytes, and then that many.
-    #[inline]
+    #[inline(always)]
     fn counted<const N: usize>(&mut self) -> Option<&'b [u8]> {
-        self.count::<N>().and_then(|count| self.bytes(count))
+        let count = self.count::<N>()?;
+        self.bytes(count)
     }
 
-    #[inline]
-    fn item(&mut self) -> Option<Item<'a>> {
-        let heap = self.heap;
-        let term = match self.byte()? {
-            tag::BYTE => Term::small(self.byte()?.into()),
-            tag::INTEGER => heap.int(i32::from_be_bytes(self.array()?)),
-            tag::SMALL_BIG => self.count::<1>().and_then(|size| self.big(size))?,
-            tag::BIG => self.count::<4>().and_then(|size| self.big(size))?,
-            tag::FLOAT => self.array().and_then(|bytes| self.float(f64::from_be_bytes(bytes)))?,
-            tag::FLOAT_TEXT => self.float_text()?,
-            tag::NIL => Term::NIL,
-            tag::STRING => {
-                let bytes = self.counted::<2>()?;
-                heap.prepend(bytes.len(), bytes.iter().map(|&it| Term::small(it.into())), Term::NIL)
+    #[inline(never)]
+    fn term(&mut self) -> Option<Term<'a>> {
+        let mut root = Term::NIL;
+        let mut holes = Holes::new(self.heap, &mut root);
+        while holes.len() != 0 {
+            self.item(&mut holes)?;
+            while let Some((shape, parts)) = holes.take_due() {
+                holes.fill(shape.build(self.heap, &parts, self.make_fun)?);
             }
-            tag::BINARY => heap.binary(self.counted::<4>()?),
-            tag::BITS => self.bits()?,
-            tag::SMALL_TUPLE => return Some(Item::Start(Shape::Tuple, self.count::<1>()?)),
-            tag::TUPLE => return Some(Item::Start(Shape::Tuple, self.count::<4>()?)),
-            tag::LIST => return Some(Item::Start(Shape::List, self.count::<4>()?.checked_add(1)?)),
-            tag::MAP => return Some(Item::Start(Shape::Map, self.count::<4>()?.checked_mul(2)?)),
+        }
+        drop(holes);
+        Some(root)
+    }
+
+    /// Gives back `count`, if the input can have that many parts of the term for the first hole.
+    #[inline(always)]
+    fn believe(&self, count: usize, holes: &Holes<'a, '_, Shape>) -> Option<usize> {
+        (count <= self.rest.len().saturating_sub(holes.untouched() - 1)).then_some(count)
+    }
+
+    /// Reads all of a term but the terms inside it, for the first hole.
+    #[inline(always)]
+    fn item(&mut self, holes: &mut Holes<'a, '_, Shape>) -> Option<()> {
+        match self.byte()? {
+            tag::BYTE => holes.fill(Term::small(self.byte()?.into())),
+            tag::INTEGER => holes.fill(self.heap.int(i32::from_be_bytes(self.array()?))),
+            tag::FLOAT => {
+                let value = f64::from_be_bytes(self.array()?);
+                holes.fill(self.float(value)?);
+            }
+            tag::NIL => holes.fill(Term::NIL),
+            tag::SMALL_ATOM => {
+                let name = self.counted::<1>()?;
+                holes.fill(self.atom_named(name)?.term());
+            }
+            tag @ (tag::SMALL_TUPLE | tag::TUPLE) => {
+                let size = if tag == tag::TUPLE { self.count::<4>()? } else { self.count::<1>()? };
+                holes.fill_with_tuple(self.believe(size, holes).filter(|&it| it <= TUPLE_LIMIT)?);
+            }
+            tag::LIST => {
+                let length = self.count::<4>()?;
+                holes.fill_with_list(self.believe(length, holes)?);
+            }
+            tag @ (tag::MAP | tag::RECORD | tag::FUN) => {
+                let (shape, count) = self.shape(tag)?;
+                holes.wait_for(shape, self.believe(count, holes)?);
+            }
+            tag => holes.fill(self.leaf(tag)?),
+        }
+        Some(())
+    }
+
+    /// The shape that `tag` starts, and the number of its parts.
+    fn shape(&mut self, tag: u8) -> Option<(Shape, usize)> {
+        match tag {
+            tag::MAP => Some((Shape::Map, self.count::<4>()?.checked_mul(2)?)),
             tag::RECORD => {
                 let count = self.count::<4>()?.checked_add(1)?.checked_mul(2)?;
                 let is_exported = self.byte().filter(|&flags| flags <= 1)? == 1;
-                return Some(Item::Start(Shape::Record { is_exported }, count));
+                Some((Shape::Record { is_exported }, count))
             }
-            tag::FUN => {
+            _ => {
                 let (_size, arity, digest) = (self.bytes(4)?, self.byte()?, self.array()?);
-                let index = u32::from_be_bytes(self.array()?);
+                let index = self.word()?;
                 let count = self.count::<4>().filter(|&it| it <= 255)?;
-                return Some(Item::Start(Shape::Fun { arity, digest, index }, count + 4));
+                Some((Shape::Fun { arity, digest, index }, count + 4))
             }
-            tag::EXPORT => self.export()?,
-            tag @ (tag::PID | tag::OLD_PID) => self.pid(tag == tag::OLD_PID)?,
-            tag @ (tag::PORT | tag::NARROW_PORT | tag::OLD_PORT) => self.port(tag)?,
-            tag @ (tag::REFERENCE | tag::OLD_REFERENCE) => {
-                self.reference(tag == tag::OLD_REFERENCE)?
-            }
-            tag::SHORT_REFERENCE => self.short_reference()?,
-            tag => self.atom_after(tag)?.term(),
+        }
+    }
+
+    /// One of the less common terms that have no others inside.
+    #[inline(never)]
+    fn leaf(&mut self, tag: u8) -> Option<Term<'a>> {
+        match tag {
+            tag::SMALL_BIG => self.count::<1>().and_then(|size| self.big(size)),
+            tag::BIG => self.count::<4>().and_then(|size| self.big(size)),
+            tag::FLOAT_TEXT => self.float_text(),
+            tag::STRING => Some(self.heap.byte_list(self.counted::<2>()?, Term::NIL)),
+            tag::BINARY => self.binary(),
+            tag::BITS => self.bits(),
+            tag::EXPORT => self.export(),
+            tag::PID | tag::OLD_PID => self.pid(tag == tag::OLD_PID),
+            tag::PORT | tag::NARROW_PORT | tag::OLD_PORT => self.port(tag),
+            tag::REFERENCE | tag::OLD_REFERENCE => self.reference(tag == tag::OLD_REFERENCE),
+            tag::SHORT_REFERENCE => self.short_reference(),
+            _ => self.atom_after(tag).map(Atom::term),
+        }
+    }
+
+    #[inline]
+    fn binary(&mut self) -> Option<Term<'a>> {
+        let bytes = self.counted::<4>()?;
+        // A smaller part would keep too much else alive.
+        let Some(source) = self.source.filter(|source| bytes.len() >= source.len() / 8 / 2) else {
+            return Some(self.heap.binary(bytes));
         };
-        Some(Item::Term(term))
+        let start = source.len() - 8 * (self.rest.len() + bytes.len());
+        Some(self.heap.sub_bits(source.slice(start, 8 * bytes.len())))
     }
 
     fn atom(&mut self) -> Option<Atom> {
         self.byte().and_then(|tag| self.atom_after(tag))
     }
 
+    #[inline]
     fn atom_after(&mut self, tag: u8) -> Option<Atom> {
         let bytes = match tag {
             tag::SMALL_ATOM | tag::SMALL_LATIN1_ATOM => self.counted::<1>()?,
             tag::ATOM | tag::LATIN1_ATOM => self.counted::<2>()?,
             _ => return None,
         };
-        let find = if self.safe.is_some() { Atom::existing } else { Atom::new };
         if matches!(tag, tag::ATOM | tag::SMALL_ATOM) || bytes.is_ascii() {
-            find(std::str::from_utf8(bytes).ok()?)
-        } else {
-            find(&bytes.iter().copied().map(char::from).collect::<String>())
+            return self.atom_named(bytes);
         }
+        self.atom_named(bytes.iter().copied().map(char::from).collect::<String>().as_bytes())
+    }
+
+    #[inline]
+    fn atom_named(&self, name: &[u8]) -> Option<Atom> {
+        Atom::recent(name, if self.safe.is_some() { Atom::existing } else { Atom::new })
     }
 
     fn big(&mut self, size: usize) -> Option<Term<'a>> {
@@ -262,6 +298,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         (size <= integer::BIT_LIMIT / 8).then(|| self.heap.big(negative, &magnitude))
     }
 
+    #[inline]
     fn float(&self, value: f64) -> Option<Term<'a>> {
         value.is_finite().then(|| self.heap.float(value))
     }
@@ -299,11 +336,8 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Some(Fun::external(self.heap, module, name, arity).term())
     }
 
-    fn word(&mut self) -> Option<u32> {
-        self.array().map(u32::from_be_bytes)
-    }
-
     /// The older tags have a creation of two bits, in a byte.
+    #[inline]
     fn creation(&mut self, is_old: bool) -> Option<u32> {
         if is_old { self.byte().filter(|&byte| byte < 4).map(u32::from) } else { self.word() }
     }

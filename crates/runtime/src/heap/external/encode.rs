@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
+use super::writer::{put, put_slice};
 use super::{FLOAT_TEXT_BYTES, encoded, tag};
-use crate::heap::Resource;
-use crate::heap::term::{Bits, Fun, Identifier, Kind, Node, Sort, Stamp, Term, View};
+use crate::heap::term::{Bits, Fun, Identifier, Kind, Node, Sort, Term, View};
+use crate::heap::{Heap, Resource};
 
 /// Choices between forms.
 #[derive(Clone, Copy)]
@@ -31,57 +32,26 @@ impl Default for Style {
 
 /// Adds `term` to `out`, with no version before it. Fails if a part is too large for the format.
 pub(crate) fn encode(term: Term<'_>, style: Style, out: &mut Vec<u8>) -> Option<()> {
-    encode_with(&mut Encoder::new(out, style), term)
+    Encoder::new(out, style).row(&[term])
 }
 
+/// Gives the fun that is to be encoded in the place of a local one, and may make it in the heap.
+type Translate = for<'a> fn(&'a Heap, Fun<'a>) -> Fun<'a>;
+
 /// Adds `terms` to `out` one after another, for another node. It leaves out the bytes of large
-/// binaries, and gives each local fun the stamp that `stamp_of` chooses.
+/// binaries, and translates each local fun.
 pub(crate) fn encode_signal<'a>(
     terms: &[Term<'a>],
     out: &mut Vec<u8>,
     shared: &mut Shared<'a>,
-    stamp_of: fn(Fun<'_>) -> Stamp,
+    translation: (&'a Heap, Translate),
 ) -> Option<()> {
     let mut encoder = Encoder::new(out, Style::default());
-    (encoder.shared, encoder.stamp_of) = (Some(shared), stamp_of);
-    terms.iter().try_for_each(|&term| encode_with(&mut encoder, term))
+    (encoder.shared, encoder.translation) = (Some(shared), Some(translation));
+    encoder.row(terms)
 }
 
-fn encode_with<'a>(encoder: &mut Encoder<'a, '_>, term: Term<'a>) -> Option<()> {
-    encoder.outside(term)?;
-    while let Some(pending) = encoder.stack.last_mut() {
-        let next = match pending {
-            Pending::Row([first, rest @ ..]) => {
-                let first = *first;
-                *pending = Pending::Row(rest);
-                first
-            }
-            Pending::List(list) if list.as_cons().is_some() => {
-                let (head, tail) = list.as_cons()?;
-                *list = tail;
-                head
-            }
-            &mut (Pending::List(term) | Pending::Term(term)) => {
-                encoder.stack.pop();
-                term
-            }
-            Pending::Row([]) => {
-                encoder.stack.pop();
-                continue;
-            }
-            &mut Pending::FunSize(at) => {
-                encoder.stack.pop();
-                encoder.open_funs -= 1;
-                let size = u32::try_from(encoder.out.len() - at).ok()?;
-                encoder.out[at..at + 4].copy_from_slice(&size.to_be_bytes());
-                continue;
-            }
-        };
-        encoder.outside(next)?;
-    }
-    Some(())
-}
-
+#[derive(Clone, Copy)]
 enum Pending<'a> {
     Term(Term<'a>),
     Row(&'a [Term<'a>]),
@@ -98,7 +68,7 @@ struct Encoder<'a, 'o> {
     shared: Option<&'o mut Shared<'a>>,
     /// A fun's size is measured in `out`, so no binary in one is left out.
     open_funs: usize,
-    stamp_of: fn(Fun<'_>) -> Stamp,
+    translation: Option<(&'a Heap, Translate)>,
     stack: SmallVec<[Pending<'a>; 16]>,
 }
 
@@ -111,60 +81,116 @@ impl<'a, 'o> Encoder<'a, 'o> {
             here: if style.is_local { Node::nameless() } else { Node::this() },
             shared: None,
             open_funs: 0,
-            stamp_of: |fun| fun.stamp(),
+            translation: None,
             stack: SmallVec::new(),
         }
     }
 
+    fn row(&mut self, terms: &[Term<'a>]) -> Option<()> {
+        terms.iter().try_for_each(|&term| self.term(term))
+    }
+
+    #[inline(never)]
+    fn term(&mut self, mut term: Term<'a>) -> Option<()> {
+        // What is left of the innermost tuple stays off the stack, until a part of it has parts.
+        let mut row: &'a [Term<'a>] = &[];
+        loop {
+            if let Some(value) = term.as_small() {
+                self.small(value)?;
+            } else if let Some(atom) = term.as_atom() {
+                self.atom(atom.name());
+            } else if let Some(value) = term.as_float() {
+                self.float(value);
+            } else {
+                if !row.is_empty() {
+                    self.stack.push(Pending::Row(row));
+                }
+                row = self.outside(term)?;
+            }
+            term = loop {
+                if let Some((&first, rest)) = row.split_first() {
+                    row = rest;
+                    break first;
+                }
+                if let Some(Pending::List(list)) = self.stack.last_mut()
+                    && let Some((head, tail)) = list.as_cons()
+                {
+                    *list = tail;
+                    break head;
+                }
+                match self.stack.pop() {
+                    Some(Pending::List(last) | Pending::Term(last)) => break last,
+                    Some(Pending::Row(rest)) => row = rest,
+                    Some(Pending::FunSize(at)) => self.end_fun(at)?,
+                    None => return Some(()),
+                }
+            };
+        }
+    }
+
     #[inline(always)]
+    fn put<const N: usize>(&mut self, bytes: [u8; N]) {
+        put(self.out, bytes);
+    }
+
+    #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
-        self.out.extend_from_slice(bytes);
+        put_slice(self.out, bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self, word: u32) {
-        self.bytes(&word.to_be_bytes());
+        self.put(word.to_be_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     fn counted(&mut self, tag: u8, count: usize) -> Option<()> {
         let [a, b, c, d] = u32::try_from(count).ok()?.to_be_bytes();
-        self.bytes(&[tag, a, b, c, d]);
+        self.put([tag, a, b, c, d]);
         Some(())
     }
 
     /// A count in one byte after `small` if it fits, and otherwise in four after `large`.
-    #[inline]
+    #[inline(always)]
     fn either(&mut self, small: u8, large: u8, count: usize) -> Option<()> {
         match u8::try_from(count) {
-            Ok(count) => self.bytes(&[small, count]),
+            Ok(count) => self.put([small, count]),
             Err(_) => self.counted(large, count)?,
         }
         Some(())
     }
 
-    /// Writes all but the terms inside `term`, and pushes those.
-    #[inline]
-    fn outside(&mut self, term: Term<'a>) -> Option<()> {
+    /// Writes all but the terms inside `term`. It gives those of a tuple, and pushes any others.
+    #[inline(always)]
+    fn outside(&mut self, term: Term<'a>) -> Option<&'a [Term<'a>]> {
+        let Some(elements) = term.as_tuple() else {
+            self.other(term)?;
+            return Some(&[]);
+        };
+        self.either(tag::SMALL_TUPLE, tag::TUPLE, elements.len())?;
+        Some(elements)
+    }
+
+    #[inline(never)]
+    fn other(&mut self, term: Term<'a>) -> Option<()> {
         match term.view() {
-            View::Small(value) => self.small(value)?,
+            View::Small(_) | View::Atom(_) | View::Float(_) | View::Tuple(_) => {
+                unreachable!("the commonest terms are written on the spot")
+            }
             View::Big { negative, magnitude } => match term.as_int::<i32>() {
-                Some(value) => self.small(value as isize)?,
+                Some(value) => self.counted(tag::INTEGER, value as u32 as usize)?,
                 None => self.big(negative, magnitude)?,
             },
-            View::Float(value) => self.float(value),
-            View::Atom(atom) => self.atom(atom.name()),
-            View::Nil => self.out.push(tag::NIL),
+            View::Nil => self.put([tag::NIL]),
             View::Cons(..) => self.list(term)?,
             View::Bits(bits) => self.bits(term, bits)?,
-            View::Tuple(elements) => {
-                self.either(tag::SMALL_TUPLE, tag::TUPLE, elements.len())?;
-                self.stack.push(Pending::Row(elements));
-            }
             View::Map => {
                 let map = term.as_map()?;
                 self.counted(tag::MAP, map.len())?;
-                let mut push = |key, value| self.stack.extend([value, key].map(Pending::Term));
+                let mut push = |key, value| {
+                    self.stack.push(Pending::Term(value));
+                    self.stack.push(Pending::Term(key));
+                };
                 if term.kind() == Some(Kind::FlatMap) {
                     map.iter().rev().for_each(|(key, value)| push(key, value));
                 } else if self.style.deterministic {
@@ -195,10 +221,10 @@ impl<'a, 'o> Encoder<'a, 'o> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn small(&mut self, value: isize) -> Option<()> {
         match (u8::try_from(value), i32::try_from(value)) {
-            (Ok(byte), _) => self.bytes(&[tag::BYTE, byte]),
+            (Ok(byte), _) => self.put([tag::BYTE, byte]),
             (_, Ok(value)) => self.counted(tag::INTEGER, value as u32 as usize)?,
             _ => self.big(value < 0, &[value.unsigned_abs()])?,
         }
@@ -208,16 +234,24 @@ impl<'a, 'o> Encoder<'a, 'o> {
     fn big(&mut self, negative: bool, magnitude: &[usize]) -> Option<()> {
         let size = size_of_val(magnitude) - magnitude.last()?.leading_zeros() as usize / 8;
         self.either(tag::SMALL_BIG, tag::BIG, size)?;
-        self.out.push(negative.into());
-        self.out.extend(magnitude.iter().flat_map(|word| word.to_le_bytes()).take(size));
+        self.put([negative.into()]);
+        let end = self.out.len() + size;
+        magnitude.iter().for_each(|word| self.put(word.to_le_bytes()));
+        self.out.truncate(end);
         Some(())
     }
 
+    #[inline]
     fn float(&mut self, value: f64) {
-        if self.style.minor_version > 0 {
-            self.out.push(tag::FLOAT);
-            return self.bytes(&value.to_be_bytes());
+        if self.style.minor_version == 0 {
+            return self.float_text(value);
         }
+        self.put([tag::FLOAT]);
+        self.put(value.to_be_bytes());
+    }
+
+    #[cold]
+    fn float_text(&mut self, value: f64) {
         let text = format!("{value:.20e}");
         let (digits, exponent) = text.split_once('e').unwrap_or_default();
         let mut text = format!("{digits}e{:+03}", exponent.parse().unwrap_or(0)).into_bytes();
@@ -228,15 +262,25 @@ impl<'a, 'o> Encoder<'a, 'o> {
 
     #[inline]
     fn atom(&mut self, name: &str) {
-        if self.style.minor_version < 2 && name.chars().all(|c| u8::try_from(c).is_ok()) {
-            self.bytes(&[tag::LATIN1_ATOM, 0, name.chars().count() as u8]);
-            return self.out.extend(name.chars().map(|c| c as u8));
+        if self.style.minor_version < 2 && self.latin1_atom(name) {
+            return;
         }
         match (name.len() as u16).to_be_bytes() {
-            [0, length] => self.bytes(&[tag::SMALL_ATOM, length]),
-            [high, low] => self.bytes(&[tag::ATOM, high, low]),
+            [0, length] => self.put([tag::SMALL_ATOM, length]),
+            [high, low] => self.put([tag::ATOM, high, low]),
         }
-        self.bytes(name.as_bytes());
+        put_slice(self.out, name.as_bytes());
+    }
+
+    /// Tells whether it could.
+    #[cold]
+    fn latin1_atom(&mut self, name: &str) -> bool {
+        let fits = name.chars().all(|c| u8::try_from(c).is_ok());
+        if fits {
+            self.put([tag::LATIN1_ATOM, 0, name.chars().count() as u8]);
+            self.out.extend(name.chars().map(|c| c as u8));
+        }
+        fits
     }
 
     fn list(&mut self, list: Term<'a>) -> Option<()> {
@@ -245,7 +289,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
         let length = items.by_ref().inspect(|item| all_bytes &= is_byte(item)).count();
         if let (Ok(length), true, Ok(())) = (u16::try_from(length), all_bytes, items.end()) {
             self.out.push(tag::STRING);
-            self.bytes(&length.to_be_bytes());
+            self.put(length.to_be_bytes());
             self.out.extend(list.items().map(|item| item.as_small().unwrap_or(0) as u8));
             return Some(());
         }
@@ -256,7 +300,9 @@ impl<'a, 'o> Encoder<'a, 'o> {
     fn bits(&mut self, term: Term<'a>, bits: Bits<'_>) -> Option<()> {
         let bytes = bits.to_bytes();
         self.counted(if bits.is_binary() { tag::BINARY } else { tag::BITS }, bytes.len())?;
-        self.out.extend((!bits.is_binary()).then_some((bits.len() % 8) as u8));
+        if !bits.is_binary() {
+            self.put([(bits.len() % 8) as u8]);
+        }
         let can_share = bytes.len() >= SHARED_BYTES && self.open_funs == 0 && bits.is_binary();
         match &mut self.shared {
             Some(shared) if can_share && bits.aligned().is_some() => {
@@ -274,7 +320,8 @@ impl<'a, 'o> Encoder<'a, 'o> {
             self.atom(fun.name().name());
             return self.small(fun.arity().into());
         }
-        let stamp = (self.stamp_of)(fun);
+        let fun = self.translation.map_or(fun, |(heap, translate)| translate(heap, fun));
+        let stamp = fun.stamp();
         self.open_funs += 1;
         self.stack.extend([Pending::FunSize(self.out.len() + 1), Pending::Row(fun.captured())]);
         self.counted(tag::FUN, 0)?;
@@ -289,12 +336,19 @@ impl<'a, 'o> Encoder<'a, 'o> {
         Some(())
     }
 
+    fn end_fun(&mut self, size_at: usize) -> Option<()> {
+        self.open_funs -= 1;
+        let size = u32::try_from(self.out.len() - size_at).ok()?;
+        self.out[size_at..size_at + 4].copy_from_slice(&size.to_be_bytes());
+        Some(())
+    }
+
     fn identifier(&mut self, identifier: Identifier) {
         let digits = identifier.digits();
         match identifier.sort {
-            Sort::Pid => self.out.push(tag::PID),
-            Sort::Port => self.out.push(tag::PORT),
-            Sort::Reference => self.bytes(&[tag::REFERENCE, 0, digits.len() as u8]),
+            Sort::Pid => self.put([tag::PID]),
+            Sort::Port => self.put([tag::PORT]),
+            Sort::Reference => self.put([tag::REFERENCE, 0, digits.len() as u8]),
         }
         self.atom(identifier.node.name());
         let words = match identifier.sort {
@@ -305,6 +359,6 @@ impl<'a, 'o> Encoder<'a, 'o> {
                 return digits.iter().for_each(|&digit| self.word(digit));
             }
         };
-        words.into_iter().for_each(|word| self.word(word));
+        words.iter().for_each(|&word| self.word(word));
     }
 }

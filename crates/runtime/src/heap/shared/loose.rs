@@ -46,7 +46,7 @@ impl LooseBuffer {
         Buffer::bytes(self.0)
     }
 
-    fn capacity(&self) -> usize {
+    pub(crate) fn capacity(&self) -> usize {
         // SAFETY: it holds the buffer's count.
         unsafe { self.0.as_ref().capacity }
     }

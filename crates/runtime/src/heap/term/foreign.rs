@@ -43,9 +43,11 @@ impl Identifier {
     pub(crate) const MOST_DIGITS: usize = 5;
 
     /// A pid and a port have two digits, and a reference up to [`Identifier::MOST_DIGITS`].
+    #[inline]
     pub(crate) fn new(sort: Sort, node: Atom, creation: u32, given: &[u32]) -> Identifier {
-        let mut digits = [0; Identifier::MOST_DIGITS + 1];
-        digits[..Identifier::MOST_DIGITS][..given.len()].copy_from_slice(given);
+        assert!(given.len() <= Identifier::MOST_DIGITS);
+        let digit = |at: usize| given.get(at).copied().unwrap_or(0);
+        let digits = [digit(0), digit(1), digit(2), digit(3), digit(4), 0];
         Identifier { sort, node, creation, count: given.len() as u32, digits }
     }
 

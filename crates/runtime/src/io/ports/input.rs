@@ -29,6 +29,11 @@ impl Input {
         }
     }
 
+    /// The same, but it keeps its memory.
+    pub(super) fn advance(&mut self, count: usize) {
+        self.start += count;
+    }
+
     pub(super) fn put_back(&mut self, bytes: &[u8]) {
         *self = Input { bytes: [bytes, self.bytes()].concat(), start: 0 };
     }
@@ -41,10 +46,24 @@ impl Input {
 
     /// Reads once, at most `most` bytes. Gives nothing if that would block, and 0 at the end.
     pub(super) fn fill(&mut self, file: &Descriptor, most: usize) -> io::Result<Option<usize>> {
-        self.bytes.drain(..std::mem::take(&mut self.start));
-        let count = file.read(&mut self.bytes, most);
+        let count = self.refill(file, most);
         self.consume(0);
         count
+    }
+
+    /// The same, but it keeps room for the next read.
+    pub(super) fn refill(&mut self, file: &Descriptor, most: usize) -> io::Result<Option<usize>> {
+        let bytes = self.compact();
+        if bytes.len() < most {
+            bytes.shrink_to(most.saturating_mul(2));
+        }
+        file.read(bytes, most)
+    }
+
+    /// Its bytes, for a read to add to.
+    pub(super) fn compact(&mut self) -> &mut Vec<u8> {
+        self.bytes.drain(..std::mem::take(&mut self.start));
+        &mut self.bytes
     }
 
     /// Reads and drops what has come to a port that is closed and still writing. The far end may

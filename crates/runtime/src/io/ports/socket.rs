@@ -24,7 +24,7 @@ use crate::io::errno::reason;
 use crate::sys::poller::Readiness;
 use crate::sys::socket::options::Key;
 use crate::sys::socket::{Address, Family, Socket as File};
-use crate::vm::dist::Connection;
+use crate::vm::dist::{Connection, Unfinished};
 use crate::vm::process::Process;
 use crate::vm::scheduler::pool;
 
@@ -68,6 +68,8 @@ pub(crate) struct Socket {
     unreported: [Option<Reason>; 2],
     /// The connection to another node that it carries.
     channel: Option<Arc<Connection>>,
+    /// The signal of that node whose latest fragment is being read.
+    inflow: Option<Box<Unfinished>>,
     received: Traffic,
     sent: Traffic,
 }
@@ -124,6 +126,7 @@ impl Socket {
             shuts_down: false,
             unreported: [None; 2],
             channel: None,
+            inflow: None,
             received: Traffic::default(),
             sent: Traffic::default(),
         }

@@ -55,7 +55,7 @@ fn make_fun<'a>(p: &'a Process, module: Term<'a>, name: Term<'a>, arity: Term<'a
 
 fn lookup<'a>(p: &'a Process, module: Term<'a>, name: Term<'a>, arity: Term<'a>) -> Outcome<'a> {
     make_fun(p, module, name, arity).map_err(|_| {
-        // OTP's trace has no arguments here either: {erlang, apply, [M, F, []], _}.
+        // The call's arguments are not at hand, so the trace has {erlang, apply, [M, F, []], _}.
         let (arguments, cause) = (p.list([module, name, Term::NIL]), None);
         let name = &Name { module: "erlang", name: "apply" };
         p.fail(atom!(error), atom!(badarg), Top::Native { name, arguments, cause })

@@ -124,6 +124,14 @@ impl Nif {
         self.descriptor(offset_of!(Nif, entry))
     }
 
+    /// Runs its first step here and now, and gives the result if that is an atom.
+    pub(super) fn call_back(&self, arguments: &[Term<'_>]) -> Option<Atom> {
+        match self.first.run(&Heap::default(), Role::Callback, self.library(), arguments) {
+            (Verdict::Return, result) => result.as_atom(),
+            _ => None,
+        }
+    }
+
     fn descriptor(&self, offset: usize) -> Descriptor {
         // SAFETY: both callers give the offset of a descriptor.
         unsafe { Descriptor::at(std::ptr::from_ref(self) as usize + offset) }

@@ -11,6 +11,7 @@ use super::env::{Env, Environment, Role};
 use super::{halting, resource_types};
 use crate::heap::atom::Atom;
 use crate::heap::statics;
+use crate::heap::term::Term;
 use crate::sys::dynamic::SharedLibrary;
 use crate::sys::errno::{EXISTS, INVALID};
 use crate::vm::code::Descriptor;
@@ -58,6 +59,10 @@ impl Library {
                 _file: file,
             }
         })
+    }
+
+    fn nif(&self, name: &str, arity: usize) -> Option<&Nif> {
+        self.nifs.iter().find(|nif| nif.name.name() == name && usize::from(nif.arity) == arity)
     }
 
     pub(super) fn shared(&self) -> Arc<Library> {
@@ -135,6 +140,14 @@ impl Installed {
 impl NifLibrary for Installed {
     fn functions(&self) -> Vec<(Atom, u8)> {
         self.library.nifs.iter().map(|nif| (nif.name, nif.arity)).collect()
+    }
+
+    fn has(&self, name: &str, arity: usize) -> bool {
+        self.library.nif(name, arity).is_some()
+    }
+
+    fn call_back(&self, name: &str, arguments: &[Term<'_>]) -> Option<Atom> {
+        self.library.nif(name, arguments.len())?.call_back(arguments)
     }
 }
 

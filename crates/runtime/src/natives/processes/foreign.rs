@@ -10,6 +10,7 @@ use crate::vm::dist::{self, Connection, Envelope, Flags, Op};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::report;
+use crate::vm::tracing::{self, sequence};
 
 /// The options of `erlang:send/3`.
 #[derive(Clone, Copy)]
@@ -83,7 +84,10 @@ pub(super) fn send_to_node(
         return Sent::WouldSuspend;
     }
     let op = Op::Message { is_priority: manner.is_priority };
-    let envelope = Envelope::new(op, p.pid(), to).with_payload(message);
+    let mut envelope = Envelope::new(op, p.pid(), to).with_payload(message);
+    if tracing::is_on() {
+        envelope.token = sequence::whole(p, p);
+    }
     connection.send_as(Some(p.address()), manner.suspends.then_some(p), envelope);
     Sent::Yes
 }

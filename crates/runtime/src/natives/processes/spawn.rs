@@ -114,7 +114,7 @@ fn of_call<'a>(
 #[inline]
 fn spawn<'a>(p: &'a Process, start: Start<'a>, options: Options) -> Outcome<'a> {
     let monitor = options.monitor.is_some().then(|| p.make_reference());
-    let child = start_process(p, start, options, monitor, |_| {})?;
+    let child = start_process(p, start, options, monitor, None)?;
     Ok(monitor.map_or(child, |monitor| p.tuple(&[child, p.reference(monitor)])))
 }
 
@@ -124,7 +124,7 @@ fn start_process<'a>(
     start: Start<'a>,
     options: Options,
     reference: Option<Reference>,
-    announce: impl FnOnce(Term<'static>),
+    announce: Option<&dyn Fn(Term<'static>)>,
 ) -> Outcome<'a> {
     p.spend(SPAWN_COST);
     let mut held = new_process(&start, p.group_leader(p), &options.flags)?;
@@ -136,14 +136,20 @@ fn start_process<'a>(
         p.links.borrow_mut().link(address, is_priority);
         child.links.borrow_mut().link(p.address(), false);
     }
+    let is_monitored = options.monitor.is_some();
     if let Some((watch, Reference { id, .. })) = options.monitor.zip(reference) {
         p.watches.borrow_mut().insert(id, Watch { target: Some(Target::Other(address)), ..watch });
         child.links.borrow_mut().add_watcher(id, p.address());
     }
     if tracing::is_on() {
         events::spawned(Some(p), child, [start.fun, start.arguments], options.link.is_some());
+        let ties = [options.link.map(|_| atom!(link)), is_monitored.then(|| atom!(monitor))];
+        let scratch = Heap::default();
+        let details = [start.fun, start.arguments, scratch.list(ties.into_iter().flatten())];
+        events::pass_token([p, child], reference, details, announce);
+    } else if let Some(announce) = announce {
+        announce(child.pid());
     }
-    announce(child.pid());
     Ok(child.pid())
 }
 
@@ -207,7 +213,7 @@ fn spawn_request<'a>(
     let announce = |child| reply(wanted.tells_success, atom!(ok), child);
     if !is_valid {
         reply(wanted.tells_error, atom!(error), atom!(badopt));
-    } else if start_process(p, start, options, Some(reference), announce).is_err() {
+    } else if start_process(p, start, options, Some(reference), Some(&announce)).is_err() {
         reply(wanted.tells_error, atom!(error), atom!(system_limit));
     }
     Ok(request)

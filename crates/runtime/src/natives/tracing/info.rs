@@ -60,7 +60,7 @@ fn info<'a>(
             let handles = subscriptions.iter().rev().map(|it| it.session.weak_handle(heap));
             return Ok(heap.tuple(&[item, heap.list(handles)]));
         };
-        let subscription = tracee::subscription(process, session.id);
+        let subscription = tracee::confirmed_subscription(process, session.id);
         of_tracee(heap, subscription.map(|it| (it.tracer, it.flags)), item)
     })
 }

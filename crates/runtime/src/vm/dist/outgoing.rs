@@ -141,24 +141,31 @@ enum Unsent {
 
 impl<'a> Encoded<'a> {
     #[inline]
-    fn new(envelope: Envelope<'a>, flags: Flags) -> Result<Encoded<'a>, Unsent> {
+    fn new(envelope: Envelope<'a>, flags: Flags, scratch: &'a Heap) -> Result<Self, Unsent> {
         let control = envelope.control(flags).ok_or(Unsent::Unsupported)?;
         let mut signal = Encoded { bytes: BUFFER.take(), shared: Shared::new(), control_bytes: 0 };
-        let version = (!flags.has(Flags::FRAGMENTS)).then_some(VERSION);
-        signal.bytes.extend(version);
-        signal.bytes.extend([tag::SMALL_TUPLE, control.elements.len() as u8]);
-        signal.add(&control.elements)?;
+        signal.start_term(flags);
+        signal.bytes.push(tag::SMALL_TUPLE);
+        signal.bytes.push(control.elements().len() as u8);
+        signal.add(control.elements(), scratch)?;
         signal.control_bytes = signal.len();
         if control.has_payload {
-            signal.bytes.extend(version);
-            signal.add(&[envelope.payload])?;
+            signal.start_term(flags);
+            signal.add(&[envelope.payload], scratch)?;
         }
         let fits = flags.has(Flags::FRAGMENTS) || signal.len() < u32::MAX as usize;
         if fits { Ok(signal) } else { Err(Unsent::TooLarge) }
     }
 
-    fn add(&mut self, terms: &[Term<'a>]) -> Result<(), Unsent> {
-        encode_signal(terms, &mut self.bytes, &mut self.shared, twins::stamp_abroad)
+    #[inline]
+    fn start_term(&mut self, flags: Flags) {
+        if !flags.has(Flags::FRAGMENTS) {
+            self.bytes.push(VERSION);
+        }
+    }
+
+    fn add(&mut self, terms: &[Term<'a>], scratch: &'a Heap) -> Result<(), Unsent> {
+        encode_signal(terms, &mut self.bytes, &mut self.shared, (scratch, twins::abroad))
             .ok_or(Unsent::TooLarge)
     }
 
@@ -222,7 +229,8 @@ impl Connection {
                 None => return,
             },
         };
-        let mut signal = match Encoded::new(envelope, flags) {
+        let scratch = Heap::default();
+        let mut signal = match Encoded::new(envelope, flags, &scratch) {
             Ok(signal) => signal,
             Err(why) => return self.give_up(envelope, why),
         };
@@ -279,9 +287,9 @@ impl Connection {
         outgoing.socket = channel.socket.take();
         self.channel.get_or_init(|| channel);
 
-        let mut unsent = Vec::new();
+        let (mut unsent, scratch) = (Vec::new(), Heap::default());
         for (sender, stored) in std::mem::take(&mut outgoing.held) {
-            let added = Encoded::new(stored.envelope(), flags)
+            let added = Encoded::new(stored.envelope(), flags, &scratch)
                 .map(|mut signal| outgoing.add(sender, flags, &mut signal));
             if let Err(why) = added {
                 unsent.push((stored, why));

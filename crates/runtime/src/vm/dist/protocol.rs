@@ -3,8 +3,6 @@
 //! Most signals have several forms, of which a connection's flags choose one. An [`Envelope`] is a
 //! signal in none of them.
 
-use smallvec::{SmallVec, smallvec};
-
 use crate::heap::term::{Sort, Term};
 use crate::heap::{Fragment, Heap};
 
@@ -89,11 +87,30 @@ mod code {
     pub(super) const UNLINK: isize = 35;
     pub(super) const UNLINK_ACK: isize = 36;
     pub(super) const ALTERNATE: isize = 37;
+
+    /// Each code that has a form with a token, and the code of that form.
+    pub(super) const TRACED: [(isize, isize); 10] = [
+        (SEND, SEND_TT),
+        (EXIT, EXIT_TT),
+        (REG_SEND, REG_SEND_TT),
+        (EXIT2, EXIT2_TT),
+        (SEND_SENDER, SEND_SENDER_TT),
+        (PAYLOAD_EXIT, PAYLOAD_EXIT_TT),
+        (PAYLOAD_EXIT2, PAYLOAD_EXIT2_TT),
+        (SPAWN_REQUEST, SPAWN_REQUEST_TT),
+        (SPAWN_REPLY, SPAWN_REPLY_TT),
+        (ALIAS_SEND, ALIAS_SEND_TT),
+    ];
+
+    pub(super) fn is_traced(code: isize) -> bool {
+        TRACED.iter().any(|pair| pair.1 == code)
+    }
 }
 
 /// The flags of [`code::ALTERNATE`].
 mod action {
     pub(super) const PRIORITY: isize = 1;
+    pub(super) const TOKEN: isize = 2;
     pub(super) const ALIAS: isize = 4;
     pub(super) const EXIT: isize = 16;
 }
@@ -142,26 +159,28 @@ pub(crate) struct Envelope<'a> {
     pub(crate) to: Term<'a>,
     pub(crate) id: Term<'a>,
     pub(crate) payload: Term<'a>,
+    /// Of `seq_trace`, as `seq_trace:get_token/0` gives it.
+    pub(crate) token: Term<'a>,
 }
 
 /// An envelope that lies in no heap.
 pub(crate) struct Stored {
     op: Op,
-    /// `{From, To, Id}`.
+    /// `{From, To, Id, Token}`.
     head: Fragment,
     payload: Fragment,
 }
 
 impl Stored {
     pub(crate) fn new(envelope: Envelope<'_>) -> Stored {
-        let Envelope { op, from, to, id, payload } = envelope;
-        let head = Fragment::new(Heap::with_room(4).tuple(&[from, to, id]));
+        let Envelope { op, from, to, id, payload, token } = envelope;
+        let head = Fragment::new(Heap::with_room(5).tuple(&[from, to, id, token]));
         Stored { op, head, payload: Fragment::new(payload) }
     }
 
     pub(crate) fn envelope(&self) -> Envelope<'_> {
-        let [from, to, id] = self.head.term().as_array().expect("it was stored as three");
-        Envelope { op: self.op, from, to, id, payload: self.payload.term() }
+        let [from, to, id, token] = self.head.term().as_array().expect("it was stored as four");
+        Envelope { op: self.op, from, to, id, payload: self.payload.term(), token }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -172,13 +191,62 @@ impl Stored {
 
 /// The elements of a control message, and whether the payload follows it as a term of its own.
 pub(super) struct Control<'a> {
-    pub(super) elements: SmallVec<[Term<'a>; 6]>,
+    elements: [Term<'a>; 7],
+    len: usize,
     pub(super) has_payload: bool,
+}
+
+impl<'a> Control<'a> {
+    #[inline]
+    fn new(code: isize, has_payload: bool, rest: &[Term<'a>]) -> Control<'a> {
+        let mut control = Control { elements: [Term::small(code); 7], len: 1, has_payload };
+        rest.iter().for_each(|&element| control.push(element));
+        control
+    }
+
+    #[inline]
+    fn push(&mut self, element: Term<'a>) {
+        self.elements[self.len] = element;
+        self.len += 1;
+    }
+
+    #[inline]
+    pub(super) fn elements(&self) -> &[Term<'a>] {
+        &self.elements[..self.len]
+    }
+
+    /// Changes it to the form that has a `token`, if there is one.
+    #[cold]
+    fn add_token(&mut self, token: Term<'a>) {
+        let Some(plain) = self.elements[0].as_small() else { return };
+        if plain == code::ALTERNATE {
+            self.elements[1] =
+                Term::small(self.elements[1].as_small().unwrap_or(0) | action::TOKEN);
+            return self.push(token);
+        }
+        let Some(&(_, traced)) = code::TRACED.iter().find(|pair| pair.0 == plain) else { return };
+        self.elements[0] = Term::small(traced);
+        self.push(token);
+        if matches!(plain, code::EXIT | code::EXIT2) {
+            // The reason comes last.
+            self.elements.swap(self.len - 2, self.len - 1);
+        }
+    }
+}
+
+/// The token in a control message of which `rest` follows the code, or nil.
+fn token_in<'a>(code: isize, rest: &[Term<'a>]) -> Term<'a> {
+    match (code, rest) {
+        (code::EXIT_TT | code::EXIT2_TT, &[.., token, _]) => token,
+        (code::ALTERNATE, &[_, _, _, token]) => token,
+        (_, &[.., token]) if token.as_tuple().is_some() && code::is_traced(code) => token,
+        _ => Term::NIL,
+    }
 }
 
 impl<'a> Envelope<'a> {
     pub(crate) fn new(op: Op, from: Term<'a>, to: Term<'a>) -> Envelope<'a> {
-        Envelope { op, from, to, id: Term::NIL, payload: Term::NIL }
+        Envelope { op, from, to, id: Term::NIL, payload: Term::NIL, token: Term::NIL }
     }
 
     pub(crate) fn with_id(self, id: Term<'a>) -> Envelope<'a> {
@@ -189,19 +257,30 @@ impl<'a> Envelope<'a> {
         Envelope { payload, ..self }
     }
 
+    pub(crate) fn with_token(self, token: Term<'a>) -> Envelope<'a> {
+        Envelope { token, ..self }
+    }
+
     /// The signal `op` in the other direction, with the same id.
     pub(crate) fn answer(self, op: Op) -> Envelope<'a> {
         Envelope::new(op, self.to, self.from).with_id(self.id)
     }
 
     /// Its form on a connection with `flags`, or nothing if the other node has no such signal.
+    #[inline]
     pub(super) fn control(self, flags: Flags) -> Option<Control<'a>> {
-        let Envelope { op, from, to, id, payload } = self;
-        let form = |code, has_payload, rest: &[Term<'a>]| {
-            let mut elements = smallvec![Term::small(code)];
-            elements.extend_from_slice(rest);
-            Some(Control { elements, has_payload })
-        };
+        let mut control = self.plain_control(flags)?;
+        if !self.token.is_nil() {
+            control.add_token(self.token);
+        }
+        Some(control)
+    }
+
+    #[inline]
+    fn plain_control(self, flags: Flags) -> Option<Control<'a>> {
+        let Envelope { op, from, to, id, payload, .. } = self;
+        let form =
+            |code, has_payload, rest: &[Term<'a>]| Some(Control::new(code, has_payload, rest));
         let (is_alias, is_name) = (to.is_reference(), to.as_atom().is_some());
         let has_exit_payload = flags.has(Flags::EXIT_PAYLOAD);
         let can_monitor = flags.has(if is_name { Flags::MONITOR_NAME } else { Flags::MONITOR });
@@ -290,7 +369,7 @@ impl<'a> Envelope<'a> {
             (code::MONITOR, &[from, to, id]) => (new(Op::Monitor, from, to).with_id(id), false),
             (code::DEMONITOR, &[from, to, id]) => (new(Op::Demonitor, from, to).with_id(id), false),
             (code::DOWN, &[from, to, id, payload]) => {
-                (Envelope { op: Op::Down, from, to, id, payload }, false)
+                (new(Op::Down, from, to).with_id(id).with_payload(payload), false)
             }
             (code::PAYLOAD_DOWN, &[from, to, id]) => (new(Op::Down, from, to).with_id(id), true),
             (code::GROUP_LEADER, &[from, to]) => (new(Op::GroupLeader, from, to), false),
@@ -301,16 +380,17 @@ impl<'a> Envelope<'a> {
             }
             (code::SPAWN_REPLY, &[id, to, payload, from])
             | (code::SPAWN_REPLY_TT, &[id, to, payload, from, _]) => {
-                (Envelope { op: Op::SpawnReply, from, to, id, payload }, false)
+                (new(Op::SpawnReply, from, to).with_id(id).with_payload(payload), false)
             }
             _ => return None,
         };
+        let envelope = envelope.with_token(token_in(code.as_small()?, rest));
         envelope.is_well_formed().then_some((envelope, has_payload))
     }
 
     /// Whether each part of a signal that has come in is of the type that its receiver counts on.
     fn is_well_formed(self) -> bool {
-        let Envelope { op, from, to, id, payload } = self;
+        let Envelope { op, from, to, id, payload, .. } = self;
         let is_atom = |term: Term<'_>| term.as_atom().is_some();
         let is_from_afar = from.as_foreign_of(Sort::Pid).is_some();
         let is_their_id = id.as_foreign_of(Sort::Reference).is_some();

@@ -11,6 +11,11 @@ use crate::heap::term::Term;
 pub(crate) trait NifLibrary: Any + Send + Sync {
     /// The names and arities of its NIFs.
     fn functions(&self) -> Vec<(Atom, u8)>;
+
+    fn has(&self, name: &str, arity: usize) -> bool;
+
+    /// Calls one of them on behalf of no process, and gives its result if that is an atom.
+    fn call_back(&self, name: &str, arguments: &[Term<'_>]) -> Option<Atom>;
 }
 
 /// Whether a NIF may take the place of a function.
@@ -88,11 +93,16 @@ pub(crate) fn attach_nifs(name: Atom, host: &NifHost, library: Arc<dyn NifLibrar
     row(&mut write(), name).libraries.0.push((host.key, library));
 }
 
+/// The library of the current version.
+pub(crate) fn current_nifs(name: Atom) -> Option<Arc<dyn NifLibrary>> {
+    let table = read();
+    let module = table.get(&name)?;
+    module.libraries.of(module.current.as_ref()?).cloned()
+}
+
 /// What `module_info(nifs)` gives for the current version.
 pub(crate) fn loaded_nifs(heap: &Heap, name: Atom) -> Term<'_> {
-    let table = read();
-    let library =
-        table.get(&name).and_then(|module| module.libraries.of(module.current.as_ref()?));
-    let functions = library.map_or(Vec::new(), |library| library.functions()).into_iter();
+    let functions =
+        current_nifs(name).map_or(Vec::new(), |library| library.functions()).into_iter();
     heap.list(functions.map(|(name, arity)| heap.tuple(&[name.term(), Term::small(arity.into())])))
 }

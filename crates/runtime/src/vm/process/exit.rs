@@ -11,7 +11,7 @@ use crate::sys::exit;
 use crate::vm::registry;
 use crate::vm::report;
 use crate::vm::scheduler::timers;
-use crate::vm::tracing::{self, events};
+use crate::vm::tracing::{self, events, sequence};
 
 static SURVIVES_PANICS: AtomicBool = AtomicBool::new(false);
 
@@ -128,13 +128,18 @@ impl Process {
         }
         let reason = self.life.reason.take();
         let reason = reason.as_deref().map_or(atom!(normal), Fragment::term);
-        self.links.borrow().announce_exit(self.address(), reason);
+        if !(tracing::is_on() && sequence::exit_locally(self, reason)) {
+            self.links.borrow().announce_exit_to_links(self.address(), reason);
+        }
+        self.links.borrow().announce_exit_to_watchers(reason);
         let mut late = Vec::new();
-        if let Some(rare) = self.life.take_rare() {
-            if let Some(remote) = rare.remote {
+        if self.life.rare().is_some() {
+            // Its token must last until then.
+            let remote = self.life.rare_mut().remote.take();
+            if let Some(remote) = remote {
                 self.announce_exit_abroad(*remote, reason);
             }
-            late = rare.late;
+            late = self.life.take_rare().map_or(late, |rare| rare.late);
         }
         late.into_iter().chain(unseen).for_each(|signal| signal.bounce(self.address()));
         if self.pid == registry::ROOT {

@@ -129,11 +129,15 @@ impl Links {
         self.watchers.iter().map(|(_, &watcher)| watcher)
     }
 
-    /// Tells everyone that `own` has exited. Links come first, so whoever has both a link and a
-    /// monitor finds the `'EXIT'` once it has the `'DOWN'`.
+    /// Links come first, so whoever has both a link and a monitor finds the `'EXIT'` once it has
+    /// the `'DOWN'`.
     #[inline]
-    pub(crate) fn announce_exit(&self, own: Address, reason: Term<'_>) {
+    pub(crate) fn announce_exit_to_links(&self, own: Address, reason: Term<'_>) {
         self.linked().for_each(|it| Signal::LinkExit(own, Fragment::new(reason)).send(it.term()));
+    }
+
+    #[inline]
+    pub(crate) fn announce_exit_to_watchers(&self, reason: Term<'_>) {
         for (id, watcher) in self.watchers.iter() {
             Signal::Down(id, Fragment::new(reason)).send(watcher.term());
         }

@@ -14,6 +14,7 @@ use crate::heap::atom::Atom;
 use crate::heap::term::{Identifier, Reference, Term};
 use crate::heap::{Fragment, Heap};
 use crate::vm::dist::{Connection, Envelope, Op, Stored, spawn_flags};
+use crate::vm::tracing::{self, events, sequence};
 
 /// A signal from another node, other than a message, in an inbox.
 pub(crate) struct Arrival {
@@ -294,7 +295,15 @@ impl Process {
 impl Process {
     /// Handles a well-formed signal other than a message.
     pub(crate) fn take_remote(&self, connection: &Arc<Connection>, signal: Envelope<'_>) {
-        let Envelope { op, from, to, id, payload } = signal;
+        if tracing::is_on() || !signal.token.is_nil() {
+            let handle = || self.act_on_remote(connection, signal);
+            return events::handle_remote(self, connection.node, signal, &handle);
+        }
+        self.act_on_remote(connection, signal);
+    }
+
+    fn act_on_remote(&self, connection: &Arc<Connection>, signal: Envelope<'_>) {
+        let Envelope { op, from, to, id, payload, .. } = signal;
         match (op, from.as_foreign(), id.as_foreign()) {
             (Op::Exit { is_priority }, ..) => {
                 let alias = to.as_reference().map(|alias| alias.id);
@@ -401,7 +410,11 @@ impl Process {
                 send(signal.with_id(self.own_reference(id)));
             }
             for (pid, _) in links.into_iter().filter(|(_, it)| matches!(it, Link::Active { .. })) {
-                send(Envelope::new(Op::LinkExit, self.pid, self.foreign(pid)).with_payload(reason));
+                let mut signal = Envelope::new(Op::LinkExit, self.pid, self.foreign(pid));
+                if tracing::is_on() {
+                    signal.token = sequence::exit_abroad(self, signal.to, reason);
+                }
+                send(signal.with_payload(reason));
             }
             for (monitor, Watcher { pid, name }) in watchers {
                 if name.is_some() {

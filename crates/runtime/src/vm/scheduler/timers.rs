@@ -14,6 +14,7 @@ use crate::sys::clock;
 use crate::sys::lock;
 use crate::vm::process::{Process, Signal};
 use crate::vm::registry;
+use crate::vm::tracing::{self, origin};
 
 /// What a timer does.
 pub(crate) enum Action {
@@ -180,10 +181,11 @@ fn fire() {
     due.sort_by_key(|&(key, _)| key);
     for (key, action) in due {
         match action {
-            Action::Send(to, message) => {
-                let to = to.as_atom().map_or(Some(to), registry::whereis);
-                to.into_iter().zip([message]).for_each(|(to, it)| Signal::Message(it).send(to));
-            }
+            Action::Send(to, message) => match to.as_atom().map_or(Some(to), registry::whereis) {
+                Some(to) if tracing::is_on() => origin::deliver_from_timer(to, message),
+                Some(to) => Signal::Message(message).send(to),
+                None => {}
+            },
             Action::Wake => Signal::Timeout(key.deadline).send(Term::pid(key.owner)),
             Action::Call(function) => function(),
         }

@@ -4,15 +4,16 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::flags::{self, Flags};
-use super::sequence::{self, Origin};
+use super::origin::Origin;
+use super::sequence;
 use super::session::{self, Filter};
 use super::tracee::{self, Subscription, listeners, report};
 use super::{TRACED_PORTS, Want, monitor, properties, returns, spec};
 use crate::heap::atom::Atom;
-use crate::heap::term::Term;
+use crate::heap::term::{Reference, Term};
 use crate::heap::{Fragment, Heap};
 use crate::sys::clock;
-use crate::vm::dist::Op;
+use crate::vm::dist::{Envelope, Op};
 use crate::vm::process::{Address, Process, Registers, Signal, Stop};
 use crate::vm::registry;
 use crate::vm::scheduler::table;
@@ -40,28 +41,11 @@ pub(crate) fn sending(p: &Process, to: Term<'_>, message: Term<'_>, is_priority:
     report_send(p, to, message);
 
     let token = sequence::sending(p, receiver, message);
-    let alias = receiver.as_reference();
-    let number = alias.map(|alias| alias.owner).or(receiver.as_pid());
+    let number = receiver.as_reference().map(|alias| alias.owner).or(receiver.as_pid());
     let Some(number) = number.filter(|_| token.is_some() || Want::Senders.is_felt()) else {
         return false;
     };
-    let (origin, message) = (Origin { sender: p.pid(), token }, Fragment::new(message));
-    let signal = match alias {
-        Some(alias) => Signal::ToAlias { id: alias.id, message, is_priority },
-        None => Signal::Message(message),
-    };
-    let deliver = move |receiver: Option<&Process>| {
-        let Some(receiver) = receiver else { return };
-        if origin.token.is_none() && tracee::of(receiver).is_none() {
-            return receiver.handle(signal);
-        }
-        let tracee = tracee::ensure(receiver);
-        tracee.origin.set(Some(origin));
-        receiver.handle(signal);
-        tracee.origin.set(None);
-        tracee::tidy(receiver);
-    };
-    Signal::Visit(Box::new(deliver)).send(Term::pid(number));
+    Origin { sender: p.pid(), carried: token.into() }.send_message(receiver, message, is_priority);
     if number == p.number() {
         p.handle_signals();
     }
@@ -125,7 +109,7 @@ pub(crate) fn arriving(p: &Process, message: Term<'_>, position: usize) {
     let Some(tracee) = tracee::of(p) else { return };
     let origin = tracee.origin.take();
     let sender = origin.as_ref().map(|origin| origin.sender).or_else(|| signaller(message));
-    tracee.sequence.borrow_mut().queue(position, origin.and_then(|origin| origin.token));
+    tracee.sequence.borrow_mut().queue(position, origin.map(|it| it.carried).unwrap_or_default());
 
     let heap = Heap::default();
     let shown = match port_request(message) {
@@ -136,12 +120,18 @@ pub(crate) fn arriving(p: &Process, message: Term<'_>, position: usize) {
         }
         Some(_) => return,
     };
-    let node = sender.and_then(Term::as_foreign).map_or(Term::this_node(), |it| it.node.term());
-    report_receipt(p, [node, sender.unwrap_or(atom!(undefined)), shown]);
+    let (node, sender) = match sender {
+        Some(source) if source.as_atom().is_some() => (source, atom!(undefined)),
+        Some(sender) => {
+            (sender.as_foreign().map_or(Term::this_node(), |it| it.node.term()), sender)
+        }
+        None => (Term::this_node(), atom!(undefined)),
+    };
+    report_receipt(p, [node, sender, shown]);
 }
 
 /// Whose exit `message` tells of, if it is an `'EXIT'` or a `'DOWN'`.
-pub(super) fn signaller(message: Term<'_>) -> Option<Term<'_>> {
+fn signaller(message: Term<'_>) -> Option<Term<'_>> {
     match *message.as_tuple()? {
         [tag, from, _] if tag == atom!("EXIT") => Some(from),
         [tag, _, _, from, _] if tag == atom!("DOWN") => Some(from),
@@ -238,28 +228,42 @@ pub(crate) fn handling(p: &Process, signal: &Signal) {
     if listeners(p, life_flag(p)).is_empty() {
         return;
     }
-    // A process that an exit signal ends is not told that the link has gone.
-    let survives = |reason: Term<'_>| p.life.traps_exits.get() || reason == atom!(normal);
     let (tag, other) = match signal {
         // A port links to its owner on the owner's behalf.
         Signal::Link(from) if from.term().as_port().is_some() => ("link", from.term()),
         Signal::Link(from) if !is_linked(from) => ("getting_linked", from.term()),
         Signal::Unlink(from, _) if is_linked(from) => ("getting_unlinked", from.term()),
-        Signal::LinkExit(from, reason) if is_linked(from) && survives(reason.term()) => {
+        Signal::LinkExit(from, reason) if is_linked(from) && survives(p, reason.term()) => {
             ("getting_unlinked", from.term())
-        }
-        Signal::Remote(arrival) => {
-            let signal = arrival.signal.envelope();
-            match signal.op {
-                Op::Link => ("getting_linked", signal.from),
-                Op::Unlink => ("getting_unlinked", signal.from),
-                Op::LinkExit if survives(signal.payload) => ("getting_unlinked", signal.from),
-                _ => return,
-            }
         }
         _ => return,
     };
     happened(p, tag, other);
+}
+
+/// A process that an exit signal ends is not told that the link has gone.
+fn survives(p: &Process, reason: Term<'_>) -> bool {
+    p.life.traps_exits.get() || reason == atom!(normal)
+}
+
+/// Has `p` `handle` a signal from `node` that is no message.
+#[cold]
+pub(crate) fn handle_remote(p: &Process, node: Atom, signal: Envelope<'_>, handle: &dyn Fn()) {
+    let is_linked = || p.remote_links(&Heap::default()).contains(&signal.from);
+    let tag = match signal.op {
+        _ if listeners(p, life_flag(p)).is_empty() => None,
+        Op::Link if !is_linked() => Some("getting_linked"),
+        Op::Unlink if is_linked() => Some("getting_unlinked"),
+        Op::LinkExit if is_linked() && survives(p, signal.payload) => Some("getting_unlinked"),
+        _ => None,
+    };
+    if let Some(tag) = tag {
+        happened(p, tag, signal.from);
+    }
+    if signal.token.is_nil() {
+        return handle();
+    }
+    Origin::abroad(node, signal.token).during(p, handle);
 }
 
 /// Gives a new process or port the flags that the sessions have for such.
@@ -294,7 +298,6 @@ pub(crate) fn spawned(
     if let Some(parent) = parent {
         let on_link = if is_linked { flags::ON_LINK | flags::ON_FIRST_LINK } else { 0 };
         inherit(child, &bequeath(parent, flags::ON_SPAWN | flags::ON_FIRST_SPAWN | on_link));
-        sequence::inherit(parent, child);
         report(parent, flags::PROCS, &[atom!(spawn), child.pid(), call]);
         if is_linked {
             happened(parent, "link", child.pid());
@@ -302,9 +305,41 @@ pub(crate) fn spawned(
     }
     welcome(child);
     report(child, flags::PROCS, &[atom!(spawned), child.parent(&heap), call]);
-    if is_linked {
+    if is_linked && parent.is_some() {
         happened(child, "getting_linked", child.parent(&heap));
     }
+}
+
+/// Passes the token of `parent` to the `child` that it has spawned with these `options`. If it has
+/// made a request with that `id`, `announce` gives it the reply.
+#[cold]
+pub(crate) fn pass_token(
+    [parent, child]: [&Process; 2],
+    id: Option<Reference>,
+    [fun, arguments, options]: [Term<'_>; 3],
+    announce: Option<&dyn Fn(Term<'static>)>,
+) {
+    let reply = || announce.into_iter().for_each(|announce| announce(child.pid()));
+    if !sequence::has_token(parent) {
+        return reply();
+    }
+    let heap = Heap::default();
+    let (function, arguments) = match child.life.initial_call.get() {
+        Some((module, name, arity)) => ([module, name, heap.int(arity)], arguments),
+        None => ([atom!(erlang), atom!(apply), Term::small(2)], heap.list([fun, Term::NIL])),
+    };
+    let request = heap.tuple(&[
+        atom!(spawn_request),
+        heap.reference(id.unwrap_or_else(|| parent.make_reference())),
+        parent.pid(),
+        parent.group_leader(&heap),
+        heap.tuple(&function),
+        options,
+        atom!(spawn_reply),
+        arguments,
+    ]);
+    let carried = sequence::inherit(parent, child, request, announce.is_some()).into();
+    Origin { sender: child.pid(), carried }.during(parent, reply);
 }
 
 /// `owner` has opened the port whose process this is.

@@ -77,7 +77,7 @@ impl Mark {
         let purpose = match code.as_small()? {
             2 => Purpose::ReturnTo,
             3 => Purpose::Account,
-            code => Purpose::Result { wants_exception: code == 1, meta: Tracer::new(meta) },
+            code => Purpose::Result { wants_exception: code == 1, meta: Tracer::of_term(meta) },
         };
         Some(Mark { purpose, session: session.as_int()?, probe })
     }

@@ -6,11 +6,14 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use super::{Tracer, events, tracee};
+use super::origin::Origin;
+use super::{Tracer, tracee};
+use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::sys::{clock, lock};
-use crate::vm::process::Process;
+use crate::vm::dist::{Envelope, Op};
+use crate::vm::process::{Process, Signal};
 
 /// The flags of a token, from its lowest bit. The last three are in the order of a process's.
 const FLAGS: [&str; 6] =
@@ -19,6 +22,7 @@ const SEND: u32 = 1;
 const RECEIVE: u32 = 1 << 1;
 const PRINT: u32 = 1 << 2;
 const TIMESTAMP_SHIFT: u32 = 3;
+const TIMESTAMPS: u32 = 0b111;
 
 static SYSTEM_TRACER: Mutex<Option<Tracer>> = Mutex::new(None);
 
@@ -28,13 +32,23 @@ pub(super) struct Token {
     label: Fragment,
     previous: u64,
     serial: u64,
-    sender: Term<'static>,
+    /// A pid of any node, or the name of a node that has refused to spawn.
+    sender: Fragment,
 }
 
-/// Where a message comes from.
-pub(super) struct Origin {
-    pub(super) sender: Term<'static>,
-    pub(super) token: Option<Box<Token>>,
+/// What a message makes of its receiver's token.
+#[derive(Default)]
+pub(super) enum Carried {
+    #[default]
+    NoToken,
+    Token(Box<Token>),
+    NoChange,
+}
+
+impl From<Option<Box<Token>>> for Carried {
+    fn from(token: Option<Box<Token>>) -> Carried {
+        token.map_or(Carried::NoToken, Carried::Token)
+    }
 }
 
 #[derive(Default)]
@@ -43,8 +57,8 @@ pub(super) struct Sequence {
     /// The highest serial that the process has seen, and that of the last token that it received.
     clock: u64,
     received: u64,
-    /// The token of each message in the mailbox, as far as the last that has one.
-    queued: VecDeque<Option<Box<Token>>>,
+    /// What each message in the mailbox carries, as far as the last that is no ordinary one.
+    queued: VecDeque<Carried>,
 }
 
 impl Sequence {
@@ -52,12 +66,12 @@ impl Sequence {
         self.token.is_none() && self.clock == 0 && self.queued.is_empty()
     }
 
-    pub(super) fn queue(&mut self, position: usize, token: Option<Box<Token>>) {
-        if token.is_some() && self.queued.len() < position {
-            self.queued.resize_with(position, || None);
+    pub(super) fn queue(&mut self, position: usize, carried: Carried) {
+        if !matches!(carried, Carried::NoToken) && self.queued.len() < position {
+            self.queued.resize_with(position, Carried::default);
         }
-        if token.is_some() || position < self.queued.len() {
-            self.queued.insert(position, token);
+        if !matches!(carried, Carried::NoToken) || position < self.queued.len() {
+            self.queued.insert(position, carried);
         }
     }
 
@@ -98,56 +112,169 @@ fn advance(p: &Process) -> Option<Box<Token>> {
     let Sequence { token, clock, received, .. } = &mut *tracee.sequence.borrow_mut();
     let token = token.as_mut()?;
     *clock += 1;
-    (token.previous, token.serial, token.sender) = (*received, *clock, p.pid());
+    (token.previous, token.serial, token.sender) = (*received, *clock, Fragment::new(p.pid()));
     Some(token.clone())
 }
 
 impl Token {
+    /// The inverse of [`Token::term`].
+    pub(super) fn parse(term: Term<'_>) -> Option<Box<Token>> {
+        let [flags, label, serial, sender, previous] = term.as_array()?;
+        // The bound leaves room for counting on.
+        let count = |term: Term<'_>| term.as_int::<u64>().filter(|&count| count < 1 << 62);
+        let (flags, serial, previous) = (flags.as_int()?, count(serial)?, count(previous)?);
+        let (label, sender) = (Fragment::new(label), Fragment::new(sender));
+        Some(Box::new(Token { flags, label, previous, serial, sender }))
+    }
+
+    /// As `seq_trace:get_token/0` gives it, and as other nodes get it.
+    fn term<'a>(&self, heap: &'a Heap) -> Term<'a> {
+        let [label, sender] = [&self.label, &self.sender].map(|part| heap.import(part.term()));
+        let [flags, serial, previous] =
+            [self.flags.into(), self.serial, self.previous].map(|number: u64| heap.int(number));
+        heap.tuple(&[flags, label, serial, sender, previous])
+    }
+
     fn serials<'a>(&self, heap: &'a Heap) -> Term<'a> {
         heap.tuple(&[heap.int(self.previous), heap.int(self.serial)])
     }
 
-    fn report(&self, p: &Process, flag: u32, kind: Term<'_>, to: Term<'_>, message: Term<'_>) {
+    /// `p` is the process that it happens to, if there is one.
+    fn report(&self, p: Option<&Process>, flag: u32, to: Term<'_>, message: Term<'_>) {
         let Some(tracer) = system_tracer() else { return };
-        if self.flags & flag == 0 || !tracee::may_tell(p, tracer) {
+        if self.flags & flag == 0 || p.is_some_and(|p| !tracee::may_tell(p, tracer)) {
             return;
         }
-        let heap = Heap::default();
-        let event = heap.tuple(&[kind, self.serials(&heap), self.sender, to, message]);
+        let (heap, flags) = (Heap::default(), self.flags >> TIMESTAMP_SHIFT & TIMESTAMPS);
+        let kind = Atom::known(FLAGS[flag.trailing_zeros() as usize]).term();
+        let event = heap.tuple(&[kind, self.serials(&heap), self.sender.term(), to, message]);
+        if tracer.is_module() {
+            tracer.call(self.label.term(), flags, &[atom!(seq_trace), event]);
+            return;
+        }
         let mut fields = vec![atom!(seq_trace), self.label.term(), event];
-        fields.extend(super::timestamp(&heap, self.flags >> TIMESTAMP_SHIFT, clock::monotonic()));
+        fields.extend(super::timestamp(&heap, flags, clock::monotonic()));
         tracer.send(&heap, heap.tuple(&fields));
+    }
+
+    /// The token of the answer that `sender` gives to the message with this one.
+    fn answered_by(&self, sender: Term<'_>) -> Box<Token> {
+        let (previous, serial, sender) = (self.serial, self.serial + 1, Fragment::new(sender));
+        Box::new(Token { previous, serial, sender, ..self.clone() })
     }
 }
 
 /// The token for a message that `p` is about to send.
 pub(super) fn sending(p: &Process, to: Term<'_>, message: Term<'_>) -> Option<Box<Token>> {
     let token = advance(p)?;
-    token.report(p, SEND, atom!(send), to, message);
+    token.report(Some(p), SEND, to, message);
     Some(token)
 }
 
-pub(super) fn inherit(parent: &Process, child: &Process) {
-    if let Some(token) = advance(parent) {
-        tracee::ensure(child).sequence.borrow_mut().adopt(Some(token));
+/// Counts the exit signal that `p` is about to send through a link, and gives its token.
+fn exit_token(p: &Process, to: Term<'_>, reason: Term<'_>) -> Option<Box<Token>> {
+    sending(p, to, Heap::default().tuple(&[atom!("EXIT"), p.pid(), reason]))
+}
+
+/// Sends the exit signals of `p` to the processes of this node that it is linked to, with its
+/// token. Tells whether it has one.
+#[cold]
+pub(crate) fn exit_locally(p: &Process, reason: Term<'_>) -> bool {
+    if !has_token(p) {
+        return false;
     }
+    for other in p.links.borrow().linked() {
+        let origin =
+            Origin { sender: p.pid(), carried: exit_token(p, other.term(), reason).into() };
+        origin.send(Signal::LinkExit(p.address(), Fragment::new(reason)), other.term());
+    }
+    true
+}
+
+/// The token for the exit signal of `p` to a process of another node, or nil.
+#[cold]
+pub(crate) fn exit_abroad<'a>(p: &'a Process, to: Term<'_>, reason: Term<'_>) -> Term<'a> {
+    exit_token(p, to, reason).map_or(Term::NIL, |token| token.term(p))
+}
+
+/// Has `child` start with the token of `parent`, as if it had been sent `request` and had answered.
+/// Gives the token of that answer, which counts as received unless it `is_a_message`.
+pub(super) fn inherit(
+    parent: &Process,
+    child: &Process,
+    request: Term<'_>,
+    is_a_message: bool,
+) -> Option<Box<Token>> {
+    let token = sending(parent, child.pid(), request)?;
+    token.report(Some(child), RECEIVE, child.pid(), request);
+    tracee::ensure(child).sequence.borrow_mut().adopt(Some(token));
+    let (heap, id) = (Heap::default(), request.as_tuple()?[1]);
+    let reply = heap.tuple(&[atom!(spawn_reply), id, atom!(ok), child.pid()]);
+    let answer = sending(child, parent.pid(), reply)?;
+    if !is_a_message {
+        answer.report(Some(parent), RECEIVE, parent.pid(), reply);
+    }
+    Some(answer)
+}
+
+/// A request to spawn on another node counts as two messages. This is the first, and the second is
+/// the list of arguments.
+fn request_message<'a>(heap: &'a Heap, request: Envelope<'a>) -> Term<'a> {
+    let start = [atom!(spawn_request), request.id, request.from];
+    heap.tuple(&[&start, request.to.as_tuple().unwrap_or_default()].concat())
+}
+
+/// The token for a `request` that `p` is about to send to `node`, or nil.
+#[cold]
+pub(crate) fn spawn_abroad<'a>(p: &'a Process, node: Atom, request: Envelope<'_>) -> Term<'a> {
+    sending(p, node.term(), request_message(&Heap::default(), request));
+    sending(p, node.term(), request.payload).map_or(Term::NIL, |token| token.term(p))
+}
+
+/// Passes the token of a `request` from another node to the `child`, if one has been spawned. Gives
+/// the token for the `reply`, or nil.
+#[cold]
+pub(crate) fn serve_spawn<'a>(
+    heap: &'a Heap,
+    request: Envelope<'_>,
+    child: Option<&Process>,
+    reply: Envelope<'_>,
+) -> Term<'a> {
+    debug_assert_eq!(reply.op, Op::SpawnReply);
+    let Some(second) = Token::parse(request.token) else { return Term::NIL };
+    let first = Token { serial: second.serial.saturating_sub(1), ..Token::clone(&second) };
+    let server = child.map_or(Term::this_node(), Process::pid);
+    first.report(child, RECEIVE, server, request_message(heap, request));
+
+    let outcome = if child.is_some() { atom!(ok) } else { atom!(error) };
+    let message = heap.tuple(&[atom!(spawn_reply), reply.id, outcome, reply.from]);
+    let answer = first.answered_by(server);
+    answer.report(child, SEND, request.from, message);
+    if let Some(child) = child {
+        second.report(Some(child), RECEIVE, server, request.payload);
+        tracee::ensure(child).sequence.borrow_mut().adopt(Some(second));
+    }
+    answer.term(heap)
 }
 
 pub(super) fn taking(p: &Process, is_received: bool) {
     let Some(tracee) = tracee::of(p) else { return };
     let position = p.mailbox.borrow().cursor();
-    let token = tracee.sequence.borrow_mut().queued.remove(position).flatten();
-    if !is_received {
-        return;
-    }
+    let carried = tracee.sequence.borrow_mut().queued.remove(position).unwrap_or_default();
     let mut mailbox = p.mailbox.borrow_mut();
-    let Some(message) = mailbox.peek(p) else { return };
-    match &token {
-        Some(token) => token.report(p, RECEIVE, atom!(receive), p.pid(), message),
-        // What the runtime tells of an exit leaves the token as it is.
-        None if events::signaller(message).is_some() => return,
-        None => {}
-    }
+    let Some(message) = mailbox.peek(p).filter(|_| is_received) else { return };
+    let token = match carried {
+        Carried::Token(token) => {
+            token.report(Some(p), RECEIVE, p.pid(), message);
+            Some(token)
+        }
+        Carried::NoChange => return,
+        // A monitor brings no token, and takes none away.
+        Carried::NoToken if message.as_array::<5>().is_some_and(|it| it[0] == atom!("DOWN")) => {
+            return;
+        }
+        Carried::NoToken => None,
+    };
     tracee.sequence.borrow_mut().adopt(token);
 }
 
@@ -158,16 +285,14 @@ pub(crate) fn print(p: &Process, label: Option<Term<'_>>, message: Term<'_>) -> 
         return false;
     }
     if let Some(token) = advance(p) {
-        token.report(p, PRINT, atom!(print), Term::NIL, message);
+        token.report(Some(p), PRINT, Term::NIL, message);
     }
     true
 }
 
 /// The token as `seq_trace:get_token/0` gives it.
 pub(crate) fn whole<'a>(p: &Process, heap: &'a Heap) -> Term<'a> {
-    let Some(token) = token_of(p) else { return Term::NIL };
-    let (flags, label) = (heap.int(token.flags), heap.import(token.label.term()));
-    heap.tuple(&[flags, label, heap.int(token.serial), token.sender, heap.int(token.previous)])
+    token_of(p).map_or(Term::NIL, |token| token.term(heap))
 }
 
 fn flag(name: &str) -> Option<u32> {
@@ -205,8 +330,8 @@ pub(crate) fn set<'a>(
         return Some(before);
     }
     let mut token = token_of(p).unwrap_or_else(|| {
-        let label = Fragment::new(Term::small(0));
-        Box::new(Token { flags: 0, label, previous: 0, serial: 0, sender: p.pid() })
+        let [label, sender] = [Term::small(0), p.pid()].map(Fragment::new);
+        Box::new(Token { flags: 0, label, previous: 0, serial: 0, sender })
     });
     let before = match name {
         "label" => heap.import(std::mem::replace(&mut token.label, Fragment::new(value)).term()),

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::flags::{self, Flags};
+use super::origin::Origin;
 use super::returns::Account;
-use super::sequence::{Origin, Sequence};
+use super::sequence::Sequence;
 use super::session::Session;
+use super::tracer::Interest;
 use super::{Presence, Tracer};
 use crate::heap::Heap;
 use crate::heap::term::Term;
@@ -95,7 +97,7 @@ pub(crate) fn change_flags(
     cleared: Flags,
     set: Flags,
 ) -> bool {
-    let before = subscription(p, session.id);
+    let before = confirmed_subscription(p, session.id);
     if set != 0 && before.as_ref().is_some_and(|it| it.tracer != tracer) {
         return false;
     }
@@ -111,6 +113,24 @@ pub(crate) fn change_flags(
     update(p, session.id, &mut |it| it.flags = it.flags & !cleared | set);
     tidy(p);
     true
+}
+
+/// Ends what `tracer` traces of `p`.
+fn dismiss(p: &Process, tracer: Tracer) {
+    if let Some(tracee) = of(p) {
+        tracee.subscriptions.borrow_mut().retain(|it| it.tracer != tracer);
+        tidy(p);
+    }
+}
+
+/// The subscription of a session, after a module that traces `p` has been asked whether it still does.
+pub(crate) fn confirmed_subscription(p: &Process, session: usize) -> Option<Subscription> {
+    let found = subscription(p, session)?;
+    if !found.tracer.keeps(p.pid()) {
+        dismiss(p, found.tracer);
+        return None;
+    }
+    Some(found)
 }
 
 pub(super) fn update(p: &Process, session: usize, change: &mut dyn FnMut(&mut Subscription)) {
@@ -136,6 +156,12 @@ impl Subscription {
 
 /// Sends `{trace, Pid, Field...}`, with what `flags` add, for an event at this monotonic `time`.
 pub(super) fn tell(p: &Process, tracer: Tracer, flags: Flags, fields: &[Term<'_>], time: i64) {
+    if tracer.is_module() {
+        if tracer.call(p.pid(), flags, fields) == Interest::Remove {
+            dismiss(p, tracer);
+        }
+        return;
+    }
     let heap = Heap::default();
     let stamp = super::timestamp(&heap, flags, time);
     let mut message = vec![if stamp.is_some() { atom!(trace_ts) } else { atom!(trace) }, p.pid()];

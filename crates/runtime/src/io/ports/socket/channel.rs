@@ -12,6 +12,11 @@ use crate::vm::dist::Connection;
 
 /// How much one read takes.
 const READ_BYTES: usize = 128 << 10;
+/// How much it takes after a fragment. That is enough to tell whether another follows.
+const PEEKED_BYTES: usize = 256;
+/// After so many packets no more is read in that turn, so that their receivers get to run while
+/// the messages are still in the processor's cache.
+const PACKETS_PER_TURN: u64 = 256;
 
 impl Socket {
     /// A descriptor for a connection to write to, if the socket is fit to carry one.
@@ -37,29 +42,50 @@ impl Socket {
         if self.active == Active::No {
             return Ok(());
         }
-        let mut reads = READS_PER_TURN;
+        let (mut reads, enough) = (READS_PER_TURN, self.received.packets + PACKETS_PER_TURN);
         loop {
-            while let Some((&length, rest)) = self.input.bytes().split_first_chunk()
-                && let Some(packet) = rest.get(..u32::from_be_bytes(length) as usize)
-            {
-                connection.receive(packet);
-                let size = length.len() + packet.len();
-                self.input.consume(size);
-                self.received.count(size);
-                port.bytes_in += size as u64;
-            }
+            self.pass_on(connection);
             let Some(file) = self.file.as_ref().filter(|_| self.may_read) else { return Ok(()) };
-            if reads == 0 {
+            if reads == 0 || self.received.packets >= enough {
                 poller::again(port, file.descriptor());
                 return Ok(());
             }
             reads -= 1;
-            match self.input.fill(file.descriptor(), READ_BYTES) {
+            let (asked, result) = match &mut self.inflow {
+                Some(signal) => (
+                    signal.lack() + PEEKED_BYTES,
+                    signal.read(file.descriptor(), self.input.compact(), PEEKED_BYTES),
+                ),
+                None => (READ_BYTES, self.input.refill(file.descriptor(), READ_BYTES)),
+            };
+            match result {
                 Ok(None) => self.may_read = false,
                 Ok(Some(0)) => return Err(atom!(closed)),
-                Ok(Some(count)) => self.may_read = count == READ_BYTES || self.has_ended,
+                Ok(Some(count)) => {
+                    self.may_read = count == asked || self.has_ended;
+                    port.bytes_in += count as u64;
+                }
                 Err(error) => return Err(self.loss(error)),
             }
+        }
+    }
+
+    /// Gives the connection the packets that have been read, and the start of a fragment too.
+    fn pass_on(&mut self, connection: &Arc<Connection>) {
+        if let Some(signal) = self.inflow.take_if(|signal| signal.lack() == 0) {
+            connection.end_fragment(*signal);
+        }
+        while let Some((&length, rest)) = self.input.bytes().split_first_chunk() {
+            let size = u32::from_be_bytes(length) as usize;
+            if let Some(packet) = rest.get(..size) {
+                connection.receive(packet);
+            } else if let Some(signal) = connection.start_fragment(rest, size - rest.len()) {
+                self.inflow = Some(Box::new(signal));
+            } else {
+                return;
+            }
+            self.received.count(length.len() + size);
+            self.input.advance(length.len() + size.min(rest.len()));
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::heap::{Fragment, Heap};
 use crate::vm::dist::{self, Connection, Envelope, Op, spawn_flags};
 use crate::vm::native::{Error, Outcome};
 use crate::vm::process::{Process, SpawnRequest};
-use crate::vm::tracing::{self, events};
+use crate::vm::tracing::{self, events, sequence};
 
 natives! {
     leaf "erts_internal":"dist_spawn_request"/4 => request;
@@ -67,7 +67,11 @@ fn request<'a>(
         p.await_spawn(&connection, reference.id, request);
         let function = p.tuple(&[module, name, p.int(arity)]);
         let to = p.tuple(&[p.group_leader(p), function, p.list(passed)]);
-        let signal = Envelope { op: Op::SpawnRequest, from: p.pid(), to, id, payload: arguments };
+        let mut signal =
+            Envelope::new(Op::SpawnRequest, p.pid(), to).with_id(id).with_payload(arguments);
+        if tracing::is_on() {
+            signal.token = sequence::spawn_abroad(p, node, signal);
+        }
         connection.send_from(p, signal);
     } else {
         request.tell(p, reference.id, atom!(noconnection));
@@ -78,12 +82,21 @@ fn request<'a>(
 /// Answers a request from another node.
 pub(crate) fn serve(connection: &Arc<Connection>, request: Envelope<'_>) {
     if let Err(reason) = try_to_serve(connection, request) {
-        reply(connection, request, reason, 0);
+        reply(connection, request, Err(reason), 0);
     }
 }
 
-fn reply(connection: &Arc<Connection>, request: Envelope<'_>, result: Term<'_>, flags: isize) {
-    let reply = Envelope::new(Op::SpawnReply, result, request.from).with_id(request.id);
+fn reply(
+    connection: &Arc<Connection>,
+    request: Envelope<'_>,
+    child: Result<&Process, Term<'static>>,
+    flags: isize,
+) {
+    let (heap, result) = (Heap::default(), child.map_or_else(|reason| reason, Process::pid));
+    let mut reply = Envelope::new(Op::SpawnReply, result, request.from).with_id(request.id);
+    if !request.token.is_nil() {
+        reply.token = sequence::serve_spawn(&heap, request, child.ok(), reply);
+    }
     connection.send(reply.with_payload(Term::small(flags)));
 }
 
@@ -123,6 +136,6 @@ fn try_to_serve(connection: &Arc<Connection>, request: Envelope<'_>) -> Result<(
         child.take_remote(connection, from_parent(Op::Monitor));
         flags |= spawn_flags::MONITOR;
     }
-    reply(connection, request, child.pid(), flags);
+    reply(connection, request, Ok(child), flags);
     Ok(())
 }
