@@ -4,6 +4,7 @@
 //! place and renamed, so a reader sees all of it or none, and one that is damaged all the same
 //! counts as missing. Any entry may vanish at any time. So no lock is needed for correctness.
 
+mod encoded;
 mod key;
 mod pack;
 mod scratch;
@@ -22,6 +23,7 @@ use erlcast_project::{Error, private};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::encoded::Encoded;
 pub use self::key::Key;
 use self::pack::Pack;
 pub use self::scratch::Scratch;

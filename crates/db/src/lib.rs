@@ -25,7 +25,7 @@ pub mod queries;
 mod workspace;
 mod world;
 
-pub use cache::{Cache, Key, Scratch};
+pub use cache::{Cache, Encoded, Key, Scratch};
 pub use db::{Database, Db, File, Project, Settings, Trust};
 pub use embedded::FRONT_END;
 pub use keep::Keep;

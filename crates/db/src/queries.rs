@@ -52,7 +52,9 @@ pub use self::modules::{
     overridden, overrides, shipped_modules, source,
 };
 pub use self::options::owners;
-pub use self::outlines::{Local, Outline, code_digest, file_fingerprint, outline};
+pub use self::outlines::{
+    Local, Outline, code_digest, file_fingerprint, outline, private_functions,
+};
 pub use self::transform::UNTRUSTED;
 pub use self::twins::add_twins;
 pub use self::undefined::{UNDEFINED_MODULE, undefined_calls, undefined_calls_once};

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::FunctionId;
 use super::files::{Kind, beam_interface, kind, stem};
-use super::outlines::{Local, file_fingerprint, local, outline};
+use super::outlines::{Local, file_fingerprint, local, outline, private_functions};
 use crate::cache::Key;
 use crate::{Db, File, embedded};
 
@@ -219,7 +219,7 @@ pub fn exports<'db>(db: &'db dyn Db, module: ModuleId<'db>) -> BTreeMap<(Atom, u
 }
 
 pub(super) fn is_private<'db>(db: &'db dyn Db, module: ModuleId<'db>, function: &Local) -> bool {
-    source(db, module).is_some_and(|source| outline(db, source.file).private.contains(function))
+    source(db, module).is_some_and(|source| private_functions(db, source.file).contains(function))
 }
 
 /// The unit that a remote call of `function` runs. Exporting one more function reruns this, but

@@ -15,7 +15,7 @@ use super::files::{Kind, digest, interface, is_shipped, kind, parse};
 use super::lints::callees;
 use super::options::file_options;
 use super::transform::{has_transforms, transformed};
-use crate::cache::Key;
+use crate::cache::{Encoded, Key};
 use crate::{Db, File, Keep, embedded};
 
 /// The name and arity of a function whose module is understood.
@@ -30,7 +30,7 @@ pub struct Outline {
     /// The functions that are exported.
     pub exports: BTreeSet<Local>,
     /// The functions that are not exported.
-    pub private: BTreeSet<Local>,
+    private: Encoded<BTreeSet<Local>>,
     /// The function in `-on_load`.
     pub on_load: Option<Atom>,
     /// The entries of `-erlcast_keep`.
@@ -90,10 +90,11 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
         _ => None,
     });
     let source = |it: &File| (it.path(db).to_string_lossy().into(), digest(db, *it));
+    let private = interface.functions.difference(&interface.exports).filter_map(local);
     let outline = Outline {
         name: interface.name.clone(),
         exports: interface.exports.iter().filter_map(local).collect(),
-        private: interface.functions.difference(&interface.exports).filter_map(local).collect(),
+        private: Encoded::new(&private.collect()),
         on_load: interface.on_load.clone(),
         keep: interface.keep.iter().filter_map(Keep::from_term).collect(),
         related: behaviours.chain(owners).cloned().chain(callees(db, file)).collect(),
@@ -110,6 +111,12 @@ pub fn outline(db: &dyn Db, file: File) -> Outline {
         _ = cache.remember(key, &outline);
     }
     outline
+}
+
+/// The functions in `file` that are not exported.
+#[salsa::tracked]
+pub fn private_functions(db: &dyn Db, file: File) -> BTreeSet<Local> {
+    outline(db, file).private.decode()
 }
 
 /// A hash that changes with the code in `file`, and with what the compiler makes of it, but not with

@@ -107,7 +107,7 @@ fn functions(context: Context) -> Result<Vec<Mfa>, Error> {
     let mut names: Vec<_> = db.project().units(db).keys().cloned().collect();
     for file in context.inputs()? {
         let (module, outline) = (queries::module_name(db, file), queries::outline(db, file));
-        let functions = outline.exports.union(&outline.private);
+        let functions = outline.exports.union(queries::private_functions(db, file));
         names.extend(functions.map(|(name, arity)| Mfa::new(module.clone(), name.clone(), *arity)));
     }
     Ok(names)

@@ -1,9 +1,12 @@
 //! The user's modules: whether they are sound, and where their program starts.
 
+use std::sync::LazyLock;
+
 use erlcast_db::queries::{self, FunctionId, ModuleId};
 use erlcast_db::{Db, File, Key};
 use erlcast_syntax::{Diagnostic, Severity};
 use erlcast_term::{Atom, Mfa};
+use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Event, PhaseOutput, Request, library};
@@ -168,8 +171,9 @@ fn input_files(db: &dyn Db) -> Vec<File> {
 fn checking_cost(db: &dyn Db, file: File) -> usize {
     /// What it costs to start a VM for a parse transform.
     const VM: usize = 4 << 20;
+    static SIGNS: LazyLock<[Finder<'static>; 3]> =
+        LazyLock::new(|| ["({parse_transform", "/ms_transform.hrl", "/qlc.hrl"].map(Finder::new));
     let source = file.contents(db).unwrap_or_default();
-    let mentions = |text: &&str| memchr::memmem::find(source, text.as_bytes()).is_some();
-    let signs = ["({parse_transform", "/ms_transform.hrl", "/qlc.hrl"];
-    source.len() + if signs.iter().any(mentions) { VM } else { 0 }
+    let has_transform = SIGNS.iter().any(|sign| sign.find(source).is_some());
+    source.len() + if has_transform { VM } else { 0 }
 }

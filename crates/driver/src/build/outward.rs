@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use erlcast_abi::natives::RECORDS_FUNCTION;
 use erlcast_db::queries::{self, ENTRY, Local, ModuleId, Origin};
-use erlcast_db::{Db, Key};
+use erlcast_db::{Db, Encoded, Key};
 use erlcast_term::{Atom, Mfa};
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ pub(super) type Inputs = BTreeMap<Atom, Outward>;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Outward {
     /// What its functions lead to outside it. Most are merged, under the name of one of them.
-    pub(super) uses: Vec<(Mfa, Uses)>,
+    pub(super) uses: Encoded<Vec<(Mfa, Uses)>>,
     /// A hash of all in it that reachability depends on.
     pub(super) key: Key,
     /// The number of its native functions.
@@ -89,7 +89,8 @@ fn closures(
     let mut likely = wave.clone();
     for module in modules {
         let file = queries::source(db, ModuleId::new(db, module)).map(|source| source.file);
-        for (function, arity) in file.iter().flat_map(|&file| &queries::outline(db, file).private) {
+        for (function, arity) in file.iter().flat_map(|&file| queries::private_functions(db, file))
+        {
             likely.insert(Mfa::new(module.clone(), function.clone(), *arity));
         }
     }
@@ -136,7 +137,7 @@ fn summarise(db: &dyn Db, name: &Atom, rows: &Rows) -> Outward {
         Some(((function.function.clone(), function.arity), row.candidate?))
     };
     let candidates = rows.iter().filter_map(candidate).collect();
-    Outward { uses, key, functions: rows.len(), candidates }
+    Outward { uses: Encoded::new(&uses), key, functions: rows.len(), candidates }
 }
 
 /// Whether a rule of reachability goes by the name of `function`, or by what it has together.

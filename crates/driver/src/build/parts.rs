@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use erlcast_abi::symbols;
-use erlcast_db::Key;
 use erlcast_db::queries::{self, ENTRY, ModuleId};
+use erlcast_db::{Encoded, Key};
 use erlcast_term::{Atom, Mfa};
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +58,7 @@ pub(super) struct Part {
     pub(super) units: usize,
     /// What it needs of the modules that it was not gathered with.
     wants: Vec<Want>,
-    pub(super) names: Names,
+    pub(super) names: Encoded<Names>,
     /// A hash of those.
     pub(super) names_key: Key,
 }
@@ -257,7 +257,7 @@ impl Contents {
             units: units.len(),
             wants: self.wants.iter().cloned().collect(),
             names_key: Key::of(&names),
-            names,
+            names: Encoded::new(&names),
         }
     }
 

@@ -115,13 +115,13 @@ impl Plan {
 
     fn whole_program(&self, is_appended: bool) -> Program {
         let mut program = Program { is_appended, ..self.program.clone() };
-        let names = || self.parts.iter().map(|part| &part.names);
-        let atoms: FxHashSet<_> = names().flat_map(|names| &names.atoms).collect();
+        let names: Vec<_> = self.parts.iter().map(|part| part.names.decode()).collect();
+        let atoms: FxHashSet<_> = names.iter().flat_map(|names| &names.atoms).collect();
         program.atoms.extend(atoms.into_iter().cloned());
-        for name in names().flat_map(|names| &names.exports) {
+        for name in names.iter().flat_map(|names| &names.exports) {
             program.exports.insert(name.clone(), Export::Unit(name.clone()));
         }
-        for name in names().flat_map(|names| &names.external_funs) {
+        for name in names.iter().flat_map(|names| &names.external_funs) {
             program.exports.entry(name.clone()).or_insert(Export::Undefined);
         }
         program

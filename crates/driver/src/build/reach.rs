@@ -104,8 +104,8 @@ fn walk<'a>(
         named: BTreeSet::new(),
     };
     walk.roots(request)?;
-    for (function, uses) in inputs.values().flat_map(|outward| &outward.uses) {
-        walk.visit(function, uses)?;
+    for (function, uses) in inputs.values().flat_map(|outward| outward.uses.decode()) {
+        walk.visit(&function, &uses)?;
     }
     while !walk.pending.is_empty() {
         walk.visit_pending(summaries)?;
