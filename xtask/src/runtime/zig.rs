@@ -38,6 +38,8 @@ impl Zig {
         let (home, folder) = (quoted(&zig.home), quoted(&zig.folder));
         let script = format!(
             "#!/bin/sh
+# Asked for its version, Zig complains of glibc's in the target.
+[ \"$*\" = --version ] && exec {home}/ziglang/zig cc --version
 # Zig has its own names for the machine.
 for word; do
     shift
