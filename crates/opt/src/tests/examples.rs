@@ -84,7 +84,9 @@ fn a_search_for_a_key_is_a_loop_whose_exits_decide_what_follows() {
 
 #[test]
 fn membership_among_constants_is_a_switch() {
-    check("f(X) -> lists:member(X, [a, 1, b, a]).", expect![[r#"
+    check(
+        "f(X) -> lists:member(X, [a, 1, b, a]).",
+        expect![[r#"
         body0 m:f/1 {
         b0(%0):
           switch %0 [a: b1, 1: b1, b: b1] else b2
@@ -95,7 +97,8 @@ fn membership_among_constants_is_a_switch() {
         b3(%1):
           return %1
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

@@ -261,8 +261,8 @@ unsafe fn run(p: &Process, mut pc: *const Instruction) -> Option<Code> {
                 }
 
                 Op::Is { subject, test } => require!(test(at.get(*subject))),
-                Op::IsWord { subject, word } => require!(at.get(*subject).word() == *word),
-                Op::IsNotWord { subject, word } => require!(at.get(*subject).word() != *word),
+                Op::IsWord { subject, word } => require!(at.get(*subject).word() == word.0),
+                Op::IsNotWord { subject, word } => require!(at.get(*subject).word() != word.0),
                 Op::IsAtom(subject) => require!(at.get(*subject).as_atom().is_some()),
                 Op::IsInteger(subject) => require!(at.get(*subject).is_integer()),
                 Op::IsCons(subject) => require!(is_cell(at.get(*subject).word())),

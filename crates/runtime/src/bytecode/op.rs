@@ -175,11 +175,11 @@ pub(super) enum Op {
     },
     IsWord {
         subject: Reg,
-        word: usize,
+        word: Src,
     },
     IsNotWord {
         subject: Reg,
-        word: usize,
+        word: Src,
     },
     IsAtom(Reg),
     IsInteger(Reg),

@@ -14,12 +14,15 @@ use super::natives::Linked;
 use super::op::{Continuation, FloatReg, Instruction, LeafCall, Reg, Segments, Src};
 use super::translate;
 use crate::heap::term::FunRecord;
+use crate::vm::code::Descriptor;
 use crate::vm::modules::Provenance;
 use crate::vm::native::Step;
 
 #[test]
 fn a_loop_pushes_no_frame() {
-    check("f([X | Xs], Sum) -> f(Xs, Sum + X); f([], Sum) -> Sum.", expect![[r#"
+    check(
+        "f([X | Xs], Sum) -> f(Xs, Sum + X); f([], Sum) -> Sum.",
+        expect![[r#"
          0 TryUncons { cell: x0, head: x2, tail: x0 } -> 6
          1 Add(x1, x2, x1) -> 3
          2 Enter(f/2, 0)
@@ -32,12 +35,15 @@ fn a_loop_pushes_no_frame() {
          9 Push(2)
         10 Link(handler)
         11 Raise(FunctionClause, 2)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_call_in_a_try_has_its_handler() {
-    check("f(G, X) -> try G() catch throw:_ -> X end.", expect![[r#"
+    check(
+        "f(G, X) -> try G() catch throw:_ -> X end.",
+        expect![[r#"
          0 Push(4)
          1 Move { from: x1, to: y0 }
          2 Load { constant: [], to: y1 }
@@ -55,24 +61,30 @@ fn a_call_in_a_try_has_its_handler() {
         14 RawTrace { from: x1024, to: x2 }
         15 Link(handler)
         16 Raise(Again, 3)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_failure_in_a_guard_jumps_to_the_next_clause() {
-    check("f(T, _) when element(2, T) < 3 -> small; f(_, _) -> other.", expect![[r#"
+    check(
+        "f(T, _) when element(2, T) < 3 -> small; f(_, _) -> other.",
+        expect![[r#"
          0 Element(2, x0, x0) -> 4
          1 IsLess(x0, 3) -> 4
          2 Load { constant: small, to: x0 }
          3 Return(0)
          4 Load { constant: other, to: x0 }
          5 Return(0)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_binary_is_matched_in_steps() {
-    check("f(<<1, N:16, Rest/bits>>, _) -> {N, Rest}.", expect![[r#"
+    check(
+        "f(<<1, N:16, Rest/bits>>, _) -> {N, Rest}.",
+        expect![[r#"
          0 StartMatch { bits: x0, to: x2 } -> 10
          1 Match(x2, GetPosition(x0))
          2 Match(x2, AtLeast { bits: 24, unit: 1 }) -> 8
@@ -86,7 +98,8 @@ fn a_binary_is_matched_in_steps() {
         10 Push(2)
         11 Link(handler)
         12 Raise(FunctionClause, 2)
-    "#]]);
+    "#]],
+    );
 }
 
 /// Lists the instructions of `f/2`.
@@ -141,7 +154,8 @@ impl Debug for Src {
 
 impl Debug for Continuation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.handler.is_null() { "no handler" } else { "handler" })
+        let has_handler = self.indices != frame::indices(Descriptor::RETURNED, 0) as usize;
+        f.write_str(if has_handler { "handler" } else { "no handler" })
     }
 }
 

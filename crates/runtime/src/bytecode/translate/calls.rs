@@ -336,7 +336,8 @@ impl<'a> Translator<'a> {
                 if timeout.is_register() && timeout.register().is_x() {
                     self.copy(X0.into(), timeout.register());
                 }
-                self.branch(Op::IsWord { subject: X0, word: Term::bool(true).word() }, again);
+                let word = Src::constant(Term::bool(true));
+                self.branch(Op::IsWord { subject: X0, word }, again);
                 // The wait has ended the `receive` already, and has told any tracer so.
                 let mut ahead = self.rest;
                 if ahead.opcode() == Ok(Opcode::Timeout) {

@@ -33,7 +33,7 @@ impl Translator<'_> {
             Opcode::IsNonemptyList => self.unary(|_, subject| Ok(Op::IsCons(subject))),
             Opcode::IsTuple => self.unary(|_, subject| Ok(Op::IsTuple(subject))),
             Opcode::IsNil => {
-                self.unary(|_, subject| Ok(Op::IsWord { subject, word: Term::NIL.word() }))
+                self.unary(|_, subject| Ok(Op::IsWord { subject, word: Src::constant(Term::NIL) }))
             }
             Opcode::TestArity => self.test_arity(),
             Opcode::IsTaggedTuple => self.unary(|this, subject| {
@@ -93,7 +93,7 @@ impl Translator<'_> {
         let (failed, subject) = (self.target()?, Reg::scratch(0));
         let arguments = (0..arity).map(|_| self.source()).collect::<Translated<Vec<_>>>()?;
         self.leaf(native, &arguments, subject, Some(failed));
-        self.branch(Op::IsWord { subject, word: Term::bool(true).word() }, failed);
+        self.branch(Op::IsWord { subject, word: Src::constant(Term::bool(true)) }, failed);
         Ok(Flow::Continues)
     }
 
@@ -115,7 +115,7 @@ impl Translator<'_> {
 
 fn exact(a: Src, b: Src, wanted: bool) -> Op {
     let word =
-        b.as_constant().and_then(Term::as_immediate).filter(|_| a.is_register()).map(Term::word);
+        b.as_constant().and_then(Term::as_immediate).filter(|_| a.is_register()).map(Src::constant);
     match (word, wanted) {
         (Some(word), true) => Op::IsWord { subject: a.register(), word },
         (Some(word), false) => Op::IsNotWord { subject: a.register(), word },
