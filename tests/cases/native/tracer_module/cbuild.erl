@@ -1,1 +1,0 @@
-../nif_terms/cbuild.erl
