@@ -23,7 +23,7 @@ ESCRIPT_NAME ?= $(PROJECT)
 core_find = $(wildcard $1$2)
 ALL_DEPS_DIRS = $(addprefix $(DEPS_DIR)/,$(BUILD_DEPS) $(DEPS))
 ALL_APPS_DIRS = $(wildcard $(CURDIR)/apps/*)
-.PHONY: app deps test-build
+.PHONY: app deps rel-deps test-build
 test-build:: app
 app:: deps
 	@mkdir -p ebin

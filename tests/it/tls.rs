@@ -2,15 +2,15 @@
 
 use crate::project::{Project, skip};
 
-/// Suites and groups that most peers use, by OTP's names and by OpenSSL's.
-const COMMON: [(&str, &str, &str); 7] = [
+/// Suites and groups that most peers use, by OTP's names and by OpenSSL's. Some builds of
+/// OpenSSL lack the suites with DHE.
+const COMMON: [(&str, &str, &str); 6] = [
     ("TLS_AES_128_GCM_SHA256", "x25519", "X25519"),
     ("TLS_AES_256_GCM_SHA384", "secp384r1", "P-384"),
     ("TLS_CHACHA20_POLY1305_SHA256", "secp256r1", "P-256"),
     ("ECDHE-RSA-AES128-GCM-SHA256", "secp256r1", "P-256"),
     ("ECDHE-RSA-CHACHA20-POLY1305", "secp384r1", "P-384"),
     ("ECDHE-ECDSA-AES256-GCM-SHA384", "secp256r1", "P-256"),
-    ("DHE-RSA-AES256-GCM-SHA384", "secp256r1", "P-256"),
 ];
 
 /// A folder with the program `./tls_peer`, and certificates that it has made.

@@ -3,8 +3,8 @@
 //! A scheduler that runs out of work polls, blocks in the poll for a moment, and handles the events
 //! itself, so a busy server passes nothing between threads.
 //!
-//! A thread of the poller's own stands by meanwhile. It
-//! takes over, and blocks, when a scheduler falls asleep or none has polled for [`PATIENCE`].
+//! A thread of the poller's own stands by meanwhile. It takes over, and blocks, when a scheduler
+//! falls asleep or none has polled for [`PATIENCE`].
 //!
 //! Events are edges: a driver hears no more of a file until it has exhausted it, or asks [`again`].
 
