@@ -23,19 +23,19 @@ fn a_loop_pushes_no_frame() {
     check(
         "f([X | Xs], Sum) -> f(Xs, Sum + X); f([], Sum) -> Sum.",
         expect![[r#"
-         0 TryUncons { cell: x0, head: x2, tail: x0 } -> 6
-         1 Add(x1, x2, x1) -> 3
-         2 Enter(f/2, 0)
-         3 Push(2)
-         4 Link(handler)
-         5 Raise(Pending, 0)
-         6 IsWord { subject: x0, word: 11 } -> 9
-         7 Move { from: x1, to: x0 }
-         8 Return(0)
-         9 Push(2)
-        10 Link(handler)
-        11 Raise(FunctionClause, 2)
-    "#]],
+             0 TryUncons { cell: x0, head: x2, tail: x0 } -> 6
+             1 Add(x1, x2, x1) -> 3
+             2 Enter(f/2, 0)
+             3 Push(2)
+             4 Link(no handler)
+             5 Raise(Pending, 0)
+             6 IsWord { subject: x0, word: [] } -> 9
+             7 Move { from: x1, to: x0 }
+             8 Return(0)
+             9 Push(2)
+            10 Link(no handler)
+            11 Raise(FunctionClause, 2)
+        "#]],
     );
 }
 
@@ -44,24 +44,24 @@ fn a_call_in_a_try_has_its_handler() {
     check(
         "f(G, X) -> try G() catch throw:_ -> X end.",
         expect![[r#"
-         0 Push(4)
-         1 Move { from: x1, to: y0 }
-         2 Load { constant: [], to: y1 }
-         3 Link(handler) -> 6
-         4 EnterFun(0)
-         5 Return(4)
-         6 Caught
-         7 Tuple { elements: [x0, x2], to: x2 }
-         8 IsWord { subject: x0, word: 6062617723283 } -> 11
-         9 Move { from: y0, to: x0 }
-        10 Return(4)
-        11 MoveTwo { from: [x2, x1], to: [x1024, x1] }
-        12 Load { constant: error, to: x0 }
-        13 Element(1, x1024, x0)
-        14 RawTrace { from: x1024, to: x2 }
-        15 Link(handler)
-        16 Raise(Again, 3)
-    "#]],
+             0 Push(4)
+             1 Move { from: x1, to: y0 }
+             2 Load { constant: [], to: y1 }
+             3 Link(handler) -> 6
+             4 EnterFun(0)
+             5 Return(4)
+             6 Caught
+             7 Tuple { elements: [x0, x2], to: x2 }
+             8 IsWord { subject: x0, word: throw } -> 11
+             9 Move { from: y0, to: x0 }
+            10 Return(4)
+            11 MoveTwo { from: [x2, x1], to: [x1024, x1] }
+            12 Load { constant: error, to: x0 }
+            13 Element(1, x1024, x0)
+            14 RawTrace { from: x1024, to: x2 }
+            15 Link(no handler)
+            16 Raise(Again, 3)
+        "#]],
     );
 }
 
@@ -70,13 +70,13 @@ fn a_failure_in_a_guard_jumps_to_the_next_clause() {
     check(
         "f(T, _) when element(2, T) < 3 -> small; f(_, _) -> other.",
         expect![[r#"
-         0 Element(2, x0, x0) -> 4
-         1 IsLess(x0, 3) -> 4
-         2 Load { constant: small, to: x0 }
-         3 Return(0)
-         4 Load { constant: other, to: x0 }
-         5 Return(0)
-    "#]],
+             0 Element(2, x0, x0) -> 4
+             1 IsLess(x0, 3) -> 4
+             2 Load { constant: small, to: x0 }
+             3 Return(0)
+             4 Load { constant: other, to: x0 }
+             5 Return(0)
+        "#]],
     );
 }
 
@@ -85,20 +85,20 @@ fn a_binary_is_matched_in_steps() {
     check(
         "f(<<1, N:16, Rest/bits>>, _) -> {N, Rest}.",
         expect![[r#"
-         0 StartMatch { bits: x0, to: x2 } -> 10
-         1 Match(x2, GetPosition(x0))
-         2 Match(x2, AtLeast { bits: 24, unit: 1 }) -> 8
-         3 Match(x2, Bits { count: 8, value: 1 }) -> 8
-         4 Match(x2, Small { count: 16, to: x0 }) -> 8
-         5 Match(x2, Rest(x1)) -> 8
-         6 Tuple { elements: [x0, x1], to: x0 }
-         7 Return(0)
-         8 Match(x2, SetPosition(x0))
-         9 Match(x2, Rest(x0))
-        10 Push(2)
-        11 Link(handler)
-        12 Raise(FunctionClause, 2)
-    "#]],
+             0 StartMatch { bits: x0, to: x2 } -> 10
+             1 Match(x2, GetPosition(x0))
+             2 Match(x2, AtLeast { bits: 24, unit: 1 }) -> 8
+             3 Match(x2, Bits { count: 8, value: 1 }) -> 8
+             4 Match(x2, Small { count: 16, to: x0 }) -> 8
+             5 Match(x2, Rest(x1)) -> 8
+             6 Tuple { elements: [x0, x1], to: x0 }
+             7 Return(0)
+             8 Match(x2, SetPosition(x0))
+             9 Match(x2, Rest(x0))
+            10 Push(2)
+            11 Link(no handler)
+            12 Raise(FunctionClause, 2)
+        "#]],
     );
 }
 
