@@ -7,6 +7,7 @@ use std::fmt::{self, Display, Formatter};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::heap::Heap;
 use crate::heap::term::Term;
 use crate::io::ports;
 use crate::natives::processes::inspect::quoted;
@@ -78,9 +79,8 @@ impl Display for State<'_> {
             "  messages {messages}, heap {heap} words, stack {stack} words, reductions {reductions}"
         )?;
         writeln!(f, "  started as {}", initial_call(process))?;
-        // A trace that was built on its own heap would make every process grow.
-        let observer = Process::new(process.pid(), Term::NIL, &[]);
-        for entry in observer.stacktrace_of(process).items() {
+        let scratch = Heap::default();
+        for entry in process.stacktrace_in(&scratch).items() {
             let Some([module, name, arity, location]) = entry.as_array() else { continue };
             let function = function(module, name, arity).unwrap_or_default();
             writeln!(f, "  in {function}{}", place(location).unwrap_or_default())?;

@@ -205,7 +205,7 @@ impl<'h> Subject<'_, 'h> {
             "status" if life.is_runnable() => atom!(runnable),
             "status" => atom!(waiting),
             "initial_call" => self.initial_call(),
-            "current_stacktrace" => heap.import(process.stacktrace_of(process)),
+            "current_stacktrace" => process.stacktrace_in(heap),
             "current_location" => self.location(),
             "current_function" => heap.tuple(&self.location().as_tuple()?[..3]),
             "links" => addresses(&mut process.links.borrow().linked(), process.remote_links(heap)),
@@ -280,8 +280,8 @@ impl<'h> Subject<'_, 'h> {
         if let Need::Awakening(arity) = self.process.life.need.get() {
             return heap.tuple(&[atom!(erlang), atom!(hibernate), heap.int(arity), Term::NIL]);
         }
-        match self.process.stacktrace_of(self.process).items().next() {
-            Some(innermost) => heap.import(innermost),
+        match self.process.stacktrace_in(heap).items().next() {
+            Some(innermost) => innermost,
             None => {
                 let call = self.initial_call().as_tuple().unwrap_or_default();
                 heap.tuple(&[call, &[Term::NIL]].concat())
@@ -297,7 +297,7 @@ impl<'h> Subject<'_, 'h> {
             let (module, name) = (quoted(module.as_atom()?), quoted(name.as_atom()?));
             Some(format!("{module}:{name}/{} + 0", arity.as_small()?))
         };
-        let callers = self.process.stacktrace_of(self.process).items().skip(1);
+        let callers = self.process.stacktrace_in(self.heap).items().skip(1);
         let current = function(self.location()).unwrap_or_default();
         let mut text = format!("Program counter: {address} ({current})\n");
         for caller in callers.filter_map(function).chain(["<terminate process normally>".into()]) {
@@ -342,8 +342,7 @@ fn collect_self<'a>(p: &'a Process, kind: Term<'a>) -> Transferred<'a> {
     Ok(p.suspend(Stop::Yield, Transfer::Return(Term::bool(true))))
 }
 
-/// Has another process collected, and then sends `{garbage_collect, Id, WasAlive}`. No process
-/// ever has old code, which is the other thing that can be asked.
+/// Has another process collect, or look for old code, and then send `{Task, Id, Result}`.
 fn request_task<'a>(p: &'a Process, pid: Term<'a>, _: Term<'a>, task: Term<'a>) -> Outcome<'a> {
     let [name, id, argument] = task.as_array().or_badarg()?;
     let pid = Term::pid(process_number(pid).or_badarg()?);

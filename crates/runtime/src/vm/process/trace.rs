@@ -134,11 +134,14 @@ impl Process {
         })
     }
 
-    /// The trace of where `process` is now, which may be another one that is not running.
-    pub(crate) fn stacktrace_of(&self, process: &Process) -> Term<'_> {
-        self.stacktrace(process.capture(self, CALLER, process.stopped_at(), true))
+    /// The trace of where it is now. An observer gives a `heap` of its own, since a process that
+    /// waits never collects.
+    pub(crate) fn stacktrace_in<'a>(&self, heap: &'a Heap) -> Term<'a> {
+        heap.stacktrace(self.capture(heap, CALLER, self.stopped_at(), true))
     }
+}
 
+impl Heap {
     /// The list for a trace that a handler caught.
     pub(crate) fn stacktrace<'a>(&'a self, trace: Term<'a>) -> Term<'a> {
         let Some([_, top, sites @ ..]) = trace.as_tuple() else {

@@ -402,8 +402,8 @@ fn report_turn(p: &Process, tag: Term<'_>) {
 
 /// The `{Module, Function, Arity}` that a process between two turns is in.
 pub(super) fn current_function(p: &Process) -> Fragment {
-    let scratch = spec::scratch(p);
-    if let Some(entry) = scratch.stacktrace_of(p).items().next().and_then(Term::as_tuple) {
+    let scratch = Heap::default();
+    if let Some(entry) = p.stacktrace_in(&scratch).items().next().and_then(Term::as_tuple) {
         return Fragment::new(scratch.tuple(&entry[..3]));
     }
     let (module, name, arity) =

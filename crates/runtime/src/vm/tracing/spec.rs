@@ -161,7 +161,7 @@ impl Run<'_, '_> {
             "current_stacktrace" if self.owner.is_none() => Term::NIL,
             "current_stacktrace" => {
                 let depth = operands.first().map_or(Some(usize::MAX), |depth| depth.as_int())?;
-                p.list(p.stacktrace_of(tracee).items().take(depth))
+                p.list(tracee.stacktrace_in(p).items().take(depth))
             }
             _ => {
                 let Some(place) = self.owner.and_then(|_| returns::caller(tracee)) else {
