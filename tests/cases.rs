@@ -39,7 +39,7 @@ const DEFAULT: Variant =
     Variant { name: "", flags: &[], environment: &[], folders: &[], is_interpreted: false };
 
 /// The folders whose subject is the runtime, and which reach too much of OTP to be worth compiling.
-const WITHOUT_DEFAULT: &[&str] = &["elixir", "sockets", "tls", "tracing"];
+const WITHOUT_DEFAULT: &[&str] = &["elixir", "portable", "sockets", "tls", "tracing"];
 
 const VARIANTS: &[Variant] = &[
     Variant { name: "O0", flags: &["-O0"], folders: &["elixir"], ..DEFAULT },
@@ -48,7 +48,8 @@ const VARIANTS: &[Variant] = &[
         name: "O0",
         flags: &["-O0"],
         folders: &[
-            "first", "model", "language", "loading", "services", "sockets", "tls", "tracing",
+            "first", "model", "language", "loading", "portable", "services", "sockets", "tls",
+            "tracing",
         ],
         ..DEFAULT
     },
@@ -138,11 +139,54 @@ const ON_OTHER_TARGETS: &[Variant] = &[
     Variant { name: "O2", folders: &["first", "model"], ..DEFAULT },
 ];
 
+const NOT_ON_WINDOWS: &[&str] = &[
+    // They run `sh` or other programs of Unix.
+    "edges/child_own_group",
+    "edges/pid_with_number_of_port",
+    "edges/queue_at_end",
+    "edges/run_fresh_script",
+    "edges/spawn_unrunnable",
+    "memory/port_send_never_waits",
+    "processes/blocked_in_a_file",
+    "services/port_status",
+    "system/os_and_ports",
+    "system/port_edges",
+    "system/port_queues",
+    "tracing/events",
+    "tracing/sequences",
+    // They read `/proc`.
+    "edges/end_drops_socket_queue",
+    "edges/fun_from_earlier_run",
+    "edges/references_repeat",
+    "memory/burst_memory_kept",
+    "memory/large_file_held_once",
+    "memory/raw_file_outlives_owner",
+    // It needs signals.
+    "edges/child_after_set_signal",
+    // They need the module `socket`, which is refused.
+    "native/socket_api",
+    "sockets/backend",
+    "sockets/messages",
+    "sockets/options",
+    "sockets/waiting",
+    // They need `priority`, `mtu`, local addresses or ancillary data.
+    "edges/inherited_socket_options",
+    "system/host_names",
+    "system/socket_edges",
+    // Wine 8 tells no program that its datagram was refused.
+    "edges/udp_error_keeps_once",
+    // They print the system's name, its number in the header of a gzip file, or the modes of files.
+    "natives/libraries",
+    "natives/system_facts",
+    "services/file_edges",
+];
+
 /// Whether the case `name` can give on another `target` what OTP gives here.
 fn applies_to(target: Target, name: &str) -> bool {
     match name {
         // They compile a NIF with this machine's `cc`.
-        _ if name.starts_with("native/nif_") => false,
+        _ if name.starts_with("native/nif_") || name == "native/tracer_module" => false,
+        _ if target.is_windows() && NOT_ON_WINDOWS.contains(&name) => false,
         // It counts atoms, and at `-O0` OTP's modules add theirs as they are loaded.
         "memory/safe_decoding_makes_atoms" => false,
         // A count beyond the word is `badarg`, and the order of a large map's keys depends on which
@@ -229,7 +273,8 @@ fn interpreter(case: &Path, folder: &Path) -> Result<Command, Failed> {
 
 fn run(case: &Path, variant: &Variant) -> Result<(), Failed> {
     let (built, empty) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let program = built.path().join(case.file_stem().unwrap());
+    let suffix = other_target().map_or("", Target::executable_suffix);
+    let program = built.path().join(format!("{}{suffix}", case.file_stem().unwrap().display()));
     let mut build = match variant.is_interpreted {
         true => interpreter(case, built.path())?,
         false => compiler("build", case),

@@ -65,7 +65,10 @@ impl Build {
         let output = |main: &Atom| match &self.output {
             Some(path) => path.clone(),
             None if self.lib => "liberlcast.a".into(),
-            None => default_output(session.name().unwrap_or(main)),
+            None => {
+                let suffix = session.request.codegen.target.executable_suffix();
+                default_output(&format!("{}{suffix}", session.name().unwrap_or(main).as_str()))
+            }
         };
         let executable = session.build_to(&output)?;
         if self.lib {

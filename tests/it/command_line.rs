@@ -147,7 +147,7 @@ fn other_system_gives_an_object_but_does_not_link() {
     project.output("build hello.erl --target armv7-unknown-linux-gnueabihf --emit obj -o hello.o");
     assert!(fs::read(project.path("hello.o")).unwrap().starts_with(b"\x7fELF\x01"));
     project.check("build hello.erl --target x86_64-pc-windows-msvc", expect![[r#"
-        error: cannot link for x86_64-pc-windows-msvc: the runtime is only for Linux. `--emit obj` gives the objects.
+        error: cannot link for x86_64-pc-windows-msvc: build for x86_64-pc-windows-gnu, or give `--emit obj` for the objects.
         status 1
     "#]]);
 }

@@ -23,7 +23,7 @@ fn can_run(target: Target) -> bool {
 }
 
 /// The start of a shared library for `processor`.
-fn library_for(processor: Processor) -> Vec<u8> {
+pub(crate) fn library_for(processor: Processor) -> Vec<u8> {
     let machine = processor.facts().elf_machine.to_le_bytes();
     [&b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x03\0"[..], &machine].concat()
 }
@@ -76,7 +76,8 @@ fn platform_define_follows_the_target() {
         r#"
         %%- rebar.config
         {erl_opts, [{platform_define, "^29.*-armv7-.*-32$", 'CHOSEN', small_arm},
-                    {platform_define, "-64$", 'CHOSEN', wide_word}]}.
+                    {platform_define, "-aarch64-apple-darwin", 'CHOSEN', for_apple},
+                    {platform_define, "-linux-.*-64$", 'CHOSEN', wide_word}]}.
         %%- src/m.app.src
         {application, m, [{vsn, "1"}]}.
         %%- src/m.erl
@@ -88,6 +89,7 @@ fn platform_define_follows_the_target() {
     let built = |target| project.output(&format!("build --emit llvm --target {target}"));
     assert!(built("armv7-linux-gnueabihf").contains("small_arm"));
     assert!(built("aarch64-linux-gnu").contains("wide_word"));
+    assert!(built("arm64-apple-macosx14.0").contains("for_apple"));
 }
 
 #[test]

@@ -259,7 +259,8 @@ fn run(project: &Project, expected: &[String], stress: bool) -> Vec<String> {
             all.push(LEFT_OUT.to_owned());
             continue;
         }
-        let mut command = on_target(&project.path("batch"));
+        let suffix = other_target().map_or("", |target| target.executable_suffix());
+        let mut command = on_target(&project.path(&format!("batch{suffix}")));
         command.args([all.len(), wanted, 1 << 40].map(|it| it.to_string()));
         command.envs(stress.then_some(("ERLCAST_GC_STRESS", "1")));
         let ended = finish(&mut command, b"");

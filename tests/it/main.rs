@@ -29,6 +29,7 @@ mod manual;
 mod model;
 mod networking;
 mod nifs;
+mod other_systems;
 mod overlays;
 mod packages;
 mod process;

@@ -44,7 +44,7 @@ fn objects_are_in_the_format_of_their_target() {
             Target::I686Linux => &[(0, b"\x7fELF\x01"), (18, &[3, 0])],
             Target::Aarch64Linux => &[(0, b"\x7fELF\x02"), (18, &[183, 0])],
             Target::Armv7Linux => &[(0, b"\x7fELF\x01"), (18, &[40, 0])],
-            Target::X86_64Windows => &[(0, &[0x64, 0x86])],
+            Target::X86_64Windows | Target::X86_64WindowsGnu => &[(0, &[0x64, 0x86])],
             Target::I686Windows => &[(0, &[0x4c, 0x01])],
             _ => &[(0, &[0xcf, 0xfa, 0xed, 0xfe, 12, 0, 0, 1])],
         };

@@ -2,7 +2,7 @@
 //! extension is for any.
 
 mod debian;
-mod licences;
+pub(crate) mod licences;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -2,6 +2,7 @@
 
 mod cases;
 mod rust;
+mod wine;
 mod zig;
 
 use std::ffi::OsString;
@@ -11,10 +12,11 @@ use std::path::{Path, PathBuf};
 use erlcast_recipe::libcrypto::{self, Tools};
 use erlcast_recipe::{self as recipe, Runtime};
 use erlcast_stamp as stamp;
-use erlcast_target::{Manifest, System, Target};
+use erlcast_target::{Manifest, OLDEST_MACOS, System, Target};
 
 pub(crate) use self::cases::test;
 use self::zig::Zig;
+use crate::dist::licences;
 use crate::setup;
 use crate::shell::{Result, about, list, run, target_folder, workspace, write};
 
@@ -49,7 +51,12 @@ pub(crate) fn current() -> Result<Vec<PathBuf>> {
 
 /// The compiler has the runtime for its own machine inside it.
 fn cross_targets() -> impl Iterator<Item = Target> {
-    Target::ALL.into_iter().filter(|&target| target.is_linux() && Some(target) != Target::host())
+    Target::ALL.into_iter().filter(|&target| target.has_runtime() && Some(target) != Target::host())
+}
+
+/// Apart from the host's, since another installation of Rust may build there.
+fn work_folder() -> Result<PathBuf> {
+    Ok(target_folder()?.join("cross"))
 }
 
 fn home() -> Result<PathBuf> {
@@ -78,8 +85,12 @@ impl Plan {
                 }
             }
         }
-        if let Some(target) = plan.targets.iter().find(|target| !target.is_linux()) {
-            return Err(format!("the runtime is only for Linux, and cannot be built for {target}"));
+        if let Some(target) = plan.targets.iter().find(|target| !target.has_runtime()) {
+            let other = Target::X86_64WindowsGnu;
+            return Err(format!("the runtime cannot be built for {target}, but can for {other}"));
+        }
+        if !plan.has_crypto && plan.targets.contains(&Target::X86_64WindowsGnu) {
+            return Err("no program for Windows links without OpenSSL: drop `--no-crypto`".into());
         }
         if plan.targets.is_empty() {
             let names: Vec<_> = cross_targets().map(Target::triple).collect();
@@ -95,8 +106,7 @@ impl Plan {
         }
         setup::llvm()?;
         let llvm = setup::llvm_programs().ok_or("`llvm-config` does not name its folder")?;
-        // Apart from the host's, since another installation of Rust may build here.
-        let work = target_folder()?.join("cross");
+        let work = work_folder()?;
         let zig = Zig::for_target(target, &work)?;
         let sources = sources();
 
@@ -104,8 +114,9 @@ impl Plan {
         let staged = home.join(format!("{target}.staged"));
         // An interrupted run may have left it.
         _ = fs::remove_dir_all(&staged);
-        let (mut start, libraries) = zig.copy_c_library(&staged)?;
-        write(&staged.join("notices.txt"), zig.notices(target)?)?;
+        let (mut start, libraries) = zig.copy_c_library(target, &staged)?;
+        let notices = zig.notices(target)? + &licences::further_notices(target.rust_triple())?;
+        write(&staged.join("notices.txt"), notices)?;
         if target.system() == System::Musl {
             let source = workspace().join("crates/runtime/src/sys/musl/faster.c");
             // Or the compiler would turn the loop in `memcpy` into a call of `memcpy`.
@@ -117,7 +128,11 @@ impl Plan {
         }
 
         let built = self.build_runtime(target, &zig, &llvm, &work)?;
-        if !recipe::strip(llvm.join("llvm-objcopy"), &built, &staged.join("runtime.a")) {
+        let library = staged.join("runtime.a");
+        if !target.is_linux() {
+            // In COFF and Mach-O, a linker needs the inner names.
+            fs::copy(&built, &library).map_err(about(&built))?;
+        } else if !recipe::strip(llvm.join("llvm-objcopy"), &built, &library) {
             return Err(format!("`llvm-objcopy` cannot strip `{}`", built.display()));
         }
         if self.has_crypto {
@@ -146,12 +161,13 @@ impl Plan {
         work: &Path,
     ) -> Result<PathBuf> {
         let profile = if self.is_quick { "runtime-quick" } else { "runtime" };
-        let triple = target.triple();
+        let triple = target.rust_triple();
         let runtime = Runtime { workspace: workspace(), triple, profile, target_dir: work };
         let mut cargo = rust::cargo_for(target)?;
         let suffix = triple.replace('-', "_");
         cargo.env(format!("CC_{suffix}"), zig.script());
         cargo.env(format!("AR_{suffix}"), llvm.join("llvm-ar"));
+        cargo.env("MACOSX_DEPLOYMENT_TARGET", OLDEST_MACOS);
         run(runtime.prepare(&mut cargo))?;
         Ok(runtime.library())
     }

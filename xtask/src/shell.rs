@@ -1,6 +1,7 @@
 //! Arguments, files and other programs.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
@@ -102,7 +103,18 @@ pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result {
     folder.and_then(|()| fs::write(path, contents)).map_err(about(path))
 }
 
+/// The same for a file that is to be run.
+pub(crate) fn write_script(path: &Path, text: &str) -> Result {
+    write(path, text)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).map_err(about(path))
+}
+
 /// A function for `map_err` that names the file.
 pub(crate) fn about(path: &Path) -> impl FnOnce(io::Error) -> String {
     move |error| format!("{}: {error}", path.display())
+}
+
+/// One word for the shell.
+pub(crate) fn quoted(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }

@@ -166,7 +166,7 @@ pub mod fun {
     /// The callable arity that sends every call to the runtime.
     pub const DIVERTED: u32 = 256;
 
-    /// The ELF section that holds the record of each [`Kind::Compiled`] fun, and nothing else.
+    /// The section that holds the record of each [`Kind::Compiled`] fun, and nothing else.
     pub const SECTION: &str = "erlcast_funs";
 
     /// Where a fun comes from.

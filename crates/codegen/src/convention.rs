@@ -4,8 +4,8 @@ use erlcast_abi::process::Field;
 use inkwell::types::FunctionType;
 use inkwell::values::{FunctionValue, LLVMTailCallKind};
 
+use crate::Transfers;
 use crate::llvm::{Int, Llvm, Odds, built};
-use crate::{Target, Transfers};
 
 /// LLVM's number for `preserve_none`.
 const PRESERVE_NONE: u32 = 21;
@@ -50,7 +50,7 @@ impl<'ctx> Llvm<'ctx> {
     pub(crate) fn register_count(&self) -> usize {
         match (self.options.transfers, self.options.target) {
             (Transfers::Plain | Transfers::Trampoline, _) => 0,
-            (Transfers::Registers, Target::X86_64Windows) => 4,
+            (Transfers::Registers, target) if target.is_windows() => 4,
             (Transfers::Registers, _) => 6,
         }
     }

@@ -6,6 +6,7 @@ use erlcast_abi::{bits, symbols};
 use erlcast_term::{BigInt, List, Mfa, Term, with_stack};
 use inkwell::values::{ArrayValue, GlobalValue};
 
+use crate::fun_section;
 use crate::llvm::{Int, Llvm};
 
 /// Whether the compiler can lay `term` out. The shape of a hash map is the runtime's own affair.
@@ -76,9 +77,7 @@ impl<'ctx> Llvm<'ctx> {
         // The runtime writes to it when a module is loaded or purged.
         record.set_constant(false);
         record.set_externally_initialized(true);
-        if self.options.target.is_linux() {
-            record.set_section(Some(fun::SECTION));
-        }
+        fun_section::add(record, self.options.target);
         self.address(record, 0)
     }
 

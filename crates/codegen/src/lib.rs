@@ -25,6 +25,7 @@ mod current;
 mod data;
 mod debug;
 mod descriptor;
+mod fun_section;
 mod huge;
 mod llvm;
 mod machine;

@@ -33,7 +33,7 @@ impl Options {
             Word::Bits64 => Transfers::Registers,
             Word::Bits32 => Transfers::Plain,
         };
-        let position_independent = target == Target::Arm64MacOs;
+        let position_independent = matches!(target, Target::Arm64MacOs | Target::X86_64WindowsGnu);
         Options { target, transfers, opt_level: OptLevel::O2, position_independent, debug: false }
     }
 }

@@ -7,7 +7,9 @@ use inkwell::types::{BasicTypeEnum, StructType};
 use inkwell::values::{BasicValueEnum, GlobalValue};
 
 use crate::llvm::{Int, Llvm, built};
-use crate::{Address, Data, Error, Item, Options, Output, Referent, debug, machine, stubs};
+use crate::{
+    Address, Data, Error, Item, Options, Output, Referent, debug, fun_section, machine, stubs,
+};
 
 /// The stubs that all units share, and `main` unless that is left to the host of a library.
 pub fn compile_start(
@@ -20,6 +22,7 @@ pub fn compile_start(
         llvm.define_order();
         llvm.define_thunks();
         stubs::define_enter(llvm);
+        fun_section::define_bounds(llvm);
         if options.debug && options.target.is_linux() {
             debug::define_script(llvm);
         }

@@ -14,7 +14,7 @@ use erlcast_abi::term::{self, ATOM, BOXED, Kind, atom};
 use erlcast_term::{Atom, Mfa};
 use rustc_hash::FxHashMap;
 
-use crate::{Target, unit};
+use crate::{Target, fun_section, unit};
 
 /// The size of a module's digest in bytes.
 const DIGEST_BYTES: u64 = 16;
@@ -207,11 +207,9 @@ impl<'a> Builder<'a> {
         set(Field::Exports, table);
         set(Field::ExportMask, mask);
 
-        if self.target.is_linux() {
-            // The linker defines these two for any section whose name could be one in C.
-            set(Field::FirstFun, data(format!("__start_{}", fun::SECTION)));
-            set(Field::FunsEnd, data(format!("__stop_{}", fun::SECTION)));
-        }
+        let [first_fun, funs_end] = fun_section::bounds(self.target);
+        set(Field::FirstFun, data(first_fun));
+        set(Field::FunsEnd, data(funs_end));
         let rows = program.modules.iter().zip(0..);
         let rows = rows.flat_map(|((name, &is_sealed), at)| self.module_row(name, is_sealed, at));
         let rows: Vec<_> = rows.collect();

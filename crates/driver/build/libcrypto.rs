@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use erlcast_recipe::libcrypto::{self, Tools};
-use erlcast_target::{System, Target};
+use erlcast_target::Target;
 
 use super::{refuse, variable, watch};
 
@@ -15,7 +15,7 @@ pub(crate) fn library(target_dir: &Path) -> PathBuf {
         return given;
     }
     let target = variable("TARGET").parse::<Target>().ok();
-    let Some(target) = target.filter(|target| target.system() != System::Windows) else {
+    let Some(target) = target.filter(|target| target.has_runtime()) else {
         refuse("cannot build OpenSSL for this target: set OPENSSL_NO_VENDOR and OPENSSL_DIR");
     };
     libcrypto::library(target, &tools(), target_dir).unwrap_or_else(|why| refuse(&why))

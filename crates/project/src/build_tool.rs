@@ -95,7 +95,7 @@ impl Query<'_> {
     /// What `platform_define` is matched with after OTP's version, or `host`.
     fn platform(&self) -> Term {
         let Some(target) = self.sources.target else { return Term::atom("host") };
-        Term::string(&format!("{target}-{}", 8 * target.word().bytes()))
+        Term::string(&format!("{}-{}", target.architecture(), 8 * target.word().bytes()))
     }
 
     fn ignores(&self, setting: &str) -> bool {

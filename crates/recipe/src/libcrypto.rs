@@ -61,7 +61,9 @@ pub fn library(target: Target, tools: &Tools, target_dir: &Path) -> Result<PathB
     run(make(tools).arg("build_generated"), &work)?;
     run(make(tools).arg("libcrypto.a"), &work)?;
     let (built, stripped) = (work.join("libcrypto.a"), work.join("stripped.a"));
-    let finished = if strip(&tools.objcopy, &built, &stripped) { stripped } else { built };
+    // In COFF and Mach-O, a linker tells the pieces of an object apart by its inner names.
+    let is_stripped = target.is_linux() && strip(&tools.objcopy, &built, &stripped);
+    let finished = if is_stripped { stripped } else { built };
     fs::rename(finished, &library).map_err(unwritable)?;
     _ = fs::remove_dir_all(&work);
     Ok(library)
@@ -70,6 +72,7 @@ pub fn library(target: Target, tools: &Tools, target_dir: &Path) -> Result<PathB
 fn configure(target: Target, tools: &Tools) -> Command {
     let platform = match target.system() {
         System::MacOs => "darwin64-arm64",
+        System::MinGw => "mingw64",
         _ => target.processor().facts().openssl,
     };
     let mut configure = Command::new("perl");

@@ -1,6 +1,6 @@
 //! Where a program starts.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 
 use erlcast_abi::program::FAULT_STATUS;
 
@@ -12,7 +12,7 @@ use crate::launch::{self, Start};
 use crate::natives::system::os_signals;
 use crate::sys::signals::{self, Arrival};
 use crate::sys::stdio;
-use crate::sys::{allocator, clock, exit};
+use crate::sys::{allocator, clock, environment, exit};
 use crate::vm::process::Process;
 use crate::vm::program::{self, Program};
 use crate::vm::scheduler::{self, pool, table};
@@ -35,13 +35,9 @@ unsafe extern "C" fn erlcast_main(
         exit::now(FAULT_STATUS)
     }));
     signals::install_defaults();
-    stdio::open_missing();
-    // SAFETY: as the caller promises.
-    let arguments = (1..argc as usize).map(|at| unsafe { CStr::from_ptr(*argv.add(at)) });
-    // SAFETY: no thread has been started.
-    boot(&unsafe {
-        launch::prepare(arguments.map(|argument| argument.to_bytes().to_vec()).collect())
-    })
+    stdio::prepare();
+    // SAFETY: the arguments are as the caller promises, and no thread has been started.
+    boot(&unsafe { launch::prepare(environment::arguments(argc, argv)) })
 }
 
 /// Makes this thread the first scheduler, and starts the first process on it.

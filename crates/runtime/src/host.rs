@@ -77,7 +77,7 @@ fn call(module: Term<'_>, function: Term<'_>, arguments: Vec<Term<'_>>) -> (c_in
     START.call_once(|| {
         let boot = || {
             signals::block_broken_pipes();
-            stdio::open_missing();
+            stdio::prepare();
             entry::boot(&Default::default())
         };
         scheduler::thread(0).spawn(boot).expect("the host has a thread to give");

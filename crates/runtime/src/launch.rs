@@ -164,7 +164,9 @@ impl Start {
         };
         let mut flags =
             vec![vec![b"progname".into(), environment::program_name().into_encoded_bytes()]];
-        flags.extend(environment::inherited(b"HOME").map(|home| vec![b"home".into(), home]));
+        flags.extend(
+            environment::inherited(environment::HOME).map(|home| vec![b"home".into(), home]),
+        );
         flags.extend_from_slice(&self.flags);
         let script_id = match launch.role {
             Role::Service => heap.tuple(&[heap.string(launch.name), heap.string(launch.version)]),

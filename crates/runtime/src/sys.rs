@@ -1,33 +1,45 @@
 //! All that touches the operating system. It knows nothing of terms or processes.
+//!
+//! The modules here are the interface, and have what all systems share. The rest is in `os`, which
+//! is `unix` or `windows`, and in `net`, which is Linux's own or else `portable`.
 
 pub(crate) mod allocator;
 pub(crate) mod c_heap;
-pub(crate) mod c_threads;
 pub(crate) mod child;
 pub(crate) mod clock;
 pub(crate) mod descriptor;
-pub(crate) mod dynamic;
 pub(crate) mod environment;
 pub(crate) mod errno;
 pub(crate) mod exit;
-pub(crate) mod facts;
 pub(crate) mod fault;
 pub(crate) mod files;
 pub(crate) mod hosts;
-mod large_files;
 pub(crate) mod memory;
 #[cfg(target_env = "musl")]
 mod musl;
 pub(crate) mod outlet;
 pub(crate) mod poller;
-pub(crate) mod private;
+#[cfg(not(target_os = "linux"))]
+mod portable;
 pub(crate) mod random;
 pub(crate) mod settings;
 pub(crate) mod signals;
 pub(crate) mod socket;
 pub(crate) mod stdio;
-pub(crate) mod terminal;
-pub(crate) mod zone;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub(crate) use self::os::{c_threads, certificates, dynamic, facts, private, terminal, zone};
+#[cfg(not(target_os = "linux"))]
+use self::portable as net;
+#[cfg(unix)]
+use self::unix as os;
+#[cfg(target_os = "linux")]
+use self::unix::linux as net;
+#[cfg(windows)]
+use self::windows as os;
 
 /// Locks a mutex. A panic ends the program, so nothing relies on poisoning.
 #[inline]

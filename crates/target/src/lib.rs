@@ -44,6 +44,8 @@ pub enum Target {
     X86_64LinuxMusl,
     /// `aarch64-unknown-linux-musl`.
     Aarch64LinuxMusl,
+    /// `x86_64-pc-windows-gnu`.
+    X86_64WindowsGnu,
 }
 
 /// An operating system with its C library.
@@ -56,17 +58,22 @@ pub enum System {
     Musl,
     /// macOS.
     MacOs,
-    /// Windows, with Microsoft's C library.
+    /// Windows, for Microsoft's tools.
     Windows,
+    /// Windows, where a program has the start-up code of MinGW-w64 and loads the system's C library.
+    MinGw,
 }
 
 /// The oldest version of glibc that programs run on, which is that of Debian 10 and RHEL 8.
 pub const OLDEST_GLIBC: [u32; 2] = [2, 28];
 
-/// A row for each target, in the order of the variants. The triples of Linux are also Rust's.
-const TABLE: [(Target, &str, Processor, System); 9] = {
+/// The oldest version of macOS that programs run on, as its triple has it.
+pub const OLDEST_MACOS: &str = "14.0";
+
+/// A row for each target, in the order of the variants.
+const TABLE: [(Target, &str, Processor, System); 10] = {
     use Processor::{Aarch64, Armv7, I686, X86_64};
-    use System::{Glibc, MacOs, Musl, Windows};
+    use System::{Glibc, MacOs, MinGw, Musl, Windows};
     [
         (Target::X86_64Linux, "x86_64-unknown-linux-gnu", X86_64, Glibc),
         (Target::X86_64Windows, "x86_64-pc-windows-msvc", X86_64, Windows),
@@ -77,6 +84,7 @@ const TABLE: [(Target, &str, Processor, System); 9] = {
         (Target::Armv7Linux, "armv7-unknown-linux-gnueabihf", Armv7, Glibc),
         (Target::X86_64LinuxMusl, "x86_64-unknown-linux-musl", X86_64, Musl),
         (Target::Aarch64LinuxMusl, "aarch64-unknown-linux-musl", Aarch64, Musl),
+        (Target::X86_64WindowsGnu, "x86_64-pc-windows-gnu", X86_64, MinGw),
     ]
 };
 
@@ -115,6 +123,26 @@ impl Target {
         TABLE[self as usize].1
     }
 
+    /// Its name for Erlang code, in `system_architecture` and `platform_define`.
+    pub fn architecture(self) -> &'static str {
+        match self {
+            // OTP's name, and so the one that projects look for, has `darwin` in it.
+            Target::Arm64MacOs => "aarch64-apple-darwin",
+            _ => self.triple(),
+        }
+    }
+
+    /// The target of Rust's that its runtime is built for.
+    pub fn rust_triple(self) -> &'static str {
+        match self {
+            Target::Arm64MacOs => "aarch64-apple-darwin",
+            // Unlike `gnu`, this needs no part of GCC, has the system's own thread-local storage,
+            // and lets a linker drop the functions that a program does not call.
+            Target::X86_64WindowsGnu => "x86_64-pc-windows-gnullvm",
+            _ => self.triple(),
+        }
+    }
+
     /// Its processor.
     pub fn processor(self) -> Processor {
         TABLE[self as usize].2
@@ -130,9 +158,24 @@ impl Target {
         self.processor().facts().word
     }
 
-    /// Whether its system is Linux. Its objects are then ELF, and the runtime can be built for it.
+    /// Whether its system is Linux. Its objects are then ELF.
     pub fn is_linux(self) -> bool {
         matches!(self.system(), System::Glibc | System::Musl)
+    }
+
+    /// Whether its system is Windows. Its objects are then COFF.
+    pub fn is_windows(self) -> bool {
+        matches!(self.system(), System::Windows | System::MinGw)
+    }
+
+    /// Whether the runtime can be built for it, so that it gives executables and not only objects.
+    pub fn has_runtime(self) -> bool {
+        self.system() != System::Windows
+    }
+
+    /// What the name of an executable ends in.
+    pub fn executable_suffix(self) -> &'static str {
+        if self.is_windows() { ".exe" } else { "" }
     }
 
     /// The target of static executables for the same machines, if there is one.

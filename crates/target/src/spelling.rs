@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::{Processor, System, Target};
 
 /// A vendor says nothing about the machine, and may be left out.
-const VENDORS: [&str; 5] = ["unknown", "pc", "apple", "alpine", "redhat"];
+const VENDORS: [&str; 6] = ["unknown", "pc", "apple", "alpine", "redhat", "w64"];
 
 impl FromStr for Target {
     type Err = String;
@@ -32,6 +32,7 @@ fn parse(text: &str) -> Option<Target> {
         ("linux", _) => System::Glibc,
         ("linux-musl", _) => System::Musl,
         ("windows-msvc", _) => System::Windows,
+        ("windows-gnu" | "windows-gnullvm" | "mingw32", _) => System::MinGw,
         ("darwin" | "macos" | "macosx" | "macosx14.0" | "macosx14.0.0", _) => System::MacOs,
         _ => return None,
     };
@@ -47,6 +48,7 @@ mod tests {
     fn every_target_is_read_by_its_name() {
         for target in Target::ALL {
             assert_eq!(parse(target.triple()), Some(target));
+            assert_eq!(parse(target.rust_triple()), Some(target));
         }
     }
 
@@ -56,6 +58,7 @@ mod tests {
         assert_eq!(parse("x86_64-alpine-linux-musl"), Some(Target::X86_64LinuxMusl));
         assert_eq!(parse("aarch64-linux-musl"), Some(Target::Aarch64LinuxMusl));
         assert_eq!(parse("aarch64-apple-darwin"), Some(Target::Arm64MacOs));
+        assert_eq!(parse("x86_64-w64-mingw32"), Some(Target::X86_64WindowsGnu));
         assert_eq!(parse("armv7a-linux-gnueabihf"), Some(Target::Armv7Linux));
     }
 

@@ -7,6 +7,9 @@ use std::process::Command;
 
 use crate::shell::{Result, about, cargo, list, output, workspace, write};
 
+/// What Cargo calls this machine.
+const HOST: &str = "host-tuple";
+
 /// The C libraries that come inside crates: the crate, the library, and the file with its terms.
 const BUNDLED: [(&str, &str, &str); 5] = [
     ("libmimalloc-sys", "mimalloc", "mimalloc/LICENSE"),
@@ -40,7 +43,7 @@ struct Crate {
 
 /// Writes `programs.txt` and `compiler.txt` into `folder`, and Rust's own list if it has one.
 pub(super) fn write_notices(folder: &Path) -> Result {
-    let sources = source_folders()?;
+    let sources = source_folders(HOST)?;
     let runtime = linked("erlcast-runtime")?;
     let compiler = linked("erlcast")?;
     write(&folder.join("programs.txt"), notices(PROGRAMS, runtime.iter(), &sources)?)?;
@@ -54,6 +57,15 @@ pub(super) fn write_notices(folder: &Path) -> Result {
         Ok(page) => write(&folder.join("rust.html"), page),
         Err(_) => Ok(()),
     }
+}
+
+/// The notices for the crates that a program for Rust's `triple` has, and one for this machine lacks.
+pub(crate) fn further_notices(triple: &str) -> Result<String> {
+    let (own, theirs) = (linked("erlcast-runtime")?, linked_for("erlcast-runtime", triple)?);
+    if theirs.is_subset(&own) {
+        return Ok(String::new());
+    }
+    notices("\nIt also contains these crates.\n", theirs.difference(&own), &source_folders(triple)?)
 }
 
 /// A list of `crates`, and then each text of their terms once, under the names that it is for.
@@ -98,7 +110,12 @@ fn terms(path: &Path) -> Result<String> {
 
 /// The crates of others whose code is linked with `package` on this machine.
 fn linked(package: &str) -> Result<BTreeSet<Crate>> {
+    linked_for(package, HOST)
+}
+
+fn linked_for(package: &str, triple: &str) -> Result<BTreeSet<Crate>> {
     let mut tree = cargo("tree");
+    tree.args(["--target", triple]);
     tree.args(["--locked", "--edges=normal,no-proc-macro", "--prefix=none", "--format={p}|{l}|"]);
     let parse = |line: &str| {
         let [package, licence, ..] = line.split('|').collect::<Vec<_>>()[..] else { return None };
@@ -116,9 +133,9 @@ fn linked(package: &str) -> Result<BTreeSet<Crate>> {
 }
 
 /// The folder of each crate. One field is not worth a JSON parser in the first build of every chore.
-fn source_folders() -> Result<Vec<PathBuf>> {
+fn source_folders(triple: &str) -> Result<Vec<PathBuf>> {
     let mut metadata = cargo("metadata");
-    metadata.args(["--locked", "--format-version=1", "--filter-platform=host-tuple"]);
+    metadata.args(["--locked", "--format-version=1", "--filter-platform", triple]);
     let metadata = output(&mut metadata)?;
     let fields = metadata.split("\"manifest_path\":\"").skip(1);
     Ok(fields
@@ -183,7 +200,7 @@ mod tests {
         let wrappers = runtime.iter().map(|it| &*it.name).filter(|it| it.ends_with("-sys"));
         assert_eq!(BTreeSet::from_iter(wrappers), BTreeSet::from(BUNDLED.map(|it| it.0)));
 
-        let notices = notices(PROGRAMS, runtime.iter(), &source_folders().unwrap()).unwrap();
+        let notices = notices(PROGRAMS, runtime.iter(), &source_folders(HOST).unwrap()).unwrap();
         for (_, library, _) in BUNDLED {
             assert!(
                 PAGE.contains(&format!("| {library}")),

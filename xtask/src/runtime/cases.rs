@@ -5,7 +5,8 @@ use std::path::Path;
 
 use erlcast_target::{Processor, System, Target};
 
-use super::Plan;
+use super::zig::Zig;
+use super::{Plan, wine, work_folder};
 use crate::setup;
 use crate::shell::{Result, cargo, run, which};
 
@@ -19,7 +20,8 @@ pub(crate) fn test(arguments: &[OsString]) -> Result {
     let mut failed = Vec::new();
     for &target in &plan.targets {
         plan.install(target)?;
-        let runner = runner(target)?;
+        let can_run = target.system() != System::MacOs;
+        let runner = if can_run { runner(target)? } else { String::new() };
         let test = |suite| {
             let mut test = cargo("test");
             test.args(["--release", "--package", "erlcast", "--test", suite, "--"]);
@@ -27,8 +29,16 @@ pub(crate) fn test(arguments: &[OsString]) -> Result {
             test.env("ERLCAST_TEST_RUNNER", &runner);
             test
         };
-        let mut passes = run(test("cases").args(filters)).is_ok();
-        if filters.is_empty() {
+        let mut passes = true;
+        if can_run {
+            passes &= run(test("cases").args(filters)).is_ok();
+        } else {
+            eprintln!("note: nothing here runs a program for {target}, so only its link is tested");
+        }
+        if !target.is_linux() {
+            passes &= run(test("it").arg("other_systems::")).is_ok();
+        }
+        if can_run && filters.is_empty() {
             passes &= run(test("it").arg("fuzz::generated_programs")).is_ok();
         }
         if !passes {
@@ -40,6 +50,11 @@ pub(crate) fn test(arguments: &[OsString]) -> Result {
 
 /// The words before a program's name that run it here. Installs what they need.
 fn runner(target: Target) -> Result<String> {
+    if target.is_windows() {
+        let work = work_folder()?;
+        let script = wine::script(&Zig::for_target(target, &work)?, &work.join("wine"))?;
+        return Ok(script.display().to_string());
+    }
     let (processor, facts) = (target.processor(), target.processor().facts());
     let host = Target::host().map(Target::processor);
     if host == Some(processor) {

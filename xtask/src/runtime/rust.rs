@@ -22,7 +22,7 @@ pub(super) fn cargo_for(target: Target) -> Result<Command> {
     // It is there only if rustup has failed before.
     if !own.join("lib/rustlib/src/rust/library").is_dir() {
         let mut rustup = Command::new("rustup");
-        rustup.args(["target", "add", target.triple()]).stdout(io::stderr());
+        rustup.args(["target", "add", target.rust_triple()]).stdout(io::stderr());
         if run(&mut rustup).is_ok() && has_library(target) {
             return Ok(usual);
         }
@@ -36,7 +36,7 @@ pub(super) fn cargo_for(target: Target) -> Result<Command> {
 }
 
 fn has_library(target: Target) -> bool {
-    let folder = read("rustc", &["--print", "target-libdir", "--target", target.triple()]);
+    let folder = read("rustc", &["--print", "target-libdir", "--target", target.rust_triple()]);
     folder.is_some_and(|folder| Path::new(&folder).is_dir())
 }
 
@@ -44,8 +44,9 @@ fn install_with_sources(prefix: &Path, target: Target) -> Result {
     let host = Target::host().ok_or("this machine is not a target")?;
     let mut create = conda_create(prefix).ok_or_else(|| {
         format!(
-            "`rustup target add {target}` failed, and there is no micromamba, mamba or conda to \
-             install Rust's sources with"
+            "`rustup target add {}` failed, and there is no micromamba, mamba or conda to \
+             install Rust's sources with",
+            target.rust_triple()
         )
     })?;
     eprintln!(

@@ -4,17 +4,29 @@
 //! unwinder. The files that it would link go into the runtime's folder, so that a link needs only lld.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use erlcast_target::{OLDEST_GLIBC, Processor, System, Target};
+use erlcast_target::{OLDEST_GLIBC, OLDEST_MACOS, Processor, System, Target};
 
 use crate::setup::own_folder;
-use crate::shell::{Result, about, run, write};
+use crate::shell::{Result, about, quoted, run, write, write_script};
 
 /// Later versions replace parts of musl with code of their own.
 const VERSION: &str = "0.14.1";
+
+/// What mimalloc and OpenSSL call, besides the libraries that any program gets.
+const WINDOWS_LIBRARIES: &[&str] =
+    &["-lbcrypt", "-lcrypt32", "-lpsapi", "-lws2_32", "-luserenv", "-liphlpapi", "-lwinmm"];
+
+/// mimalloc and OpenSSL call one function of macOS's library whose headers Zig 0.14 lacks.
+const MACOS_HEADERS: [(&str, &str); 2] = [
+    ("CommonCrypto/CommonCryptoError.h", "#pragma once\nenum { kCCSuccess = 0 };\n"),
+    (
+        "CommonCrypto/CommonRandom.h",
+        "#include <stddef.h>\nint CCRandomGenerateBytes(void *room, size_t size);\n",
+    ),
+];
 
 /// The C compiler for one target.
 pub(super) struct Zig {
@@ -30,12 +42,23 @@ impl Zig {
         let zig = Zig { home: install()?, folder: work.join(target.triple()).join("zig") };
         let [processor, model] = target.processor().facts().zig;
         let [major, minor] = OLDEST_GLIBC;
-        let library = match (target.system(), target.processor()) {
-            (System::Musl, _) => "musl".into(),
-            (_, Processor::Armv7) => format!("gnueabihf.{major}.{minor}"),
-            _ => format!("gnu.{major}.{minor}"),
+        let system = match (target.system(), target.processor()) {
+            (System::MinGw, _) => "windows-gnu".into(),
+            (System::MacOs, _) => format!("macos.{OLDEST_MACOS}"),
+            (System::Musl, _) => "linux-musl".into(),
+            (_, Processor::Armv7) => format!("linux-gnueabihf.{major}.{minor}"),
+            _ => format!("linux-gnu.{major}.{minor}"),
         };
         let (home, folder) = (quoted(&zig.home), quoted(&zig.folder));
+        let flags = if target.system() == System::MacOs {
+            for (name, text) in MACOS_HEADERS {
+                write(&zig.folder.join("include").join(name), text)?;
+            }
+            // The frame pointer stays, since the system's tools find their way up the stack by it.
+            format!("-I{folder}/include")
+        } else {
+            "-fomit-frame-pointer".into()
+        };
         let script = format!(
             "#!/bin/sh
 # Asked for its version, Zig complains of glibc's in the target.
@@ -46,13 +69,11 @@ for word; do
     case $word in --target=*|-march=*|-mfpu=*|-mfloat-abi=*|-m32|-m64) ;; *) set -- \"$@\" \"$word\";; esac
 done
 export ZIG_GLOBAL_CACHE_DIR={home}/cache ZIG_LOCAL_CACHE_DIR={folder}/cache
-exec {home}/ziglang/zig cc -target {processor}-linux-{library} -mcpu={model} \\
-    -g0 -fno-sanitize=all -fomit-frame-pointer \"$@\"
+exec {home}/ziglang/zig cc -target {processor}-{system} -mcpu={model} \\
+    -g0 -fno-sanitize=all {flags} \"$@\"
 "
         );
-        let path = zig.script();
-        write(&path, script)?;
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).map_err(about(&path))?;
+        write_script(&zig.script(), &script)?;
         Ok(zig)
     }
 
@@ -70,9 +91,12 @@ exec {home}/ziglang/zig cc -target {processor}-linux-{library} -mcpu={model} \\
             ("Zig's compiler_rt", "LICENSE"),
             ("LLVM's libunwind", "lib/libunwind/LICENSE.TXT"),
         ];
-        parts.extend(
-            (target.system() == System::Musl).then_some(("musl", "lib/libc/musl/COPYRIGHT")),
-        );
+        match target.system() {
+            System::Musl => parts.push(("musl", "lib/libc/musl/COPYRIGHT")),
+            System::MinGw => parts.push(("MinGW-w64", "lib/libc/mingw/COPYING")),
+            System::MacOs => parts.clear(),
+            _ => {}
+        }
         let mut notices =
             format!("A program that erlcast builds for {target} also contains these.\n");
         for (name, file) in parts {
@@ -85,22 +109,38 @@ exec {home}/ziglang/zig cc -target {processor}-linux-{library} -mcpu={model} \\
 
     /// Copies to `folder` what Zig links a C program with. Returns the names of the files that come
     /// before the program's object, and of those that come after.
-    pub(super) fn copy_c_library(&self, folder: &Path) -> Result<(Vec<String>, Vec<String>)> {
+    pub(super) fn copy_c_library(
+        &self,
+        target: Target,
+        folder: &Path,
+    ) -> Result<(Vec<String>, Vec<String>)> {
         const PROGRAM: &str = "empty";
+        fs::create_dir_all(folder).map_err(about(folder))?;
+        if target.system() == System::MacOs {
+            // A link needs only this list of what the system's library has.
+            const LIST: &str = "libSystem.tbd";
+            let list = self.home.join("ziglang/lib/libc/darwin").join(LIST);
+            fs::copy(&list, folder.join(LIST)).map_err(about(&list))?;
+            return Ok((Vec::new(), vec![LIST.into()]));
+        }
+
+        let (linker, extension, flags) = match target.system() {
+            System::MinGw => ("lld-link ", "obj", WINDOWS_LIBRARIES),
+            _ => ("ld.lld ", "o", &["-no-pie"][..]),
+        };
         // Zig shows a link only when it does not have the result.
-        let (source, object) = (format!("{PROGRAM}.c"), format!("{PROGRAM}.o"));
+        let (source, object) = (format!("{PROGRAM}.c"), format!("{PROGRAM}.{extension}"));
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         write(&self.folder.join(&source), format!("char now[] = \"{now}\"; int main() {{}}\n"))?;
         let mut cc = self.cc();
-        cc.args(["-v", "-O2", "-s", "-no-pie", "-o", PROGRAM, &source, "-lunwind"]);
+        cc.args(["-v", "-O2", "-s", "-o", PROGRAM, &source, "-lunwind"]).args(flags);
         let ended = cc.current_dir(&self.folder).output().map_err(about(&self.script()))?;
         let said = String::from_utf8_lossy(&ended.stderr);
-        let link = said.lines().rfind(|line| line.starts_with("ld.lld "));
+        let link = said.lines().rfind(|line| line.starts_with(linker));
         let Some(link) = link.filter(|_| ended.status.success()) else {
             return Err(format!("Zig cannot link a C program:\n{said}"));
         };
 
-        fs::create_dir_all(folder).map_err(about(folder))?;
         let mut names = Vec::new();
         for path in cached_files(link) {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -141,9 +181,4 @@ fn install() -> Result<PathBuf> {
         format!("{why}\nInstall pip, or unpack Zig {VERSION} as `{}`.", folder.display())
     })?;
     Ok(home)
-}
-
-/// One word for the shell.
-fn quoted(path: &Path) -> String {
-    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }

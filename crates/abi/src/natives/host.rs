@@ -27,4 +27,8 @@ family! {
     // `set_signal(Name, Action)` is the native part of `os:set_signal/2`, and tells whether it
     // knows both.
     Leaf "erlcast": "set_signal"/2;
+
+    // `root_certificates()` has the DER of each certificate that Windows trusts. Other systems keep
+    // theirs in files.
+    Leaf "erlcast": "root_certificates"/0;
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use erlcast_abi::archive::{self, Entry, Kind, Precedence};
-use erlcast_abi::launch::SCRIPT_FOLDER;
+use erlcast_abi::launch::{HEART_PROGRAM, SCRIPT_FOLDER};
 use erlcast_db::queries::{self, ModuleId, Origin, Source};
 use erlcast_db::{Db, File, Key};
 use erlcast_project::launch::{CarriedFile, Stamp};
@@ -105,6 +105,9 @@ pub(super) fn release(
         }
     }
     for file in &request.launch.files {
+        if file.path == Path::new(HEART_PROGRAM) {
+            foreign::check_heart(&file.bytes, request.codegen.target)?;
+        }
         match &file.application {
             Some(application) => packer.added_file(application, file, request),
             None => packer.launch_file(file),

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fmt, fs};
 
+use erlcast_target::System;
+
 use super::Request;
 use super::recent::Object;
 use super::toolchain::{Host, Library, Toolchain};
@@ -32,7 +34,11 @@ impl Linker {
     }
 
     pub(super) fn for_request(request: &Request) -> Result<Linker, Error> {
-        let toolchain = Toolchain::find(request.codegen.target, request.static_libc)?;
+        let target = request.codegen.target;
+        if request.library && target.has_runtime() && !target.is_linux() {
+            return Err(Error::Input(format!("`--lib` is only for Linux, and not for {target}")));
+        }
+        let toolchain = Toolchain::find(target, request.static_libc)?;
         Ok(Linker { toolchain, keeps_debug_info: request.codegen.debug, exported: Vec::new() })
     }
 
@@ -78,7 +84,9 @@ impl Linker {
         scratch: &Path,
     ) -> Result<Vec<u8>, Error> {
         arguments.extend(self.write_inputs(objects, scratch)?);
-        arguments.extend((!self.keeps_debug_info).then(|| "--strip-debug".into()));
+        if !self.keeps_debug_info {
+            arguments.push("-S".into());
+        }
         if !self.exported.is_empty() {
             let list = scratch.join("exported");
             let text = format!("{{ {}; }};\n", self.exported.join("; "));
@@ -94,9 +102,10 @@ impl Linker {
         }
         let mut command =
             self.toolchain.executable(&arguments, !self.exported.is_empty(), scratch)?;
-        command.args(["-o", "program"]);
+        let name = if self.toolchain.system() == System::MinGw { "program.exe" } else { "program" };
+        command.args(["-o", name]);
         run(&mut command, scratch).map_err(|failure| self.check().err().unwrap_or(failure))?;
-        let program = scratch.join("program");
+        let program = scratch.join(name);
         fs::read(&program).map_err(Error::io("read", &program))
     }
 
@@ -113,9 +122,13 @@ impl Linker {
         });
         written.0.map_err(Error::io("write", &units))?;
         written.1?;
-        let mut inputs =
-            vec!["--whole-archive", "units.a", "--no-whole-archive", Library::Runtime.name()];
-        if calls_crypto(objects) {
+        let mut inputs = match self.toolchain.system() {
+            System::MacOs => vec!["-force_load", "units.a"],
+            _ => vec!["--whole-archive", "units.a", "--no-whole-archive"],
+        };
+        inputs.push(Library::Runtime.name());
+        // The linker for COFF wants a definition even for what only dropped code refers to.
+        if self.toolchain.system() == System::MinGw || calls_crypto(objects) {
             self.toolchain.place(Library::Crypto, scratch)?;
             inputs.push(Library::Crypto.name());
         }

@@ -20,7 +20,8 @@ pub(super) fn can_load(context: Context, request: &Request, reach: &Reach) -> Re
     let native = reach.nif_loader.clone();
     let mut libraries = queries::library_modules(db).into_iter().filter(|_| !world.is_closed);
     let carried = libraries.find(|module| calls_load_nif(db, module)).cloned();
-    if !request.static_libc {
+    let target = request.codegen.target;
+    if !request.static_libc && target.is_linux() {
         let gets_more_code =
             !world.is_closed && (request.runs_in_place || queries::loading(db).adds_code);
         return Ok(native.is_some() || carried.is_some() || gets_more_code);
@@ -28,6 +29,9 @@ pub(super) fn can_load(context: Context, request: &Request, reach: &Reach) -> Re
     // A dependency may have a NIF that the program never uses, but only compiling it can tell.
     match native.or(carried.filter(|_| world.interprets_libraries)) {
         None => Ok(false),
+        Some(module) if !target.is_linux() => Err(Error::Input(format!(
+            "`{module}` loads a NIF, which only a program for Linux can, and not one for {target}"
+        ))),
         Some(module) => Err(Error::Input(format!(
             "`{module}` loads a NIF, and an executable that is linked statically cannot load a \
              shared library. Build without `--static`."

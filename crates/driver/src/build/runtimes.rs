@@ -19,10 +19,10 @@ pub struct Runtime {
 impl Runtime {
     /// The runtime for `target`, or an error that says how to get it.
     pub fn find(target: Target) -> Result<Runtime, Error> {
-        if !target.is_linux() {
+        if !target.has_runtime() {
             return Err(Error::Input(format!(
-                "cannot link for {target}: the runtime is only for Linux. \
-                 `--emit obj` gives the objects."
+                "cannot link for {target}: build for {}, or give `--emit obj` for the objects.",
+                Target::X86_64WindowsGnu
             )));
         }
         let mut problem = format!("the runtime for {target} is not installed");

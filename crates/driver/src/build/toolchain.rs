@@ -11,13 +11,27 @@ use std::time::SystemTime;
 use std::{fmt, fs};
 
 use erlcast_project::system::{entries, programs};
-use erlcast_target::{System, Target};
+use erlcast_target::{OLDEST_MACOS, System, Target};
 
 use super::runtimes::Runtime;
 use crate::{Error, embedded};
 
 /// Each shared library that is left out saves a tenth of a millisecond at the start.
 const FLAGS: [&str; 4] = ["-O0", "--gc-sections", "--as-needed", "-znoexecstack"];
+
+/// The first scheduler runs on the main thread, which gets the 8 MiB of stack that it has elsewhere.
+const WINDOWS_FLAGS: [&str; 6] = [
+    "-m",
+    "i386pep",
+    "--gc-sections",
+    "--subsystem=console",
+    "--stack=0x800000",
+    "--no-insert-timestamp",
+];
+
+/// macOS runs nothing on AArch64 that has no signature, but takes one that names nobody.
+const MACOS_FLAGS: [&str; 6] =
+    ["-flavor", "darwin", "-arch", "arm64", "-dead_strip", "-adhoc_codesign"];
 
 /// A position-dependent executable needs no relocations, so the program starts about as fast as an
 /// empty one in C.
@@ -62,6 +76,12 @@ impl Toolchain {
                 None => format!("cannot link statically for {target}. Build without `--static`."),
             }));
         }
+        if is_static && target.has_runtime() && !target.is_linux() {
+            return Err(Error::Input(format!(
+                "cannot link statically for {target}, where a program needs only the system's own \
+                 libraries as it is. Build without `--static`."
+            )));
+        }
         let runtime = Runtime::find(target)?;
         let lld = find_linker(&LLD).ok_or_else(|| {
             Error::Setup(format!(
@@ -80,9 +100,20 @@ impl Toolchain {
         }
     }
 
+    fn is_for_linux(&self) -> bool {
+        matches!(self.system(), System::Glibc | System::Musl)
+    }
+
+    pub(super) fn system(&self) -> System {
+        match self {
+            Toolchain::Host(_) => System::Glibc,
+            Toolchain::Cross { runtime, .. } => runtime.target().system(),
+        }
+    }
+
     /// Only lld takes the script for that, and the start files of a static glibc refer to the tables.
     pub(super) fn can_drop_unwind_tables(&self) -> bool {
-        let Toolchain::Host(host) = self else { return true };
+        let Toolchain::Host(host) = self else { return self.is_for_linux() };
         host.ld.as_ref().is_some_and(|ld| !ld.ends_with("mold")) && host.static_libc.is_none()
     }
 
@@ -127,8 +158,17 @@ impl Toolchain {
             refer(&scratch.join(name), &runtime.file(name)?)?;
         }
         let mut command = Command::new(lld);
-        command.args(FLAGS).arg("--eh-frame-hdr");
+        if target.is_linux() {
+            command.args(FLAGS).arg("--eh-frame-hdr");
+        }
         match target.system() {
+            System::MinGw => command.args(WINDOWS_FLAGS),
+            System::MacOs => command.args(MACOS_FLAGS).args([
+                "-platform_version",
+                "macos",
+                OLDEST_MACOS,
+                OLDEST_MACOS,
+            ]),
             // The runtime's `musl/faster.c` has the two functions.
             System::Musl => command.args(["-static", "--wrap=__res_msend_rc", "--wrap=__res_send"]),
             _ => command.args(["--dynamic-linker", target.processor().facts().loader]),

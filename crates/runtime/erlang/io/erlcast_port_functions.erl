@@ -69,7 +69,8 @@ far_end({fd, In, Out}, _) when is_integer(In, 0, 16#7fffffff), is_integer(Out, 0
     {<<(integer_to_binary(In))/binary, "/", (integer_to_binary(Out))/binary>>, {In, Out}};
 far_end({spawn, Command}, #settings{name = undefined, arguments = undefined} = Settings) ->
     Line = bytes(Command),
-    {Line, program(<<"/bin/sh">>, [<<"sh">>, <<"-c">>, <<"exec ", Line/binary>>], Settings)};
+    %% Without arguments, not even a name, the path is a whole command line.
+    {Line, program(Line, [], Settings)};
 far_end({spawn_executable, File}, #settings{name = Name, arguments = Arguments} = Settings) ->
     Path = bytes(File),
     {Path, program(Path, [given(Name, Path) | given(Arguments, [])], Settings)}.

@@ -5,7 +5,7 @@
 
 %% A command is an atom or a deep list of characters, which may end in zeros. To call the original
 %% for that would make `string` native in every program.
--spec validate(term()) -> binary().
+-spec validate(term()) -> binary() | string().
 validate(Command) when is_atom(Command) ->
     validate(atom_to_list(Command));
 validate(Command) ->
@@ -17,7 +17,9 @@ validate(Command) ->
            catch
                error:_ -> throw(badarg)
            end,
-    case erlcast:unpacked(Text) of
-        Reason when is_atom(Reason) -> throw({open_port, Reason});
-        Placed -> Placed
+    case {erlcast:unpacked(Text), os:type()} of
+        {Reason, _} when is_atom(Reason) -> throw({open_port, Reason});
+        %% There the command becomes part of the shell's own command line, which is a string.
+        {Placed, {win32, _}} -> unicode:characters_to_list(Placed);
+        {Placed, _} -> Placed
     end.

@@ -12,6 +12,7 @@
 mod pool;
 mod space;
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
@@ -128,7 +129,19 @@ fn allocate(words: usize) -> *mut usize {
     if *used + SLACK as usize > range.bytes / PERMANENT_SHARE {
         out_of_memory();
     }
+    commit(range, start..range.start + *used);
     start as *mut usize
+}
+
+/// Makes `addresses` of the `range` fit for use, with their slack and their marks.
+#[inline]
+fn commit(range: Area, addresses: Range<usize>) {
+    let end = addresses.end + SLACK as usize;
+    let mark = |address| range.end() + (address - range.start) / GRANULE;
+    let marks = mark(addresses.start)..mark(end - 1) + 1;
+    if !memory::commit(addresses.start..end) || !memory::commit(marks) {
+        out_of_memory();
+    }
 }
 
 /// The range without its marks, which is empty until it is reserved.

@@ -41,7 +41,7 @@ pub(crate) fn trim() {
     // SAFETY: they touch only memory that is free.
     unsafe {
         mimalloc::mi_collect(true);
-        #[cfg(target_env = "gnu")]
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
         libc::malloc_trim(0);
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+pub(crate) use super::os::clock::ThreadClock;
 
 /// Erlang's monotonic time at the start, in nanoseconds. It is as far below zero as OTP's.
 pub(crate) const START_TIME: i64 = -576_460_752_000_000_000;
@@ -100,26 +102,5 @@ pub(crate) fn wall() -> i64 {
     match SystemTime::now().duration_since(UNIX_EPOCH) {
         Ok(after) => after.as_nanos() as i64,
         Err(before) => -(before.duration().as_nanos() as i64),
-    }
-}
-
-/// The processor time of one thread, which any other can read.
-#[derive(Clone, Copy)]
-pub(crate) struct ThreadClock(libc::clockid_t);
-
-impl ThreadClock {
-    /// This thread's, or the monotonic clock if the host has none for threads.
-    pub(crate) fn current() -> ThreadClock {
-        let mut id = libc::CLOCK_MONOTONIC;
-        // SAFETY: it writes only `id`, and only if it succeeds.
-        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut id) };
-        ThreadClock(id)
-    }
-
-    pub(crate) fn read(self) -> Duration {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: it writes only `time`.
-        unsafe { libc::clock_gettime(self.0, &mut time) };
-        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
     }
 }

@@ -2,38 +2,25 @@
 
 use std::io;
 
-/// The codes that the NIF API answers with.
-pub(crate) const INVALID: i32 = libc::EINVAL;
-pub(crate) const EXISTS: i32 = libc::EEXIST;
+use super::os::errno as os;
+pub(crate) use super::os::errno::{EXISTS, INVALID};
 
 /// The name of an error's code in lower case, such as `enoent`.
 pub(crate) fn name(error: &io::Error) -> Option<String> {
-    macro_rules! names {
-        ($($code:ident)*) => { &[$((libc::$code, stringify!($code))),*] };
-    }
-    const NAMES: &[(i32, &str)] = names!(
-        E2BIG EACCES EADDRINUSE EADDRNOTAVAIL EAFNOSUPPORT EAGAIN EALREADY EBADF EBADMSG EBUSY
-        ECONNABORTED ECONNREFUSED ECONNRESET EDEADLK EDESTADDRREQ EDOM EDQUOT EEXIST EFAULT EFBIG
-        EHOSTDOWN EHOSTUNREACH EINPROGRESS EINTR EINVAL EIO EISCONN EISDIR ELOOP EMFILE EMLINK
-        EMSGSIZE EMULTIHOP ENAMETOOLONG ENETDOWN ENETRESET ENETUNREACH ENFILE ENOBUFS ENODEV ENOENT
-        ENOEXEC ENOLCK ENOLINK ENOMEM ENOPROTOOPT ENOSPC ENOSYS ENOTBLK ENOTCONN ENOTDIR ENOTEMPTY
-        ENOTSOCK ENOTSUP ENOTTY ENXIO EOVERFLOW EPERM EPFNOSUPPORT EPIPE EPROTO EPROTONOSUPPORT
-        EPROTOTYPE ERANGE EROFS ESHUTDOWN ESOCKTNOSUPPORT ESPIPE ESRCH ESTALE ETIMEDOUT ETXTBSY EXDEV
-    );
     let code = code(error);
-    NAMES.iter().find(|row| row.0 == code).map(|row| row.1.to_ascii_lowercase())
+    os::NAMES.iter().find(|row| row.0 == code).map(|row| row.1.to_ascii_lowercase())
 }
 
 /// The system's code for an error, which may be one that Rust's library made.
 pub(super) fn code(error: &io::Error) -> i32 {
     error.raw_os_error().unwrap_or(match error.kind() {
-        io::ErrorKind::OutOfMemory => libc::ENOMEM,
-        io::ErrorKind::NotFound => libc::ENOENT,
-        io::ErrorKind::PermissionDenied => libc::EACCES,
-        io::ErrorKind::IsADirectory => libc::EISDIR,
-        io::ErrorKind::NotADirectory => libc::ENOTDIR,
-        io::ErrorKind::ReadOnlyFilesystem => libc::EROFS,
-        _ => libc::EINVAL,
+        io::ErrorKind::OutOfMemory => os::NO_MEMORY,
+        io::ErrorKind::NotFound => os::NOT_FOUND,
+        io::ErrorKind::PermissionDenied => os::DENIED,
+        io::ErrorKind::IsADirectory => os::IS_FOLDER,
+        io::ErrorKind::NotADirectory => os::NOT_FOLDER,
+        io::ErrorKind::ReadOnlyFilesystem => os::READ_ONLY,
+        _ => INVALID,
     })
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use erlcast_abi::program::FAULT_STATUS;
 
-use super::{stdio, terminal};
+use super::{os, stdio, terminal};
 
 /// What the program does last, once it has loaded a shared library.
 pub(super) static LAST_ACT: OnceLock<fn()> = OnceLock::new();
@@ -26,8 +26,7 @@ pub(crate) fn now(status: i32) -> ! {
         act();
     }
     _ = terminal::restore();
-    // SAFETY: it runs no destructors, so no other thread sees anything half torn down.
-    unsafe { libc::_exit(status) }
+    os::stdio::exit(status)
 }
 
 /// Writes what output is left, and ends the program with SIGABRT.

@@ -7,9 +7,6 @@ use erlcast_abi::program::FAULT_STATUS;
 pub(crate) fn out_of_memory() -> ! {
     const MESSAGE: &str = "erlcast: out_of_memory\n";
     crate::sys::stdio::flush_last_words();
-    // SAFETY: the pointer and length are those of a string.
-    unsafe {
-        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-        libc::_exit(FAULT_STATUS)
-    }
+    super::os::stdio::write_error(MESSAGE);
+    super::os::stdio::exit(FAULT_STATUS)
 }

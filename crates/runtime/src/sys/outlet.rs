@@ -9,19 +9,15 @@
 //!   that was acknowledged, and one that has stopped does not keep the program from ending.
 
 use std::collections::VecDeque;
-use std::io::{self, IoSlice, IsTerminal};
-use std::os::unix::fs::FileTypeExt;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::descriptor::{Descriptor, Writable};
+use super::descriptor::Descriptor;
+use super::os::outlet::Drain;
 use super::{errno, lock};
 
-/// What a pipe or a socket that is ready takes without blocking: one page.
-const READY_BYTES: usize = libc::PIPE_BUF;
-/// The same for a terminal.
-const TERMINAL_BYTES: usize = 256;
 /// The capacity that an empty queue may keep.
 const KEPT_BYTES: usize = 1 << 17;
 /// How long the thread waits for the next stall.
@@ -30,24 +26,13 @@ const THREAD_PATIENCE: Duration = Duration::from_secs(1);
 const LAST_TRIES: usize = 100;
 
 pub(crate) struct Outlet {
-    file: Descriptor,
-    kind: Kind,
+    file: Drain,
     /// The most bytes that it promises.
     buffer_size: usize,
     queue: Mutex<Queue>,
     /// Signalled when it stalls, and when the thread has written.
     changed: Condvar,
     has_bytes: AtomicBool,
-}
-
-/// How the room in a file is found.
-#[derive(Clone, Copy)]
-enum Kind {
-    /// It waits for no reader, as a regular file or `/dev/null`.
-    Store,
-    Pipe,
-    Socket,
-    Terminal,
 }
 
 #[derive(Default)]
@@ -89,14 +74,9 @@ impl Backlog<'_> {
 impl Outlet {
     /// Unless `buffer_size` is 0, somebody must see to a [`Outlet::push`] after a write.
     pub(crate) fn new(file: Descriptor, buffer_size: usize) -> Arc<Outlet> {
-        let kind = match file.0.metadata().map(|data| data.file_type()) {
-            Ok(ty) if ty.is_fifo() => Kind::Pipe,
-            Ok(ty) if ty.is_socket() => Kind::Socket,
-            Ok(ty) if ty.is_char_device() && file.0.is_terminal() => Kind::Terminal,
-            _ => Kind::Store,
-        };
+        let file = Drain::new(file);
         let (queue, changed, has_bytes) = Default::default();
-        Arc::new(Outlet { file, kind, buffer_size, queue, changed, has_bytes })
+        Arc::new(Outlet { file, buffer_size, queue, changed, has_bytes })
     }
 
     /// Adds to the output. Without a backlog, the bytes are written or promised.
@@ -107,7 +87,7 @@ impl Outlet {
         self.has_bytes.store(true, Relaxed);
         let size = queue.bytes.len();
         if size > queue.limit && size <= self.buffer_size && !queue.is_stalled {
-            queue.limit = self.room(size).unwrap_or(0).min(self.buffer_size);
+            queue.limit = self.file.room(size).unwrap_or(0).min(self.buffer_size);
         }
         if size <= queue.limit {
             queue.promised = size;
@@ -173,7 +153,7 @@ impl Outlet {
         }
         // The host has no thread to give, and to block is better than to lose the bytes.
         while !queue.bytes.is_empty() {
-            self.file.poll(libc::POLLOUT, -1);
+            self.file.wait_for_room();
             self.write_out(queue);
         }
     }
@@ -190,7 +170,7 @@ impl Outlet {
                 return;
             }
             drop(queue);
-            self.file.poll(libc::POLLOUT, -1);
+            self.file.wait_for_room();
 
             let mut queue = lock(&self.queue);
             self.write_out(&mut queue);
@@ -210,11 +190,11 @@ impl Outlet {
         while !queue.bytes.is_empty() {
             let (run, _) = queue.bytes.as_slices();
             // A file that is broken says why when it is written to.
-            let size = self.room(run.len()).unwrap_or(1).min(run.len());
+            let size = self.file.room(run.len()).unwrap_or(1).min(run.len());
             if size == 0 {
                 return;
             }
-            match self.file.write(&[IoSlice::new(&run[..size])]) {
+            match self.file.write(&run[..size]) {
                 Ok(None) => return,
                 Ok(Some(count)) => {
                     queue.bytes.drain(..count);
@@ -232,38 +212,6 @@ impl Outlet {
             queue.bytes = VecDeque::new();
         }
         self.has_bytes.store(false, Relaxed);
-    }
-
-    /// How many bytes the file takes without blocking, or nothing if it is broken. It looks no
-    /// closer than `wanted` calls for.
-    fn room(&self, wanted: usize) -> Option<usize> {
-        let least = match self.kind {
-            Kind::Store => return Some(usize::MAX),
-            Kind::Pipe | Kind::Socket => READY_BYTES,
-            Kind::Terminal => TERMINAL_BYTES,
-        };
-        match (self.file.poll(libc::POLLOUT, 0), self.kind) {
-            (0, _) => Some(0),
-            (libc::POLLOUT, Kind::Pipe) if wanted > least => Some(self.pipe_room().max(least)),
-            (libc::POLLOUT, _) => Some(least),
-            _ => None,
-        }
-    }
-
-    /// A pipe holds a number of pages. Two neighbours together have more than a page of bytes, but
-    /// for the first and the last, so the unread bytes take at most twice their size.
-    fn pipe_room(&self) -> usize {
-        let mut unread: libc::c_int = 0;
-        // SAFETY: the first request touches no memory, and the second writes one integer.
-        let (capacity, page) = unsafe {
-            let capacity = libc::fcntl(self.file.number(), libc::F_GETPIPE_SZ);
-            if libc::ioctl(self.file.number(), libc::FIONREAD, &mut unread) != 0 {
-                return 0;
-            }
-            (i64::from(capacity), libc::sysconf(libc::_SC_PAGESIZE) as i64)
-        };
-        let taken = if unread == 0 { 0 } else { 2 * (i64::from(unread) + page) };
-        usize::try_from(capacity - taken).unwrap_or(0)
     }
 }
 

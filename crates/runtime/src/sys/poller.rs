@@ -4,23 +4,21 @@
 //! [`Poller::again`].
 
 use std::io;
-use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use mio::unix::SourceFd;
-use mio::{Interest, Poll, Registry, Token, Waker};
+use mio::{Interest, Poll, Token, Waker};
 use smallvec::SmallVec;
 
 use super::descriptor::Descriptor;
-use super::errno::counted;
 use super::lock;
+use super::os::poller::Watcher;
 
 /// The most events that one thread takes at once, which leaves the rest to the others.
 const BATCH: usize = 64;
 /// The token of [`Poller::interrupt`].
 const INTERRUPTION: Token = Token(usize::MAX);
-const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
+pub(super) const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
 /// What has happened to a file.
 #[derive(Clone, Copy)]
@@ -39,8 +37,7 @@ pub(crate) type Events = SmallVec<[Readiness; 4]>;
 /// Any thread may use it, and one at a time takes events.
 pub(crate) struct Poller {
     poll: Mutex<(Poll, mio::Events)>,
-    registry: Registry,
-    waker: Waker,
+    watcher: Watcher,
 }
 
 impl Poller {
@@ -49,18 +46,17 @@ impl Poller {
         let registry = poll.registry().try_clone()?;
         let (waker, events) =
             (Waker::new(&registry, INTERRUPTION)?, mio::Events::with_capacity(BATCH));
-        Ok(Poller { poll: Mutex::new((poll, events)), registry, waker })
+        Ok(Poller { poll: Mutex::new((poll, events)), watcher: Watcher::new(registry, waker) })
     }
 
     /// Reports the events of `file`, until it is closed.
     pub(crate) fn watch(&self, file: &Descriptor, token: usize) -> io::Result<()> {
-        self.registry.register(&mut SourceFd(&file.number()), Token(token), INTEREST)
+        self.watcher.watch(file, token)
     }
 
     /// Has the event come once more, if `file` is still ready.
     pub(crate) fn again(&self, file: &Descriptor, token: usize) {
-        // Changing a registration allocates nothing, so it fails only for a file that has none.
-        _ = self.registry.reregister(&mut SourceFd(&file.number()), Token(token), INTEREST);
+        self.watcher.again(file, token);
     }
 
     /// Reports one event of a descriptor, as soon as it is ready for one of the things asked for.
@@ -71,41 +67,26 @@ impl Poller {
         reads: bool,
         writes: bool,
     ) -> io::Result<()> {
-        // mio has only edges, which would go on coming while nobody waits.
-        let mut events = libc::EPOLLONESHOT;
-        if reads {
-            events |= libc::EPOLLIN | libc::EPOLLRDHUP;
-        }
-        if writes {
-            events |= libc::EPOLLOUT;
-        }
-        let mut event = libc::epoll_event { events: events as u32, u64: token as u64 };
-        let mut control = |operation| {
-            let poll = self.registry.as_raw_fd();
-            // SAFETY: the call reads one event, and checks the descriptors.
-            counted(unsafe { libc::epoll_ctl(poll, operation, descriptor, &raw mut event) })
-        };
-        control(libc::EPOLL_CTL_MOD).or_else(|_| control(libc::EPOLL_CTL_ADD)).map(drop)
+        self.watcher.watch_once(descriptor, token, reads, writes)
     }
 
     pub(crate) fn unwatch(&self, descriptor: i32) {
-        _ = self.registry.deregister(&mut SourceFd(&descriptor));
+        self.watcher.unwatch(descriptor);
     }
 
     /// Blocks until there are events, or a signal comes.
     pub(crate) fn wait(&self) -> Events {
-        take(lock(&self.poll), None)
+        self.watcher.complete(take(lock(&self.poll), None))
     }
 
     /// The events that are there or come within `timeout`, unless another thread is taking them.
     pub(crate) fn look(&self, timeout: Duration) -> Option<Events> {
-        Some(take(self.poll.try_lock().ok()?, Some(timeout)))
+        Some(self.watcher.complete(take(self.poll.try_lock().ok()?, Some(timeout))))
     }
 
     /// Ends the wait for events that is under way, or else the next.
     pub(crate) fn interrupt(&self) {
-        // A write to the waker's counter cannot fail.
-        _ = self.waker.wake();
+        self.watcher.wake();
     }
 }
 

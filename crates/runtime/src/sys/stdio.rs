@@ -5,15 +5,13 @@
 //! Otherwise a buffer is written when it is full, when a scheduler has nothing to do, a moment
 //! after it was first used, and at the end.
 
-use std::fs::File;
 use std::io;
-use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use super::clock;
-use super::descriptor::{self, Descriptor};
+use super::os::stdio as os;
+pub(crate) use super::os::stdio::{locale_is_utf8, prepare, terminal_size};
 use super::outlet::{Backlog, Outlet};
 
 /// The size of each buffer, and the most that one read gives.
@@ -42,34 +40,9 @@ impl Stream {
     }
 }
 
-/// Opens `/dev/null` for each stream that the program was started without. Otherwise the next file
-/// to be opened would get that number, and with it the program's messages.
-pub(crate) fn open_missing() {
-    let events = descriptor::poll([(0, 0), (1, 0), (2, 0)], 0);
-    for _ in events.into_iter().filter(|events| events & libc::POLLNVAL != 0) {
-        // SAFETY: the names are C strings. A new descriptor has the lowest number that is free.
-        unsafe {
-            if libc::open(c"/dev/null".as_ptr(), libc::O_RDWR) < 0 {
-                // An empty `chroot` has nothing else to hold the number with.
-                libc::open(c"/".as_ptr(), libc::O_PATH);
-            }
-        }
-    }
-}
-
 /// The bytes that have been read, and written.
 pub(crate) fn traffic() -> [u64; 2] {
     [BYTES_READ.load(Relaxed), BYTES_WRITTEN.load(Relaxed)]
-}
-
-/// Whether the locale's encoding is UTF-8.
-pub(crate) fn locale_is_utf8() -> bool {
-    static IS_UTF8: LazyLock<bool> = LazyLock::new(|| {
-        let values = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(std::env::var_os);
-        let locale = values.into_iter().find(|value| !value.is_empty()).unwrap_or_default();
-        locale.to_string_lossy().to_ascii_lowercase().replace('-', "").contains("utf8")
-    });
-    *IS_UTF8
 }
 
 /// Adds to the output, for a scheduler's thread. A writer must wait for its backlog.
@@ -83,10 +56,7 @@ pub(crate) fn write(stream: Stream, bytes: &[u8]) -> io::Result<Option<Backlog<'
     {
         other.push();
     }
-    let outlet = own.get_or_init(|| {
-        // SAFETY: the stream is open, and a static is never dropped, so it stays open.
-        Outlet::new(Descriptor(unsafe { File::from_raw_fd(stream as i32) }), BUFFER_BYTES)
-    });
+    let outlet = own.get_or_init(|| Outlet::new(os::output(stream), BUFFER_BYTES));
     let backlog = outlet.write(bytes)?;
     BYTES_WRITTEN.fetch_add(bytes.len() as u64, Relaxed);
     if DUE.load(Relaxed) == NOT_DUE {
@@ -150,20 +120,7 @@ pub(super) fn unknown_loss() -> Option<io::Error> {
 
 /// Reads some of standard input, and blocks until there is any. It gives nothing at the end.
 pub(crate) fn read() -> io::Result<Vec<u8>> {
-    // SAFETY: the stream is open, and this does not close it.
-    let input = ManuallyDrop::new(Descriptor(unsafe { File::from_raw_fd(libc::STDIN_FILENO) }));
-    let mut bytes = Vec::new();
-    while input.read(&mut bytes, BUFFER_BYTES)?.is_none() {
-        input.poll(libc::POLLIN, -1);
-    }
+    let bytes = os::read(BUFFER_BYTES)?;
     BYTES_READ.fetch_add(bytes.len() as u64, Relaxed);
     Ok(bytes)
-}
-
-/// The columns and rows of the terminal that a file is, which are 0 if it does not say.
-pub(crate) fn terminal_size(descriptor: i32) -> Option<(u16, u16)> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
-    // SAFETY: this request writes a `winsize`.
-    let is_terminal = unsafe { libc::ioctl(descriptor, libc::TIOCGWINSZ, &mut size) } == 0;
-    is_terminal.then_some((size.ws_col, size.ws_row))
 }

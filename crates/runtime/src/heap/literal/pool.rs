@@ -8,7 +8,7 @@ use erlcast_abi::bits::SLACK;
 use smallvec::SmallVec;
 
 use super::space::Space;
-use super::{CONDEMNED, GRANULE, PERMANENT_SHARE, mark, reserved};
+use super::{CONDEMNED, GRANULE, PERMANENT_SHARE, commit, made, mark, reserved};
 use crate::heap::copy::{self, Uncopied};
 use crate::heap::shared::Handles;
 use crate::heap::term::Term;
@@ -48,6 +48,7 @@ impl Pool {
             let start = lock(&SPACE).take(bytes).unwrap_or_else(|| out_of_memory());
             USED_BYTES.fetch_add(bytes, Ordering::Relaxed);
             memory = start..start + bytes;
+            commit(made(), memory.clone());
             start as *mut usize
         };
         // SAFETY: the words are terms, and the memory is freed only after the handles.

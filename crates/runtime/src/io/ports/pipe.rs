@@ -250,6 +250,7 @@ impl Driver for Pipe {
         }
         port.bytes_out += data.len() as u64;
         match &self.sink {
+            Sink::Nowhere if child::IGNORES_EMPTY_WRITES && data.len() == 0 => Ok(()),
             Sink::Nowhere => Err(atom!(ebadf)),
             Sink::Child(sink) => match self.output.send(sink, &data) {
                 Err(error) if !self.is_end_near(port) => Err(reason(error)),

@@ -12,7 +12,7 @@ use crate::io::ports::output::Outgoing;
 use crate::io::ports::pipe::{Framing, Pipe};
 use crate::io::ports::{self, Driver, Port, Reason, tagged};
 use crate::sys::child::{Program, Wiring};
-use crate::sys::environment::VARIABLES;
+use crate::sys::environment::{self, VARIABLES};
 use crate::sys::lock;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
@@ -122,7 +122,8 @@ fn program(
         .collect();
     for change in changes.items() {
         let [name, value] = change.as_array()?;
-        let name = name.as_bytes()?.into_owned();
+        let name = environment::spelling(environment::text(name.as_bytes()?.into_owned()));
+        let name = name.into_encoded_bytes();
         match value.as_bytes() {
             Some(value) => variables.insert(name, value.into_owned()),
             None => variables.remove(&name),

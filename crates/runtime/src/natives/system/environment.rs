@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 
 use crate::heap::term::Term;
+use crate::io::errno::reason;
 use crate::natives::io::files::names::{decode, encode};
 use crate::sys::environment::{self, VARIABLES};
-use crate::sys::{facts, lock};
+use crate::sys::{certificates, facts, lock};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -16,6 +17,7 @@ natives! {
     leaf "os":"unsetenv"/1 => unset;
     leaf "os":"getpid"/0 => pid;
     leaf "erlcast":"program_name"/0 => program_name;
+    leaf "erlcast":"root_certificates"/0 => root_certificates;
 }
 
 fn text(term: Term<'_>) -> Result<OsString, Error<'static>> {
@@ -23,7 +25,8 @@ fn text(term: Term<'_>) -> Result<OsString, Error<'static>> {
 }
 
 fn name(term: Term<'_>) -> Result<OsString, Error<'static>> {
-    Some(text(term)?).filter(|it| !it.as_encoded_bytes().contains(&b'=')).or_badarg()
+    let name = Some(text(term)?).filter(|it| !it.as_encoded_bytes().contains(&b'='));
+    name.map(environment::spelling).or_badarg()
 }
 
 fn all(p: &Process) -> Outcome<'_> {
@@ -35,18 +38,19 @@ fn all(p: &Process) -> Outcome<'_> {
 }
 
 fn get<'a>(p: &'a Process, key: Term<'a>) -> Outcome<'a> {
-    Ok(lock(&VARIABLES)
-        .get(&name(key)?)
-        .map_or(Term::bool(false), |it| decode(p, it.as_encoded_bytes())))
+    let name = name(key)?;
+    Ok(lock(&VARIABLES).get(&name).map_or(Term::bool(false), |it| decode(p, it.as_encoded_bytes())))
 }
 
 fn put<'a>(_: &'a Process, key: Term<'a>, value: Term<'a>) -> Outcome<'a> {
-    lock(&VARIABLES).insert(name(key)?, text(value)?);
+    let name = name(key)?;
+    lock(&VARIABLES).insert(name, text(value)?);
     Ok(Term::bool(true))
 }
 
 fn unset<'a>(_: &'a Process, key: Term<'a>) -> Outcome<'a> {
-    lock(&VARIABLES).remove(&name(key)?);
+    let name = name(key)?;
+    lock(&VARIABLES).remove(&name);
     Ok(Term::bool(true))
 }
 
@@ -56,4 +60,9 @@ fn pid(p: &Process) -> Outcome<'_> {
 
 fn program_name(p: &Process) -> Outcome<'_> {
     Ok(decode(p, environment::program_name().as_encoded_bytes()))
+}
+
+fn root_certificates(p: &Process) -> Outcome<'_> {
+    let roots = certificates::roots().map_err(|error| Error::Reason(reason(error)))?;
+    Ok(p.list(roots.iter().map(|der| p.binary(der))))
 }

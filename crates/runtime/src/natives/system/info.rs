@@ -70,13 +70,12 @@ fn fact<'a>(p: &'a Process, item: Term<'a>) -> Outcome<'a> {
         )),
         // Libraries compare this with "BEAM" to learn that they may count on OTP's behaviour.
         "machine" => p.string("BEAM"),
-        "system_architecture" => {
-            p.string(&format!("{}-unknown-{}-{}", facts::ARCH, facts::OS, facts::C_LIBRARY))
-        }
+        "system_architecture" => p.string(&facts::architecture()),
         "os_type" => {
             // `filename` asks for it in each call.
+            static FAMILY: Known = Known::new(facts::FAMILY);
             static NAME: Known = Known::new(facts::OS);
-            p.tuple(&[atom!(unix), NAME.term()])
+            p.tuple(&[FAMILY.term(), NAME.term()])
         }
         "os_version" => p.tuple(&facts::os_version().map(|part| p.int(part))),
         "wordsize" => p.int(size_of::<usize>()),

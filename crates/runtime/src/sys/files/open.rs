@@ -1,16 +1,15 @@
 //! Open files.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, IoSlice, Read, Seek, SeekFrom, Write};
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Mutex;
 
 use super::ram::Ram;
-use super::{FileKind, Info, checked, errno, unsupported};
-use crate::sys::large_files;
+use super::{FileKind, Info, errno, unsupported};
 use crate::sys::lock;
+use crate::sys::os::errno::{IS_FOLDER, TRANSFER_FAILED};
+use crate::sys::os::files as os;
 
 /// An open file. Where a method takes `at`, `None` means the file's own position, which it moves.
 pub(crate) enum File {
@@ -49,40 +48,22 @@ pub(crate) enum Advice {
 impl File {
     /// Opens a file, and gives what it found it to be.
     pub(crate) fn open(path: &Path, modes: &Modes) -> io::Result<(File, Info)> {
-        let writes = modes.writes();
-        let flags = [
-            (writes, libc::O_CREAT),
-            (writes && !modes.read && !modes.append, libc::O_TRUNC),
-            (modes.append, libc::O_APPEND),
-            (modes.exclusive, libc::O_EXCL),
-            (modes.sync, libc::O_SYNC),
-        ];
-        let flags = flags.iter().filter(|(is_set, _)| *is_set).fold(0, |all, (_, flag)| all | flag);
-        let mut options = OpenOptions::new();
-        if modes.directory {
-            options.read(true).custom_flags(libc::O_DIRECTORY);
-        } else {
-            options.read(modes.read || !writes).write(writes).custom_flags(flags);
+        let file = os::open(path, modes)?;
+        let info = os::info_of(&file)?;
+        if info.kind == FileKind::Directory && !modes.directory && !modes.any_type {
+            return Err(errno(IS_FOLDER));
         }
-        let file = options.open(path)?;
-        let data = file.metadata()?;
-        if data.is_dir() && !modes.directory && !modes.any_type {
-            return Err(errno(libc::EISDIR));
-        }
-        Ok((File::Host(file), Info::new(&data)))
+        Ok((File::Host(file), info))
     }
 
     /// A copy of a descriptor that something else owns.
     pub(crate) fn duplicate(descriptor: i32) -> io::Result<File> {
-        // SAFETY: duplicating a descriptor touches no memory, and fails if there is none.
-        let copy = checked(unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) })?;
-        // SAFETY: the copy is new, so nothing else owns it.
-        Ok(File::Host(unsafe { fs::File::from_raw_fd(copy) }))
+        os::duplicate(descriptor).map(File::Host)
     }
 
     /// A file of the host's that has no name, and holds `bytes`.
     pub(crate) fn in_memory(bytes: &[u8]) -> io::Result<File> {
-        let mut file = anonymous()?;
+        let mut file = os::anonymous()?;
         file.write_all(bytes)?;
         file.rewind()?;
         Ok(File::Host(file))
@@ -94,7 +75,7 @@ impl File {
 
     pub(crate) fn descriptor(&self) -> io::Result<i32> {
         match self {
-            File::Host(file) => Ok(file.as_raw_fd()),
+            File::Host(file) => Ok(os::number(file)),
             File::Ram(_) => Err(unsupported()),
         }
     }
@@ -102,13 +83,12 @@ impl File {
     /// Unlike dropping it, this reports an error.
     pub(crate) fn close(self) -> io::Result<()> {
         let File::Host(file) = self else { return Ok(()) };
-        // SAFETY: the descriptor is ours.
-        checked(unsafe { libc::close(file.into_raw_fd()) }).map(drop)
+        os::close(file)
     }
 
     pub(crate) fn info(&self) -> io::Result<Info> {
         match self {
-            File::Host(file) => Ok(Info::new(&file.metadata()?)),
+            File::Host(file) => os::info_of(file),
             File::Ram(ram) => Ok(lock(ram).info()),
         }
     }
@@ -129,14 +109,14 @@ impl File {
         let mut done = 0;
         while done < room.len() {
             let result = match at {
-                Some(at) => file.read_at(&mut room[done..], at + done as u64),
+                Some(at) => os::read_at(file, &mut room[done..], at + done as u64),
                 None => file.read(&mut room[done..]),
             };
             match result {
                 Ok(0) => break,
                 Ok(count) => done += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) => return Err(os::transfer_error(error)),
             }
         }
         Ok(done)
@@ -150,27 +130,14 @@ impl File {
     }
 
     /// Fills the empty `bytes` with what it can of `size` without waiting.
-    #[cfg(target_os = "linux")]
     pub(crate) fn read_cached(&self, bytes: &mut Vec<u8>, at: Option<u64>, size: usize) {
         let File::Host(file) = self else {
             bytes.resize(size, 0);
             let count = self.read(bytes, at).unwrap_or(0);
             return bytes.truncate(count);
         };
-        let Some(at) = at.map_or(Some(-1), |at| large_files::off_t::try_from(at).ok()) else {
-            return;
-        };
-        bytes.reserve_exact(size);
-        let room = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: size };
-        // SAFETY: the vector has that much room.
-        let count =
-            unsafe { large_files::preadv2(file.as_raw_fd(), &room, 1, at, libc::RWF_NOWAIT) };
-        // SAFETY: so many bytes were written to it.
-        unsafe { bytes.set_len(count.max(0) as usize) };
+        os::read_cached(file, bytes, at, size);
     }
-
-    #[cfg(not(target_os = "linux"))]
-    pub(crate) fn read_cached(&self, _: &mut Vec<u8>, _: Option<u64>, _: usize) {}
 
     /// Writes all of `parts`, which are not empty. At its own position they go in one call if they
     /// can, so that appends do not mix.
@@ -181,17 +148,17 @@ impl File {
         };
         if let Some(mut at) = at {
             for part in parts {
-                file.write_all_at(part, at)?;
+                os::write_all_at(file, part, at).map_err(os::transfer_error)?;
                 at += part.len() as u64;
             }
             return Ok(());
         }
         while !parts.is_empty() {
             match file.write_vectored(parts) {
-                Ok(0) => return Err(errno(libc::EIO)),
+                Ok(0) => return Err(errno(TRANSFER_FAILED)),
                 Ok(count) => IoSlice::advance_slices(&mut parts, count),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) => return Err(os::transfer_error(error)),
             }
         }
         Ok(())
@@ -212,50 +179,13 @@ impl File {
     }
 
     pub(crate) fn allocate(&self, at: u64, length: u64) -> io::Result<()> {
-        // SAFETY: the file is open, and no memory is involved.
-        match unsafe {
-            large_files::posix_fallocate(self.descriptor()?, offset(at)?, offset(length)?)
-        } {
-            0 => Ok(()),
-            code => Err(errno(code)),
-        }
+        let File::Host(file) = self else { return Err(unsupported()) };
+        os::allocate(file, at, length)
     }
 
     /// Advice that is not taken is no error.
     pub(crate) fn advise(&self, at: u64, length: u64, advice: Advice) -> io::Result<()> {
         let File::Host(file) = self else { return Ok(()) };
-        let advice = match advice {
-            Advice::Normal => libc::POSIX_FADV_NORMAL,
-            Advice::Sequential => libc::POSIX_FADV_SEQUENTIAL,
-            Advice::Random => libc::POSIX_FADV_RANDOM,
-            Advice::WillNeed => libc::POSIX_FADV_WILLNEED,
-            Advice::DontNeed => libc::POSIX_FADV_DONTNEED,
-            Advice::NoReuse => libc::POSIX_FADV_NOREUSE,
-        };
-        // SAFETY: the file is open, and no memory is involved.
-        unsafe {
-            large_files::posix_fadvise(file.as_raw_fd(), offset(at)?, offset(length)?, advice)
-        };
-        Ok(())
+        os::advise(file, at, length, advice)
     }
-}
-
-fn offset(bytes: u64) -> io::Result<large_files::off_t> {
-    bytes.try_into().map_err(|_| errno(libc::EFBIG))
-}
-
-#[cfg(target_os = "linux")]
-fn anonymous() -> io::Result<fs::File> {
-    // SAFETY: the name is a C string.
-    let made = checked(unsafe { libc::memfd_create(c"embedded".as_ptr(), libc::MFD_CLOEXEC) })?;
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    Ok(unsafe { fs::File::from_raw_fd(made) })
-}
-
-#[cfg(not(target_os = "linux"))]
-fn anonymous() -> io::Result<fs::File> {
-    let name = format!("erlcast-{}-{:?}", std::process::id(), std::thread::current().id());
-    let path = std::env::temp_dir().join(name);
-    let file = fs::File::create_new(&path)?;
-    fs::remove_file(path).map(|()| file)
 }

@@ -156,7 +156,8 @@ fn counts<'a>(p: &'a Process, counters: &Counters) -> Term<'a> {
 
 fn features(p: &Process) -> Outcome<'_> {
     let features = ["sctp", "ipv6", "local", "netns", "sendfile"].iter();
-    Ok(list(p, &mut features.map(|&feature| pair(p, name(feature), Term::bool(feature != "sctp")))))
+    let has = |feature| Term::bool(catalogue::IS_SUPPORTED && feature != "sctp");
+    Ok(list(p, &mut features.map(|&feature| pair(p, name(feature), has(feature)))))
 }
 
 fn supports<'a>(p: &'a Process, subject: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {

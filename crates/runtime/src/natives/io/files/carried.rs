@@ -4,13 +4,14 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, OnceLock};
 
 use erlcast_abi::archive::{Entry, Kind, Precedence};
 
 use super::{names, overlay};
 use crate::heap::term::Term;
+pub(super) use crate::sys::files::normal;
 use crate::sys::files::{self, FileKind, Info};
 use crate::sys::lock;
 use crate::vm::native::Outcome;
@@ -57,26 +58,16 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     either(path, || files::read(path), |entry| contents(entry).map(Vec::from))
 }
 
-/// The form in which archives have a path. They hold no links, so `..` undoes the name before it.
-pub(super) fn normal(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => _ = normal.pop(),
-            other => normal.push(other),
-        }
-    }
-    normal
-}
-
+/// Archives hold no links, so `..` undoes the name before it. They have no drives either, and so
+/// appear on each.
 pub(super) fn find(normal: &Path) -> Option<Entry<'static>> {
-    let path = normal.as_os_str().as_encoded_bytes();
+    let path = files::without_drive(normal).as_os_str().as_encoded_bytes();
     let provided = PROVIDED.get().copied().filter(|entry| entry.path == path);
     provided.or_else(|| program::archives().find_map(|archive| archive.find(path)))
 }
 
 fn is_read_only(normal: &Path) -> bool {
-    READ_ONLY.iter().any(|folder| normal.starts_with(folder))
+    READ_ONLY.iter().any(|folder| files::without_drive(normal).starts_with(folder))
 }
 
 /// What a reader finds at `path`.
@@ -91,7 +82,7 @@ pub(super) fn either<T>(
             result => result,
         };
     }
-    if !path.is_absolute() {
+    if !path.has_root() {
         return from_disk();
     }
     let normal = normal(path);
@@ -108,7 +99,7 @@ pub(super) fn either<T>(
 
 /// `path`, unless a change to it would never be read back.
 pub(super) fn writable(path: &Path) -> io::Result<&Path> {
-    if READ_ONLY.is_empty() && !path.is_absolute() {
+    if READ_ONLY.is_empty() && !path.has_root() {
         return Ok(path);
     }
     let normal = normal(&files::absolute(path)?);

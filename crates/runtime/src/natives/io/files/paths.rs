@@ -27,12 +27,17 @@ natives! {
     transfer "prim_file":"set_time_nif"/4 => set_time;
     transfer "prim_file":"get_cwd_nif"/0 => get_cwd;
     transfer "prim_file":"set_cwd_nif"/1 => set_cwd;
-    leaf "prim_file":"altname_nif"/1 => windows_only;
-    leaf "prim_file":"get_device_cwd_nif"/1 => windows_only;
+    leaf "prim_file":"altname_nif"/1 => short_name;
+    leaf "prim_file":"get_device_cwd_nif"/1 => drive_cwd;
 }
 
-fn windows_only<'a>(p: &'a Process, _: Term<'a>) -> Outcome<'a> {
-    Ok(answer(p, Err(files::unsupported())))
+fn short_name<'a>(p: &'a Process, name: Term<'a>) -> Outcome<'a> {
+    Ok(answer(p, files::short_name(&path(name)?).map(|name| ok(p, raw_name(p, name)))))
+}
+
+fn drive_cwd<'a>(p: &'a Process, drive: Term<'a>) -> Outcome<'a> {
+    let folder = files::drive_working_dir(drive.as_int().or_badarg()?);
+    Ok(answer(p, folder.map(|folder| ok(p, raw_name(p, folder)))))
 }
 
 fn raw_name(heap: &Heap, name: impl AsRef<OsStr>) -> Term<'_> {

@@ -44,7 +44,7 @@ pub(crate) fn on_disk(path: &Path) -> io::Result<Cow<'_, Path>> {
     }
     let normal = normal(path);
     for root in ROOTS.iter().filter(|root| is_only_carried(root)) {
-        if let Ok(rest) = normal.strip_prefix(path_of(root)) {
+        if let Ok(rest) = files::without_drive(&normal).strip_prefix(path_of(root)) {
             return Ok(place(root, rest)?.join(rest).into());
         }
     }
@@ -120,7 +120,7 @@ fn mention(text: &[u8], from: usize, root: &Entry<'_>) -> Option<std::ops::Range
         for end in nearest..=text.len().min(nearest + DETOUR) {
             let is_whole = text.get(end).is_none_or(|&byte| !is_in_name(byte));
             if is_whole && normal(&files::path(text[start..end].to_vec())) == path_of(root) {
-                return Some(start..end);
+                return Some(start - files::drive_at_end(&text[..start])..end);
             }
         }
     }

@@ -1,10 +1,13 @@
 //! Facts about the host, and about this program as one of its processes.
 
-pub(crate) use std::env::consts::OS;
 use std::ffi::{CStr, c_char};
 
+/// The two parts of `os:type/0`.
+pub(crate) const FAMILY: &str = "unix";
+pub(crate) const OS: &str = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+
 /// The processor, as the first part of a target's name.
-pub(crate) const ARCH: &str = if cfg!(target_arch = "x86") {
+const ARCH: &str = if cfg!(target_arch = "x86") {
     "i686"
 } else if cfg!(target_arch = "arm") {
     "armv7"
@@ -13,13 +16,21 @@ pub(crate) const ARCH: &str = if cfg!(target_arch = "x86") {
 };
 
 /// The C library, as the last part of a target's name.
-pub(crate) const C_LIBRARY: &str = if cfg!(target_env = "musl") {
+const C_LIBRARY: &str = if cfg!(target_env = "musl") {
     "musl"
 } else if cfg!(target_arch = "arm") {
     "gnueabihf"
 } else {
     "gnu"
 };
+
+/// The name of the target.
+pub(crate) fn architecture() -> String {
+    if cfg!(target_os = "macos") {
+        return format!("{ARCH}-apple-{OS}");
+    }
+    format!("{ARCH}-unknown-{OS}-{C_LIBRARY}")
+}
 
 /// The most descriptors that the program may have open.
 pub(crate) fn descriptor_limit() -> i64 {

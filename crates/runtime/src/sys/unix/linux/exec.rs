@@ -9,9 +9,9 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 
-use super::Program;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::errno::{self, counted};
+use crate::sys::unix::child::Plan;
 
 /// The child's stack, in units that have a stack's alignment.
 const STACK_UNITS: usize = 2048;
@@ -22,12 +22,6 @@ const LAST_STRAY: c_int = 1023;
 
 #[repr(align(16))]
 struct StackUnit(#[expect(dead_code, reason = "only its size matters")] [u8; 16]);
-
-pub(super) struct Plan {
-    pub(super) program: Program,
-    /// The number that each of the child's pipes gets.
-    pub(super) targets: Vec<c_int>,
-}
 
 /// All that the child needs, since it cannot allocate.
 struct Launch<'a> {

@@ -6,9 +6,9 @@ use std::io;
 use socket2::SockAddr;
 
 use super::control;
-use super::options::Key;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::errno::counted;
+use crate::sys::socket::options::Key;
 
 /// Room for a few items.
 const CONTROL_SIZE: usize = 96;

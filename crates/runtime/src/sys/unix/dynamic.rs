@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::NonNull;
 
-use super::exit;
+use crate::sys::exit;
 
 /// What the name of a library's file ends in.
 pub(crate) const EXTENSION: &str = ".so";

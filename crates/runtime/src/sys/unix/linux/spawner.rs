@@ -13,11 +13,10 @@ use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixDatagram;
 use std::sync::{Mutex, mpsc};
 
-use super::exec::Plan;
+use super::socket::{DESCRIPTORS, message};
 use crate::sys::descriptor::Descriptor;
 use crate::sys::lock;
-use crate::sys::socket::message;
-use crate::sys::socket::options::Key;
+use crate::sys::unix::child::Plan;
 
 struct Spawner {
     socket: Descriptor,
@@ -28,13 +27,13 @@ struct Spawner {
 static SPAWNER: Mutex<Option<Spawner>> = Mutex::new(None);
 
 /// Starts a child that has the open `files` under the plan's targets.
-pub(super) fn spawn(plan: Plan, files: &[i32]) -> io::Result<libc::pid_t> {
+pub(in crate::sys::unix) fn spawn(plan: Plan, files: &[i32]) -> io::Result<libc::pid_t> {
     let mut guard = lock(&SPAWNER);
     let spawner = match &mut *guard {
         Some(spawner) => spawner,
         none => none.insert(Spawner::start()?),
     };
-    message::send(&spawner.socket, None, &[(Key::DESCRIPTORS, files)], &[0])?;
+    message::send(&spawner.socket, None, &[(DESCRIPTORS, files)], &[0])?;
     spawner.plans.send(plan).expect("the thread never ends");
     spawner.results.recv().expect("the thread never ends")
 }

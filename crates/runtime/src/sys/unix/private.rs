@@ -1,6 +1,5 @@
 //! A folder that no other user can change, for files that the program unpacks and then runs.
 
-use std::ffi::CString;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -8,7 +7,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{files, random};
+use super::kernel::allows_programs;
+use crate::sys::{files, random};
 
 /// The permissions that let others write.
 const OTHERS_WRITE: u32 = 0o022;
@@ -102,20 +102,6 @@ fn folder_in(place: &Path) -> io::Result<PathBuf> {
         return Err(ErrorKind::PermissionDenied.into());
     }
     Ok(folder)
-}
-
-/// Whether the file system is mounted so that files can be written and run.
-fn allows_programs(folder: &Path) -> io::Result<bool> {
-    let path = CString::new(folder.as_os_str().as_bytes()).map_err(|_| files::invalid())?;
-    // SAFETY: zeros are a `statvfs`, the path is a C string, and the pointer is to a local.
-    let flags = unsafe {
-        let mut facts: super::large_files::statvfs = std::mem::zeroed();
-        if super::large_files::statvfs(path.as_ptr(), &raw mut facts) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        facts.f_flag
-    };
-    Ok(flags & (libc::ST_NOEXEC | libc::ST_RDONLY) == 0)
 }
 
 /// Makes a folder that its owner can write to, unless there is one.

@@ -4,7 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
-use super::errno::counted;
+use crate::sys::errno::counted;
 
 /// The mode that it had before the program first changed it.
 static ORIGINAL: OnceLock<libc::termios> = OnceLock::new();

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use libc::cmsghdr;
 
-use super::options::Key;
+use crate::sys::socket::options::Key;
 
 const HEADER_SIZE: usize = padded(size_of::<cmsghdr>());
 
