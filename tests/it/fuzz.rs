@@ -64,6 +64,15 @@ fn generated_programs_agree_with_otp() {
     }
 }
 
+/// OTP 29's JIT lets the high bits of this large integer spill into the segment before it.
+#[test]
+fn evaluator_answers_in_the_form_of_a_program() {
+    let project = Project::new("");
+    let program = "p0(inputs) -> [-1]; p0(N) -> <<0:4, (N band 16#ffffffffffffffff):60>>.";
+    project.write("twin.erl", format!("{}{program}\n", include_str!("fuzz/twin.erl")));
+    assert_eq!(ask_evaluator(&project, "twin.erl", 0), "{<<16#FFFFFFFFFFFFFFF:64>>,[]}\t");
+}
+
 #[derive(Clone)]
 enum Verdict {
     Agrees,
@@ -189,7 +198,8 @@ fn ask_evaluator(project: &Project, file: &str, index: usize) -> String {
     let helpers = format!("{}programs() -> [].\n", include_str!("fuzz/batch.erl"));
     project.write("judge/batch.erl", helpers);
     let script = format!(
-        r#"[{{ok, _}} = c:c(File, [{{outdir, "judge"}}]) || File <- filelib:wildcard("judge/*.erl")],
+        r#"[{{ok, _}} = compile:file(File, [{{outdir, "judge"}}]) || File <- filelib:wildcard("judge/*.erl")],
+           code:add_patha("judge"),
            evaluated:report("{file}", p{index}),
            halt()."#
     );
