@@ -23,16 +23,16 @@ fn a_loop_pushes_no_frame() {
     check(
         "f([X | Xs], Sum) -> f(Xs, Sum + X); f([], Sum) -> Sum.",
         expect![[r#"
-             0 TryUncons { cell: x0, head: x2, tail: x0 } -> 6
-             1 Add(x1, x2, x1) -> 3
-             2 Enter(f/2, 0)
-             3 Push(2)
-             4 Link(no handler)
-             5 Raise(Pending, 0)
-             6 IsWord { subject: x0, word: [] } -> 9
-             7 Move { from: x1, to: x0 }
-             8 Return(0)
-             9 Push(2)
+            00 TryUncons { cell: x0, head: x2, tail: x0 } -> 6
+            01 Add(x1, x2, x1) -> 3
+            02 Enter(f/2, 0)
+            03 Push(2)
+            04 Link(no handler)
+            05 Raise(Pending, 0)
+            06 IsWord { subject: x0, word: [] } -> 9
+            07 Move { from: x1, to: x0 }
+            08 Return(0)
+            09 Push(2)
             10 Link(no handler)
             11 Raise(FunctionClause, 2)
         "#]],
@@ -44,16 +44,16 @@ fn a_call_in_a_try_has_its_handler() {
     check(
         "f(G, X) -> try G() catch throw:_ -> X end.",
         expect![[r#"
-             0 Push(4)
-             1 Move { from: x1, to: y0 }
-             2 Load { constant: [], to: y1 }
-             3 Link(handler) -> 6
-             4 EnterFun(0)
-             5 Return(4)
-             6 Caught
-             7 Tuple { elements: [x0, x2], to: x2 }
-             8 IsWord { subject: x0, word: throw } -> 11
-             9 Move { from: y0, to: x0 }
+            00 Push(4)
+            01 Move { from: x1, to: y0 }
+            02 Load { constant: [], to: y1 }
+            03 Link(handler) -> 6
+            04 EnterFun(0)
+            05 Return(4)
+            06 Caught
+            07 Tuple { elements: [x0, x2], to: x2 }
+            08 IsWord { subject: x0, word: throw } -> 11
+            09 Move { from: y0, to: x0 }
             10 Return(4)
             11 MoveTwo { from: [x2, x1], to: [x1024, x1] }
             12 Load { constant: error, to: x0 }
@@ -70,12 +70,12 @@ fn a_failure_in_a_guard_jumps_to_the_next_clause() {
     check(
         "f(T, _) when element(2, T) < 3 -> small; f(_, _) -> other.",
         expect![[r#"
-             0 Element(2, x0, x0) -> 4
-             1 IsLess(x0, 3) -> 4
-             2 Load { constant: small, to: x0 }
-             3 Return(0)
-             4 Load { constant: other, to: x0 }
-             5 Return(0)
+            00 Element(2, x0, x0) -> 4
+            01 IsLess(x0, 3) -> 4
+            02 Load { constant: small, to: x0 }
+            03 Return(0)
+            04 Load { constant: other, to: x0 }
+            05 Return(0)
         "#]],
     );
 }
@@ -85,16 +85,16 @@ fn a_binary_is_matched_in_steps() {
     check(
         "f(<<1, N:16, Rest/bits>>, _) -> {N, Rest}.",
         expect![[r#"
-             0 StartMatch { bits: x0, to: x2 } -> 10
-             1 Match(x2, GetPosition(x0))
-             2 Match(x2, AtLeast { bits: 24, unit: 1 }) -> 8
-             3 Match(x2, Bits { count: 8, value: 1 }) -> 8
-             4 Match(x2, Small { count: 16, to: x0 }) -> 8
-             5 Match(x2, Rest(x1)) -> 8
-             6 Tuple { elements: [x0, x1], to: x0 }
-             7 Return(0)
-             8 Match(x2, SetPosition(x0))
-             9 Match(x2, Rest(x0))
+            00 StartMatch { bits: x0, to: x2 } -> 10
+            01 Match(x2, GetPosition(x0))
+            02 Match(x2, AtLeast { bits: 24, unit: 1 }) -> 8
+            03 Match(x2, Bits { count: 8, value: 1 }) -> 8
+            04 Match(x2, Small { count: 16, to: x0 }) -> 8
+            05 Match(x2, Rest(x1)) -> 8
+            06 Tuple { elements: [x0, x1], to: x0 }
+            07 Return(0)
+            08 Match(x2, SetPosition(x0))
+            09 Match(x2, Rest(x0))
             10 Push(2)
             11 Link(no handler)
             12 Raise(FunctionClause, 2)
@@ -111,7 +111,7 @@ fn check(source: &str, expect: Expect) {
     for (at, Instruction { op, jump }) in (0..).zip(&translate::function(function).unwrap()) {
         let op = format!("{op:?}").replace(&format!("{function:p}"), "f/2");
         let jump = if *jump == 1 { String::new() } else { format!(" -> {}", at + jump) };
-        writeln!(listing, "{at:2} {op}{jump}").unwrap();
+        writeln!(listing, "{at:02} {op}{jump}").unwrap();
     }
     expect.assert_eq(&listing);
 }
