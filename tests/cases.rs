@@ -20,7 +20,7 @@ use std::process::{Command, ExitCode};
 
 use erlcast::abi::Word;
 use erlcast::project::{Elixir, Otp};
-use erlcast::target::Target;
+use erlcast::target::{System, Target};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::process::{erlcast, finish, on_target, other_target};
@@ -181,6 +181,22 @@ const NOT_ON_WINDOWS: &[&str] = &[
     "services/file_edges",
 ];
 
+const NOT_UNDER_QEMU: &[&str] = &[
+    // They run their own file again, which the kernel cannot start.
+    "edges/end_drops_socket_queue",
+    "edges/fun_from_earlier_run",
+    "edges/references_repeat",
+    // Its 480 children take too long, since qemu copies the whole emulator for each.
+    "edges/run_fresh_script",
+    // qemu translates the options of sockets, and does not know them all.
+    "sockets/messages",
+    "sockets/options",
+];
+
+fn is_emulated() -> bool {
+    std::env::var("ERLCAST_TEST_RUNNER").is_ok_and(|runner| runner.starts_with("qemu"))
+}
+
 /// Whether the case `name` can give on another `target` what OTP gives here.
 fn applies_to(target: Target, name: &str) -> bool {
     match name {
@@ -189,9 +205,14 @@ fn applies_to(target: Target, name: &str) -> bool {
         _ if target.is_windows() && NOT_ON_WINDOWS.contains(&name) => false,
         // It counts atoms, and at `-O0` OTP's modules add theirs as they are loaded.
         "memory/safe_decoding_makes_atoms" => false,
-        // A count beyond the word is `badarg`, and the order of a large map's keys depends on which
-        // of them are small integers.
-        "natives/limits" | "natives/structure_edges" => target.word() == Word::Bits64,
+        // A count or a local port's number beyond the word is `badarg`, and the order of a large
+        // map's keys depends on which of them are small integers.
+        "natives/limits" | "natives/structure_edges" | "processes/foreign_identifiers" => {
+            target.word() == Word::Bits64
+        }
+        // They print the C library's name, and the raw socket that only glibc's `getaddrinfo` adds.
+        "natives/system_facts" | "sockets/options" if target.system() == System::Musl => false,
+        _ if NOT_UNDER_QEMU.contains(&name) => !is_emulated(),
         _ => true,
     }
 }

@@ -81,6 +81,9 @@ fn configure(target: Target, tools: &Tools) -> Command {
     // Faster code for P-224, P-384 and P-521, which needs integers of 128 bits.
     if target.word().bytes() == 8 {
         configure.arg("enable-ec_nistp_64_gcc_128");
+    } else {
+        // Locks in the place of atomics of 64 bits, for which Clang would call libatomic.
+        configure.arg("-DBROKEN_CLANG_ATOMICS");
     }
     configure.env("CC", &tools.cc).env("CFLAGS", &tools.cflags);
     configure.env("AR", &tools.ar).env("RANLIB", &tools.ranlib);

@@ -230,6 +230,10 @@ impl Regex {
 
     /// Its machine code, if running it on `bytes` more makes that worth while.
     fn fast(&self, bytes: usize) -> Option<&Code> {
+        // There PCRE2 10.46's machine code for `.*c` misses a match in a later line.
+        if cfg!(target_arch = "aarch64") && self.newline == PCRE2_NEWLINE_CRLF {
+            return None;
+        }
         let work = RUN_WORK + bytes.min(HOT_WORK);
         let is_hot = self.fast.get().is_some()
             || self.work.fetch_add(work, Ordering::Relaxed) + work >= HOT_WORK;
