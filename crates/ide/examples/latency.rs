@@ -1,15 +1,16 @@
 //! Measures the language server on the installed OTP, through the protocol.
 //!
 //! ```text
-//! cargo run --release -p erlcast-ide --example latency [EDITS]
+//! cargo run --release -p erlcast-ide --example latency [FILE]
 //! ```
 //!
-//! With stdlib as the workspace, it edits `lists.erl` in memory and times the diagnostics, and a
-//! completion and a definition that are each the first request after an edit. Then it indexes all
-//! of OTP's sources and reads the peak of the resident memory. It fails if a figure is over its goal.
+//! It edits a module in memory, with its application as the workspace, and times the diagnostics,
+//! and a completion and a definition that are each the first request after an edit. The default is
+//! `erlang.erl`, the largest of OTP's modules that no program wrote. Then it indexes all of OTP's
+//! sources and reads the peak of the resident memory. It fails if a figure is over its goal.
 
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -21,15 +22,21 @@ use serde_json::{Value, json};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
+const EDITS: usize = 100;
+const GOAL: Duration = Duration::from_millis(20);
+
 fn main() -> Outcome<ExitCode> {
-    let edits = std::env::args().nth(1).map_or(Ok(100), |it| it.parse())?;
     let otp = Otp::find()?;
     let stdlib = otp.application_folder("stdlib").ok_or("OTP has no stdlib")?;
     let lists = stdlib.join("src/lists.erl");
+    let erts = otp.application_folder("erts").ok_or("OTP has no erts")?;
+    let file = std::env::args_os().nth(1).map_or(erts.join("src/erlang.erl"), PathBuf::from);
+    let file = file.canonicalize()?;
+    let application = file.ancestors().nth(2).ok_or("the file is in no application")?;
 
-    let mut editor = Editor::start(stdlib, &lists)?;
+    let mut editor = Editor::start(application, &file)?;
     let mut times = [const { Vec::new() }; 3];
-    for round in 0..edits.max(1) {
+    for round in 0..EDITS {
         let start = editor.write(&format!("probe(X) -> maps:get(X, {round})."))?;
         editor.diagnostics()?;
         times[0].push(start.elapsed());
@@ -47,13 +54,11 @@ fn main() -> Outcome<ExitCode> {
         editor.diagnostics()?;
     }
     let mut is_met = true;
-    for ((name, goal), mut times) in
-        [("diagnostics", 50), ("completion", 20), ("definition", 20)].into_iter().zip(times)
-    {
+    for (name, mut times) in ["diagnostics", "completion", "definition"].into_iter().zip(times) {
         times.sort_unstable();
         let (median, high) = (times[times.len() / 2], times[times.len() * 95 / 100]);
-        println!("{name}: median {median:.1?}, 95th percentile {high:.1?} (goal {goal} ms)");
-        is_met &= high < Duration::from_millis(goal);
+        println!("{name}: median {median:.1?}, 95th percentile {high:.1?} (goal {GOAL:?})");
+        is_met &= high < GOAL;
     }
     drop(editor);
 
