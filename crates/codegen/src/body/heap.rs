@@ -5,6 +5,7 @@ use erlcast_abi::helpers::Helper;
 use erlcast_abi::process::Field;
 use erlcast_abi::term::{self, BOXED, CONS, Kind};
 use erlcast_ir::{Inst, Op};
+use erlcast_target::Processor;
 use inkwell::values::FloatValue;
 
 use super::Emitter;
@@ -164,6 +165,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     pub(super) fn float_of(&self, boxed: Int<'ctx>) -> FloatValue<'ctx> {
         let (llvm, ty) = (self.llvm, self.llvm.context.f64_type());
-        llvm.load_as(ty, boxed, llvm.bytes(1) - BOXED as i64, llvm.word_bytes()).into_float_value()
+        let offset = llvm.bytes(1) - BOXED as i64;
+        // At `-O0`, LLVM 22 rounds the offset of a `vldr` down to a multiple of four.
+        let (address, offset) = match llvm.options.target.processor() {
+            Processor::Armv7 => (llvm.add(boxed, llvm.int(offset)), 0),
+            _ => (boxed, offset),
+        };
+        llvm.load_as(ty, address, offset, llvm.word_bytes()).into_float_value()
     }
 }
