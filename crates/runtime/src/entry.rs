@@ -12,7 +12,7 @@ use crate::launch::{self, Start};
 use crate::natives::system::os_signals;
 use crate::sys::signals::{self, Arrival};
 use crate::sys::stdio;
-use crate::sys::{allocator, clock, environment, exit};
+use crate::sys::{clock, environment, exit};
 use crate::vm::process::Process;
 use crate::vm::program::{self, Program};
 use crate::vm::scheduler::{self, pool, table};
@@ -27,7 +27,6 @@ unsafe extern "C" fn erlcast_main(
     argv: *const *const c_char,
     program: &'static Program,
 ) -> c_int {
-    allocator::configure();
     program::install(program);
     std::panic::set_hook(Box::new(|panic| {
         stdio::flush_last_words();

@@ -39,7 +39,6 @@ fn install() {
         unsafe extern "C" {
             static erlcast_program: crate::vm::program::Program;
         }
-        crate::sys::allocator::configure();
         // SAFETY: the compiler defines the record, and nothing changes it.
         crate::vm::program::install(unsafe { &erlcast_program });
     }

@@ -4,10 +4,16 @@
 //! lock in the C library and none in mimalloc. For a large heap, stack or binary that does not
 //! matter, and the C library maps each by itself, so it grows in place and goes back to the system
 //! as soon as it is freed.
+//!
+//! The very [`first`] blocks come from neither, so a short program never starts mimalloc.
+
+mod first;
 
 #[cfg(not(target_env = "musl"))]
 use std::alloc::System as Large;
 use std::alloc::{GlobalAlloc, Layout};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use libmimalloc_sys as mimalloc;
 
@@ -26,18 +32,42 @@ struct Allocator;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-/// Comes before the first allocation.
-pub(crate) fn configure() {
-    // SAFETY: these only set options, which no other thread reads yet.
-    unsafe {
+static FIRST: first::Arena = first::Arena::new();
+static IS_STARTED: AtomicBool = AtomicBool::new(false);
+
+/// A small block from before mimalloc's start. If there is none, mimalloc has started.
+#[inline(always)]
+fn early(layout: Layout) -> Option<NonNull<u8>> {
+    #[cold]
+    fn first_or_start(layout: Layout) -> Option<NonNull<u8>> {
+        let block = FIRST.allocate(layout);
+        if block.is_none() {
+            start();
+        }
+        block
+    }
+    if IS_STARTED.load(Ordering::Acquire) { None } else { first_or_start(layout) }
+}
+
+fn start() {
+    unsafe extern "C" {
+        /// What mimalloc's constructor would call, which the runtime's recipe leaves out.
+        fn _mi_auto_process_init();
+    }
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: any thread may start it, and the others wait here until its options are set.
+    ONCE.call_once(|| unsafe {
+        _mi_auto_process_init();
         mimalloc::mi_option_set(mimalloc::mi_option_arena_reserve, FIRST_RESERVE);
         // Clearing one huge page takes a tenth of the time that a small program runs.
         mimalloc::mi_option_set(mimalloc::mi_option_allow_thp, 0);
-    }
+    });
+    IS_STARTED.store(true, Ordering::Release);
 }
 
 /// Gives the system the whole pages that are held free.
 pub(crate) fn trim() {
+    start();
     // SAFETY: they touch only memory that is free.
     unsafe {
         mimalloc::mi_collect(true);
@@ -84,13 +114,14 @@ fn granted(memory: *mut u8) -> *mut u8 {
     if memory.is_null() { out_of_memory() } else { memory }
 }
 
-// SAFETY: a block's layout says which allocator has it, and each is used as it asks.
+// SAFETY: a block's layout and address say which allocator has it, and each is used as it asks.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: our caller's duties are the same.
         granted(unsafe {
             match is_small(layout) {
+                true if let Some(block) = early(layout) => block.as_ptr(),
                 true if layout.align() <= align_of::<usize>() => {
                     mimalloc::mi_malloc(layout.size()).cast()
                 }
@@ -104,6 +135,10 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: our caller's duties are the same.
         granted(unsafe {
             match is_small(layout) {
+                true if let Some(block) = early(layout) => {
+                    block.write_bytes(0, layout.size());
+                    block.as_ptr()
+                }
                 true => mimalloc::mi_zalloc_aligned(layout.size(), layout.align()).cast(),
                 false => Large.alloc_zeroed(layout),
             }
@@ -122,6 +157,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: our caller's duties are the same.
         unsafe {
             match is_small(layout) {
+                true if FIRST.contains(memory) => {}
                 true => mimalloc::mi_free(memory.cast()),
                 false => Large.dealloc(memory, layout),
             }

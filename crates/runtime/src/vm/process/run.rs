@@ -5,6 +5,7 @@
 //! and can hand the process back to the scheduler to go on later on any thread.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use erlcast_abi::process::{SLICE, X_REGISTERS};
 
@@ -19,7 +20,7 @@ use crate::vm::program;
 
 /// The registers of a scheduler thread. Native code has only the first [`X_REGISTERS`], and no
 /// others are ever live when a process stops.
-pub(crate) struct Registers(Box<[usize]>);
+pub(crate) struct Registers(Box<[MaybeUninit<usize>]>);
 
 impl Registers {
     /// Enough for the interpreter.
@@ -28,7 +29,8 @@ impl Registers {
 
 impl Default for Registers {
     fn default() -> Registers {
-        Registers(vec![0; Registers::WORDS].into())
+        // Most of their pages are never touched.
+        Registers(Box::new_uninit_slice(Registers::WORDS))
     }
 }
 
@@ -104,7 +106,7 @@ impl Next {
 impl Process {
     /// Runs it for at most one time slice. Gives why it stopped, and the reductions that it spent.
     pub(crate) fn run(&mut self, registers: &mut Registers) -> (Stop, usize) {
-        let x = registers.0.as_mut_ptr();
+        let x = registers.0.as_mut_ptr().cast::<usize>();
         for (at, register) in self.saved.iter().enumerate() {
             // SAFETY: at most all the registers were saved.
             unsafe { x.add(at).write(register.get(&self.heap).word()) };
