@@ -6,6 +6,9 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 pub(crate) use super::os::clock::ThreadClock;
 
+/// In nanoseconds.
+pub(crate) const MILLISECOND: u64 = 1_000_000;
+
 /// Erlang's monotonic time at the start, in nanoseconds. It is as far below zero as OTP's.
 pub(crate) const START_TIME: i64 = -576_460_752_000_000_000;
 

@@ -177,7 +177,9 @@ fn receive_wait<'a>(
     p.handle_signals();
     match milliseconds {
         Some(0) => p.mailbox.borrow_mut().expire(),
-        Some(milliseconds) => p.set_timeout(|| clock::now() + u64::from(milliseconds) * 1_000_000),
+        Some(milliseconds) => {
+            p.set_timeout(|| clock::now() + u64::from(milliseconds) * clock::MILLISECOND)
+        }
         None => {}
     }
     let look_again = Transfer::Return(on_news);

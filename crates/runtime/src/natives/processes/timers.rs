@@ -3,7 +3,7 @@
 use crate::heap::Fragment;
 use crate::heap::term::Term;
 use crate::natives::processes::signals::each_option;
-use crate::sys::clock;
+use crate::sys::clock::{self, MILLISECOND};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::scheduler::timers;
@@ -19,7 +19,6 @@ natives! {
     leaf "erlang":"read_timer"/2 => |p, timer, options| access(p, timer, options, false);
 }
 
-const MILLISECOND: u64 = 1_000_000;
 /// What setting a timer costs, in reductions.
 const TIMER_COST: usize = 10;
 

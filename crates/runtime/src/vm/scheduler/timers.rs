@@ -1,5 +1,8 @@
 //! Timers, in shards by the process that set them. Any scheduler fires those that are due.
 //!
+//! As on BEAM, they fire at whole milliseconds of the monotonic clock, so a loop around
+//! `timer:sleep(1)` takes two for each round. Their order is that of the exact deadlines.
+//!
 //! A timer for a process goes when that exits. Each process knows which shards to look in.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,6 +35,13 @@ pub(crate) struct Key {
     pub(crate) id: u64,
     /// The number of the process that set it.
     pub(crate) owner: usize,
+}
+
+impl Key {
+    /// When the timer fires.
+    fn tick(self) -> u64 {
+        self.deadline.next_multiple_of(clock::MILLISECOND)
+    }
 }
 
 #[repr(align(64))]
@@ -125,8 +135,8 @@ pub(crate) fn set(key: Key, action: Action, replaced: Option<u64>) {
     }
     timers.actions.insert(key, action);
     drop(timers);
-    if key.deadline < earliest() {
-        EARLIEST.fetch_min(key.deadline, Ordering::Relaxed);
+    if key.tick() < earliest() {
+        EARLIEST.fetch_min(key.tick(), Ordering::Relaxed);
         if super::current().is_none() {
             super::SHARED.idle.notify();
         }
@@ -171,8 +181,8 @@ fn fire() {
     for shard in &SHARDS {
         let mut timers = lock(&shard.0);
         while let Some((&key, _)) = timers.actions.first_key_value() {
-            if key.deadline > now {
-                EARLIEST.fetch_min(key.deadline, Ordering::Relaxed);
+            if key.tick() > now {
+                EARLIEST.fetch_min(key.tick(), Ordering::Relaxed);
                 break;
             }
             due.extend(timers.remove(key).map(|action| (key, action)));
