@@ -14,17 +14,23 @@
 //! is a copy of the body that is inlined at that call. With several, the trace depends on which
 //! were taken. Then only a body without effects becomes a loop, and if that fails it starts again
 //! from its arguments in a recursive copy, which fails in the same way and with the right trace.
+//!
+//! The copy need not have a large clause that ends the list. If only tests lead to that, the loop
+//! calls the function instead, whose first round repeats them.
 
 use erlcast_ir::{
     Block, BlockId, Body, BodyId, Callee, Failure, Inst, Op, Repr, SiteId, Terminator, Unit,
     ValueId, Values,
 };
+use rustc_hash::FxHashSet;
 
-use super::splice::{catch_failures, copy, size, take_result};
+use super::splice::{CALL_SIZE, block_size, catch_failures, copy, size, take_result};
 use super::tail_loops::names;
 
 /// The largest body that is worth having twice.
 const BODY_SIZE: usize = 120;
+/// The largest way out of the loop that is.
+const EXIT_SIZE: usize = 5 * CALL_SIZE;
 
 pub(super) fn make_loop(unit: &mut Unit, id: BodyId) -> bool {
     let original = &unit.bodies[id];
@@ -107,9 +113,55 @@ fn redirect(body: &mut Body, from: &Callee, to: BodyId) {
 
 fn peel(body: &mut Body, block: BlockId, step: &Step, own: &Callee) {
     let blocks = add_loop(body, step.site, own);
+    share_exits(body, &blocks, step.site, own);
     body.blocks[block].insts.clone_from(&step.rest);
     let first = append(body, block, Op::ListOpen, &[]);
     go_round(body, block, step, blocks[0], [first, first]);
+}
+
+/// Replaces each large way out of the loop of `blocks` with a call of the function itself.
+fn share_exits(body: &mut Body, blocks: &[BlockId], site: Option<SiteId>, own: &Callee) {
+    let head = blocks[0];
+    let goes_round = |block: BlockId| body.blocks[block].terminator.successors().contains(&head);
+    let is_inside = |block| reachable(body, block).iter().any(|&it| goes_round(it));
+    let inside: Vec<_> = blocks.iter().copied().filter(|&it| is_inside(it)).collect();
+    let tests: Vec<_> = inside.iter().copied().filter(|&it| !goes_round(it)).collect();
+    let is_pure = |block: &Block| {
+        !block.all_insts().any(|inst| inst.op.has_effect()) && block.terminator.handler().is_none()
+    };
+    if !tests.iter().all(|&it| is_pure(&body.blocks[it])) {
+        return;
+    }
+    let is_large = |exit| {
+        let sizes = reachable(body, exit).into_iter().map(|it| block_size(&body.blocks[it]));
+        body.blocks[exit].params.is_empty() && sizes.sum::<usize>() > EXIT_SIZE
+    };
+    let exits = tests.iter().flat_map(|&it| body.blocks[it].terminator.successors());
+    let large: Vec<_> = exits.filter(|it| !inside.contains(it) && is_large(*it)).collect();
+    if large.is_empty() {
+        return;
+    }
+
+    let params = body.blocks[head].params.clone();
+    let (args, &[first, last]) = params.split_last_chunk().expect("the head takes the list's ends");
+    let terminator = Terminator::TailCall { callee: own.clone(), args: Values::from_slice(args) };
+    let shared = body.blocks.alloc(Block { terminator, ..Block::default() });
+    close(body, shared, site, [first, last]);
+    for block in tests {
+        let terminator = &mut body.blocks[block].terminator;
+        terminator.map_successors(|it| if large.contains(&it) { shared } else { it });
+    }
+}
+
+/// The blocks that can be reached from `start`, with itself.
+fn reachable(body: &Body, start: BlockId) -> FxHashSet<BlockId> {
+    let (mut seen, mut work) = (FxHashSet::default(), vec![start]);
+    while let Some(block) = work.pop() {
+        if seen.insert(block) {
+            work.extend(body.blocks[block].terminator.successors());
+        }
+    }
+    seen
 }
 
 fn restartable(body: &mut Body, again: BodyId, own: &Callee) {
@@ -138,12 +190,19 @@ fn add_loop(body: &mut Body, site: Option<SiteId>, own: &Callee) -> Vec<BlockId>
         {
             let args = args.iter().copied().chain(ends).collect();
             body.blocks[block].terminator = Terminator::Jump { target: head, args };
-        } else if let Some(tail) = take_result(body, block, site) {
-            let list = append(body, block, Op::ListClose, &[ends[0], ends[1], tail]);
-            body.blocks[block].terminator = Terminator::Return(list);
+        } else {
+            close(body, block, site, ends);
         }
     }
     blocks
+}
+
+/// If `block` leaves the function, makes its result the tail of the open list.
+fn close(body: &mut Body, block: BlockId, site: Option<SiteId>, [first, last]: [ValueId; 2]) {
+    if let Some(tail) = take_result(body, block, site) {
+        let list = append(body, block, Op::ListClose, &[first, last, tail]);
+        body.blocks[block].terminator = Terminator::Return(list);
+    }
 }
 
 fn go_round(

@@ -568,3 +568,45 @@ fn long_functions_shrink_or_grow_in_proportion() {
         assert!(after.to_string().len() < 2 * before.to_string().len());
     }
 }
+
+#[test]
+fn a_large_clause_that_ends_a_list_is_not_copied_into_its_loop() {
+    let source =
+        "f([H | T]) -> [H | f(T)]; f(X) -> n:a(X), n:b(X), n:c(X), n:d(X), n:e(X), n:f(X).";
+    check(source, expect![[r#"
+        body0 m:f/1 {
+          @0 = m:f/1 row 0
+          @1 = m:f/1 row 1
+          @2 = m:f/1 row 2
+          @3 = m:f/1 row 3
+          @4 = m:f/1 row 4
+          @5 = m:f/1 row 5
+        b0(%0):
+          if is_cons(%0) then b1 else b5
+        b1:
+          %1 = head(%0)
+          %2 = tail(%0)
+          %3 = list_open()
+          %4 = list_append(%3, %1)
+          jump b2(%2, %4)
+        b2(%5, %6):
+          if is_cons(%5) then b3 else b4
+        b3:
+          %7 = head(%5)
+          %8 = tail(%5)
+          %9 = list_append(%6, %7)
+          jump b2(%8, %9)
+        b4:
+          %10 = call m:f/1(%5) @0
+          %11 = list_close(%3, %6, %10)
+          return %11
+        b5:
+          %12 = call n:a/1(%0) @1
+          %13 = call n:b/1(%0) @2
+          %14 = call n:c/1(%0) @3
+          %15 = call n:d/1(%0) @4
+          %16 = call n:e/1(%0) @5
+          tail_call n:f/1(%0)
+        }
+    "#]]);
+}
