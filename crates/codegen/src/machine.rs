@@ -1,6 +1,8 @@
 //! LLVM's back ends: from a finished module to text or an object.
 
+use std::cell::RefCell;
 use std::ffi::CStr;
+use std::rc::Rc;
 use std::sync::{Once, PoisonError, RwLock};
 
 use erlcast_abi::Word;
@@ -96,7 +98,20 @@ pub(crate) fn compile(
     Ok(buffer.map_err(|it| internal(&it))?.as_slice().to_vec())
 }
 
-fn machine(options: &Options) -> Result<TargetMachine, Error> {
+/// A machine builds its tables at its first use, which takes longer than to compile a small function.
+fn machine(options: &Options) -> Result<Rc<TargetMachine>, Error> {
+    thread_local! {
+        static LATEST: RefCell<Option<(Options, Rc<TargetMachine>)>> = const { RefCell::new(None) };
+    }
+    LATEST.with_borrow_mut(|latest| {
+        let kept = latest.take().filter(|(used, _)| used == options);
+        let machine = kept.map_or_else(|| new_machine(options).map(Rc::new), |it| Ok(it.1))?;
+        *latest = Some((*options, Rc::clone(&machine)));
+        Ok(machine)
+    })
+}
+
+fn new_machine(options: &Options) -> Result<TargetMachine, Error> {
     static INITIALISE: Once = Once::new();
     INITIALISE.call_once(|| {
         let config = InitializationConfig { disassembler: false, ..Default::default() };
