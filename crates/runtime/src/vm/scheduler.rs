@@ -456,7 +456,7 @@ impl Scheduler {
         events::wait(source, || self.find_work())
     }
 
-    fn spin(&self, source: Option<&dyn EventSource>) -> Option<usize> {
+    fn spin(&mut self, source: Option<&dyn EventSource>) -> Option<usize> {
         let end = clock::now() + SEARCH_TIME;
         loop {
             source.inspect(|source| source.look());
@@ -465,6 +465,9 @@ impl Scheduler {
             }
             if (awake() == 1 && !pool::is_busy() && source.is_none()) || clock::now() >= end {
                 return None;
+            }
+            if source.is_some() {
+                self.spinning.give_way();
             }
             (0..16).for_each(|_| std::hint::spin_loop());
         }

@@ -1,9 +1,10 @@
 //! How a scheduler without work waits for events from outside.
 //!
 //! To spin is quickest if the answer comes from a program on another core. If that program waits
-//! for this very core, it is slowest, so a scheduler whose spins find nothing skips more and more of
-//! them. It then blocks in the poll itself for a moment, and only after that falls asleep and leaves
-//! the events to another thread, which costs two further wake-ups for the next.
+//! for this very core, it is slowest, so a spin gives way to other threads, and a scheduler whose
+//! spins find nothing skips more and more of them. It then blocks in the poll itself for a moment,
+//! and only after that falls asleep and leaves the events to another thread, which costs two further
+//! wake-ups for the next.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,6 +18,10 @@ const WAIT: Duration = Duration::from_millis(1);
 /// The nanoseconds that it may take at most, unless the machine is busy.
 const LONGEST_WAIT: u64 = 1_200_000;
 const MOST_SKIPPED_SPINS: u32 = 255;
+/// A thread that keeps the core for so many nanoseconds is at work of its own, and not on an answer.
+const LONG_ABSENCE: u64 = 1_000_000;
+/// At most one part in so many of the time is lost to such threads.
+const ABSENCE_SHARE: u64 = 32;
 
 static SOURCE: OnceLock<&dyn EventSource> = OnceLock::new();
 
@@ -76,6 +81,8 @@ pub(super) struct Spinning {
     /// How many spins are skipped after the next that finds nothing.
     penalty: u32,
     to_skip: u32,
+    /// Before this time it does not give way.
+    keeps_core_until: u64,
 }
 
 impl Spinning {
@@ -83,6 +90,20 @@ impl Spinning {
         let is_due = self.to_skip == 0;
         self.to_skip = self.to_skip.saturating_sub(1);
         is_due
+    }
+
+    /// Lets a thread that waits for this core have it. An event cannot take the core back, as it
+    /// would for a thread that blocks, so beside a busy program each would wait for a time slice.
+    pub(super) fn give_way(&mut self) {
+        let start = clock::now();
+        if start >= self.keeps_core_until {
+            std::thread::yield_now();
+            let absence = clock::now() - start;
+            if absence >= LONG_ABSENCE {
+                // The whole program may have been stopped for long.
+                self.keeps_core_until = start + ABSENCE_SHARE * absence.min(10 * LONG_ABSENCE);
+            }
+        }
     }
 
     pub(super) fn note(&mut self, has_paid: bool) {
