@@ -94,7 +94,7 @@ fn initial_call(process: &Process) -> String {
     let recorded = process.dictionary_get(atom!("$initial_call")).and_then(Term::as_array);
     let recorded = recorded.and_then(|[module, name, arity]| function(module, name, arity));
     let spawned = || {
-        let (module, name, arity) = process.life.initial_call.get()?;
+        let (module, name, arity) = process.life.initial_call()?;
         function(module, name, Term::small(arity.into()))
     };
     recorded.or_else(spawned).unwrap_or_else(|| "erlang:apply/2".into())

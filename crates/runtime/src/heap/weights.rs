@@ -4,7 +4,7 @@
 //! large binary or array. If each counted for the whole, every one would start a collection that
 //! frees nothing. So a large target counts once in each generation.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use rustc_hash::FxHashSet;
 
@@ -19,7 +19,7 @@ pub(super) struct Weights {
     young: Cell<usize>,
     /// The words that old handles keep alive.
     old: usize,
-    counted: RefCell<Option<Box<Counted>>>,
+    counted: Cell<Option<Box<Counted>>>,
 }
 
 /// The addresses of large targets that have been counted.
@@ -59,9 +59,11 @@ impl Weights {
     }
 
     fn is_news(&self, target: usize) -> bool {
-        let mut counted = self.counted.borrow_mut();
-        let Counted { young, recent, old } = &mut **counted.get_or_insert_default();
-        !old.contains(&target) && !recent.contains(&target) && young.insert(target)
+        let mut counted = self.counted.take().unwrap_or_default();
+        let Counted { young, recent, old } = &mut *counted;
+        let is_news = !old.contains(&target) && !recent.contains(&target) && young.insert(target);
+        self.counted.set(Some(counted));
+        is_news
     }
 
     /// Counts a handle that has survived a collection.

@@ -27,9 +27,10 @@ natives! {
 type Arguments<'a> = SmallVec<[Term<'a>; 8]>;
 
 /// The elements of a list of arguments.
+#[inline(always)]
 pub(crate) fn arguments(list: Term<'_>) -> Result<Arguments<'_>, Error<'static>> {
-    let mut items = list.items();
-    let arguments: Arguments<'_> = items.by_ref().collect();
+    let (mut items, mut arguments) = (list.items(), Arguments::new());
+    items.by_ref().for_each(|item| arguments.push(item));
     items.end()?;
     if arguments.len() > u8::MAX.into() { Err(Error::SystemLimit) } else { Ok(arguments) }
 }

@@ -3,7 +3,7 @@
 pub(crate) mod remote;
 
 use crate::heap::Heap;
-use crate::heap::term::{Fun, Reference, Term};
+use crate::heap::term::{Fun, FunRecord, Reference, Term};
 use crate::natives::code::control::arguments;
 use crate::natives::processes::flags::{self, Flag};
 use crate::natives::processes::signals::{each_option, has_priority, monitor_options};
@@ -31,7 +31,7 @@ struct Start<'a> {
     fun: Term<'a>,
     /// A proper list of at most 255.
     arguments: Term<'a>,
-    initial_call: Option<(Term<'static>, Term<'static>, u8)>,
+    initial_call: Option<&'static FunRecord>,
 }
 
 #[derive(Default)]
@@ -107,8 +107,8 @@ fn of_call<'a>(
         return Ok(Start { fun, arguments: none, initial_call: None });
     }
     let arity = arguments.len() as u8;
-    let fun = Fun::external(heap, module, name, arity).term();
-    Ok(Start { fun, arguments: list, initial_call: Some((module.term(), name.term(), arity)) })
+    let fun = Fun::external(heap, module, name, arity);
+    Ok(Start { fun: fun.term(), arguments: list, initial_call: Some(fun.record()) })
 }
 
 #[inline]
@@ -164,7 +164,7 @@ fn new_process(
     let mut held = held.ok_or(Error::SystemLimit)?;
     let child = &*held.process();
     child.set_group_leader(leader);
-    child.life.initial_call.set(start.initial_call);
+    child.life.spawned_as.set(start.initial_call);
     flags::apply_defaults(child);
     flags.iter().for_each(|flag| flag.set(child));
     Ok(held)

@@ -269,7 +269,7 @@ impl<'h> Subject<'_, 'h> {
     }
 
     fn initial_call(&self) -> Term<'h> {
-        let call = self.process.life.initial_call.get();
+        let call = self.process.life.initial_call();
         let (module, name, arity) = call.unwrap_or((atom!(erlang), atom!(apply), 2));
         self.heap.tuple(&[module, name, self.heap.int(arity)])
     }

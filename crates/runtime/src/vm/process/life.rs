@@ -8,7 +8,7 @@ use super::remote::Remote;
 use super::small_map::SmallMap;
 use super::{Address, Process, Reply, Signal, Stop, Transfer};
 use crate::heap::Fragment;
-use crate::heap::term::{Reference, Term};
+use crate::heap::term::{FunRecord, Reference, Term};
 use crate::vm::scheduler::rounds::Ticket;
 use crate::vm::scheduler::timers;
 use crate::vm::tracing::tracee::Tracee;
@@ -39,7 +39,6 @@ pub(crate) struct Life {
     pub(crate) traps_exits: Cell<bool>,
     is_exiting: Cell<bool>,
     is_suspended: Cell<bool>,
-    turns: Cell<u8>,
     /// When its `receive` times out.
     deadline: Cell<Option<NonZeroU64>>,
     /// The deadline of its timer. The timer is left to run when a `receive` ends, and serves all
@@ -52,8 +51,8 @@ pub(crate) struct Life {
     /// Nil if it is of another node, as is the parent.
     pub(super) group_leader: Cell<Term<'static>>,
     pub(crate) parent: Cell<Term<'static>>,
-    /// Module, function and arity, or nothing for a fun.
-    pub(crate) initial_call: Cell<Option<(Term<'static>, Term<'static>, u8)>>,
+    /// The function that it started in, or nothing for a fun.
+    pub(crate) spawned_as: Cell<Option<&'static FunRecord>>,
     /// Its registered name, or nil.
     pub(crate) name: Cell<Term<'static>>,
     pub(super) reply: Cell<Option<Box<Reply>>>,
@@ -70,6 +69,8 @@ pub(crate) struct Rare {
     pub(super) heap_check: usize,
     /// The reductions that count towards a collection, under `fullsweep_after`.
     pub(super) uncollected_work: usize,
+    /// The turns that it has been offered at low priority, since it last took one.
+    turns: u8,
     /// Whether `message_queue_data` is `off_heap`, so that a backlog does not count against that.
     pub(crate) is_mailbox_off_heap: bool,
     /// The other flags that have been set, by name.
@@ -118,7 +119,6 @@ impl Life {
             traps_exits: Cell::new(false),
             is_exiting: Cell::new(false),
             is_suspended: Cell::new(false),
-            turns: Cell::new(0),
             deadline: Cell::new(None),
             timer: Cell::new(None),
             newest_reference: Cell::new(0),
@@ -126,7 +126,7 @@ impl Life {
             timer_shards: Cell::new(0),
             group_leader: Cell::new(pid),
             parent: Cell::new(Term::NIL),
-            initial_call: Cell::new(None),
+            spawned_as: Cell::new(None),
             name: Cell::new(Term::NIL),
             reply: Cell::new(None),
             reason: Cell::new(None),
@@ -178,8 +178,15 @@ impl Life {
 
     /// Counts a turn, and tells whether it is the last of `every`.
     pub(crate) fn count_turn(&self, every: u8) -> bool {
-        self.turns.set((self.turns.get() + 1) % every);
-        self.turns.get() == 0
+        let mut rare = self.rare_mut();
+        rare.turns = (rare.turns + 1) % every;
+        rare.turns == 0
+    }
+
+    /// The module, name and arity of the function that it started in, unless that was a fun.
+    pub(crate) fn initial_call(&self) -> Option<(Term<'static>, Term<'static>, u8)> {
+        let function = self.spawned_as.get()?;
+        Some((function.module().term(), function.name().term(), function.arity()))
     }
 
     #[inline]

@@ -44,10 +44,11 @@ struct Entry {
 pub(crate) struct Mailbox {
     entries: VecDeque<Entry>,
     cursor: usize,
-    /// Where the messages start that came too late for this `receive`.
-    end: Option<usize>,
+    /// Where the messages start that came too late for this `receive`, once it has expired.
+    end: usize,
+    has_expired: bool,
     /// The number of priority messages.
-    urgent: usize,
+    urgent: u32,
     /// No message from here on is in the heap.
     heap_end: usize,
     /// No message before this one has come since the last collection.
@@ -71,7 +72,7 @@ impl Mailbox {
 
     /// The position that the next priority message gets.
     pub(super) fn urgent_len(&self) -> usize {
-        self.urgent
+        self.urgent as usize
     }
 
     /// Whether the next message should be put in the heap.
@@ -96,13 +97,13 @@ impl Mailbox {
 
     /// Puts a message before all the ordinary ones.
     pub(super) fn push_urgent(&mut self, message: Fragment) {
-        let at = self.urgent;
+        let at = self.urgent_len();
         self.apart_words += message.words();
         self.entries.insert(at, Entry { message: Message::Apart(message), newest: 0 });
         self.urgent += 1;
         self.heap_end += usize::from(at < self.heap_end);
         self.young_start += usize::from(at < self.young_start);
-        self.end = self.end.map(|end| end + usize::from(at < end));
+        self.end += usize::from(at < self.end);
         self.cursor = self.cursor.min(at);
         self.has_news = true;
     }
@@ -118,7 +119,7 @@ impl Mailbox {
     /// The message at the cursor.
     #[inline]
     pub(crate) fn peek<'a>(&'a mut self, heap: &'a Heap) -> Option<Term<'a>> {
-        let is_in_time = self.end.is_none_or(|end| self.cursor < end);
+        let is_in_time = !self.has_expired || self.cursor < self.end;
         let entry = self.entries.get(self.cursor).filter(|_| is_in_time);
         self.has_news &= entry.is_some();
         entry.map(|entry| entry.message.term(heap))
@@ -139,7 +140,7 @@ impl Mailbox {
             self.apart_words -= fragment.words();
             heap.adopt(fragment);
         }
-        self.urgent -= usize::from(at < self.urgent);
+        self.urgent -= u32::from(at < self.urgent_len());
         self.heap_end -= usize::from(at < self.heap_end);
         self.young_start -= usize::from(at < self.young_start);
         self.rewind();
@@ -148,18 +149,20 @@ impl Mailbox {
     /// Ends the `receive`.
     #[inline]
     pub(crate) fn rewind(&mut self) {
-        (self.cursor, self.end) = (0, None);
+        (self.cursor, self.has_expired) = (0, false);
     }
 
     /// Keeps later messages from this `receive`, whose timeout has passed.
     #[inline]
     pub(crate) fn expire(&mut self) {
-        self.end = self.end.or(Some(self.len()));
+        if !self.has_expired {
+            (self.end, self.has_expired) = (self.len(), true);
+        }
     }
 
     #[inline]
     pub(crate) fn has_expired(&self) -> bool {
-        self.end.is_some()
+        self.has_expired
     }
 
     /// Whether the `receive` should look again. If so, it is taken to do that.

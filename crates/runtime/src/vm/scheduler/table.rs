@@ -215,3 +215,15 @@ pub(crate) fn numbers() -> Vec<usize> {
     numbers.sort_unstable();
     numbers
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Process, Signal};
+    use crate::vm::scheduler::slot::Home;
+
+    /// mimalloc's next size is 768.
+    #[test]
+    fn a_process_fits_a_block_of_640_bytes() {
+        assert!(size_of::<Home<Process, Signal>>() <= 640);
+    }
+}

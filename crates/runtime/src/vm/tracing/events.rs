@@ -291,7 +291,7 @@ pub(crate) fn spawned(
     is_linked: bool,
 ) {
     let heap = Heap::default();
-    let call = heap.tuple(&match child.life.initial_call.get() {
+    let call = heap.tuple(&match child.life.initial_call() {
         Some((module, name, _)) => [module, name, arguments],
         None => [atom!(erlang), atom!(apply), heap.list([fun, Term::NIL])],
     });
@@ -324,7 +324,7 @@ pub(crate) fn pass_token(
         return reply();
     }
     let heap = Heap::default();
-    let (function, arguments) = match child.life.initial_call.get() {
+    let (function, arguments) = match child.life.initial_call() {
         Some((module, name, arity)) => ([module, name, heap.int(arity)], arguments),
         None => ([atom!(erlang), atom!(apply), Term::small(2)], heap.list([fun, Term::NIL])),
     };
@@ -406,8 +406,7 @@ pub(super) fn current_function(p: &Process) -> Fragment {
     if let Some(entry) = p.stacktrace_in(&scratch).items().next().and_then(Term::as_tuple) {
         return Fragment::new(scratch.tuple(&entry[..3]));
     }
-    let (module, name, arity) =
-        p.life.initial_call.get().unwrap_or((atom!(erlang), atom!(apply), 2));
+    let (module, name, arity) = p.life.initial_call().unwrap_or((atom!(erlang), atom!(apply), 2));
     Fragment::new(scratch.tuple(&[module, name, scratch.int(arity)]))
 }
 
