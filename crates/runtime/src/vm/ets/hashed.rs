@@ -10,13 +10,29 @@ use hashbrown::HashTable;
 use super::row::{Objects, Row, Totals, key_of};
 use crate::heap::Fragment;
 use crate::heap::term::Term;
+use crate::sys::memory;
 
 #[derive(Default)]
 pub(super) struct Hashed {
-    positions: HashTable<usize>,
+    positions: HashTable<Position>,
     entries: Vec<Entry>,
     gaps: usize,
     next_serial: u64,
+}
+
+#[derive(Debug)]
+struct Position {
+    /// Of a row among the entries.
+    at: usize,
+    /// About where the row's first object lies. In a large table both the entry and the object miss
+    /// the cache, and this lets them be fetched at once.
+    hint: usize,
+}
+
+impl Position {
+    fn new(at: usize, objects: &[Fragment]) -> Position {
+        Position { at, hint: objects.first().map_or(0, |object| object.term().word()) }
+    }
 }
 
 struct Entry {
@@ -36,11 +52,14 @@ pub(super) struct Probe<'a> {
 }
 
 impl Hashed {
-    /// The position of the row for a key, or else of a gap that the key may have left.
+    /// The position of the row for a key, or else of a gap that the key may have left. A row comes
+    /// with its bucket in the hash table.
     #[inline]
-    fn position(&self, probe: Probe<'_>) -> Option<usize> {
-        let mut gap = None;
-        let found = self.positions.find(probe.hash, |&at| {
+    fn position(&self, probe: Probe<'_>) -> Option<(usize, Option<usize>)> {
+        let (mut gap, mut latest) = (None, 0);
+        let found = self.positions.find_bucket_index(probe.hash, |&Position { at, hint }| {
+            memory::prefetch(hint);
+            latest = at;
             let entry = &self.entries[at];
             entry.hash == probe.hash
                 && match key_of(&entry.objects, probe.index) {
@@ -51,17 +70,17 @@ impl Hashed {
                     }
                 }
         });
-        found.copied().or(gap)
+        found.map(|_| latest).or(gap).map(|at| (at, found))
     }
 
     #[inline]
     pub(super) fn get(&self, probe: Probe<'_>) -> &[Fragment] {
-        self.position(probe).map_or(&[], |at| &self.entries[at].objects)
+        self.position(probe).map_or(&[], |(at, _)| &self.entries[at].objects)
     }
 
     /// The serial number of the row or gap for a key, and whether it is a gap.
     pub(super) fn serial(&self, probe: Probe<'_>) -> Option<(u64, bool)> {
-        let entry = &self.entries[self.position(probe)?];
+        let entry = &self.entries[self.position(probe)?.0];
         Some((entry.serial, entry.objects.is_empty()))
     }
 
@@ -74,9 +93,14 @@ impl Hashed {
         change: impl FnOnce(&mut Row<'_>) -> R,
     ) -> R {
         let (found, mut new) = (self.position(probe), Objects::new());
-        let objects = found.map_or(&mut new, |at| &mut self.entries[at].objects);
+        let objects = found.map_or(&mut new, |(at, _)| &mut self.entries[at].objects);
         let was_empty = objects.is_empty();
         let result = change(&mut Row { objects, totals });
+        if let Some((at, Some(bucket))) = found
+            && let Some(position) = self.positions.get_bucket_mut(bucket)
+        {
+            *position = Position::new(at, objects);
+        }
         match (found, was_empty, objects.is_empty()) {
             (None, _, false) => self.push(probe.hash, new),
             (Some(_), true, false) => self.gaps -= 1,
@@ -93,7 +117,8 @@ impl Hashed {
 
     fn push(&mut self, hash: u64, objects: Objects) {
         let entries = &mut self.entries;
-        self.positions.insert_unique(hash, entries.len(), |&at| entries[at].hash);
+        self.positions
+            .insert_unique(hash, Position::new(entries.len(), &objects), |it| entries[it.at].hash);
         entries.push(Entry { hash, serial: self.next_serial, objects });
         self.next_serial += 1;
     }
@@ -101,7 +126,7 @@ impl Hashed {
     /// Closes the gaps at the start of a traversal, and all of them if they are many.
     pub(super) fn tidy(&mut self) {
         while let Some(gap) = self.entries.pop_if(|entry| entry.objects.is_empty()) {
-            let position = self.positions.find_entry(gap.hash, |&at| at == self.entries.len());
+            let position = self.positions.find_entry(gap.hash, |it| it.at == self.entries.len());
             position.expect("every entry has its position").remove();
             self.gaps -= 1;
         }
@@ -111,7 +136,8 @@ impl Hashed {
             self.entries.shrink_to(2 * rows);
             (self.positions, self.gaps) = (HashTable::with_capacity(rows), 0);
             for (at, entry) in self.entries.iter().enumerate() {
-                self.positions.insert_unique(entry.hash, at, |&at| self.entries[at].hash);
+                let position = Position::new(at, &entry.objects);
+                self.positions.insert_unique(entry.hash, position, |it| self.entries[it.at].hash);
             }
         }
     }
