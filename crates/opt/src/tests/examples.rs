@@ -573,7 +573,9 @@ fn long_functions_shrink_or_grow_in_proportion() {
 fn a_large_clause_that_ends_a_list_is_not_copied_into_its_loop() {
     let source =
         "f([H | T]) -> [H | f(T)]; f(X) -> n:a(X), n:b(X), n:c(X), n:d(X), n:e(X), n:f(X).";
-    check(source, expect![[r#"
+    check(
+        source,
+        expect![[r#"
         body0 m:f/1 {
           @0 = m:f/1 row 0
           @1 = m:f/1 row 1
@@ -608,5 +610,6 @@ fn a_large_clause_that_ends_a_list_is_not_copied_into_its_loop() {
           %16 = call n:e/1(%0) @5
           tail_call n:f/1(%0)
         }
-    "#]]);
+    "#]],
+    );
 }

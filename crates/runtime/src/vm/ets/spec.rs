@@ -8,7 +8,7 @@ mod functions;
 mod keys;
 
 use self::functions::Function;
-pub(crate) use self::keys::{Keys, compare_with_pattern};
+pub(crate) use self::keys::{Keys, compare_with_pattern, is_constant, is_plainly_valid};
 use crate::heap::atom::Atom;
 use crate::heap::term::{Map, Pairs, Term};
 use crate::vm::process::Process;

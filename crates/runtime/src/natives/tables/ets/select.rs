@@ -9,7 +9,7 @@ use super::{end_of_table, readable, writable};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Resource};
 use crate::natives::system::observe::backtrace_of;
-use crate::vm::ets::spec::{Dialect, Keys, Machine, Spec};
+use crate::vm::ets::spec::{self, Dialect, Keys, Machine, Spec};
 use crate::vm::ets::{Cursor, Scan, Table, Type};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Process, Transfer};
@@ -179,6 +179,9 @@ fn whole_from<'a>(
     if query == Query::Replace && table.options.ty == Type::Bag {
         return Err(Error::Cause(atom!(table_type)));
     }
+    if matches!(query, Query::Match | Query::Objects) && plainly_lacks(&table, given) {
+        return Ok(Transfer::Return(result));
+    }
     let mut search = Search::new(p, &table, query.source(p, given))?;
     if query == Query::Replace && !search.spec.keeps_keys(table.options.key) {
         return Err(Error::Badarg);
@@ -211,6 +214,15 @@ fn whole_from<'a>(
     let handle = table.lasting_handle(p, handle);
     let arguments = [Term::small(query as isize), handle, given, cursor_term(p, next), result];
     Ok(p.continue_with(step!("ets":"select"/5 => resume_whole), &arguments))
+}
+
+/// Whether no object matches `pattern`, if that shows without compiling it.
+fn plainly_lacks(table: &Table, pattern: Term<'_>) -> bool {
+    let has_no_candidate = match table.key_of(pattern).filter(|&key| spec::is_constant(key)) {
+        Some(key) => table.storage.read(key, <[_]>::is_empty),
+        None => table.storage.totals().objects == 0,
+    };
+    has_no_candidate && spec::is_plainly_valid(pattern)
 }
 
 fn resume_whole<'a>(

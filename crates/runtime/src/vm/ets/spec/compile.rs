@@ -1,6 +1,6 @@
 //! Compiling a match specification. The messages are those that `ets:test_ms/2` gives on OTP.
 
-use std::collections::BTreeMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::functions::Function;
 use super::{Clause, Dialect, Operation, Spec, Test, variable};
@@ -12,14 +12,18 @@ type Compiled<T> = Result<T, String>;
 impl<'a> Spec<'a> {
     /// Compiles a list of clauses, which may be empty.
     pub(crate) fn new(source: Term<'a>, dialect: Dialect) -> Compiled<Spec<'a>> {
-        let clauses = source.to_vec().map_err(|_| "Match programs are not in a list.")?;
-        let compile = |clause: Term<'a>| {
+        let count = source.length().map_err(|_| "Match programs are not in a list.")?;
+        let mut clauses = Vec::with_capacity(count);
+        for clause in source.items() {
             let parts = clause.as_array().ok_or("Match program part is not a tuple of arity 3.")?;
-            Compiler::new(dialect).clause(parts)
-        };
-        Ok(Spec { clauses: clauses.into_iter().map(compile).collect::<Compiled<_>>()? })
+            clauses.push(Compiler::new(dialect).clause(parts)?);
+        }
+        Ok(Spec { clauses })
     }
 }
+
+/// The parts of a pattern that are left to compile, the next last.
+type Pending<'a> = SmallVec<[Term<'a>; 16]>;
 
 enum Task<'a> {
     Expression(Term<'a>),
@@ -30,23 +34,24 @@ enum Task<'a> {
 struct Compiler<'a> {
     dialect: Dialect,
     in_body: bool,
-    /// By its number, where a variable is in the order of binding.
-    variables: BTreeMap<u32, usize>,
+    /// The number of each variable and its place in the order of binding, sorted by number.
+    variables: SmallVec<[(u32, usize); 4]>,
     operations: Vec<Operation<'a>>,
     labels: Vec<usize>,
     /// What is left to do, the next last.
-    tasks: Vec<Task<'a>>,
+    tasks: SmallVec<[Task<'a>; 4]>,
 }
 
 impl<'a> Compiler<'a> {
     fn new(dialect: Dialect) -> Compiler<'a> {
-        let (operations, labels, tasks) = (Vec::new(), Vec::new(), Vec::new());
-        Compiler { dialect, in_body: false, variables: BTreeMap::new(), operations, labels, tasks }
+        let (variables, operations, labels, tasks) = Default::default();
+        Compiler { dialect, in_body: false, variables, operations, labels, tasks }
     }
 
     fn clause(mut self, [head, guards, body]: [Term<'a>; 3]) -> Compiled<Clause<'a>> {
         let tests = self.head(head)?;
-        for guard in guards.to_vec().map_err(|_| "Match expression is not a list.")? {
+        guards.length().map_err(|_| "Match expression is not a list.")?;
+        for guard in guards.items() {
             self.expression(guard)?;
             self.operations.push(Operation::Require);
         }
@@ -55,8 +60,8 @@ impl<'a> Compiler<'a> {
         }
         let guards = self.operations.len();
         self.in_body = true;
-        let expressions = body.to_vec().map_err(|_| "Body expression is not a list.")?;
-        for (at, expression) in expressions.into_iter().enumerate() {
+        body.length().map_err(|_| "Body expression is not a list.")?;
+        for (at, expression) in body.items().enumerate() {
             self.operations.extend((at != 0).then_some(Operation::Discard));
             self.expression(expression)?;
         }
@@ -64,14 +69,14 @@ impl<'a> Compiler<'a> {
     }
 
     fn head(&mut self, head: Term<'a>) -> Compiled<Vec<Test<'a>>> {
-        let (mut tests, mut pending) = (Vec::new(), vec![head]);
+        let (mut tests, mut pending) = (Vec::with_capacity(16), Pending::from_slice(&[head]));
         if self.dialect == Dialect::Trace {
             // It is matched against a list of arguments, and may be written as a tuple of them.
             if let Some(arguments) = head.as_tuple() {
                 pending.clear();
                 for &argument in arguments {
                     tests.push(Test::Cons);
-                    self.pattern(&mut vec![argument], &mut tests)?;
+                    self.pattern(&mut smallvec![argument], &mut tests)?;
                 }
                 pending.push(Term::NIL);
             } else if !head.is_list() && !super::is_wild(head) {
@@ -82,16 +87,17 @@ impl<'a> Compiler<'a> {
         Ok(tests)
     }
 
-    fn pattern(&mut self, pending: &mut Vec<Term<'a>>, tests: &mut Vec<Test<'a>>) -> Compiled<()> {
+    fn pattern(&mut self, pending: &mut Pending<'a>, tests: &mut Vec<Test<'a>>) -> Compiled<()> {
         while let Some(pattern) = pending.pop() {
             tests.push(if let Some(number) = variable(pattern) {
-                let next = self.variables.len();
-                let at = *self.variables.entry(number).or_insert(next);
-                if at == next { Test::Bind } else { Test::Variable(at) }
+                self.place_of(number).map(Test::Variable).unwrap_or_else(|at| {
+                    self.variables.insert(at, (number, self.variables.len()));
+                    Test::Bind
+                })
             } else if pattern == atom!("_") {
                 Test::Any
             } else if let Some(elements) = pattern.as_tuple() {
-                pending.extend(elements.iter().rev());
+                elements.iter().rev().for_each(|&it| pending.push(it));
                 Test::Tuple(elements.len())
             } else if let Some((head, tail)) = pattern.as_cons() {
                 pending.extend([tail, head]);
@@ -110,6 +116,11 @@ impl<'a> Compiler<'a> {
             });
         }
         Ok(())
+    }
+
+    /// Where a variable is in the order of binding, or else where it would go in `variables`.
+    fn place_of(&self, number: u32) -> Result<usize, usize> {
+        self.variables.binary_search_by_key(&number, |it| it.0).map(|at| self.variables[at].1)
     }
 
     fn expression(&mut self, expression: Term<'a>) -> Compiled<()> {
@@ -132,15 +143,14 @@ impl<'a> Compiler<'a> {
 
     fn expand(&mut self, term: Term<'a>) -> Compiled<()> {
         if let Some(number) = variable(term) {
-            let unbound = || format!("Variable ${number} is unbound.");
-            self.operations
-                .push(Operation::Variable(*self.variables.get(&number).ok_or_else(unbound)?));
+            let unbound = |_| format!("Variable ${number} is unbound.");
+            self.operations.push(Operation::Variable(self.place_of(number).map_err(unbound)?));
         } else if term == atom!("$_") {
             self.operations.push(Operation::Object);
         } else if term == atom!("$$") {
-            self.operations.extend(self.variables.values().copied().map(Operation::Variable));
+            self.operations.extend(self.variables.iter().map(|it| Operation::Variable(it.1)));
             self.operations.push(Operation::Constant(Term::NIL));
-            self.operations.extend(self.variables.values().map(|_| Operation::Cons));
+            self.operations.extend(self.variables.iter().map(|_| Operation::Cons));
         } else if let Some((head, tail)) = term.as_cons() {
             self.after(&[head, tail], Operation::Cons);
         } else if let Some(map) = term.as_map() {

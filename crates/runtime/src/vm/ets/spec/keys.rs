@@ -10,7 +10,7 @@ use crate::heap::term::Term;
 /// The keys that a specification can match.
 pub(crate) enum Keys<'a> {
     /// Only these, which may repeat.
-    Known(Vec<Term<'a>>),
+    Known(SmallVec<[Term<'a>; 2]>),
     /// Only those that [`compare_with_pattern`] finds equal to this.
     Like(Term<'a>),
     Any,
@@ -22,7 +22,8 @@ impl<'a> Spec<'a> {
         if self.clauses.iter().any(|clause| is_wild(clause.head)) {
             return Keys::Any;
         }
-        let patterns: Vec<_> = self.clauses.iter().filter_map(|it| it.key(index)).collect();
+        let mut patterns = SmallVec::new();
+        self.clauses.iter().filter_map(|it| it.key(index)).for_each(|it| patterns.push(it));
         match *patterns {
             _ if patterns.iter().all(|&it| is_constant(it)) => Keys::Known(patterns),
             [first, ..] if !is_wild(first) && patterns.iter().all(|&it| it == first) => {
@@ -91,21 +92,32 @@ fn quoted(expression: Term<'_>) -> Option<Term<'_>> {
 }
 
 /// Whether a pattern matches only itself. A map also matches larger maps.
-fn is_constant(mut pattern: Term<'_>) -> bool {
+pub(crate) fn is_constant(pattern: Term<'_>) -> bool {
+    !has_part(pattern, |part| is_wild(part) || part.is_map())
+}
+
+/// Whether a pattern is sure to compile. Only the keys of a map can be wrong.
+pub(crate) fn is_plainly_valid(pattern: Term<'_>) -> bool {
+    !has_part(pattern, Term::is_map)
+}
+
+/// Whether `is_sought` holds for a pattern, or for anything in its tuples and lists.
+#[inline(always)]
+fn has_part<'a>(mut pattern: Term<'a>, is_sought: impl Fn(Term<'a>) -> bool) -> bool {
     let mut pending = SmallVec::<[Term<'_>; 8]>::new();
     loop {
-        if is_wild(pattern) || pattern.is_map() {
-            return false;
+        if is_sought(pattern) {
+            return true;
         }
         let cell = pattern.as_cons().map(<[_; 2]>::from);
         for &part in pattern.as_tuple().or(cell.as_ref().map(|it| &it[..])).unwrap_or_default() {
             if part.as_immediate().is_none() {
                 pending.push(part);
-            } else if is_wild(part) {
-                return false;
+            } else if is_sought(part) {
+                return true;
             }
         }
-        let Some(next) = pending.pop() else { return true };
+        let Some(next) = pending.pop() else { return false };
         pattern = next;
     }
 }
