@@ -4,7 +4,8 @@
 //! thread. So processes that take turns, as a client and its server do, stay on one core. Only when
 //! a round through a queue takes long enough to pay for a move does its owner call itself
 //! *overdue* and ask for help, which is also when further threads are first started. The
-//! [`watchdog`] does the same for a scheduler that is stuck in one turn.
+//! [`watchdog`] does the same for a scheduler that is stuck in one turn. In a program that has
+//! sockets, a thread that is searching anyway may steal from any queue of several processes.
 
 pub(crate) mod broadcast;
 pub(crate) mod errand;
@@ -378,7 +379,8 @@ impl Scheduler {
             ask_for_help();
             self.round = (self.queue.len(), 0);
         } else if turns == 0 {
-            self.set_overdue(false);
+            // Reductions do not count the time in system calls, or the time that a client has the core.
+            self.set_overdue(self.queue.len() > 1 && events::source().is_some());
             self.round = (self.queue.len(), 0);
         } else {
             self.round.0 -= 1;
