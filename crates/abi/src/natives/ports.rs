@@ -7,7 +7,7 @@ family! {
     Leaf "erlang": "port_get_data"/1, "port_set_data"/2;
 
     // `port_open(Server, Name, FarEnd, Framing, Flags)` gives `{ok, Port}` or `{error, Reason}`.
-    // `FarEnd` is `{In, Out}` or `{Program, Arguments, Environment, Folder}`.
+    // `FarEnd` is `{}`, `{In, Out}` or `{Program, Arguments, Environment, Folder}`.
     // `port_congestion(Port, Waits)` tells whether it is busy, with a reference if `Waits`.
     // `port_facts(Port)` is a map of most of `port_info/1`, or `undefined`.
     Leaf "erlcast": "port_open"/5, "port_write"/2, "port_congestion"/2, "port_set_owner"/2,

@@ -15,6 +15,9 @@
 start() ->
     #{kernel := Kernel, stdlib := Stdlib, sees_disk := SeesDisk} = erlcast:manifest(),
     _ = spawn(fun erts_code_purger:start/0),
+    %% BEAM always has this port, and code that needs any port takes the first of `erlang:ports/0`.
+    {ok, Forker} = erlcast:port_open(fun erlcast_port:serve/0, ~"forker", {}, stream, []),
+    unlink(Forker),
     {_, Reader} = spawn_monitor(fun read_ahead/0),
     {ok, Logger} = logger_server:start_link(),
     Controller = case application_controller:start({application, kernel, Kernel}) of

@@ -14,6 +14,7 @@ use crate::io::ports::{self, Driver, Port, Reason, tagged};
 use crate::sys::child::{Program, Wiring};
 use crate::sys::environment::{self, VARIABLES};
 use crate::sys::lock;
+use crate::vm::kernel;
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::Process;
 use crate::vm::tracing::monitor;
@@ -35,6 +36,7 @@ natives! {
 const SPAWN_COST: usize = 2000;
 
 fn all(p: &Process) -> Outcome<'_> {
+    kernel::look_around(p);
     Ok(p.list(ports::all()))
 }
 
@@ -77,6 +79,7 @@ fn open<'a>(
     let name = name.as_bytes().or_badarg()?.into_owned();
 
     let joined = match *far_end.as_tuple().or_badarg()? {
+        [] => Ok(()),
         [input, output] => {
             pipe.borrow(input.as_int().or_badarg()?, output.as_int().or_badarg()?, wiring)
         }
