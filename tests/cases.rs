@@ -163,12 +163,10 @@ const NOT_ON_WINDOWS: &[&str] = &[
     "memory/raw_file_outlives_owner",
     // It needs signals.
     "edges/child_after_set_signal",
-    // They need the module `socket`, which is refused.
+    // They need `socket:sendfile`, control data or options of Linux.
     "native/socket_api",
-    "sockets/backend",
     "sockets/messages",
     "sockets/options",
-    "sockets/waiting",
     // They need `priority`, `mtu`, local addresses or ancillary data.
     "edges/inherited_socket_options",
     "system/host_names",

@@ -90,7 +90,7 @@ fn program_for_windows_runs_a_program_in_its_priv() {
             io:format("~w ~s~n", [os:type(), erlang:system_info(system_architecture)]),
             Script = filename:join(code:priv_dir(m), "say.bat"),
             io:format("~w~n~p~n", [Word, os:cmd(Script ++ " it")]),
-            io:format("~w ~w~n", [socket:open(inet, stream), win32reg:open([read])]),
+            io:format("~w ~w~n", [socket:open(local, stream), win32reg:open([read])]),
             halt(3)."#,
     );
     project.write("priv/say.bat", "@echo said %1\r\n");

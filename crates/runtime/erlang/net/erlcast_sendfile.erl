@@ -1,5 +1,6 @@
 %% `file:sendfile/2,5` to a port, by reading and sending, so that it queues and waits as any send does.
-%% OTP's own lends the file to BEAM's socket driver.
+%% OTP's own lends the file to BEAM's socket driver. The same goes for the module `socket` where the
+%% system has no call for it.
 -module(erlcast_sendfile).
 -erlcast_overrides(file).
 -export([sendfile/8]).
@@ -15,12 +16,20 @@ sendfile({file_descriptor, _, _} = File, Socket, Offset, Length, Chunk, [], [], 
         _ when Length =:= 0 -> copy(File, Socket, Offset, 1 bsl 63, Chunk, 0);
         _ -> copy(File, Socket, Offset, Length, Chunk, 0)
     end;
-sendfile({file_descriptor, _, _} = File, {'$socket', _} = Socket, Offset, Length, _, [], [], _)
+sendfile({file_descriptor, _, _} = File, {'$socket', _} = Socket, Offset, Length, Chunk, [], [], Options)
         when is_integer(Offset), is_integer(Length) ->
-    socket:sendfile(Socket, File, Offset, Length, infinity);
-sendfile({file_descriptor, _, _} = File, {'$inet', Module, _} = Socket, Offset, Length, _, [], [], _)
+    try socket:sendfile(Socket, File, Offset, Length, infinity)
+    catch error:notsup ->
+        sendfile(File, fun(Data) -> socket:send(Socket, Data) end, Offset, Length, Chunk, [], [], Options)
+    end;
+sendfile({file_descriptor, _, _} = File, {'$inet', Module, _} = Socket, Offset, Length, Chunk, [], [], Options)
         when is_integer(Offset), is_integer(Length) ->
-    Module:sendfile(Socket, File, Offset, Length);
+    case Module:sendfile(Socket, File, Offset, Length) of
+        {error, enotsup} ->
+            sendfile(File, fun(Data) -> Module:send(Socket, Data) end, Offset, Length, Chunk, [], [], Options);
+        Result ->
+            Result
+    end;
 sendfile(_, _, _, _, _, _, _, _) ->
     {error, badarg}.
 

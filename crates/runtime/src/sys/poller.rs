@@ -20,6 +20,13 @@ const BATCH: usize = 64;
 const INTERRUPTION: Token = Token(usize::MAX);
 pub(super) const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
+/// Only a NIF would wait for neither, and only Linux has those.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn interest(reads: bool, writes: bool) -> io::Result<Interest> {
+    let wanted = [reads.then_some(Interest::READABLE), writes.then_some(Interest::WRITABLE)];
+    wanted.into_iter().flatten().reduce(Interest::add).ok_or_else(super::files::unsupported)
+}
+
 /// What has happened to a file.
 #[derive(Clone, Copy)]
 pub(crate) struct Readiness {

@@ -1,10 +1,10 @@
 //! Sockets, none of which blocks.
 
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "it is for `socket`"))]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Linux has more"))]
 pub(crate) mod batch;
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "it is for `socket`"))]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Linux has more"))]
 pub(crate) mod catalogue;
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "it is for `socket`"))]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Linux has more"))]
 pub(crate) mod layout;
 pub(crate) mod options;
 pub(crate) mod raw;
@@ -103,6 +103,11 @@ impl Socket {
             Err(error) if error.raw_os_error() == Some(CONNECTING) => Ok(()),
             result => result,
         }
+    }
+
+    /// Takes the error that connecting has left, if any.
+    pub(crate) fn take_error(&self) -> io::Result<()> {
+        self.inner().take_error()?.map_or(Ok(()), Err)
     }
 
     pub(crate) fn local_address(&self) -> io::Result<Address> {

@@ -1,15 +1,15 @@
-//! Sockets without ancillary data, and without the module `socket`.
+//! Sockets without ancillary data.
 
+pub(in crate::sys) mod batch;
 pub(in crate::sys) mod catalogue;
+pub(crate) mod control;
 pub(in crate::sys) mod layout;
-mod refusals;
+pub(in crate::sys) mod raw;
 
 use std::io;
 
 use socket2::MaybeUninitSlice;
 
-pub(crate) use self::refusals::control;
-pub(in crate::sys) use self::refusals::{batch, raw};
 use crate::sys::errno::attempt;
 use crate::sys::files::{errno, unsupported};
 use crate::sys::os::errno::NO_SUCH_PROTOCOL;
@@ -67,9 +67,9 @@ impl Socket {
         // Only this form takes a datagram that is cut for a success on Windows.
         let received =
             attempt(|| os::watching(&self.0, || self.inner().recv_from_vectored(&mut room)))?;
-        let Some((count, _, from)) = received else { return Ok(None) };
+        let Some((count, told, from)) = received else { return Ok(None) };
         // SAFETY: the call has written them.
-        unsafe { bytes.set_len(count.min(most)) };
+        unsafe { bytes.set_len(batch::taken(count, told, most)) };
         Ok(Some(Datagram { from: Address::of(&from), bytes, ancillary: Vec::new() }))
     }
 

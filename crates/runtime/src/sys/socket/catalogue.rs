@@ -4,6 +4,19 @@ use super::layout::Shape;
 use super::options::Key;
 pub(crate) use crate::sys::net::socket::catalogue::*;
 
+/// Makes entries of the constants in the caller's `system`, from rows such as `Both INT: ttl IP_TTL, minttl IP_MINTTL;`.
+macro_rules! entries {
+    ($($access:ident $shape:path: $($name:tt $constant:ident),+;)*) => {
+        &[$($(Entry {
+            name: stringify!($name),
+            number: system::$constant as i32,
+            access: Access::$access,
+            shape: &$shape,
+        },)+)*]
+    };
+}
+pub(in crate::sys) use entries;
+
 /// An option, a kind of control data, or a request.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,

@@ -16,6 +16,12 @@ macro_rules! record {
 }
 pub(in crate::sys) use record;
 
+/// Makes [`Names`] of the constants in the caller's `system`, from pairs such as `up IFF_UP`.
+macro_rules! names {
+    ($($name:tt $constant:ident),* $(,)?) => { &[$((stringify!($name), system::$constant as i32)),*] };
+}
+pub(in crate::sys) use names;
+
 /// Numbers, each with its name.
 pub(crate) type Names = &'static [(&'static str, i32)];
 

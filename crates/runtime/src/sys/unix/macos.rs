@@ -17,7 +17,6 @@ use super::files::c_path;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::environment::program_name;
 use crate::sys::errno::counted;
-use crate::sys::files::unsupported;
 
 /// The flag that opens a file only to hold a number.
 pub(super) const ONLY_A_NAME: c_int = libc::O_RDONLY;
@@ -126,7 +125,14 @@ pub(super) fn pipe_room(_: &Descriptor) -> usize {
     0
 }
 
-/// Only NIFs and the module `socket` ask for this.
-pub(super) fn watch_once(_: &mio::Registry, _: i32, _: usize, _: bool, _: bool) -> io::Result<()> {
-    Err(unsupported())
+/// To add a filter again reports a descriptor that is ready already. Further events may follow.
+pub(super) fn watch_once(
+    registry: &mio::Registry,
+    descriptor: i32,
+    token: usize,
+    reads: bool,
+    writes: bool,
+) -> io::Result<()> {
+    let interest = crate::sys::poller::interest(reads, writes)?;
+    registry.reregister(&mut mio::unix::SourceFd(&descriptor), mio::Token(token), interest)
 }

@@ -6,6 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use socket2::SockAddr;
 
+#[cfg(not(target_os = "linux"))]
+pub(crate) use super::kernel::socket::LINGER_LAYOUT;
 use super::kernel::socket::{LINGER, SENDING};
 pub(in crate::sys) use super::kernel::socket::{accept, local_name, open};
 #[cfg(target_os = "macos")]
@@ -24,6 +26,11 @@ pub(in crate::sys) fn local_address(path: &[u8]) -> io::Result<SockAddr> {
 }
 
 impl Socket {
+    /// Whether a write would not block, if only because it would fail.
+    pub(crate) fn is_writable(&self) -> bool {
+        self.0.poll(libc::POLLOUT, 0) != 0
+    }
+
     /// How connecting has ended, if it has.
     pub(crate) fn connection_result(&self) -> Option<io::Result<()>> {
         if self.inner().peer_addr().is_ok() {

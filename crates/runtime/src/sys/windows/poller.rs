@@ -1,18 +1,23 @@
 //! Telling the poller of sockets, and adding the events of [pipes](super::pipe), which it cannot watch.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::os::windows::io::FromRawSocket;
 use std::sync::{Arc, Mutex};
 
-use mio::{Registry, Waker};
+use mio::net::TcpStream;
+use mio::{Registry, Token, Waker};
 
 use super::descriptor::{Descriptor, misuse};
-use crate::sys::files::unsupported;
+use super::socket::release;
 use crate::sys::lock;
-use crate::sys::poller::{Events, Readiness};
+use crate::sys::poller::{Events, Readiness, interest};
 
 pub(in crate::sys) struct Watcher {
     registry: Registry,
     door: Arc<Door>,
+    /// The poller's view of each socket that has been watched once. It does not own the socket.
+    sources: Mutex<BTreeMap<i32, TcpStream>>,
 }
 
 struct Door {
@@ -36,7 +41,8 @@ impl Bell {
 
 impl Watcher {
     pub(in crate::sys) fn new(registry: Registry, waker: Waker) -> Watcher {
-        Watcher { registry, door: Arc::new(Door { waker, tokens: Mutex::default() }) }
+        let door = Arc::new(Door { waker, tokens: Mutex::default() });
+        Watcher { registry, door, sources: Mutex::default() }
     }
 
     fn bell(&self, token: usize) -> Bell {
@@ -60,12 +66,37 @@ impl Watcher {
         }
     }
 
-    /// Only NIFs and the module `socket` ask for this.
-    pub(in crate::sys) fn watch_once(&self, _: i32, _: usize, _: bool, _: bool) -> io::Result<()> {
-        Err(unsupported())
+    /// To register a socket again reports it if it is ready already.
+    pub(in crate::sys) fn watch_once(
+        &self,
+        number: i32,
+        token: usize,
+        reads: bool,
+        writes: bool,
+    ) -> io::Result<()> {
+        let (token, interest) = (Token(token), interest(reads, writes)?);
+        let mut sources = lock(&self.sources);
+        if let Some(source) = sources.get_mut(&number) {
+            return self.registry.reregister(source, token, interest);
+        }
+        // SAFETY: the socket is open until `unwatch`, and the stream is released rather than closed.
+        let mut source = unsafe { TcpStream::from_raw_socket(number as _) };
+        match self.registry.register(&mut source, token, interest) {
+            Ok(()) => _ = sources.insert(number, source),
+            Err(error) => {
+                release(source);
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 
-    pub(in crate::sys) fn unwatch(&self, _: i32) {}
+    pub(in crate::sys) fn unwatch(&self, number: i32) {
+        if let Some(mut source) = lock(&self.sources).remove(&number) {
+            _ = self.registry.deregister(&mut source);
+            release(source);
+        }
+    }
 
     pub(in crate::sys) fn wake(&self) {
         _ = self.door.waker.wake();

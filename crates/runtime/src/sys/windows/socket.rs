@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, IoSlice};
+use std::mem::offset_of;
 use std::os::windows::io::{AsRawSocket, BorrowedSocket, FromRawSocket, IntoRawSocket};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -25,13 +26,20 @@ use crate::sys::files::{errno, invalid};
 use crate::sys::lock;
 use crate::sys::poller::INTEREST;
 use crate::sys::socket::Socket;
+use crate::sys::socket::layout::{Field, Shape, Width, record};
 use crate::sys::socket::options::{Key, Linger, key};
 
-/// The constants that look-ups need, under their usual names.
+/// The constants that other systems have too, under their usual names.
 pub(in crate::sys) mod constants {
     pub(in crate::sys) use super::system::{
-        AF_INET, AF_INET6, AF_UNIX, AI_CANONNAME, NI_DGRAM, NI_NAMEREQD, NI_NOFQDN, NI_NUMERICHOST,
-        NI_NUMERICSERV, SOCK_DGRAM, SOCK_RAW, SOCK_RDM, SOCK_SEQPACKET, SOCK_STREAM, SOL_SOCKET,
+        AF_INET, AF_INET6, AF_UNIX, AI_CANONNAME, FIONREAD, IP_ADD_MEMBERSHIP, IP_DROP_MEMBERSHIP,
+        IP_HDRINCL, IP_MULTICAST_IF, IP_MULTICAST_LOOP, IP_MULTICAST_TTL, IP_TOS, IP_TTL,
+        IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, IPPROTO_UDP, IPV6_MULTICAST_HOPS, IPV6_MULTICAST_IF,
+        IPV6_MULTICAST_LOOP, IPV6_UNICAST_HOPS, IPV6_V6ONLY, MSG_DONTROUTE, MSG_OOB, MSG_PEEK,
+        MSG_TRUNC, NI_DGRAM, NI_NAMEREQD, NI_NOFQDN, NI_NUMERICHOST, NI_NUMERICSERV, SO_ACCEPTCONN,
+        SO_BROADCAST, SO_DEBUG, SO_DONTROUTE, SO_KEEPALIVE, SO_LINGER, SO_OOBINLINE, SO_RCVBUF,
+        SO_REUSEADDR, SO_SNDBUF, SO_TYPE, SOCK_DGRAM, SOCK_RAW, SOCK_RDM, SOCK_SEQPACKET,
+        SOCK_STREAM, SOL_SOCKET, TCP_KEEPCNT, TCP_KEEPIDLE, TCP_KEEPINTVL, TCP_MAXSEG, TCP_NODELAY,
         WSA_NOT_ENOUGH_MEMORY as EAI_MEMORY, WSAEAFNOSUPPORT as EAI_FAMILY,
         WSAEINVAL as EAI_BADFLAGS, WSAESOCKTNOSUPPORT as EAI_SOCKTYPE,
         WSAHOST_NOT_FOUND as EAI_NONAME, WSANO_DATA as EAI_NODATA, WSANO_RECOVERY as EAI_FAIL,
@@ -43,6 +51,11 @@ pub(in crate::sys) mod constants {
 /// use, so, as in OTP, it is set only if both are.
 const REUSE: i32 = -2;
 const LINGER: Key = key(SOCKET, system::SO_LINGER);
+
+pub(crate) static LINGER_LAYOUT: Shape = record!(system::LINGER {
+    onoff: l_onoff as Shape::Named(Width::Short, &[("false", 0), ("true", 1)]),
+    linger: l_linger as Shape::Integer(Width::Short),
+});
 
 /// The sockets that are watched, by their numbers.
 static WATCHED: Mutex<BTreeMap<i32, Weak<Shared>>> = Mutex::new(BTreeMap::new());
@@ -113,7 +126,7 @@ impl Drop for Shared {
     }
 }
 
-fn release(source: TcpStream) {
+pub(super) fn release(source: TcpStream) {
     _ = source.into_raw_socket();
 }
 
@@ -212,6 +225,25 @@ impl Socket {
             Some(error) => Some(Err(error)),
             None => self.inner().peer_addr().ok().map(|_| Ok(())),
         }
+    }
+
+    /// Whether a write would not block, if only because connecting has failed.
+    pub(crate) fn is_writable(&self) -> bool {
+        let mut writable = system::FD_SET { fd_count: 1, ..Default::default() };
+        writable.fd_array[0] = self.inner().as_raw_socket() as usize;
+        let (mut failed, at_once) = (writable, system::TIMEVAL::default());
+        // SAFETY: each set has the one socket that it counts.
+        unsafe {
+            system::select(0, std::ptr::null_mut(), &mut writable, &mut failed, &at_once) != 0
+        }
+    }
+
+    /// The bytes that have come, and wait to be read.
+    pub(in crate::sys) fn unread(&self) -> io::Result<i32> {
+        let (socket, mut count) = (self.inner().as_raw_socket() as usize, 0);
+        // SAFETY: this request writes one integer.
+        counted(unsafe { system::ioctlsocket(socket, system::FIONREAD, &mut count) })?;
+        Ok(count as i32)
     }
 
     fn reuse(&self, key: Key) -> io::Result<&AtomicBool> {

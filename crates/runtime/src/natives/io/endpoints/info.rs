@@ -156,7 +156,7 @@ fn counts<'a>(p: &'a Process, counters: &Counters) -> Term<'a> {
 
 fn features(p: &Process) -> Outcome<'_> {
     let features = ["sctp", "ipv6", "local", "netns", "sendfile"].iter();
-    let has = |feature| Term::bool(catalogue::IS_SUPPORTED && feature != "sctp");
+    let has = |feature| Term::bool(catalogue::FEATURES.contains(&feature));
     Ok(list(p, &mut features.map(|&feature| pair(p, name(feature), has(feature)))))
 }
 

@@ -56,7 +56,7 @@ fn open<'a>(
     let namespace = namespace.map(|path| PathBuf::from(environment::text(path.into_owned())));
     let socket = Socket::of_kind(kind, namespace.as_deref())?;
     if kind.protocol == 0 {
-        kind = socket.kind()?;
+        kind.protocol = socket.protocol()?;
     }
     let (settings, is_listed) = first_settings(registry, options)?;
     ok(p, wrap(p, socket, kind, settings, is_listed, &|_| {}))

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::send::writer;
-use super::{Open, Operation, Refusal, answer, locked, opened};
+use super::{Open, Operation, Refusal, answer, locked, opened, unsupported};
 use crate::heap::term::Term;
 use crate::heap::{Fragment, Heap};
 use crate::io::endpoint::waiting::Role;
@@ -13,6 +13,7 @@ use crate::io::errno::reason;
 use crate::natives::io::files;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::lock;
+use crate::sys::socket::catalogue::FEATURES;
 use crate::vm::native::{Error, Name, OrBadarg};
 use crate::vm::process::{Call, Transfer};
 
@@ -47,6 +48,9 @@ fn send_file<'a>(
     size: Term<'a>,
     file: Option<Term<'a>>,
 ) -> Result<Transfer<'a>, Error<'a>> {
+    if !FEATURES.contains(&"sendfile") {
+        return unsupported().map(Transfer::Return);
+    }
     let (p, start, size) = (operation.p, at.as_int().or_badarg()?, size.as_int().or_badarg()?);
     let shared = operation.socket.as_resource::<Shared>().or_badarg()?.clone();
     let prepare = || {

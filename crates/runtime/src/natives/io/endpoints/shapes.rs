@@ -225,7 +225,11 @@ pub(super) fn encode(shape: &Shape, term: Term<'_>) -> Option<Vec<u8>> {
             }
             Some(bytes)
         }
-        Shape::Linger if term == atom!(abort) => Some([1, 0].map(i32::to_ne_bytes).concat()),
+        Shape::Linger if term == atom!(abort) => {
+            let half = size(&layout::LINGER)? / 2;
+            let width = if half == Width::Short.size() { Width::Short } else { Width::Int };
+            Some([width.write(1)?, width.write(0)?].concat())
+        }
         Shape::Linger => encode(&layout::LINGER, term),
         Shape::SourceFilter if term == name("null") => Some(Vec::new()),
         Shape::SourceFilter => {

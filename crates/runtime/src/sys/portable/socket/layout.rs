@@ -1,8 +1,9 @@
-//! Addresses as bytes. No system sees these: they pass only between `hosts` and the natives.
+//! Addresses and options as bytes. No system sees the addresses, which are converted at its door.
 
 use std::mem::offset_of;
 use std::net::{SocketAddr, SocketAddrV6};
 
+pub(crate) use crate::sys::os::socket::LINGER_LAYOUT as LINGER;
 use crate::sys::os::socket::constants::*;
 use crate::sys::socket::layout::{Field, Names, Shape, Width, record};
 
@@ -55,9 +56,17 @@ pub(crate) static IPV6_ADDRESS: Shape = record!(Internet {
 });
 pub(crate) static LINK_ADDRESS: Shape = Shape::Record(size_of::<Internet>(), &[]);
 
-// Only the module `socket` has a use for these.
-pub(crate) static LINGER: Shape = Shape::Opaque;
-pub(crate) static MEMBERSHIP: Shape = Shape::Opaque;
+/// `struct ip_mreq`.
+#[repr(C)]
+struct Membership {
+    group: [u8; 4],
+    interface: [u8; 4],
+}
+
+pub(crate) static MEMBERSHIP: Shape =
+    record!(Membership { multiaddr: group as Shape::Ipv4, interface: interface as Shape::Ipv4 });
+
+// No row of the catalogue leads to these.
 pub(crate) static FAILURE: Shape = Shape::Opaque;
 pub(crate) const HARDWARE: Names = &[];
 pub(crate) const FILTER_MODES: Names = &[];

@@ -1,79 +1,100 @@
-//! The calls that only the module `socket` makes. It can open no socket, so none gets further.
+//! The sockets of the module `socket`, which are those of IP.
 
 use std::io;
 use std::path::Path;
 
-use self::raw::Inquiry;
+use socket2::{Domain, Protocol, SockAddr, Type};
+
+use super::layout::{decode, encode};
 use crate::sys::descriptor::Descriptor;
-use crate::sys::files::unsupported;
+use crate::sys::files::{invalid, unsupported};
+use crate::sys::os::errno::CONNECTING;
+use crate::sys::os::socket as os;
 use crate::sys::socket::Socket;
-use crate::sys::socket::batch::{Incoming, Outgoing, Room};
 use crate::sys::socket::raw::Kind;
 
-macro_rules! refuse {
-    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(
-        pub(crate) fn $name(&self, $(_: $argument),*) -> io::Result<$result> {
-            Err(unsupported())
-        }
-    )*};
+/// The answer to a request. The catalogue has none about an interface.
+pub(crate) struct Inquiry {
+    start: [u8; size_of::<i32>()],
+    pub(crate) fact: [u8; 0],
+}
+
+impl Inquiry {
+    pub(crate) fn new(_: &[u8], _: &[u8]) -> Inquiry {
+        Inquiry { start: [0; _], fact: [] }
+    }
+
+    pub(crate) fn name(&self) -> &[u8] {
+        &[]
+    }
+
+    /// Where a request about the socket itself leaves its result.
+    pub(crate) fn start(&self) -> &[u8] {
+        &self.start
+    }
+}
+
+pub(super) fn to_system(address: &[u8]) -> io::Result<SockAddr> {
+    decode(address).map(SockAddr::from).ok_or_else(invalid)
+}
+
+/// There are no bytes for an address that is not one of IP.
+pub(super) fn from_system(address: &SockAddr) -> Vec<u8> {
+    address.as_socket().map(encode).unwrap_or_default()
 }
 
 impl Socket {
-    pub(crate) fn of_kind(_: Kind, _: Option<&Path>) -> io::Result<Socket> {
+    pub(crate) fn of_kind(kind: Kind, namespace: Option<&Path>) -> io::Result<Socket> {
+        let domain = Domain::from(kind.domain);
+        if namespace.is_some() || ![Domain::IPV4, Domain::IPV6].contains(&domain) {
+            return Err(unsupported());
+        }
+        os::open(domain, kind.ty.into(), Some(kind.protocol.into())).map(Socket)
+    }
+
+    /// The protocol that the system chooses for its type.
+    pub(crate) fn protocol(&self) -> io::Result<i32> {
+        Ok(match self.inner().r#type()? {
+            Type::STREAM => Protocol::TCP.into(),
+            Type::DGRAM => Protocol::UDP.into(),
+            _ => 0,
+        })
+    }
+
+    /// What it is, once it is bound.
+    pub(crate) fn kind(&self) -> io::Result<Kind> {
+        let (domain, ty) = (self.inner().local_addr()?.domain(), self.inner().r#type()?);
+        Ok(Kind { domain: domain.into(), ty: ty.into(), protocol: self.protocol()? })
+    }
+
+    pub(crate) fn bind_raw(&self, address: &[u8]) -> io::Result<()> {
+        self.inner().bind(&to_system(address)?)
+    }
+
+    /// Starts to connect, and tells whether that is done already.
+    pub(crate) fn connect_raw(&self, address: &[u8]) -> io::Result<bool> {
+        match self.inner().connect(&to_system(address)?) {
+            Err(error) if error.raw_os_error() == Some(CONNECTING) => Ok(false),
+            result => result.map(|()| true),
+        }
+    }
+
+    /// Its own address, or that of its peer.
+    pub(crate) fn raw_address(&self, of_peer: bool) -> io::Result<Vec<u8>> {
+        let address = if of_peer { self.inner().peer_addr() } else { self.inner().local_addr() };
+        Ok(from_system(&address?))
+    }
+
+    pub(crate) fn send_file(&self, _: &Descriptor, _: i64, _: usize) -> io::Result<Option<usize>> {
         Err(unsupported())
     }
 
-    /// A write fails at once.
-    pub(crate) fn is_writable(&self) -> bool {
-        true
+    /// Makes the one request of the catalogue.
+    pub(crate) fn inquire(&self, _: &str, inquiry: Inquiry) -> io::Result<Inquiry> {
+        Ok(Inquiry { start: self.unread()?.to_ne_bytes(), ..inquiry })
     }
 
-    refuse! {
-        kind() -> Kind;
-        bind_raw(&[u8]) -> ();
-        connect_raw(&[u8]) -> bool;
-        take_error() -> ();
-        raw_address(bool) -> Vec<u8>;
-        send_file(&Descriptor, i64, usize) -> Option<usize>;
-        inquire(&str, Inquiry) -> Inquiry;
-        configuration() -> Vec<Inquiry>;
-        send_one(&Outgoing<'_>, i32) -> Option<usize>;
-        send_many(&[Outgoing<'_>], i32) -> Option<Vec<usize>>;
-        receive_bytes(usize, i32) -> Option<Vec<u8>>;
-        receive_many(usize, Room, i32) -> Option<Vec<Incoming>>;
-    }
-}
-
-pub(in crate::sys) mod batch {
-    pub(crate) const MOST_PARTS: usize = 1;
-}
-
-pub(crate) mod control {
-    use crate::sys::socket::options::Key;
-
-    pub(crate) fn items(_: &[u8]) -> impl Iterator<Item = (Key, &[u8])> {
-        std::iter::empty()
-    }
-
-    pub(crate) fn push(_: &mut Vec<u8>, _: Key, _: &[u8]) {}
-}
-
-pub(in crate::sys) mod raw {
-    pub(crate) struct Inquiry {
-        pub(crate) fact: [u8; 0],
-    }
-
-    impl Inquiry {
-        pub(crate) fn new(_: &[u8], _: &[u8]) -> Inquiry {
-            Inquiry { fact: [] }
-        }
-
-        pub(crate) fn name(&self) -> &[u8] {
-            &[]
-        }
-
-        pub(crate) fn start(&self) -> &[u8] {
-            &[]
-        }
+    pub(crate) fn configuration(&self) -> io::Result<Vec<Inquiry>> {
+        Err(unsupported())
     }
 }

@@ -1,21 +1,31 @@
 //! The sockets of macOS.
 
 use std::io;
+use std::mem::offset_of;
 use std::os::unix::ffi::OsStrExt;
 
 use libc::{IPPROTO_IP as IP, IPPROTO_IPV6 as IPV6, IPPROTO_TCP as TCP, SOL_SOCKET as SOCKET};
 use socket2::{Domain, Protocol, SockAddr, Type};
 
 use crate::sys::descriptor::Descriptor;
+use crate::sys::errno::counted;
+use crate::sys::socket::Socket;
+use crate::sys::socket::layout::{Field, INT, Shape, record};
 use crate::sys::socket::options::{Key, key};
 
-/// The constants that look-ups need.
+/// The constants that other systems have too, under their usual names.
 pub(in crate::sys) mod constants {
     pub(in crate::sys) use libc::{
         AF_INET, AF_INET6, AF_UNIX, AI_CANONNAME, EAI_AGAIN, EAI_BADFLAGS, EAI_FAIL, EAI_FAMILY,
-        EAI_MEMORY, EAI_NODATA, EAI_NONAME, EAI_SERVICE, EAI_SOCKTYPE, NI_DGRAM, NI_NAMEREQD,
-        NI_NOFQDN, NI_NUMERICHOST, NI_NUMERICSERV, SOCK_DGRAM, SOCK_RAW, SOCK_RDM, SOCK_SEQPACKET,
-        SOCK_STREAM, SOL_SOCKET,
+        EAI_MEMORY, EAI_NODATA, EAI_NONAME, EAI_SERVICE, EAI_SOCKTYPE, FIONREAD, IP_ADD_MEMBERSHIP,
+        IP_DROP_MEMBERSHIP, IP_HDRINCL, IP_MULTICAST_IF, IP_MULTICAST_LOOP, IP_MULTICAST_TTL,
+        IP_TOS, IP_TTL, IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, IPPROTO_UDP, IPV6_MULTICAST_HOPS,
+        IPV6_MULTICAST_IF, IPV6_MULTICAST_LOOP, IPV6_UNICAST_HOPS, IPV6_V6ONLY, MSG_DONTROUTE,
+        MSG_OOB, MSG_PEEK, MSG_TRUNC, NI_DGRAM, NI_NAMEREQD, NI_NOFQDN, NI_NUMERICHOST,
+        NI_NUMERICSERV, SO_ACCEPTCONN, SO_BROADCAST, SO_DEBUG, SO_DONTROUTE, SO_KEEPALIVE,
+        SO_LINGER_SEC as SO_LINGER, SO_OOBINLINE, SO_RCVBUF, SO_REUSEADDR, SO_SNDBUF, SO_TYPE,
+        SOCK_DGRAM, SOCK_RAW, SOCK_RDM, SOCK_SEQPACKET, SOCK_STREAM, SOL_SOCKET,
+        TCP_KEEPALIVE as TCP_KEEPIDLE, TCP_KEEPCNT, TCP_KEEPINTVL, TCP_MAXSEG, TCP_NODELAY,
     };
 }
 
@@ -23,6 +33,9 @@ pub(in crate::sys) mod constants {
 pub(in crate::sys::unix) const SENDING: libc::c_int = 0;
 /// `SO_LINGER` counts ticks of the clock.
 pub(in crate::sys::unix) const LINGER: Key = key(SOCKET, libc::SO_LINGER_SEC);
+
+pub(crate) static LINGER_LAYOUT: Shape =
+    record!(libc::linger { onoff: l_onoff as Shape::Flag, linger: l_linger as INT });
 
 impl Key {
     pub(crate) const RECEIVE_BUFFER: Key = key(SOCKET, libc::SO_RCVBUF);
@@ -49,6 +62,16 @@ pub(in crate::sys) fn option(name: &str) -> Key {
         "keepintvl" => key(TCP, libc::TCP_KEEPINTVL),
         "keepidle" => key(TCP, libc::TCP_KEEPALIVE),
         _ => Key::ABSENT,
+    }
+}
+
+impl Socket {
+    /// The bytes that have come, and wait to be read.
+    pub(in crate::sys) fn unread(&self) -> io::Result<i32> {
+        let mut count: libc::c_int = 0;
+        // SAFETY: this request writes one integer.
+        counted(unsafe { libc::ioctl(self.0.number(), libc::FIONREAD, &mut count) })?;
+        Ok(count)
     }
 }
 

@@ -2,26 +2,14 @@
 //!
 //! The lists of what is missing are names that OTP knows, and does not support on this system.
 
-use super::layout::{self, DOMAINS, TYPES, names};
-use crate::sys::socket::catalogue::{Access, Entry, Level};
-use crate::sys::socket::layout::{INT, Names, Shape, Width};
+use super::layout::{self, DOMAINS, TYPES};
+use crate::sys::socket::catalogue::{Access, Entry, Level, entries};
+use crate::sys::socket::layout::{INT, Names, Shape, Width, names};
 
 /// The system's constants, with one that the crate lacks.
-mod libc {
-    pub(super) use ::libc::*;
+mod system {
+    pub(super) use libc::*;
     pub(super) const SIOCATMARK: i32 = 0x8905;
-}
-
-/// Makes entries from rows such as `Both INT: ttl IP_TTL, minttl IP_MINTTL;`.
-macro_rules! entries {
-    ($($access:ident $shape:path: $($name:tt $constant:ident),+;)*) => {
-        &[$($(Entry {
-            name: stringify!($name),
-            number: libc::$constant as i32,
-            access: Access::$access,
-            shape: &$shape,
-        },)+)*]
-    };
 }
 
 const DOMAIN: Shape = Shape::Named(Width::Int, DOMAINS);
@@ -34,8 +22,8 @@ const DISCOVERY: Shape = Shape::Named(
 );
 const INTERFACE_BITS: Shape = Shape::Bits(INTERFACE_FLAGS);
 
-/// Whether the module can open a socket at all.
-pub(crate) const IS_SUPPORTED: bool = true;
+/// What `socket:is_supported/1` holds for.
+pub(crate) const FEATURES: &[&str] = &["ipv6", "local", "netns", "sendfile"];
 
 pub(crate) const SOCKET_LEVEL: i32 = libc::SOL_SOCKET;
 

@@ -2,18 +2,13 @@
 
 use std::mem::offset_of;
 
+use libc as system;
 use libc::{
     in_pktinfo, in6_pktinfo, ip_mreq, ip_mreq_source, ipv6_mreq, linger, timespec, timeval,
 };
 use libc::{sock_extended_err, sockaddr_in, sockaddr_in6, sockaddr_ll, sockaddr_un};
 
-use crate::sys::socket::layout::{Field, INT, Names, Shape, Width, record};
-
-/// Makes [`Names`] of libc's constants, from pairs such as `up IFF_UP`.
-macro_rules! names {
-    ($($name:tt $constant:ident),* $(,)?) => { &[$((stringify!($name), libc::$constant as i32)),*] };
-}
-pub(super) use names;
+use crate::sys::socket::layout::{Field, INT, Names, Shape, Width, names, record};
 
 const BYTE: Shape = Shape::Integer(Width::Byte);
 const UNSIGNED: Shape = Shape::Integer(Width::Unsigned);

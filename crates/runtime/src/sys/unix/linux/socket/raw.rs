@@ -70,11 +70,15 @@ impl Socket {
         socket
     }
 
-    /// What it is. A protocol that was left to the system has been chosen by now.
+    /// One that was left to the system has been chosen by now.
+    pub(crate) fn protocol(&self) -> io::Result<i32> {
+        self.number(Key { level: libc::SOL_SOCKET, number: libc::SO_PROTOCOL })
+    }
+
     pub(crate) fn kind(&self) -> io::Result<Kind> {
         let fact = |number| self.number(Key { level: libc::SOL_SOCKET, number });
         let (domain, ty) = (fact(libc::SO_DOMAIN)?, fact(libc::SO_TYPE)?);
-        Ok(Kind { domain, ty, protocol: fact(libc::SO_PROTOCOL)? })
+        Ok(Kind { domain, ty, protocol: self.protocol()? })
     }
 
     pub(crate) fn bind_raw(&self, address: &[u8]) -> io::Result<()> {
@@ -91,16 +95,6 @@ impl Socket {
             Err(error) if error.raw_os_error() == Some(libc::EINPROGRESS) => Ok(false),
             result => result.map(|_| true),
         }
-    }
-
-    /// Takes the error that connecting has left, if any.
-    pub(crate) fn take_error(&self) -> io::Result<()> {
-        self.inner().take_error()?.map_or(Ok(()), Err)
-    }
-
-    /// Whether a write would not block, if only because it would fail.
-    pub(crate) fn is_writable(&self) -> bool {
-        self.0.poll(libc::POLLOUT, 0) != 0
     }
 
     /// Its own address, or that of its peer.
