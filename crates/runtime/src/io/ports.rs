@@ -74,6 +74,8 @@ pub(crate) struct Port {
     /// Whether its process is about to end of its own accord.
     pub(crate) is_leaving: bool,
     stage: Stage,
+    /// Whether its owner is to get no exit signal.
+    spares_owner: bool,
     has_process: bool,
 }
 
@@ -153,6 +155,7 @@ pub(crate) fn open(
         flow: Flow::default(),
         is_leaving: false,
         stage: Stage::Open,
+        spares_owner: false,
         has_process: true,
     };
     if tracing::is_on() {
@@ -201,8 +204,11 @@ fn enter<T>(number: usize, work: impl FnOnce(&mut Port, &mut dyn Driver) -> T) -
     } else if let Stage::Closing(reason) = port.stage {
         port.stage = Stage::Closed;
         driver.close(port);
+        let spared = Address::new(port.owner).filter(|_| port.spares_owner);
         let exit = move |process: Option<&Process>| {
-            process.inspect(|process| process.exit(Fragment::new(reason)));
+            let Some(process) = process else { return };
+            spared.inspect(|&owner| process.unlink(owner));
+            process.exit(Fragment::new(reason));
         };
         Signal::Visit(Box::new(exit)).send(port.id);
     }
@@ -275,6 +281,13 @@ impl Port {
         if self.is_open() {
             self.stage = Stage::Closing(reason);
         }
+    }
+
+    /// Ends it after it has told its owner so, who is unlinked first. `ssl` would take an exit
+    /// signal for the end of what it has yet to deliver.
+    fn close_quietly(&mut self, reason: Reason) {
+        self.spares_owner = true;
+        self.close(reason);
     }
 
     /// Sends its owner the tuple of what `elements` builds.

@@ -72,10 +72,7 @@ fn unlink<'a>(p: &'a Process, other: Term<'a>) -> Outcome<'a> {
     let Some(other) = Address::new(other) else { return foreign::unlink(p, other) };
     // A request to link that it knows of, but has not handled, must not outlive this.
     p.handle_signals();
-    let number = p.links.borrow_mut().unlink(other);
-    if let Some(number) = number {
-        Signal::Unlink(p.address(), number).send(other.term());
-    }
+    p.unlink(other);
     Ok(Term::bool(true))
 }
 

@@ -116,6 +116,14 @@ fn in_flight(message: Term<'_>) -> Fragment {
 }
 
 impl Process {
+    /// Removes its link to `other`, if it has one.
+    pub(crate) fn unlink(&self, other: Address) {
+        let number = self.links.borrow_mut().unlink(other);
+        if let Some(number) = number {
+            Signal::Unlink(self.address(), number).send(other.term());
+        }
+    }
+
     /// Handles the signals that came while it was held.
     #[inline]
     pub(crate) fn handle_signals(&self) {

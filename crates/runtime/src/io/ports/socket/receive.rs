@@ -89,7 +89,7 @@ impl Socket {
     pub(super) fn deliver(&mut self, port: &mut Port) {
         if self.file.is_none() && self.active != Active::No {
             let why = self.unreported[0].take().unwrap_or(atom!(closed));
-            return self.tell_end(port, why);
+            return self.tell_end(port, why, atom!(normal));
         }
         if let Some(connection) = self.channel.clone() {
             if let Err(why) = self.feed(port, &connection) {
@@ -279,7 +279,7 @@ impl Socket {
         if self.is_stream {
             self.input = Default::default();
             if self.active != Active::No {
-                self.tell_end(port, why);
+                self.tell_end(port, why, if why == atom!(closed) { atom!(normal) } else { why });
             } else if self.options.exit_on_close {
                 self.disconnect(port, atom!(closed));
                 self.unreported = [None, Some(atom!(closed))];
@@ -288,7 +288,8 @@ impl Socket {
         why
     }
 
-    pub(super) fn tell_end(&mut self, port: &mut Port, why: Reason) {
+    /// Tells the owner `why` the connection has ended. The port's other links get `exit`.
+    pub(super) fn tell_end(&mut self, port: &mut Port, why: Reason, exit: Reason) {
         if !std::mem::replace(&mut self.has_told_end, true) {
             if why != atom!(closed) {
                 port.tell(|_| [atom!(tcp_error), port.id, why]);
@@ -296,7 +297,7 @@ impl Socket {
             port.tell(|_| [atom!(tcp_closed), port.id]);
         }
         if self.options.exit_on_close {
-            port.close(atom!(normal));
+            port.close_quietly(exit);
         }
     }
 }

@@ -83,7 +83,7 @@ impl Socket {
         self.unreported[0] = self.readers.is_empty().then_some(why);
         self.disconnect(port, why);
         if self.active != Active::No {
-            self.tell_end(port, why);
+            self.tell_end(port, why, atom!(normal));
         }
         why
     }
