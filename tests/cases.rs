@@ -158,6 +158,7 @@ const NOT_ON_WINDOWS: &[&str] = &[
     "edges/end_drops_socket_queue",
     "edges/fun_from_earlier_run",
     "edges/references_repeat",
+    "memory/burst_freed_elsewhere",
     "memory/burst_memory_kept",
     "memory/large_file_held_once",
     "memory/raw_file_outlives_owner",

@@ -65,15 +65,21 @@ fn start() {
     IS_STARTED.store(true, Ordering::Release);
 }
 
-/// Gives the system the whole pages that are held free.
+/// Gives the system the whole pages that are held free, but for those that other threads own.
 pub(crate) fn trim() {
-    start();
-    // SAFETY: they touch only memory that is free.
+    trim_own();
+    // SAFETY: it touches only memory that is free.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
     unsafe {
-        mimalloc::mi_collect(true);
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
         libc::malloc_trim(0);
     }
+}
+
+/// The same for the pages of this thread. What other threads have freed there waits for it.
+pub(crate) fn trim_own() {
+    start();
+    // SAFETY: it touches only memory that is free.
+    unsafe { mimalloc::mi_collect(true) }
 }
 
 /// As `std::alloc::alloc`, but it gives null for a large block that the system refuses.

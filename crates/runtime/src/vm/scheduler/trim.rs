@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::table;
+use super::{broadcast, table, work_done};
 use crate::sys::{allocator, memory};
 
 /// The least time between two trims.
@@ -26,8 +26,9 @@ pub(super) struct Trimmer {
     /// How long all schedulers have slept since the last look.
     slept: Duration,
     most_processes: usize,
-    /// Whether anything has run since the last trim.
-    is_stale: bool,
+    /// The turns that had ended by the last trim. A trim wakes the schedulers, which must not count
+    /// as a reason for the next.
+    turns: Option<u64>,
     /// Whether the last trim took so long that the next must prove its worth.
     was_slow: bool,
 }
@@ -36,12 +37,11 @@ impl Trimmer {
     pub(super) fn new() -> Trimmer {
         let now = Instant::now();
         let (next_look, slept) = (now + INTERVAL, Duration::ZERO);
-        Trimmer { last: now, next_look, slept, most_processes: 0, is_stale: true, was_slow: false }
+        Trimmer { last: now, next_look, slept, most_processes: 0, turns: None, was_slow: false }
     }
 
     /// Follows a time in which a scheduler may have been awake.
     pub(super) fn look(&mut self) {
-        self.is_stale = true;
         let (now, processes) = (Instant::now(), table::count());
         self.most_processes = self.most_processes.max(processes);
         if now < self.next_look {
@@ -59,7 +59,7 @@ impl Trimmer {
     /// Parks this thread while `is_idle` holds, and trims once meanwhile if there is time.
     pub(super) fn park(&mut self, is_idle: impl Fn() -> bool) {
         let start = Instant::now();
-        if self.is_stale {
+        if self.turns != Some(work_done().slices) {
             let deadline = self.next_look.max(start + INTERVAL / 2);
             std::thread::park_timeout(deadline - start);
             if Instant::now() < deadline || !is_idle() {
@@ -76,6 +76,7 @@ impl Trimmer {
         if memory::peak_resident_bytes() > SMALL_PROGRAM {
             // Measuring opens a file, which a program that counts its descriptors would see.
             let before = if self.was_slow { memory::resident_bytes() } else { None };
+            broadcast::to_each_scheduler(allocator::trim_own);
             allocator::trim();
             if let Some(before) = before
                 && before.saturating_sub(memory::resident_bytes().unwrap_or(0)) <= before / 8
@@ -84,6 +85,7 @@ impl Trimmer {
             }
         }
         let was_slow = start.elapsed() * PATIENCE > INTERVAL;
-        *self = Trimmer { next_look: start + wait, is_stale: false, was_slow, ..Trimmer::new() };
+        let turns = Some(work_done().slices);
+        *self = Trimmer { next_look: start + wait, turns, was_slow, ..Trimmer::new() };
     }
 }
