@@ -40,7 +40,8 @@ static IS_STARTED: AtomicBool = AtomicBool::new(false);
 fn early(layout: Layout) -> Option<NonNull<u8>> {
     #[cold]
     fn first_or_start(layout: Layout) -> Option<NonNull<u8>> {
-        let block = FIRST.allocate(layout);
+        // Under musl the arena itself would come from mimalloc, before that has its options.
+        let block = if cfg!(target_env = "musl") { None } else { FIRST.allocate(layout) };
         if block.is_none() {
             start();
         }
