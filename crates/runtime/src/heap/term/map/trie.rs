@@ -10,6 +10,8 @@
 //! level where no other key shares its path, so a set of keys has one trie, however it came about.
 //! No trie is deeper than 17, which bounds the recursion here.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use super::{Pair, Pairs};
@@ -255,6 +257,7 @@ fn merge_at<'a>(
 }
 
 /// A pair on its way into a trie.
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     /// The hash of its key with the first level's bits highest, so that it sorts by path.
     path: u64,
@@ -268,14 +271,33 @@ pub(super) fn sort(pairs: &[Pair<'_>]) -> Vec<Entry> {
         let bytes = pair.0.hash().swap_bytes();
         Entry { path: (bytes & LOW) << LEVEL_BITS | bytes >> LEVEL_BITS & LOW, index }
     };
-    let mut entries: Vec<_> = pairs.iter().enumerate().map(entry).collect();
-    entries.sort_unstable_by_key(|it| it.path);
+    let mut entries = by_path(&pairs.iter().enumerate().map(entry).collect::<Vec<_>>());
     let key = |entry: &Entry| pairs[entry.index].0;
     for run in entries.chunk_by_mut(|a, b| a.path == b.path).filter(|run| run.len() > 1) {
         run.sort_unstable_by(|a, b| key(a).compare_exact(key(b)).then(b.index.cmp(&a.index)));
     }
     entries.dedup_by(|a, b| a.path == b.path && key(a) == key(b));
     entries
+}
+
+/// Sorts by path, and puts the later of two entries first. Hashes are spread evenly, so dealing them
+/// into piles by their highest bits leaves little to compare.
+fn by_path(entries: &[Entry]) -> Vec<Entry> {
+    const MOST_BITS: u32 = 16;
+    let bits = (entries.len() | 2).ilog2().min(MOST_BITS);
+    let pile = |entry: &Entry| (entry.path >> (u64::BITS - bits)) as usize;
+    let mut ends = vec![0_usize; 1 << bits];
+    entries.iter().for_each(|entry| ends[pile(entry)] += 1);
+    (1..ends.len()).for_each(|at| ends[at] += ends[at - 1]);
+    let mut sorted = entries.to_vec();
+    for entry in entries {
+        ends[pile(entry)] -= 1;
+        sorted[ends[pile(entry)]] = *entry;
+    }
+    for run in sorted.chunk_by_mut(|a, b| pile(a) == pile(b)).filter(|run| run.len() > 1) {
+        run.sort_unstable_by_key(|it| (it.path, Reverse(it.index)));
+    }
+    sorted
 }
 
 /// The trie of what [`sort`] gave.
