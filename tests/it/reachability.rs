@@ -159,6 +159,20 @@ fn revocation_lists_of_ssl_bring_no_http_client() {
     assert_eq!(shown, "httpc is not native\nsnmp is not native\n");
 }
 
+#[test]
+fn application_of_otp_compiles_another_only_if_the_program_uses_that() {
+    let is_native = |expression: &str| {
+        let project = program("", expression);
+        let request = Request::new(Target::host().unwrap());
+        let native = project.compiler("m.erl", 2).native_functions(&request).unwrap();
+        ["httpc_handler", "tls_connection_sup", "ssl_handshake", "mnesia", "dets"]
+            .map(|module| native.keys().any(|it| it.module == module))
+    };
+    let request = "inets:start(), httpc:request(id(url))";
+    assert_eq!(is_native(request), [true, false, false, false, false]);
+    assert_eq!(is_native(&format!("ssl:start(), {request}")), [true, true, true, false, false]);
+}
+
 /// The ways in which one function can lead to another.
 const WAYS: [&str; 5] = [
     "M:F(Seen)",

@@ -43,7 +43,9 @@ pub use self::functions::{
     missing_natives, optimised, places, simplified,
 };
 pub use self::impossible::{impossible_code, possible_results};
-pub use self::linkage::{Edge, edge, has_bytecode, is_replaceable, origin, stays_bytecode};
+pub use self::linkage::{
+    Edge, edge, has_bytecode, is_optional, is_replaceable, origin, stays_bytecode,
+};
 pub use self::lints::behaviour;
 pub(crate) use self::lints::limit_functions;
 pub use self::missing::calls_of_missing_functions;

@@ -74,6 +74,7 @@ const ELIXIR_RARE: &[(&str, &str)] = &[
 /// The modules of kernel and stdlib that the rest of OTP calls only on its rare paths.
 const RARE: &[&str] = &[
     "application",
+    "argparse",
     "erl_error",
     "erl_pp",
     "erpc",
@@ -85,6 +86,11 @@ const RARE: &[&str] = &[
     "rpc",
     "sys",
 ];
+
+/// The starts of the names of OTP's modules, and of what they call only under a setting that is
+/// seldom made.
+const RARE_SETTINGS: &[(&str, &str)] =
+    &[("httpc_", "dets"), ("mod_", "dets"), ("mod_", "disk_log")];
 
 /// Callers and the starts of callees' names that even a closed program does not follow. What these
 /// callers need of them is kept only if something else shows that it can be asked for.
@@ -107,6 +113,8 @@ pub enum Edge {
     Direct,
     /// Through the cell, and the callee is worth compiling if the caller is.
     Warm,
+    /// Through the cell, and the callee is worth compiling if the program also uses its application.
+    Optional,
     /// Through the cell, and the callee is native only for some other reason.
     Cold,
 }
@@ -132,6 +140,8 @@ pub fn edge(db: &dyn Db, caller: &Atom, callee: &Mfa) -> Edge {
         Edge::Direct
     } else if stays_bytecode(db, module) || is_rare(db, caller, callee) {
         Edge::Cold
+    } else if is_optional(db, caller, &callee.module) {
+        Edge::Optional
     } else if is_replaceable(db, module)
         || (from == Some(Origin::Shipped) && has_bytecode(db, module))
     {
@@ -140,6 +150,17 @@ pub fn edge(db: &dyn Db, caller: &Atom, callee: &Mfa) -> Edge {
     } else {
         Edge::Direct
     }
+}
+
+/// Whether the two modules are in two of OTP's applications, outside its core. The first may well run
+/// without the second, as inets does without mnesia and ssl.
+pub fn is_optional(db: &dyn Db, caller: &Atom, callee: &Atom) -> bool {
+    let outer = |module: &Atom| {
+        let name = application(db, module).filter(|it| !CORE.contains(it) && *it != "elixir")?;
+        (origin(db, ModuleId::new(db, module)) == Some(Origin::Otp)).then_some(name)
+    };
+    let is_apart = outer(caller).zip(outer(callee)).is_some_and(|(from, to)| from != to);
+    is_apart && !db.project().world(db).is_closed
 }
 
 fn is_built_in(function: &Mfa) -> bool {
@@ -186,8 +207,14 @@ fn is_rare(db: &dyn Db, caller: &Atom, callee: &Mfa) -> bool {
     let is_pretty = caller.starts_with("io_lib")
         && callee.module == "io_lib_pretty"
         && *caller != callee.module;
+    // OTP reads its own files of terms once, and that takes the whole scanner and parser.
+    let is_consult = callee.module == "file" && callee.function.ends_with("consult");
+    let is_setting =
+        |&(from, to): &(&str, &str)| caller.starts_with(from) && callee.module.starts_with(to);
     is_report
         || is_pretty
+        || is_consult
+        || RARE_SETTINGS.iter().any(is_setting)
         || (RARE.contains(&callee.module.as_str()) && !is_within)
         || (is_core(caller) && !is_core(&callee.module))
 }

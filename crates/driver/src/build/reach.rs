@@ -101,6 +101,7 @@ fn walk<'a>(
         is_closed: context.db.project().world(context.db).is_closed,
         is_guessing: true,
         started: FxHashSet::default(),
+        awaiting: FxHashMap::default(),
         named: BTreeSet::new(),
     };
     walk.roots(request)?;
@@ -155,6 +156,8 @@ struct Walk<'a> {
     is_guessing: bool,
     /// The applications that are likely to be started.
     started: FxHashSet<Atom>,
+    /// For each of the others, what is called in it by an [optional edge](Edge::Optional).
+    awaiting: FxHashMap<Atom, Vec<Mfa>>,
     /// The modules that the user's code may call.
     named: BTreeSet<Atom>,
 }
@@ -238,11 +241,7 @@ impl<'a> Walk<'a> {
         if !self.is_guessing {
             return Ok(());
         }
-        let db = self.context.db;
-        self.consulted.get_mut().extend(uses.funs.iter().map(|fun| fun.module.clone()));
-        let is_warm = |fun: &&Mfa| queries::edge(db, &function.module, fun) != Edge::Cold;
-        let funs: Vec<_> = uses.funs.iter().filter(is_warm).collect();
-        funs.iter().for_each(|fun| self.add_export(fun));
+        let funs = self.follow_cells(&function.module, uses);
         let starts = |callee: &Mfa| {
             let module = queries::overridden(&callee.module).unwrap_or(&callee.module);
             module == "application" || module == "code"
@@ -271,10 +270,35 @@ impl<'a> Walk<'a> {
                 self.keep(&Keep { module: KERNEL.into(), function: None });
             }
             let is_own = *atom == function.module || Some(atom) == home;
-            named.extend(self.follow(atom, owner, is_own, uses));
+            let is_elsewhere = owner == Owner::Application
+                && queries::is_optional(self.context.db, &function.module, atom);
+            if !is_elsewhere {
+                named.extend(self.follow(atom, owner, is_own, uses));
+            }
             named.iter().for_each(|export| self.guess(export));
         }
         Ok(())
+    }
+
+    /// Keeps what a function of `caller` calls through cells, and gives those that it surely does.
+    fn follow_cells<'u>(&mut self, caller: &Atom, uses: &'u Uses) -> Vec<&'u Mfa> {
+        let Context { db, otp, .. } = self.context;
+        let mut warm = Vec::new();
+        for callee in &uses.funs {
+            self.consult(&callee.module);
+            match (queries::edge(db, caller, callee), otp.application_of(&callee.module)) {
+                (Edge::Cold, _) => {}
+                (Edge::Optional, Some(home)) if !self.started.contains(home) => {
+                    self.awaiting.entry(home.clone()).or_default().push(callee.clone());
+                }
+                (Edge::Optional, _) => self.add_export(callee),
+                (Edge::Direct | Edge::Warm, _) => {
+                    self.add_export(callee);
+                    warm.push(callee);
+                }
+            }
+        }
+        warm
     }
 
     /// The exports that are kept because a function with these `uses` has `atom` as a value.
@@ -423,6 +447,7 @@ impl<'a> Walk<'a> {
         if !self.is_guessing || !self.started.insert(name.clone()) {
             return Ok(());
         }
+        self.awaiting.remove(name).iter().flatten().for_each(|callee| self.add_export(callee));
         let Some(properties) = self.reach.applications.get(name).cloned() else { return Ok(()) };
         let callback = properties.property("mod").and_then(|it| it.as_tuple()?.first()?.as_atom());
         if let Some(module) = callback.filter(|_| !hints::CORE.contains(&name.as_str())) {
