@@ -26,12 +26,6 @@ pub fn decode_source(file: FileId, bytes: &[u8]) -> Result<String, Box<Diagnosti
         let title = format!("the file is encoded in {encoding}, which Erlang does not read");
         return Err(error("bad_encoding", &title, (1, 1)).with_hint("save it as UTF-8").into());
     }
-    // A comment runs to the next line feed, so this one would take the whole file with it.
-    if bytes.starts_with(b"%") && !bytes.contains(&b'\n') && bytes.trim_ascii().contains(&b'\r') {
-        let title = "the lines end in carriage returns alone, so the file is one comment";
-        let hint = "save it with LF or CRLF line ends";
-        return Err(error("bad_encoding", title, (1, 1)).with_hint(hint).into());
-    }
     let bytes = match bytes.strip_prefix("\u{feff}".as_bytes()) {
         Some(rest) => rest,
         None if declares_latin1(bytes) => {

@@ -215,6 +215,16 @@ impl<'a> Lexer<'a> {
 
     fn comment(&mut self) {
         self.at = self.line_end(self.at);
+        let is_code = |line: &str| !matches!(line.trim_start().chars().next(), None | Some('%'));
+        // A comment runs to the next line feed, so in a text with none it would take all the rest.
+        if self.at == self.text.len()
+            && self.text[self.start..].split('\r').skip(1).any(is_code)
+            && !self.text.contains('\n')
+        {
+            let title = "the lines end in carriage returns alone, so this comment never ends";
+            let mistake = Mistake::new("bad_encoding", title, self.start);
+            return self.error(mistake.with_hint("save the file with LF or CRLF line ends"));
+        }
         self.push(TokenKind::Comment);
     }
 

@@ -61,13 +61,12 @@ fn nodes_know_their_text_and_their_macros() {
 
 #[test]
 fn encodings_are_read_or_named() {
-    let sources: [&[u8]; 6] = [
+    let sources: [&[u8]; 5] = [
         b"\xef\xbb\xbfa.",
         b"%% -*- coding: Latin-1 -*-\r\n'\xe9'.",
         b"a.\n'\xe9'.",
         b"\xff\xfea\0.\0",
         b"\0a\0.",
-        b"% a\rb.\r",
     ];
     let show = |bytes| match decode_source(FileId(0), bytes) {
         Ok(text) => format!("{text:?}\n"),
@@ -81,8 +80,23 @@ fn encodings_are_read_or_named() {
         (2, 2) the file is not UTF-8, and may be Latin-1: byte 0xE9 is invalid here; save it as UTF-8, or make its first line `%% coding: latin-1`
         (1, 1) the file is encoded in UTF-16, which Erlang does not read; save it as UTF-8
         (1, 1) the file is encoded in UTF-16, which Erlang does not read; save it as UTF-8
-        (1, 1) the lines end in carriage returns alone, so the file is one comment; save it with LF or CRLF line ends
     "#]].assert_eq(&sources.map(show).concat());
+}
+
+#[test]
+fn a_comment_does_not_swallow_lines_that_end_in_carriage_returns() {
+    let read = |text| match parse_terms(FileId(0), text) {
+        Ok(terms) => format!("{} terms\n", terms.len()),
+        Err(error) => format!("{}\n", error.title),
+    };
+    let texts = ["% a\rb.\r", "a.\r% b\rc.\r", "a.\r\"5%\".\r% b\r% c\r", "a.\n% b\rc."];
+    expect![[r#"
+        the lines end in carriage returns alone, so this comment never ends
+        the lines end in carriage returns alone, so this comment never ends
+        2 terms
+        1 terms
+    "#]]
+    .assert_eq(&texts.map(read).concat());
 }
 
 #[test]
