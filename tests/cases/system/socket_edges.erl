@@ -54,7 +54,10 @@ endings(L) ->
     show("send to a closed peer", [fill(C4, "x"), gen_tcp:recv(C4, 0), gen_tcp:recv(C4, 0)]),
     {C5, S5} = pair(L, [{active, true}, {exit_on_close, false}]),
     gen_tcp:shutdown(S5, write),
-    show("half open", [next(), gen_tcp:send(C5, "still"), gen_tcp:recv(S5, 5)]).
+    show("half open", [next(), gen_tcp:send(C5, "still"), gen_tcp:recv(S5, 5)]),
+    {C6, S6} = pair(L, [{active, true}, {exit_on_close, false}, {show_econnreset, true}]),
+    gen_tcp:close(S6),
+    show("send after the end", [next(), fill(C6, "x"), next(), gen_tcp:recv(C6, 0), gen_tcp:send(C6, "x")]).
 
 waiters(L) ->
     Doomed = spawn(fun() -> gen_tcp:accept(L) end),

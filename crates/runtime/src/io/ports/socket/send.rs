@@ -83,6 +83,11 @@ impl Socket {
         self.unreported[0] = self.readers.is_empty().then_some(why);
         self.disconnect(port, why);
         if self.active != Active::No {
+            self.unreported = [None, Some(atom!(closed))];
+            // The end of the input has been told, but that was no error.
+            if self.has_told_end && why != atom!(closed) {
+                port.tell(|_| [atom!(tcp_error), port.id, why]);
+            }
             self.tell_end(port, why, atom!(normal));
         }
         why
