@@ -3,6 +3,7 @@
 //! A flat map is the tuple of its keys in key order, then the values. An update that adds no key
 //! shares that tuple.
 
+mod search;
 mod trie;
 
 use std::cmp::Ordering;
@@ -10,6 +11,7 @@ use std::cmp::Ordering;
 use erlcast_abi::term::FLAT_MAP_LIMIT;
 use smallvec::SmallVec;
 
+use self::search::{position_of_structure, position_of_word};
 use super::{Kind, Term};
 use crate::heap::Heap;
 
@@ -387,39 +389,4 @@ impl<'a> Flat<'a> {
     fn pair(self, at: usize) -> Pair<'a> {
         (self.keys[at], self.fields[1 + at])
     }
-}
-
-/// Generated code finds constant keys itself, so where this one lies is hard to predict, and so is
-/// the size of its map. It therefore looks at four keys at a time, with no branch among them.
-#[inline(always)]
-fn position_of_word(keys: &[Term<'_>], key: Term<'static>) -> Option<usize> {
-    const MISSING: usize = usize::MAX;
-
-    let last = keys.len().checked_sub(1)?;
-    let among = |places: [usize; 4]| {
-        let choose = |found, at: usize| {
-            // SAFETY: no place is beyond the last.
-            std::hint::select_unpredictable(unsafe { keys.get_unchecked(at) }.0 == key.0, at, found)
-        };
-        choose(choose(choose(choose(MISSING, places[0]), places[1]), places[2]), places[3])
-    };
-    let mut found = MISSING;
-    if last < 4 {
-        found = among([0, last / 2, last.div_ceil(2), last]);
-    } else {
-        let mut next = 0;
-        while found == MISSING && next <= last {
-            let at = next.min(last - 3);
-            found = among([at, at + 1, at + 2, at + 3]);
-            next += 4;
-        }
-    }
-    (found != MISSING).then_some(found)
-}
-
-fn position_of_structure(keys: &[Term<'_>], key: Term<'_>) -> Option<usize> {
-    if let Some(bits) = key.as_bits() {
-        return keys.iter().position(|it| it.as_bits().is_some_and(|it| it == bits));
-    }
-    keys.binary_search_by(|it| it.compare_exact(key)).ok()
 }

@@ -23,6 +23,10 @@ fn key(heap: &Heap, number: usize) -> Term<'_> {
     });
     match number {
         0..4 => heap.tuple(&[TWINS[number % 2].term(), TWINS[number / 2].term()]),
+        4..8 => {
+            heap.tuple(&[Term::NIL, Term::small(number as isize / 2), TWINS[number % 2].term()])
+        }
+        8..10 => heap.tuple(&[TWINS[0].term(), key(heap, number - 8)]),
         _ => Term::small(number as isize),
     }
 }
