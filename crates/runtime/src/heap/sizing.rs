@@ -35,6 +35,12 @@ pub(super) fn adoption_allowance(nursery: usize) -> usize {
     SMALLEST_NURSERY.max(nursery)
 }
 
+/// How much further than to twice its size an old generation may grow in a process that promotes
+/// much. At a few megabytes, a major collection would otherwise follow every second minor one.
+fn headroom(words: usize) -> usize {
+    (2 * words).min(4 * LARGEST_NURSERY)
+}
+
 /// What a heap has learnt of its process.
 pub(super) struct Sizing {
     /// What the last major collection found live, with what its handles kept alive.
@@ -73,14 +79,21 @@ impl Sizing {
     /// collecting it and the whole stack.
     pub(super) fn old_is_due(&self, old: usize, nursery: usize, stack: usize) -> bool {
         // There may be thousands of small heaps, each with this much garbage.
-        let garbage = if nursery <= RESTING_NURSERY { nursery / 4 } else { nursery };
+        let garbage = match nursery {
+            ..=RESTING_NURSERY => nursery / 4,
+            LARGEST_NURSERY.. => nursery + headroom(self.live_words),
+            _ => nursery,
+        };
         old > 2 * self.live_words + garbage + stack
     }
 
     /// The size of a new old block for at most `words` of survivors. What a process does not
     /// touch of a large block costs it nothing, but a small one is memory that others have touched.
     pub(super) fn old_capacity(&self, words: usize, stack: usize) -> usize {
-        let spare = if words < BUSY_NURSERY { words.min(2 * self.live_words) } else { words };
+        let spare = match words {
+            ..BUSY_NURSERY => words.min(2 * self.live_words),
+            _ => words + headroom(words),
+        };
         words + spare + stack
     }
 
