@@ -1,9 +1,9 @@
 //! Functions that are too large for LLVM to optimise.
 //!
-//! Its optimising back end takes time that is quadratic in the size of a function, or worse, and
-//! its instruction selection recurses over a block. So a huge function gets no passes and the quick
-//! back end, which are linear, and the emitter cuts a long block in pieces. What the IR's own
-//! optimiser has done stays.
+//! Its optimising back end takes time that is quadratic in the size of a function, or worse. So a
+//! huge function gets no passes and the quick back end, which are linear. What the IR's own
+//! optimiser has done stays. Instruction selection also recurses over a block, so in any function
+//! the emitter cuts a long block in pieces.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -15,7 +15,7 @@ use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
 use inkwell::values::FunctionValue;
 
 use crate::Error;
-use crate::llvm::{Label, Llvm};
+use crate::llvm::{Label, Llvm, Odds, built};
 
 /// The most LLVM instructions, as they are emitted, in a function that is optimised.
 const MAX_INSTRUCTIONS: usize = 100_000;
@@ -29,7 +29,6 @@ const MAX_STEPS: u32 = 1_024;
 pub(crate) struct Lengths<'ctx> {
     latest: Option<Label<'ctx>>,
     steps: u32,
-    has_cut: bool,
 }
 
 impl<'ctx> Llvm<'ctx> {
@@ -39,12 +38,30 @@ impl<'ctx> Llvm<'ctx> {
         lengths.steps = if lengths.latest == here { lengths.steps + 1 } else { 0 };
         lengths.latest = here;
         if lengths.steps > MAX_STEPS {
-            let next = self.label();
-            self.jump(next);
-            self.at(next);
-            lengths.has_cut = true;
+            self.cut();
         }
         self.lengths.set(lengths);
+    }
+
+    /// Ends the block with a branch that is never taken. A jump would not outlast the passes.
+    fn cut(&self) {
+        let (ty, constraints) = (self.signature(1, self.word), "=r,0".into());
+        let identity = self.context.create_inline_asm(
+            ty,
+            String::new(),
+            constraints,
+            true,
+            false,
+            None,
+            false,
+        );
+        let call = built(self.builder.build_indirect_call(ty, identity, &[self.int(0).into()], ""));
+        let zero = call.try_as_basic_value().unwrap_basic().into_int_value();
+        let never = self.aside(|| {
+            self.assembly(String::new());
+            self.unreachable();
+        });
+        self.require(self.eq(zero, 0), Odds::Likely, never);
     }
 
     /// Whether the finished module has a huge function.
@@ -54,7 +71,7 @@ impl<'ctx> Llvm<'ctx> {
             function.count_basic_blocks() > MAX_BLOCKS
                 || blocks.flat_map(|block| block.get_instructions()).nth(MAX_INSTRUCTIONS).is_some()
         };
-        self.module.get_functions().any(is_huge) || self.lengths.get().has_cut
+        self.module.get_functions().any(is_huge)
     }
 
     /// Runs the back end through `generate`, and fails if a function needs too much of the native
@@ -93,24 +110,42 @@ impl<'ctx> Llvm<'ctx> {
 
 #[cfg(test)]
 mod tests {
-    use super::MAX_STEPS;
+    use super::{MAX_BLOCKS, MAX_STEPS};
+    use crate::llvm::Llvm;
     use crate::{Error, Options, Output, Target, machine};
 
-    /// Compiles a function that has `words` on the native stack, and one long block.
-    fn compile(words: u32) -> Result<Vec<u8>, Error> {
-        machine::compile("m", &Options::new(Target::X86_64Linux), Output::Object, |llvm| {
-            let function = llvm.function("f", llvm.signature(0, llvm.word));
+    fn compile(output: Output, fill: impl FnOnce(&Llvm<'_>)) -> Result<Vec<u8>, Error> {
+        machine::compile("m", &Options::new(Target::X86_64Linux), output, |llvm| {
+            let function = llvm.function("f", llvm.signature(1, llvm.word));
             llvm.at(llvm.context.append_basic_block(function, ""));
-            let array = llvm.address_of(llvm.variable(llvm.word.array_type(words)));
-            (0..2 * MAX_STEPS).for_each(|at| llvm.store(array, llvm.bytes(at), array));
-            llvm.unreachable();
-            assert_eq!(function.count_basic_blocks(), 2);
+            fill(llvm);
+            llvm.builder.build_return(Some(&llvm.int(0))).unwrap();
             Ok(())
         })
     }
 
     #[test]
+    fn a_long_block_is_optimised_and_stays_in_pieces() {
+        let text = compile(Output::Llvm, |llvm| {
+            llvm.variable(llvm.word);
+            (0..3 * MAX_STEPS).for_each(|at| llvm.store(llvm.int(8), llvm.bytes(at), llvm.int(0)));
+        });
+        let text = String::from_utf8(text.unwrap()).unwrap();
+        assert_eq!((text.matches("alloca").count(), text.matches("br i1").count()), (0, 2));
+    }
+
+    #[test]
     fn the_native_stack_has_a_limit() {
+        let compile = |words| {
+            compile(Output::Object, |llvm| {
+                let array = llvm.address_of(llvm.variable(llvm.word.array_type(words)));
+                llvm.store(array, 0, array);
+                for next in (0..MAX_BLOCKS).map(|_| llvm.label()) {
+                    llvm.jump(next);
+                    llvm.at(next);
+                }
+            })
+        };
         assert!(compile(500_000).is_ok());
         let why = "it needs more than 4 MiB of the native stack";
         assert_eq!(compile(600_000), Err(Error::Unsupported(why.into())));
