@@ -1,12 +1,13 @@
 //! The function by which generated code orders two terms that are not both small integers.
 //!
-//! It preserves its caller's registers, as a thunk does. But it settles atoms, and tuples of small
-//! integers and atoms, with the few registers that it has saved itself. Those are most keys of trees
-//! and of sorted lists. For any other it goes on to the runtime.
+//! It preserves its caller's registers, as a thunk does. But it settles atoms, floats, and tuples of
+//! those and of small integers, with the few registers that it has saved itself. Those are most keys
+//! of trees and of sorted lists. For any other it goes on to the runtime.
 
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::term::{ATOM, BOXED, KIND_MASK, Kind, PRIMARY_MASK, SECONDARY_MASK, SIZE_SHIFT};
 use erlcast_abi::term::{SMALL, atom, header};
+use inkwell::FloatPredicate;
 use inkwell::values::FunctionValue;
 
 use crate::Transfers;
@@ -51,7 +52,8 @@ impl<'ctx> Llvm<'ctx> {
         self.require(self.has_bits(b, PRIMARY_MASK, BOXED), Odds::Likely, general);
         let word = |tuple, offset| self.load(self.add(tuple, offset), -(BOXED as i64));
         let start = word(a, self.int(0));
-        self.require(self.has_bits(start, KIND_MASK, header(Kind::Tuple, 0)), Odds::Even, general);
+        let floats = self.aside(|| self.order_floats(a, b, general));
+        self.require(self.has_bits(start, KIND_MASK, header(Kind::Tuple, 0)), Odds::Even, floats);
         self.require(self.eq(start, word(b, self.int(0))), Odds::Likely, general);
         let end = self.mul(self.shr(start, SIZE_SHIFT), self.word_bytes());
         self.set(offset, self.int(0));
@@ -66,8 +68,12 @@ impl<'ctx> Llvm<'ctx> {
         self.set(offset, self.add(self.get(offset), self.word_bytes()));
         let [x, y] = [a, b].map(|tuple| word(tuple, self.get(offset)));
         self.divert(self.eq(x, y), Odds::Even, next);
-        let atoms = self.aside(|| self.order_atoms(x, y, general));
-        self.require(self.has_bits(self.or(x, y), PRIMARY_MASK, SMALL), Odds::Even, atoms);
+        let others = self.aside(|| {
+            let floats = self.aside(|| self.order_floats(x, y, general));
+            self.divert(self.has_bits(x, PRIMARY_MASK, BOXED), Odds::Even, floats);
+            self.order_atoms(x, y, general);
+        });
+        self.require(self.has_bits(self.or(x, y), PRIMARY_MASK, SMALL), Odds::Even, others);
         self.give_less(self.less(x, y));
     }
 
@@ -80,6 +86,24 @@ impl<'ctx> Llvm<'ctx> {
         });
         self.require(self.ne(a, b), Odds::Likely, other);
         self.give_less(self.below(a, b));
+    }
+
+    /// The same for two floats that differ.
+    fn order_floats(&self, a: Int<'ctx>, b: Int<'ctx>, other: Label<'ctx>) {
+        let [a, b] = [a, b].map(|term| {
+            self.require(self.has_bits(term, PRIMARY_MASK, BOXED), Odds::Likely, other);
+            let start = self.load(term, -(BOXED as i64));
+            self.require(
+                self.has_bits(start, KIND_MASK, header(Kind::Float, 0)),
+                Odds::Even,
+                other,
+            );
+            let (ty, offset) = (self.context.f64_type(), self.bytes(1) - BOXED as i64);
+            self.load_as(ty, term, offset, self.word_bytes()).into_float_value()
+        });
+        let holds = |predicate| built(self.builder.build_float_compare(predicate, a, b, ""));
+        self.require(holds(FloatPredicate::ONE), Odds::Likely, other);
+        self.give_less(holds(FloatPredicate::OLT));
     }
 
     fn give_less(&self, is_less: Int<'ctx>) {

@@ -12,12 +12,14 @@ const EXACT_LIMIT: f64 = (1u64 << 53) as f64;
 
 /// The fewest digits that read back as `value`, with an exponent only if that is shorter.
 pub(crate) fn shortest(value: f64) -> Text {
-    let mut text = sign(value);
-    if value == 0.0 {
-        text.extend_from_slice(b"0.0");
-        return text;
+    let mut buffer = ryu::Buffer::new();
+    let printed = buffer.format_finite(value);
+    // Only zeros, before or after the digits, can make the form with an exponent shorter.
+    if value == 0.0 || ((0.01..EXACT_LIMIT).contains(&value.abs()) && !printed.ends_with("0.0")) {
+        return Text::from_slice(printed.as_bytes());
     }
-    let (digits, exponent) = shortest_digits(value.abs());
+    let mut text = sign(value);
+    let (digits, exponent) = significant_digits(printed.trim_start_matches('-'));
     let count = digits.len() as i32;
     let exponent_len = i32::from(exponent < 0) + exponent.unsigned_abs().max(1).ilog10() as i32 + 1;
     let scientific_len = count.max(2) + 2 + exponent_len;
@@ -43,10 +45,8 @@ pub(crate) fn shortest(value: f64) -> Text {
     text
 }
 
-/// The significant digits of a positive float, and the power of ten of the first.
-fn shortest_digits(value: f64) -> (Text, i32) {
-    let mut buffer = ryu::Buffer::new();
-    let printed = buffer.format_finite(value);
+/// The significant digits of a positive float's text, and the power of ten of the first.
+fn significant_digits(printed: &str) -> (Text, i32) {
     let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
     let whole = mantissa.bytes().take_while(|&byte| byte != b'.').count();
     let all = || mantissa.bytes().filter(|&byte| byte != b'.');
