@@ -113,6 +113,7 @@ struct Hasher {
 }
 
 impl Hasher {
+    #[inline]
     fn add(&mut self, salt: u32, first: u32, second: u32) {
         let salt = GOLDEN.wrapping_mul(salt);
         self.hash = mix([salt.wrapping_add(first), salt.wrapping_add(second), self.hash])[2];
@@ -250,15 +251,17 @@ impl Hasher {
         }
         let bytes = bits.to_bytes();
         let (whole, partial) = bytes.split_at(bits.len() / 8);
-        let words =
-            |block: &[u8; 12]| [0, 1, 2].map(|at| u32::from_le_bytes(block.as_chunks().0[at]));
-        let absorb = |state: [u32; 3], words: [u32; 3]| {
-            mix([0, 1, 2].map(|at| state[at].wrapping_add(words[at])))
+        let absorb = |[a, b, c]: [u32; 3], [x, y, z]: [u32; 3]| {
+            mix([a.wrapping_add(x), b.wrapping_add(y), c.wrapping_add(z)])
         };
-        let (blocks, rest) = whole.as_chunks();
-        let state = blocks.iter().map(words).fold([GOLDEN, GOLDEN, self.hash], absorb);
+        let (blocks, rest) = whole.as_chunks::<12>();
+        let mut state = [GOLDEN, GOLDEN, self.hash];
+        for block in blocks {
+            let word = |at: usize| u32::from_le_bytes(block.as_chunks().0[at]);
+            state = absorb(state, [word(0), word(1), word(2)]);
+        }
         let last = rest.iter().rfold(0, |last, &byte| last << 8 | u128::from(byte));
-        let [a, b, c] = [0, 32, 64].map(|shift| (last >> shift) as u32);
+        let (a, b, c) = (last as u32, (last >> 32) as u32, (last >> 64) as u32);
         self.hash = absorb(state, [a, b, (c << 8).wrapping_add(whole.len() as u32)])[2];
         self.rounds += blocks.len();
         if let [byte] = partial {

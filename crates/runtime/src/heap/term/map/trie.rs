@@ -242,18 +242,20 @@ fn merge_at<'a>(
     let a = left.as_object(Kind::HashNode).unwrap_or(&lone_left);
     let b = right.as_object(Kind::HashNode).unwrap_or(&lone_right);
     let (a_bits, b_bits) = (Node(a).bitmap(), Node(b).bitmap());
-    let (mut a, mut b) = (a[1..].iter().copied(), b[1..].iter().copied());
-    let mut fields = SmallVec::<[Term<'a>; 1 + BRANCHES]>::new();
-    fields.push(bitmap(a_bits | b_bits));
-    for branch in 0..BRANCHES {
-        let left = if a_bits >> branch & 1 != 0 { a.next() } else { None };
-        let right = if b_bits >> branch & 1 != 0 { b.next() } else { None };
-        fields.extend(match (left, right) {
-            (Some(left), Some(right)) => Some(merge_at(heap, level + 1, left, right, common)),
-            _ => left.or(right),
-        });
+    let (mut fields, mut len) = ([bitmap(a_bits | b_bits); 1 + BRANCHES], 1);
+    let (mut a_at, mut b_at, mut unseen) = (0, 0, a_bits | b_bits);
+    while unseen != 0 {
+        let bit = unseen & unseen.wrapping_neg();
+        let (in_a, in_b) = (a_bits & bit != 0, b_bits & bit != 0);
+        (a_at, b_at) = (a_at + usize::from(in_a), b_at + usize::from(in_b));
+        fields[len] = if a_bits & b_bits & bit != 0 {
+            merge_at(heap, level + 1, a[a_at], b[b_at], common)
+        } else {
+            std::hint::select_unpredictable(in_a, a[a_at], b[b_at])
+        };
+        (len, unseen) = (len + 1, unseen ^ bit);
     }
-    heap.object(Kind::HashNode, &fields)
+    heap.object(Kind::HashNode, &fields[..len])
 }
 
 /// A pair on its way into a trie.
