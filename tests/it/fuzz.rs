@@ -129,7 +129,11 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
         project.write("batch.erl", head.clone() + &texts.concat().replace(" * ", "\n*\n"));
         match ask_otp(&project, texts.len()) {
             Ok(lines) => break lines,
-            Err(index) => texts[index] = format!("p{index}(_) -> exit(left_out).\n"),
+            Err(index) => {
+                let blank = format!("p{index}(_) -> exit(left_out).\n");
+                assert_ne!(texts[index], blank, "OTP fails whatever the program is");
+                texts[index] = blank;
+            }
         }
     };
     let verdict = |line: &String| if line == LEFT_OUT { Verdict::LeftOut } else { Verdict::Agrees };
@@ -239,7 +243,7 @@ fn erl(project: &Project, script: &str) -> Ended {
 /// A line for each program. OTP's optimisations are off: they take most of its compiler's time,
 /// and may change which of two errors comes first.
 ///
-/// The error is a program on which that compiler fails an internal check.
+/// The error is a program on which that compiler fails an internal check, or that brings BEAM down.
 fn ask_otp(project: &Project, count: usize) -> Result<Vec<String>, usize> {
     let script = r#"
         Options = [binary, report_errors, no_copt, no_ssa_opt, no_bool_opt, no_bsm_opt],
@@ -253,6 +257,9 @@ fn ask_otp(project: &Project, count: usize) -> Result<Vec<String>, usize> {
         return Ok(lines);
     }
     let report = ended.transcript();
+    if lines.len() < count && (ended.status.is_none() || report.contains("Cannot allocate")) {
+        return Err(lines.len());
+    }
     let culprit = report.contains("nternal ").then(|| {
         let (_, name) = report.split_once("unction")?.1.split_once('p')?;
         name.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
