@@ -9,6 +9,8 @@ use super::{Bench, entries};
 use crate::shell::{Result, run, workspace};
 
 const RUNS: usize = 5;
+/// The folders of programs, from whole applications to kernels.
+const KINDS: [&str; 4] = ["real", "data", "concurrent", "compute"];
 
 fn name(path: &Path) -> String {
     path.file_stem().unwrap_or_default().display().to_string()
@@ -27,7 +29,7 @@ pub(super) fn beside_beam(bench: &Bench) -> Result {
     let [start_up] = best(5, [bench.erl("ok")])?;
     println!("| Program | erlcast s | BEAM s | erlcast MB | BEAM MB | Speed-up | |");
     println!("|---|--:|--:|--:|--:|--:|---|");
-    for kind in entries(&workspace().join("benches/programs"), None) {
+    for kind in KINDS.map(|kind| workspace().join("benches/programs").join(kind)) {
         let mut logarithms = Vec::new();
         for source in entries(&kind, Some("erl")) {
             run(&mut bench.erlc(&source))?;
