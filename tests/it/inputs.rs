@@ -109,6 +109,15 @@ fn beam_file_is_an_input_or_a_library() {
 }
 
 #[test]
+fn erlang_module_with_a_name_for_elixir_needs_no_elixir() {
+    let project = Project::new(CALLER);
+    project.write("src/Elixir.Shapes.erl", "-module('Elixir.Shapes').\n");
+    project.erlc("+debug_info -o src src/shapes.erl src/Elixir.Shapes.erl");
+    let ended = project.shell("ERLCAST_ELIXIR=nowhere erlcast run m.erl -pa src");
+    assert_eq!(String::from_utf8_lossy(&ended.stdout), "9\n", "{}", ended.transcript());
+}
+
+#[test]
 fn beam_file_without_debug_info_is_interpreted_or_reported() {
     let project = Project::new(CALLER);
     project.erlc("-o src src/shapes.erl");

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use erlcast_syntax::beam;
 use erlcast_term::Term;
 
 pub use self::forms::elixir_forms;
@@ -93,7 +94,8 @@ impl Elixir {
 
 /// Whether a program of these `inputs` and this `code_path` has any Elixir in it.
 pub(crate) fn is_needed(inputs: &[PathBuf], code_path: &[PathBuf]) -> bool {
-    let has_modules = |folder: &Path| entries(folder).iter().any(|name| is_compiled(name.as_ref()));
+    let has_modules =
+        |folder: &Path| entries(folder).iter().any(|name| is_compiled(&folder.join(name)));
     let is_elixir = |input: &PathBuf| match input.is_dir() {
         true => is_mix_project(input) || has_modules(input) || has_modules(&input.join("ebin")),
         false => is_source(input) || is_compiled(input),
@@ -111,9 +113,13 @@ pub(crate) fn is_source(path: &Path) -> bool {
     matches!(extension(path), "ex" | "exs")
 }
 
+/// The name is not enough: a library in Erlang may have such modules for its users in Elixir.
 fn is_compiled(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with("Elixir.") && extension(path) == "beam"
+    let has_info = |it: beam::Interface| it.exports.iter().any(|export| export.name == "__info__");
+    name.starts_with("Elixir.")
+        && extension(path) == "beam"
+        && fs::read(path).is_ok_and(|bytes| beam::read_interface(&bytes).is_ok_and(has_info))
 }
 
 fn not_found(why: &str) -> Error {
