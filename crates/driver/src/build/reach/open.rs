@@ -75,7 +75,8 @@ impl Walk<'_> {
         // The core lists the tools that a few of its functions use. The hints have those. The
         // compiler lists crypto, for encrypted debug information alone.
         if !self.is_closed && !hints::CORE.contains(&name.as_str()) && name != "compiler" {
-            needed.extend(runtime_dependencies(&properties));
+            // Until a program has started mnesia and made its tables, it is of no use to another.
+            needed.extend(runtime_dependencies(&properties).filter(|it| it != "mnesia"));
         }
         self.reach.applications.insert(name.clone(), properties);
         needed.iter().try_for_each(|name| self.carry(name))
