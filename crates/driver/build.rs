@@ -73,7 +73,8 @@ fn runtime_workspace(driver: &Path, out: &Path) -> PathBuf {
     let mut manifest = format!(
         "[package]\nname = \"runtime\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n\
          [dependencies]\nerlcast-runtime = \"={version}\"\n\
-         [profile.runtime]\ninherits = \"release\"\ncodegen-units = 1\nlto = true\nopt-level = \"s\"\n[patch.crates-io]\n"
+         [profile.runtime]\ninherits = \"release\"\ncodegen-units = 1\nlto = true\nopt-level = \"s\"\n\
+         [profile.runtime.package.erlcast-runtime]\nopt-level = 2\n[patch.crates-io]\n"
     );
     // `cargo package` and `cargo vendor` put the crates side by side, where no registry has them.
     for name in ["erlcast-runtime", "erlcast-abi"] {

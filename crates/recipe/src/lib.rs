@@ -38,7 +38,7 @@ impl Runtime<'_> {
             .args(["rustc", "--package", "erlcast-runtime", "--lib", "--crate-type", "staticlib"])
             .args(["--profile", self.profile, "--target", self.triple, "--target-dir"])
             .arg(self.target_dir)
-            // For size alone, LLVM would call even the small parts of `Vec` and of the locks.
+            // Most of it is cold, so this is about half of LLVM's usual limit.
             .args(["--", "-Cllvm-args=-inline-threshold=120"])
             // A build folder shared with the outer Cargo would be locked by it.
             .env("CARGO_BUILD_BUILD_DIR", self.target_dir)

@@ -68,8 +68,6 @@ const GOLDEN: u32 = 0x9e37_79b9;
 /// Bob Jenkins's mix of 1996. Gives the new `a`, `b` and `c`.
 #[inline(always)]
 fn mix(state: [u32; 3]) -> [u32; 3] {
-    // As a loop it would stay one, with shifts that are not constant, since this crate is optimised
-    // for size.
     round::<3, 10, 15>(round::<12, 16, 5>(round::<13, 8, 13>(state)))
 }
 
