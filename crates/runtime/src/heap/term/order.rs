@@ -62,8 +62,18 @@ macro_rules! decide {
     };
 }
 
+/// Binaries are common keys, and take none of the registers that the rest must save.
+#[inline(never)]
+fn compare<'a>(a: Term<'a>, b: Term<'a>, exact: bool, depth: u32) -> Ordering {
+    match a.as_bits().and_then(|a| Some((a.aligned()?, b.as_bits()?.aligned()?))) {
+        Some((a, b)) => compare_bytes(a, b),
+        None => compare_nested(a, b, exact, depth),
+    }
+}
+
 /// Most terms are settled here, on the native stack, before the cost of setting up a walk.
-fn compare<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u32) -> Ordering {
+#[inline(never)]
+fn compare_nested<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u32) -> Ordering {
     let parts = |x: Term<'a>, y: Term<'a>| match (at_a_glance(x, y), depth) {
         (Some(order), _) => order,
         (None, 0) => walk(x, y, exact),
@@ -94,10 +104,7 @@ fn compare<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u32) -> Ord
     {
         return a.total_cmp(&b);
     }
-    match (a.as_bits(), b.as_bits()) {
-        (Some(a), Some(b)) => compare_bits(a, b),
-        _ => walk(a, b, exact),
-    }
+    walk(a, b, exact)
 }
 
 #[inline(never)]
