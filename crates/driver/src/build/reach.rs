@@ -452,7 +452,9 @@ impl<'a> Walk<'a> {
         let callback = properties.property("mod").and_then(|it| it.as_tuple()?.first()?.as_atom());
         if let Some(module) = callback.filter(|_| !hints::CORE.contains(&name.as_str())) {
             let named = self.anyone.open(module, self.exports(module));
-            named.iter().for_each(|export| self.guess(export));
+            // The controller that calls this is bytecode, so no native code need have its name.
+            let start = Mfa::new(module.clone(), "start", 2);
+            named.iter().chain([&start]).for_each(|export| self.guess(export));
         }
         if self.applications.given(name).is_some() {
             let settings = ["env", "mod"].iter().filter_map(|key| properties.property(key));
