@@ -33,6 +33,7 @@ pub(crate) mod term;
 mod tests;
 mod verify;
 mod weights;
+pub(crate) mod work_list;
 
 use std::cell::Cell;
 use std::ptr::null_mut;

@@ -7,6 +7,7 @@ use std::ptr::{NonNull, null_mut};
 use erlcast_abi::bits::SLACK;
 
 use super::literal::Area;
+use super::shared::Handles;
 use crate::sys::fault::out_of_memory;
 use crate::sys::memory::{self, HUGE_PAGE};
 
@@ -85,9 +86,10 @@ impl Drop for Block {
 
 const POISON: usize = 0xde1;
 
-/// The start of a block that can join a list without an allocation.
+/// The start of a fragment's block, which can join a heap's chunks without an allocation.
 #[repr(C)]
 pub(super) struct Link {
+    /// The next chunk. Until it is a chunk, the list of the handles in it.
     next: *mut Link,
     block: Block,
 }
@@ -117,6 +119,16 @@ impl Link {
     pub(super) unsafe fn words(link: NonNull<Link>) -> usize {
         // SAFETY: the link is still there.
         unsafe { link.as_ref().block.words - Link::WORDS }
+    }
+
+    /// The handles in it.
+    ///
+    /// # Safety
+    /// `link` came from [`Link::new`], and is neither freed nor made a chunk while they are used.
+    #[inline]
+    pub(super) unsafe fn handles<'a>(link: NonNull<Link>) -> &'a Handles {
+        // SAFETY: a list of handles is one pointer, which is null for none.
+        unsafe { &*(&raw mut (*link.as_ptr()).next).cast() }
     }
 
     /// Takes the block that frees it.

@@ -7,13 +7,13 @@ use erlcast_abi::bits::{
     INLINE_BYTES, INLINE_LIMIT, SIZE, SLICE_ADDRESS, SLICE_OFFSET, SLICE_OWNER,
 };
 use erlcast_abi::term::{BOXED, CONS, PRIMARY_MASK, header};
-use smallvec::SmallVec;
 
 pub(super) use self::sharing::with_sharing;
 use super::Heap;
 use super::binary::inline_words;
 use super::literal::{Condemned, Literals};
 use super::shared::{Handle, Handles};
+use super::work_list::Room;
 use crate::heap::term::{
     Bits, Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer,
 };
@@ -117,7 +117,8 @@ fn measure(term: Term<'_>, uncopied: &Uncopied, mut is_new: impl FnMut(usize) ->
     let mut is_copied = |term: &Term<'_>| {
         is_pointer(term.word()) && !uncopied.contains(term.word()) && is_new(term.word())
     };
-    let mut pending = SmallVec::<[Term<'_>; 16]>::new();
+    let mut room = Room::new();
+    let mut pending = room.list();
     let (mut next, mut words) = (Some(term).filter(&mut is_copied), 0_usize);
     while let Some(mut term) = next.take().or_else(|| pending.pop()) {
         while let Some((head, tail)) = term.as_cons() {

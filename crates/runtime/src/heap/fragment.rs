@@ -6,15 +6,14 @@ use std::ptr::NonNull;
 use super::block::Link;
 use super::condemned::Search;
 use super::copy::Uncopied;
-use super::shared::Handles;
 use super::{Collection, Heap, Tracer, copy, sizing};
 use crate::heap::term::Term;
 
-/// A term with just the memory that it needs, in at most one allocation.
+/// A term with just the memory that it needs, in at most one allocation. It has two words, so
+/// that it travels in registers.
 pub(crate) struct Fragment {
     word: usize,
     memory: Option<NonNull<Link>>,
-    handles: Handles,
 }
 
 // SAFETY: it owns what it points to, but for literals and atomically counted handles.
@@ -39,17 +38,17 @@ impl Fragment {
 
     #[inline]
     fn copy(term: Term<'_>, uncopied: impl FnOnce() -> Uncopied) -> Fragment {
-        let mut fragment =
-            Fragment { word: term.word(), memory: None, handles: Handles::default() };
+        let mut fragment = Fragment { word: term.word(), memory: None };
         if term.as_immediate().is_some() {
             return fragment;
         }
         let uncopied = &uncopied();
         let words = copy::size(term, uncopied);
         if words != 0 {
-            let room = Link::room(*fragment.memory.insert(Link::new(words)));
+            let memory = *fragment.memory.insert(Link::new(words));
             // SAFETY: the memory has the term's size, and is freed after the handles.
-            fragment.word = unsafe { copy::copy(term, uncopied, room, &fragment.handles) };
+            fragment.word =
+                unsafe { copy::copy(term, uncopied, Link::room(memory), Link::handles(memory)) };
         }
         fragment
     }
@@ -115,7 +114,7 @@ impl Drop for Fragment {
         if let Some(memory) = self.memory {
             // SAFETY: this is the last use of either, and the handles go first.
             unsafe {
-                self.handles.release();
+                Link::handles(memory).release();
                 drop(Link::into_block(memory));
             }
         }
@@ -142,13 +141,9 @@ impl Heap {
         // SAFETY: all of the term lies between `start` and the top, in one block.
         unsafe {
             let words = self.top.get().offset_from_unsigned(start);
-            let (memory, handles) = (Link::new(words), Handles::default());
-            copy::relocate(start, Link::room(memory), words, &handles);
-            Some(Fragment {
-                word: Link::room(memory) as usize + tag,
-                memory: Some(memory),
-                handles,
-            })
+            let memory = Link::new(words);
+            copy::relocate(start, Link::room(memory), words, Link::handles(memory));
+            Some(Fragment { word: Link::room(memory) as usize + tag, memory: Some(memory) })
         }
     }
 
@@ -160,9 +155,9 @@ impl Heap {
         // SAFETY: the heap takes over both the memory and the handles in it.
         unsafe {
             if let Some(memory) = fragment.memory {
-                self.chunks.adopt(memory);
                 let earlier = self.young_handles.newest();
-                fragment.handles.move_to(&self.young_handles);
+                Link::handles(memory).move_to(&self.young_handles);
+                self.chunks.adopt(memory);
                 self.count_copied_handles(earlier);
                 self.overflow.set(self.overflow.get() + fragment.words());
                 if self.overflow.get() > sizing::adoption_allowance(self.nursery.words()) {

@@ -98,6 +98,7 @@ impl Handle {
 }
 
 /// A list of handles.
+#[repr(transparent)]
 pub(super) struct Handles(Cell<*mut Handle>);
 
 impl Default for Handles {

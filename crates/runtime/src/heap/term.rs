@@ -265,7 +265,8 @@ impl<'a> Term<'a> {
     /// The elements of a tuple of `N`.
     #[inline]
     pub(crate) fn as_array<const N: usize>(self) -> Option<[Term<'a>; N]> {
-        self.as_tuple()?.try_into().ok()
+        let has_size = self.header()? == abi::header(Kind::Tuple, N as u64) as usize;
+        has_size.then(|| self.fields())?.try_into().ok()
     }
 
     /// The payload of an object of `kind`, which must be one that holds only terms.

@@ -3,9 +3,8 @@
 //! Integers, floats and maps each have one representation for a value, hash tries included, so
 //! most objects are equal just when their headers and payloads are.
 
-use smallvec::SmallVec;
-
 use super::{Kind, NESTING, Term, is_pointer};
+use crate::heap::work_list::Room;
 
 impl<'b> PartialEq<Term<'b>> for Term<'_> {
     #[inline]
@@ -45,7 +44,8 @@ fn equal<'a>(mut a: Term<'a>, mut b: Term<'a>, depth: u32) -> bool {
 
 #[inline(never)]
 fn walk<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
-    let mut pending = SmallVec::<[(Term<'a>, Term<'a>); 16]>::new();
+    let mut room = Room::new();
+    let mut pending = room.list();
     loop {
         // The first pair that is left to compare goes next, so a long list takes no room.
         let mut next = None;

@@ -4,9 +4,8 @@
 //! order in which OTP made its atoms. So a large map whose keys are numbers, binaries, and lists
 //! and tuples of them lists its keys as it does on OTP.
 
-use smallvec::SmallVec;
-
 use super::{Kind, Term, View};
+use crate::heap::work_list::{Room, WorkList};
 
 /// What each kind of term starts with.
 mod tag {
@@ -56,10 +55,11 @@ fn avalanche(mut word: u64) -> u64 {
 }
 
 /// Terms that are still to be hashed. `None` says that the next one ends a list.
-type Stack<'a> = SmallVec<[Option<Term<'a>>; 16]>;
+type Stack<'r, 'a> = WorkList<'r, Option<Term<'a>>>;
 
 fn hash_structure(mut term: Term<'_>) -> u64 {
-    let (mut state, mut stack) = (State::default(), Stack::new());
+    let (mut state, mut room) = (State::default(), Room::new());
+    let mut stack = room.list();
     loop {
         let next = if let Some(word) = immediate(term) {
             state.both(tag::IMMEDIATE, word);
@@ -138,7 +138,7 @@ impl State {
     }
 
     #[inline(always)]
-    fn element<'a>(&mut self, term: Term<'a>, stack: &mut Stack<'a>) {
+    fn element<'a>(&mut self, term: Term<'a>, stack: &mut Stack<'_, 'a>) {
         match immediate(term) {
             Some(word) => self.both(tag::IMMEDIATE, word),
             None => {
@@ -150,7 +150,7 @@ impl State {
 
     /// Takes in all but the last of `terms`, and gives that.
     #[inline(always)]
-    fn row<'a>(&mut self, terms: &[Term<'a>], stack: &mut Stack<'a>) -> Option<Term<'a>> {
+    fn row<'a>(&mut self, terms: &[Term<'a>], stack: &mut Stack<'_, 'a>) -> Option<Term<'a>> {
         let (&last, others) = terms.split_last()?;
         others.iter().for_each(|&term| self.element(term, stack));
         Some(last)
@@ -158,7 +158,7 @@ impl State {
 
     /// Takes in the bytes that a list starts with and one further cell, and gives what is next.
     #[inline]
-    fn list<'a>(&mut self, mut list: Term<'a>, stack: &mut Stack<'a>) -> Term<'a> {
+    fn list<'a>(&mut self, mut list: Term<'a>, stack: &mut Stack<'_, 'a>) -> Term<'a> {
         let (mut bytes, mut count) = (0, 0);
         while let Some((head, tail)) = list.as_cons()
             && let Some(byte @ 0..=255) = head.as_small()
@@ -182,12 +182,15 @@ impl State {
             return tail;
         }
         stack.push(Some(tail));
-        stack.extend(is_last.then_some(None));
+        if is_last {
+            stack.push(None);
+        }
         self.left(tag::HEAD);
         head
     }
 
-    fn other<'a>(&mut self, term: Term<'a>, stack: &mut Stack<'a>) -> Option<Term<'a>> {
+    #[inline(always)]
+    fn other<'a>(&mut self, term: Term<'a>, stack: &mut Stack<'_, 'a>) -> Option<Term<'a>> {
         if let Some(bits) = term.as_bits() {
             self.bits(&bits.to_bytes(), bits.len());
             return None;
@@ -230,6 +233,7 @@ impl State {
         None
     }
 
+    #[inline(always)]
     fn integer(&mut self, negative: bool, magnitude: &[usize]) {
         let sign = if negative { tag::NEGATIVE } else { tag::POSITIVE };
         self.left(sign | (magnitude.len() as u64) << 32);

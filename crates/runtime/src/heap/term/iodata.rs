@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::{Bits, Term};
+use crate::heap::work_list::Room;
 
 /// A leaf of a deep list.
 #[derive(Clone, Copy)]
@@ -18,7 +19,8 @@ impl<'a> Term<'a> {
     /// something else turns up. After a whole walk, gives the number of cells.
     #[inline(always)]
     pub(crate) fn pieces(self, mut visit: impl FnMut(Piece<'a>) -> Option<()>) -> Option<usize> {
-        let mut pending = SmallVec::<[Term<'a>; 32]>::new();
+        let mut room = Room::new();
+        let mut pending = room.list();
         let (mut rest, mut cells) = (self, 0usize);
         loop {
             while let Some((head, tail)) = rest.as_cons() {

@@ -27,7 +27,6 @@ natives! {
 type Arguments<'a> = SmallVec<[Term<'a>; 8]>;
 
 /// The elements of a list of arguments.
-#[inline(always)]
 pub(crate) fn arguments(list: Term<'_>) -> Result<Arguments<'_>, Error<'static>> {
     let (mut items, mut arguments) = (list.items(), Arguments::new());
     items.by_ref().for_each(|item| arguments.push(item));
@@ -36,7 +35,7 @@ pub(crate) fn arguments(list: Term<'_>) -> Result<Arguments<'_>, Error<'static>>
 }
 
 fn apply_fun<'a>(p: &'a Process, fun: Term<'a>, list: Term<'a>) -> Result<Transfer<'a>, Error<'a>> {
-    Ok(p.call(fun, &arguments(list)?))
+    p.apply(list, |_| Ok(fun))
 }
 
 fn apply<'a>(
@@ -45,8 +44,7 @@ fn apply<'a>(
     name: Term<'a>,
     list: Term<'a>,
 ) -> Result<Transfer<'a>, Error<'a>> {
-    let arguments = arguments(list)?;
-    Ok(p.call(make_fun(p, module, name, Term::small(arguments.len() as isize))?, &arguments))
+    p.apply(list, |arity| make_fun(p, module, name, Term::small(arity as isize)))
 }
 
 #[inline]

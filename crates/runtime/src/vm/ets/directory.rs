@@ -44,7 +44,9 @@ impl Deref for Shared {
 
     #[inline]
     fn deref(&self) -> &Table {
-        self.0.value.downcast_ref().expect("it was made from a table")
+        debug_assert!(self.0.value.is::<Table>());
+        // SAFETY: only `create` makes one, of a table.
+        unsafe { &*std::ptr::from_ref(&*self.0.value).cast() }
     }
 }
 

@@ -98,7 +98,7 @@ impl Deref for Held<'_> {
 
 impl Stripes {
     /// The stripe of a key, and how to find it there.
-    #[inline]
+    #[inline(always)]
     pub(super) fn locate<'a>(&self, key: Term<'a>) -> (usize, Probe<'a>) {
         let index = self.index;
         if self.is_sorted {

@@ -47,7 +47,8 @@ enum Test<'a> {
     /// These push the parts, the first on top.
     Tuple(usize),
     Cons,
-    Map(Box<[Term<'a>]>),
+    /// With the keys of this map.
+    Map(Map<'a>),
 }
 
 /// Each takes its operands from the stack, and pushes its result.
@@ -162,9 +163,9 @@ impl<'o> Run<'o, '_> {
                     self.stack.extend(term.as_tuple().filter(|it| it.len() == *size)?.iter().rev());
                 }
                 Test::Cons => self.stack.extend(term.as_cons().map(|(head, tail)| [tail, head])?),
-                Test::Map(keys) => {
+                Test::Map(pattern) => {
                     let map = term.as_map()?;
-                    for &key in keys.iter().rev() {
+                    for (key, _) in pattern.iter().rev() {
                         self.stack.push(map.get(key)?);
                     }
                 }

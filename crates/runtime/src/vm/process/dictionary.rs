@@ -29,6 +29,13 @@ struct Entry {
     value: Root,
 }
 
+impl Table {
+    #[inline(never)]
+    fn find_structure(&self, process: &Process, key: Term<'_>) -> Option<&Entry> {
+        self.entries.find(key.table_hash(), |it| it.key.get(process) == key)
+    }
+}
+
 impl Dictionary {
     /// The number of roots that a major collection visits.
     pub(super) fn roots(&self) -> usize {
@@ -55,11 +62,18 @@ impl Dictionary {
 }
 
 impl Process {
-    #[inline]
+    /// An immediate key is found without a call, and so without saving a register.
+    #[inline(always)]
     pub(crate) fn dictionary_get(&self, key: Term<'_>) -> Option<Term<'_>> {
-        let table = self.dictionary.0.borrow();
-        let entry = table.as_ref()?.entries.find(key.table_hash(), |it| it.key.get(self) == key)?;
-        Some(entry.value.get(self))
+        // SAFETY: nothing changes the dictionary before this returns.
+        let table = unsafe { self.dictionary.0.try_borrow_unguarded() }.ok()?.as_deref()?;
+        let entry = match key.as_immediate() {
+            Some(key) => {
+                table.entries.find(key.table_hash(), |it| it.key.get(self).word() == key.word())
+            }
+            None => table.find_structure(self, key),
+        };
+        Some(entry?.value.get(self))
     }
 
     /// Sets `key`, and gives the value that it had.

@@ -15,7 +15,7 @@ use crate::heap::statics::Code;
 use crate::heap::term::Term;
 use crate::sys::settings::SETTINGS;
 use crate::vm::code::{Descriptor, Site};
-use crate::vm::native::Step;
+use crate::vm::native::{Error, Outcome, Step};
 use crate::vm::program;
 
 /// The registers of a scheduler thread. Native code has only the first [`X_REGISTERS`], and no
@@ -255,6 +255,30 @@ impl Process {
         self.load(0, arguments);
         self.load(arguments.len(), &[fun]);
         self.arrange(Next::call(fun, arguments.len()))
+    }
+
+    /// The same on the items of `list`, of what `callee` gives for their number.
+    #[inline(always)]
+    pub(crate) fn apply<'a>(
+        &'a self,
+        list: Term<'a>,
+        callee: impl FnOnce(usize) -> Outcome<'a>,
+    ) -> Result<Transfer<'a>, Error<'a>> {
+        let (mut rest, mut arity) = (list, 0);
+        while let Some((argument, tail)) = rest.as_cons() {
+            if arity == usize::from(u8::MAX) {
+                rest.length()?;
+                return Err(Error::SystemLimit);
+            }
+            self.load(arity, &[argument]);
+            (rest, arity) = (tail, arity + 1);
+        }
+        if !rest.is_nil() {
+            return Err(Error::Badarg);
+        }
+        let fun = callee(arity)?;
+        self.load(arity, &[fun]);
+        Ok(self.arrange(Next::call(fun, arity)))
     }
 
     /// Ends a native so that `step` goes on with `arguments`, after a collection or a turn of the

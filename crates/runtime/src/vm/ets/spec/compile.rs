@@ -1,11 +1,12 @@
 //! Compiling a match specification. The messages are those that `ets:test_ms/2` gives on OTP.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::functions::Function;
 use super::{Clause, Dialect, Operation, Spec, Test, variable};
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
+use crate::heap::work_list::Room;
 
 type Compiled<T> = Result<T, String>;
 
@@ -21,9 +22,6 @@ impl<'a> Spec<'a> {
         Ok(Spec { clauses })
     }
 }
-
-/// The parts of a pattern that are left to compile, the next last.
-type Pending<'a> = SmallVec<[Term<'a>; 16]>;
 
 enum Task<'a> {
     Expression(Term<'a>),
@@ -68,26 +66,28 @@ impl<'a> Compiler<'a> {
         Ok(Clause { head, body, tests, operations: self.operations, labels: self.labels, guards })
     }
 
-    fn head(&mut self, head: Term<'a>) -> Compiled<Vec<Test<'a>>> {
-        let (mut tests, mut pending) = (Vec::with_capacity(16), Pending::from_slice(&[head]));
+    fn head(&mut self, mut head: Term<'a>) -> Compiled<Vec<Test<'a>>> {
+        let mut tests = Vec::with_capacity(16);
         if self.dialect == Dialect::Trace {
             // It is matched against a list of arguments, and may be written as a tuple of them.
             if let Some(arguments) = head.as_tuple() {
-                pending.clear();
                 for &argument in arguments {
                     tests.push(Test::Cons);
-                    self.pattern(&mut smallvec![argument], &mut tests)?;
+                    self.pattern(argument, &mut tests)?;
                 }
-                pending.push(Term::NIL);
+                head = Term::NIL;
             } else if !head.is_list() && !super::is_wild(head) {
                 return Err("Match head is invalid in this context.".into());
             }
         }
-        self.pattern(&mut pending, &mut tests)?;
+        self.pattern(head, &mut tests)?;
         Ok(tests)
     }
 
-    fn pattern(&mut self, pending: &mut Pending<'a>, tests: &mut Vec<Test<'a>>) -> Compiled<()> {
+    fn pattern(&mut self, whole: Term<'a>, tests: &mut Vec<Test<'a>>) -> Compiled<()> {
+        let mut room = Room::new();
+        let mut pending = room.list();
+        pending.push(whole);
         while let Some(pattern) = pending.pop() {
             tests.push(if let Some(number) = variable(pattern) {
                 self.place_of(number).map(Test::Variable).unwrap_or_else(|at| {
@@ -100,7 +100,8 @@ impl<'a> Compiler<'a> {
                 elements.iter().rev().for_each(|&it| pending.push(it));
                 Test::Tuple(elements.len())
             } else if let Some((head, tail)) = pattern.as_cons() {
-                pending.extend([tail, head]);
+                pending.push(tail);
+                pending.push(head);
                 Test::Cons
             } else if let Some(map) = pattern.as_map() {
                 let (keys, values): (Vec<_>, Vec<_>) = map.iter().unzip();
@@ -109,8 +110,10 @@ impl<'a> Compiler<'a> {
                 } else if keys.contains(&atom!("_")) {
                     return Err("Underscore found in map key.".into());
                 }
-                pending.extend(values.into_iter().rev());
-                Test::Map(keys.into())
+                for value in values.into_iter().rev() {
+                    pending.push(value);
+                }
+                Test::Map(map)
             } else {
                 Test::Constant(pattern)
             });

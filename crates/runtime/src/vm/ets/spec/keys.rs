@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Clause, Operation, Spec, is_wild, variable};
 use crate::heap::term::Term;
+use crate::heap::work_list::Room;
 
 /// The keys that a specification can match.
 pub(crate) enum Keys<'a> {
@@ -104,7 +105,8 @@ pub(crate) fn is_plainly_valid(pattern: Term<'_>) -> bool {
 /// Whether `is_sought` holds for a pattern, or for anything in its tuples and lists.
 #[inline(always)]
 fn has_part<'a>(mut pattern: Term<'a>, is_sought: impl Fn(Term<'a>) -> bool) -> bool {
-    let mut pending = SmallVec::<[Term<'_>; 8]>::new();
+    let mut room = Room::new();
+    let mut pending = room.list();
     loop {
         if is_sought(pattern) {
             return true;
@@ -125,11 +127,34 @@ fn has_part<'a>(mut pattern: Term<'a>, is_sought: impl Fn(Term<'a>) -> bool) -> 
 /// Compares a pattern with a key, as far as the pattern is constant. The keys that it may match
 /// are equal to it, and are adjacent in term order.
 pub(crate) fn compare_with_pattern<'a>(pattern: Term<'a>, key: Term<'a>) -> Ordering {
-    let mut pending = SmallVec::<[(Term<'a>, Term<'a>); 8]>::new();
+    // Most keys are tuples, and the first elements that differ settle it.
+    let (Some(patterns), Some(keys)) = (pattern.as_tuple(), key.as_tuple()) else {
+        return walk_with_pattern(pattern, key).unwrap_or(Ordering::Equal);
+    };
+    if patterns.len() != keys.len() {
+        return patterns.len().cmp(&keys.len());
+    }
+    for (&pattern, &key) in patterns.iter().zip(keys) {
+        let order = match pattern.as_immediate() {
+            Some(_) if is_wild(pattern) => None,
+            Some(_) => Some(pattern.compare(key)),
+            None => walk_with_pattern(pattern, key),
+        };
+        if order != Some(Ordering::Equal) {
+            return order.unwrap_or(Ordering::Equal);
+        }
+    }
+    Ordering::Equal
+}
+
+/// The same for any terms. It gives nothing if the constant part ends before they differ.
+fn walk_with_pattern<'a>(pattern: Term<'a>, key: Term<'a>) -> Option<Ordering> {
+    let mut room = Room::new();
+    let mut pending = room.list();
     let mut next = Some((pattern, key));
     while let Some((pattern, key)) = next.take().or_else(|| pending.pop()) {
         let order = if is_wild(pattern) || pattern.is_map() {
-            break;
+            return None;
         } else if let (Some(patterns), Some(keys)) = (pattern.as_tuple(), key.as_tuple()) {
             for (&pattern, &key) in patterns.iter().zip(keys).rev() {
                 if let Some(later) = next.replace((pattern, key)) {
@@ -145,8 +170,8 @@ pub(crate) fn compare_with_pattern<'a>(pattern: Term<'a>, key: Term<'a>) -> Orde
             pattern.compare(key)
         };
         if order.is_ne() {
-            return order;
+            return Some(order);
         }
     }
-    Ordering::Equal
+    Some(Ordering::Equal)
 }
