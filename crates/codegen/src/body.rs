@@ -19,6 +19,8 @@ mod calls;
 mod conditions;
 mod debugging;
 mod failure;
+mod floats;
+mod formulas;
 mod frame;
 mod heap;
 mod join_bytes;
@@ -42,6 +44,7 @@ use la_arena::ArenaMap;
 
 use self::debugging::Debugging;
 use self::failure::Fail;
+use self::floats::Untested;
 use self::values::type_of;
 use crate::Error;
 use crate::convention::{Machine, State};
@@ -93,6 +96,7 @@ struct Emitter<'a, 'ctx> {
     variables: ArenaMap<ValueId, Variable<'ctx>>,
     /// Every other value.
     values: RefCell<ArenaMap<ValueId, BasicValueEnum<'ctx>>>,
+    untested: RefCell<Vec<Untested<'ctx>>>,
 
     labels: ArenaMap<BlockId, Label<'ctx>>,
     top: Label<'ctx>,
@@ -163,6 +167,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             scratch: scratch.map(|words| llvm.variable(llvm.word.array_type(words))),
             variables,
             values: RefCell::default(),
+            untested: RefCell::default(),
             top: llvm.label(),
             labels: cfg.reverse_postorder().iter().map(|&block| (block, llvm.label())).collect(),
             dispatch: llvm.label(),
@@ -250,11 +255,19 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             llvm.at(next);
         }
         let reservations = self.reservations(insts);
-        for (index, inst) in insts.iter().enumerate() {
+        let mut index = 0;
+        while let Some(inst) = insts.get(index) {
+            self.test_floats_before(inst);
             self.perform_before(id, index);
             self.reserve(reservations[index]);
-            self.inst(id, index, inst, &Fail::leave(inst.site));
+            let length = self.formula_length(id, index).max(1);
+            match length {
+                1 => self.inst(id, index, inst, &Fail::leave(inst.site)),
+                _ => self.formula(id, index, length),
+            }
+            index += length;
         }
+        self.test_floats();
         self.perform_before(id, insts.len());
         self.terminator(id);
         self.lines().inspect(|lines| lines.leave(id));

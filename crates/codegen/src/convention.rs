@@ -10,7 +10,7 @@ use crate::llvm::{Int, Llvm, Odds, built};
 /// LLVM's number for `preserve_none`.
 const PRESERVE_NONE: u32 = 21;
 /// LLVM's number for `preserve_most`.
-pub(crate) const PRESERVE_MOST: u32 = 14;
+const PRESERVE_MOST: u32 = 14;
 /// The most arguments of a call that goes through a thunk.
 const THUNK_ARGUMENTS: usize = 3;
 
@@ -82,26 +82,41 @@ impl<'ctx> Llvm<'ctx> {
     pub(crate) fn call_c(&self, name: &str, args: &[Int<'ctx>]) -> Int<'ctx> {
         let ty = self.signature(args.len(), self.word);
         let code = self.address(self.function(name, ty).as_global_value(), 0);
-        let call = match self.is_cold.get().then(|| self.thunk(args.len())).flatten() {
-            None => self.call(ty, code, args),
-            Some(thunk) => {
-                let address = self.address(thunk.as_global_value(), 0);
-                let call = self.call(thunk.get_type(), address, &[args, &[code]].concat());
-                call.set_call_convention(PRESERVE_MOST);
-                call
-            }
-        };
+        if self.is_cold.get()
+            && let Some(thunk) = self.thunk(args.len())
+        {
+            return self.call_preserving(thunk, &[args, &[code]].concat());
+        }
+        self.call(ty, code, args).try_as_basic_value().unwrap_basic().into_int_value()
+    }
+
+    /// Declares a function from `count` words to a word that preserves its caller's registers, in
+    /// the mode that has such functions.
+    pub(crate) fn preserving(&self, name: &str, count: usize) -> Option<FunctionValue<'ctx>> {
+        (self.options.transfers == Transfers::Registers).then(|| {
+            let function = self.function(name, self.signature(count, self.word));
+            function.set_call_conventions(PRESERVE_MOST);
+            function
+        })
+    }
+
+    pub(crate) fn call_preserving(
+        &self,
+        function: FunctionValue<'ctx>,
+        args: &[Int<'ctx>],
+    ) -> Int<'ctx> {
+        let address = self.address(function.as_global_value(), 0);
+        let call = self.call(function.get_type(), address, args);
+        call.set_call_convention(PRESERVE_MOST);
         call.try_as_basic_value().unwrap_basic().into_int_value()
     }
 
     /// Declares the thunk that calls its last argument with the `count` before it, if there is one.
     fn thunk(&self, count: usize) -> Option<FunctionValue<'ctx>> {
-        (self.options.transfers == Transfers::Registers && count <= THUNK_ARGUMENTS).then(|| {
-            let ty = self.signature(count + 1, self.word);
-            let thunk = self.function(&format!("erlcast_thunk{count}"), ty);
-            thunk.set_call_conventions(PRESERVE_MOST);
-            thunk
-        })
+        if count > THUNK_ARGUMENTS {
+            return None;
+        }
+        self.preserving(&format!("erlcast_thunk{count}"), count + 1)
     }
 
     pub(crate) fn define_thunks(&self) {

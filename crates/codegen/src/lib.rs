@@ -19,12 +19,14 @@
 //! # Ok::<(), erlcast_codegen::Error>(())
 //! ```
 
+mod binaries;
 mod body;
 mod convention;
 mod current;
 mod data;
 mod debug;
 mod descriptor;
+mod equality;
 mod fun_section;
 mod huge;
 mod llvm;

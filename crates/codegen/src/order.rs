@@ -1,58 +1,57 @@
 //! The function by which generated code orders two terms that are not both small integers.
 //!
 //! It preserves its caller's registers, as a thunk does. But it settles atoms, floats, and tuples of
-//! those and of small integers, with the few registers that it has saved itself. Those are most keys
-//! of trees and of sorted lists. For any other it goes on to the runtime.
+//! those and of small integers, with the few registers that it has saved itself. A second function,
+//! which needs more of them, settles strings and short binaries. Those are most keys of trees and of
+//! sorted lists. Any other goes on to the runtime.
 
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::term::{ATOM, BOXED, KIND_MASK, Kind, PRIMARY_MASK, SECONDARY_MASK, SIZE_SHIFT};
-use erlcast_abi::term::{SMALL, atom, header};
+use erlcast_abi::term::{CONS, SMALL, atom, header};
 use inkwell::FloatPredicate;
 use inkwell::values::FunctionValue;
 
-use crate::Transfers;
-use crate::convention::PRESERVE_MOST;
 use crate::llvm::{Int, Label, Llvm, Odds, built};
+
+const SYMBOL: &str = "erlcast_order";
+const TEXT_SYMBOL: &str = "erlcast_order_text";
 
 impl<'ctx> Llvm<'ctx> {
     /// A word that is below 0 just if `a < b`. The call is taken to be rare.
     pub(crate) fn order(&self, a: Int<'ctx>, b: Int<'ctx>) -> Int<'ctx> {
-        let Some(function) = self.order_function() else { return self.order_in_runtime(a, b) };
-        let address = self.address(function.as_global_value(), 0);
-        let call = self.call(function.get_type(), address, &[a, b]);
-        call.set_call_convention(PRESERVE_MOST);
-        call.try_as_basic_value().unwrap_basic().into_int_value()
+        match self.preserving(SYMBOL, 2) {
+            Some(function) => self.call_preserving(function, &[a, b]),
+            None => self.order_in_runtime(a, b),
+        }
     }
 
     fn order_in_runtime(&self, a: Int<'ctx>, b: Int<'ctx>) -> Int<'ctx> {
         self.cold(|| self.call_c(Helper::Compare.symbol(), &[a, b]))
     }
 
-    fn order_function(&self) -> Option<FunctionValue<'ctx>> {
-        (self.options.transfers == Transfers::Registers).then(|| {
-            let function = self.function("erlcast_order", self.signature(2, self.word));
-            function.set_call_conventions(PRESERVE_MOST);
-            function
-        })
-    }
-
     pub(crate) fn define_order(&self) {
-        let Some(function) = self.order_function() else { return };
+        let [Some(function), Some(for_text)] =
+            [SYMBOL, TEXT_SYMBOL].map(|it| self.preserving(it, 2))
+        else {
+            return;
+        };
+        self.define_order_of_text(for_text);
         self.at(self.context.append_basic_block(function, ""));
         let [a, b] =
             [0, 1].map(|at| function.get_nth_param(at).expect("it has two").into_int_value());
         let offset = self.variable(self.word);
         let general = self.aside(|| self.give(self.order_in_runtime(a, b)));
+        let text = self.aside(|| self.give(self.call_preserving(for_text, &[a, b])));
 
         let (boxed, next) = (self.label(), self.label());
         self.divert(self.has_bits(a, PRIMARY_MASK, BOXED), Odds::Even, boxed);
-        self.order_atoms(a, b, general);
+        self.order_atoms(a, b, text);
 
         self.at(boxed);
         self.require(self.has_bits(b, PRIMARY_MASK, BOXED), Odds::Likely, general);
         let word = |tuple, offset| self.load(self.add(tuple, offset), -(BOXED as i64));
         let start = word(a, self.int(0));
-        let floats = self.aside(|| self.order_floats(a, b, general));
+        let floats = self.aside(|| self.order_floats(a, b, text));
         self.require(self.has_bits(start, KIND_MASK, header(Kind::Tuple, 0)), Odds::Even, floats);
         self.require(self.eq(start, word(b, self.int(0))), Odds::Likely, general);
         let end = self.mul(self.shr(start, SIZE_SHIFT), self.word_bytes());
@@ -75,6 +74,51 @@ impl<'ctx> Llvm<'ctx> {
         });
         self.require(self.has_bits(self.or(x, y), PRIMARY_MASK, SMALL), Odds::Even, others);
         self.give_less(self.less(x, y));
+    }
+
+    fn define_order_of_text(&self, function: FunctionValue<'ctx>) {
+        self.at(self.context.append_basic_block(function, ""));
+        let terms =
+            [0, 1].map(|at| function.get_nth_param(at).expect("it has two").into_int_value());
+        let rests = terms.map(|term| {
+            let rest = self.variable(self.word);
+            self.set(rest, term);
+            rest
+        });
+        let general = self.aside(|| {
+            self.give(self.order_in_runtime(self.get(rests[0]), self.get(rests[1])));
+        });
+        let (binaries, again) = (self.label(), self.label());
+        self.branch(self.has_bits(terms[0], PRIMARY_MASK, BOXED), Odds::Even, binaries, again);
+
+        self.at(again);
+        let cells = rests.map(|rest| self.get(rest));
+        for cell in cells {
+            self.require(self.has_bits(cell, PRIMARY_MASK, CONS), Odds::Even, general);
+        }
+        let halves = |index| cells.map(|cell| self.load(cell, self.bytes(index) - CONS as i64));
+        let [x, y] = halves(0);
+        let different = self.aside(|| {
+            self.require(self.has_bits(self.or(x, y), PRIMARY_MASK, SMALL), Odds::Even, general);
+            self.give_less(self.less(x, y));
+        });
+        self.require(self.eq(x, y), Odds::Even, different);
+        let [a, b] = halves(1);
+        self.set(rests[0], a);
+        self.set(rests[1], b);
+        self.branch(self.eq(a, b), Odds::Even, self.aside(|| self.give(self.int(0))), again);
+
+        self.at(binaries);
+        self.require(self.has_bits(terms[1], PRIMARY_MASK, BOXED), Odds::Likely, general);
+        for term in terms {
+            self.require(self.is_bitstring(term), Odds::Likely, general);
+        }
+        let [left, right] = terms.map(|term| self.bit_size(term));
+        let is_shorter = self.below(left, right);
+        let same = self.aside(|| self.give_less(is_shorter));
+        let common = self.select(is_shorter, left, right);
+        let [x, y] = self.first_difference(terms, common, [same, general]);
+        self.give_less(self.below(x, y));
     }
 
     /// Returns the order of two atoms whose names differ early. Any other terms go to `other`.

@@ -6,6 +6,7 @@ use inkwell::GlobalVisibility;
 use inkwell::types::{BasicTypeEnum, StructType};
 use inkwell::values::{BasicValueEnum, GlobalValue};
 
+use crate::equality::Equality;
 use crate::llvm::{Int, Llvm, built};
 use crate::{
     Address, Data, Error, Item, Options, Output, Referent, debug, fun_section, machine, stubs,
@@ -20,6 +21,8 @@ pub fn compile_start(
     machine::compile("start", options, output, |llvm| {
         Stub::ALL.into_iter().for_each(|stub| stubs::define(llvm, stub));
         llvm.define_order();
+        llvm.define_equality(Equality::Exact);
+        llvm.define_equality(Equality::Loose);
         llvm.define_thunks();
         stubs::define_enter(llvm);
         fun_section::define_bounds(llvm);

@@ -229,6 +229,8 @@ pub enum FloatOp {
     Div,
     /// `-A`.
     Negate,
+    /// The square root of `A`.
+    Sqrt,
 }
 
 /// A part of an exception.

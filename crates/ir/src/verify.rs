@@ -255,7 +255,7 @@ impl Verifier<'_> {
             }
             Op::Tag | Op::BoxInt | Op::IntToFloat => self.reprs(args, &[Int]),
             Op::Int(_) => self.reprs(args, &[Int, Int]),
-            Op::BoxFloat | Op::Float(FloatOp::Negate) => self.reprs(args, &[Float]),
+            Op::BoxFloat | Op::Float(FloatOp::Negate | FloatOp::Sqrt) => self.reprs(args, &[Float]),
             Op::Float(_) => self.reprs(args, &[Float, Float]),
         }
     }

@@ -1,32 +1,53 @@
-//! Arithmetic. Small integers take an inline path, and all else is the runtime's.
+//! Integer arithmetic. Small integers take an inline path, and all else is the runtime's.
 
-use erlcast_abi::code::Raise;
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::natives;
-use erlcast_abi::term::{Kind, PRIMARY_MASK, SMALL_SHIFT};
-use erlcast_ir::{Arith, FloatOp, IntOp, ValueId};
-use inkwell::FloatPredicate;
-use inkwell::values::{BasicValueEnum, FloatValue};
+use erlcast_abi::term::{PRIMARY_MASK, SMALL_SHIFT};
+use erlcast_ir::{Arith, Inst, IntOp, Op};
 
 use super::{Emitter, Fail};
-use crate::llvm::{Int, Label, Odds, built};
+use crate::llvm::{Int, Label, Odds};
 
 impl<'ctx> Emitter<'_, 'ctx> {
-    pub(super) fn arith(&self, op: Arith, ids: &[ValueId], fail: &Fail<'ctx>) -> Int<'ctx> {
-        let (llvm, args, (name, arity)) = (self.llvm, self.ints(ids), op.function());
-        let native = natives::find("erlang", name, arity).expect("every operator is a native");
-        let general = || self.fallible(&native.symbol(), &args, fail);
-        let mut constants = ids.iter().filter_map(|&id| self.body.constant(id));
-        if op == Arith::Divide || constants.any(|constant| llvm.small(constant).is_none()) {
+    pub(super) fn arith(&self, op: Arith, inst: &Inst, fail: &Fail<'ctx>) -> Int<'ctx> {
+        let (llvm, args) = (self.llvm, self.ints(&inst.args));
+        let general = || self.general_arith(op, &args, fail);
+        if self.inline_operator(inst).is_none() {
             return general();
         }
-        let (a, b) = (args[0], args[args.len() - 1]);
-        llvm.either(|slow| self.small_arith(op, a, b, slow), general).into_int_value()
+        let small = |slow| {
+            llvm.require(self.are_small(args[0], args[args.len() - 1]), Odds::Likely, slow);
+            self.small_arith(op, &args, slow)
+        };
+        llvm.either(small, general).into_int_value()
     }
 
-    /// Works on the tagged words, whose tag is 0. A unary operator has its operand twice.
-    fn small_arith(&self, op: Arith, a: Int<'ctx>, b: Int<'ctx>, slow: Label<'ctx>) -> Int<'ctx> {
-        let llvm = self.llvm;
+    /// The operator of `inst`, if it has one that can take and give small integers.
+    pub(super) fn inline_operator(&self, inst: &Inst) -> Option<Arith> {
+        let Op::Arith(op) = inst.op else { return None };
+        let mut constants = inst.args.iter().filter_map(|&id| self.body.constant(id));
+        (op != Arith::Divide && constants.all(|it| self.llvm.small(it).is_some())).then_some(op)
+    }
+
+    pub(super) fn general_arith(
+        &self,
+        op: Arith,
+        args: &[Int<'ctx>],
+        fail: &Fail<'ctx>,
+    ) -> Int<'ctx> {
+        let (name, arity) = op.function();
+        let native = natives::find("erlang", name, arity).expect("every operator is a native");
+        self.fallible(&native.symbol(), args, fail)
+    }
+
+    /// Works on the tagged words of small integers, whose tag is 0.
+    pub(super) fn small_arith(
+        &self,
+        op: Arith,
+        args: &[Int<'ctx>],
+        slow: Label<'ctx>,
+    ) -> Int<'ctx> {
+        let (llvm, a, b) = (self.llvm, args[0], args[args.len() - 1]);
         let require = |test| llvm.require(test, Odds::Likely, slow);
         let checked = |name, a, b| {
             let (result, overflowed) = llvm.checked(name, a, b);
@@ -37,7 +58,6 @@ impl<'ctx> Emitter<'_, 'ctx> {
             require(llvm.below(b, (llvm.word_bits() - SMALL_SHIFT) << SMALL_SHIFT));
             self.untag(b)
         };
-        require(self.are_small(a, b));
         match op {
             Arith::Add => checked("llvm.sadd.with.overflow", a, b),
             Arith::Sub => checked("llvm.ssub.with.overflow", a, b),
@@ -107,54 +127,5 @@ impl<'ctx> Emitter<'_, 'ctx> {
             IntOp::Shl => llvm.shl(a, b),
             IntOp::Shr => llvm.sar(a, b),
         }
-    }
-
-    pub(super) fn number_to_float(
-        &self,
-        term: Int<'ctx>,
-        fail: &Fail<'ctx>,
-    ) -> BasicValueEnum<'ctx> {
-        let (llvm, ty) = (self.llvm, self.llvm.context.f64_type());
-        let float = |other| {
-            self.require_kind(term, Kind::Float, Odds::Even, other);
-            self.float_of(term)
-        };
-        let small = |other| {
-            llvm.require(self.is_small(term), Odds::Likely, other);
-            built(llvm.builder.build_signed_int_to_float(self.untag(term), ty, ""))
-        };
-        let general = || {
-            let signature = llvm.signature(1, ty);
-            let helper = llvm.function(Helper::ToFloat.symbol(), signature).as_global_value();
-            let value = llvm.call(signature, llvm.address(helper, 0), &[term]).try_as_basic_value();
-            self.finite(value.unwrap_basic().into_float_value(), fail)
-        };
-        llvm.either(float, || llvm.either(small, general).into_float_value())
-    }
-
-    pub(super) fn float_op(
-        &self,
-        op: FloatOp,
-        args: &[ValueId],
-        fail: &Fail<'ctx>,
-    ) -> FloatValue<'ctx> {
-        let (builder, a) = (&self.llvm.builder, self.float(args[0]));
-        let result = match op {
-            FloatOp::Negate => return built(builder.build_float_neg(a, "")),
-            FloatOp::Add => builder.build_float_add(a, self.float(args[1]), ""),
-            FloatOp::Sub => builder.build_float_sub(a, self.float(args[1]), ""),
-            FloatOp::Mul => builder.build_float_mul(a, self.float(args[1]), ""),
-            FloatOp::Div => builder.build_float_div(a, self.float(args[1]), ""),
-        };
-        self.finite(built(result), fail)
-    }
-
-    /// Goes on if `value` is finite, which is when `value - value` is a number.
-    pub(super) fn finite(&self, value: FloatValue<'ctx>, fail: &Fail<'ctx>) -> FloatValue<'ctx> {
-        let builder = &self.llvm.builder;
-        let zero = built(builder.build_float_sub(value, value, ""));
-        let is_finite = built(builder.build_float_compare(FloatPredicate::ORD, zero, zero, ""));
-        self.llvm.require(is_finite, Odds::Likely, self.failure(fail, Raise::Badarith));
-        value
     }
 }

@@ -11,6 +11,7 @@ use erlcast_term::Term;
 use inkwell::FloatPredicate;
 
 use super::Emitter;
+use crate::equality::Equality;
 use crate::llvm::{Int, Label, Odds, built};
 
 /// The most atoms that a switch compares one after another.
@@ -146,21 +147,12 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             Comparison::Equal if constants().any(|it| matches!(it, Term::Atom(_) | Term::Nil)) => {
                 raw()
             }
-            Comparison::Exact => {
+            Comparison::Exact | Comparison::Equal => {
+                let is_exact = comparison == Comparison::Exact;
+                let equality = if is_exact { Equality::Exact } else { Equality::Loose };
                 llvm.divert(llvm.eq(a, b), Odds::Even, then);
-                // Adding 1 sets bit 1 of just the two tags that are pointers.
-                let pointers = llvm.has_bits(llvm.and(llvm.add(a, 1), llvm.add(b, 1)), 2, 2);
-                llvm.require(pointers, Odds::Even, other);
-                llvm.ne(llvm.call_c(Helper::Equal.symbol(), &[a, b]), 0)
-            }
-            Comparison::Equal => {
-                llvm.divert(llvm.eq(a, b), Odds::Even, then);
-                // Of two immediates, each equals only itself. A small integer may equal a float.
-                let pointer = llvm.has_bits(llvm.or(llvm.add(a, 1), llvm.add(b, 1)), 2, 2);
-                llvm.require(pointer, Odds::Even, other);
-                let call = || llvm.call_c(Helper::EqualLoosely.symbol(), &[a, b]);
-                let is_with_immediate = constants().any(|it| llvm.is_immediate(it));
-                llvm.ne(if is_with_immediate { llvm.cold(call) } else { call() }, 0)
+                llvm.require(llvm.may_be_equal(equality, a, b), Odds::Even, other);
+                llvm.are_equal(equality, a, b)
             }
             Comparison::Less => {
                 let general = llvm.aside(|| {

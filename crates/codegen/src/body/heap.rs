@@ -155,7 +155,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// A word of a boxed term, whose header is word 0.
     pub(super) fn word_of(&self, boxed: Int<'ctx>, index: u32) -> Int<'ctx> {
-        self.llvm.load(boxed, self.llvm.bytes(index) - BOXED as i64)
+        self.llvm.word_of(boxed, index)
     }
 
     /// The raw number of words after the header of a boxed term.

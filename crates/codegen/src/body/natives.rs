@@ -5,10 +5,9 @@ use erlcast_abi::natives::{Class, Native};
 use erlcast_abi::process::Field;
 use erlcast_abi::term::{self, KIND_PAIR_MASK, Kind, SMALL_SHIFT};
 use erlcast_ir::ValueId;
-use inkwell::FloatPredicate;
 
 use super::{Emitter, Fail};
-use crate::llvm::{Int, Label, Odds, built};
+use crate::llvm::{Int, Label, Odds};
 
 /// Gives the result for some arguments, and goes to the block for the rest.
 type Inline<'a, 'ctx> = fn(&Emitter<'a, 'ctx>, &[Int<'ctx>], Label<'ctx>) -> Int<'ctx>;
@@ -45,7 +44,6 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             ("erlang", "abs", 1) => Self::abs,
             ("erlang", "min", 2) => |this, args, slow| this.extreme("llvm.smin", args, slow),
             ("erlang", "max", 2) => |this, args, slow| this.extreme("llvm.smax", args, slow),
-            ("math", "sqrt", 1) => Self::sqrt,
             _ => return general(),
         };
         llvm.either(|slow| inline(self, &args, slow), general).into_int_value()
@@ -99,15 +97,5 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     fn extreme(&self, intrinsic: &str, args: &[Int<'ctx>], slow: Label<'ctx>) -> Int<'ctx> {
         self.llvm.require(self.are_small(args[0], args[1]), Odds::Likely, slow);
         self.llvm.intrinsic(intrinsic, &[args[0].into(), args[1].into()]).into_int_value()
-    }
-
-    fn sqrt(&self, args: &[Int<'ctx>], slow: Label<'ctx>) -> Int<'ctx> {
-        let llvm = self.llvm;
-        self.require_kind(args[0], Kind::Float, Odds::Likely, slow);
-        let (value, zero) = (self.float_of(args[0]), llvm.context.f64_type().const_zero());
-        let is_real = llvm.builder.build_float_compare(FloatPredicate::OGE, value, zero, "");
-        llvm.require(built(is_real), Odds::Likely, slow);
-        self.reserve(self.float_words());
-        self.new_float(llvm.intrinsic("llvm.sqrt", &[value.into()]).into_float_value())
     }
 }

@@ -18,7 +18,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let word = match &inst.op {
             Op::Call(_) => unreachable!("a call is no operation on values"),
             Op::Native(native) => self.native(native, args, fail),
-            Op::Arith(op) => self.arith(*op, args, fail),
+            Op::Arith(op) => self.arith(*op, inst, fail),
             Op::Caught(Caught::Class) => self.machine.field(Field::Class),
             Op::Caught(Caught::Reason) => self.machine.field(Field::Reason),
             Op::Caught(Caught::Trace) => self.machine.field(Field::Trace),

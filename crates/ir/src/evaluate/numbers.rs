@@ -45,6 +45,7 @@ pub(super) fn raw_float(op: FloatOp, args: &[Term]) -> Evaluated {
         FloatOp::Sub | FloatOp::Negate => "-",
         FloatOp::Mul => "*",
         FloatOp::Div => "/",
+        FloatOp::Sqrt => return finite(to_float(&args[0])?.sqrt()),
     };
     let floats = args.iter().map(|arg| finite(to_float(arg)?));
     call_erlang(operator, &floats.collect::<Result<Vec<_>, _>>()?)

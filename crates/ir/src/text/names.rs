@@ -62,6 +62,7 @@ pub(super) const OPS: &[(&str, Op)] = &[
     ("float_mul", Op::Float(FloatOp::Mul)),
     ("float_div", Op::Float(FloatOp::Div)),
     ("float_negate", Op::Float(FloatOp::Negate)),
+    ("float_sqrt", Op::Float(FloatOp::Sqrt)),
 ];
 
 /// The tests that need no more than a word.

@@ -245,22 +245,24 @@ fn max_is_a_test() {
     check(
         "f(A) -> max(A band 7, 3) + 1.",
         expect![[r#"
-        body0 m:f/1 {
-          @0 = m:f/1 row 0
-        b0(%0):
-          %1 = band(%0, 7) @0
-          if less(%1, 3) then b1 else b2
-        b1:
-          jump b3(3)
-        b2:
-          jump b3(%1)
-        b3(%2):
-          %3 = untag(%2)
-          %4 = int_add(%3, int(1))
-          %5 = tag(%4)
-          return %5
-        }
-    "#]],
+            body0 m:f/1 {
+              @0 = m:f/1 row 0
+            b0(%0):
+              %1 = band(%0, 7) @0
+              %2 = untag(%1)
+              if less(%2, int(3)) then b1 else b2
+            b1:
+              jump b3(int(3))
+            b2:
+              jump b3(%2)
+            b3(%3: int):
+              %4 = tag(%3)
+              %5 = untag(%4)
+              %6 = int_add(%5, int(1))
+              %7 = tag(%6)
+              return %7
+            }
+        "#]],
     );
 }
 
