@@ -88,12 +88,13 @@ pub mod origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Site {
-    /// The position of this site in its descriptor, which leads back to the descriptor.
-    pub index: u32,
     /// An index into the origin's [line table](line_table), or [`Site::ABSENT`].
     pub location: u32,
-    /// The site of the call that was inlined to bring this one here, or [`Site::ABSENT`].
-    pub inlined_at: u32,
+    /// How many sites of its descriptor come before it, which leads back to the descriptor. After
+    /// [`Site::FARTHEST`] steps, the site there tells how many more.
+    pub index: u16,
+    /// How many sites earlier the call is that was inlined to bring this one here, or 0.
+    pub inlined_at: u16,
     /// An index into the [origins](origin).
     pub origin: u16,
     /// What raising here does.
@@ -103,8 +104,10 @@ pub struct Site {
 }
 
 impl Site {
-    /// No location, or no inlined call.
+    /// No location, or in the resume table no site.
     pub const ABSENT: u32 = u32::MAX;
+    /// The most sites that one leads back over.
+    pub const FARTHEST: u16 = u16::MAX;
     /// The origin of a site that a trace leaves out.
     pub const HIDDEN: u16 = u16::MAX;
 }

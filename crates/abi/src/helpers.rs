@@ -4,14 +4,14 @@
 /// `p` is the process, whose frame, heap top and reductions are up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Helper {
-    /// `(p, frame, words)`: moves the stack so that `words` fit below `frame`, and returns the new
-    /// `frame`. After 0 the process must suspend. It reads no register from `p`.
-    GrowStack,
-    /// `(p, words)`: returns the address of `words` free words in a further chunk.
+    /// `(p, top, words)`: returns the address of `words` free words in a further chunk. It reads no
+    /// register from `p`. The caller takes [`SLICE`](crate::process::SLICE) off its reductions, so
+    /// that its next safepoint stops, and gets them back there.
     GrowHeap,
     /// `(p, site)`: raises for a handler in the same function. After 0 the process must suspend.
     Catch,
-    /// `(p, cell)`: records that the tail of an old cell is about to change.
+    /// `(p, cell)`: records that the tail of an old cell is about to change. It reads no register
+    /// from `p`.
     Remember,
     /// `(a, b)`: 1 if `a =:= b`, and otherwise 0.
     Equal,
@@ -48,7 +48,6 @@ impl Helper {
     /// The name that the runtime exports it under.
     pub const fn symbol(self) -> &'static str {
         match self {
-            Helper::GrowStack => "erlcast_grow_stack",
             Helper::GrowHeap => "erlcast_grow_heap",
             Helper::Catch => "erlcast_catch",
             Helper::Remember => "erlcast_remember",
@@ -80,7 +79,8 @@ pub enum Stub {
     Native,
     /// Raises at the site that is the operand.
     Raise,
-    /// Stops at the entry of the function whose descriptor is the operand.
+    /// Stops at the entry of the function whose descriptor is the operand, and makes room for its
+    /// frame.
     PreemptEntry,
     /// Stops before a return, with as many live registers as the operand says.
     PreemptReturn,

@@ -3,14 +3,15 @@
 //! ```text
 //! entry:     resume index 0?  -> start, or else resumed
 //! start:     take the arguments from x
-//! top:       spend a reduction            <- a call to this same body branches here
+//! top:       spend a reduction, test room <- a call to this same body branches here
 //! b0 ...     the blocks
 //! resumed:   take the result from x[0]
 //! dispatch:  switch on the resume index   <- a return to this same body branches here
 //! ```
 //!
 //! `base` is the caller's frame all along, and this body's own frame lies just below it whether
-//! or not it is pushed. So popping the frame costs nothing, and a push is a test of the limit.
+//! or not it is pushed. So popping the frame costs nothing, and a push is one store. The entry
+//! tests the stack's limit for all pushes, and shares its way out with the test of the reductions.
 
 mod arith;
 mod bits;
@@ -97,6 +98,8 @@ struct Emitter<'a, 'ctx> {
     /// Every other value.
     values: RefCell<ArenaMap<ValueId, BasicValueEnum<'ctx>>>,
     untested: RefCell<Vec<Untested<'ctx>>>,
+    /// The link of an open list that no collection can have made old yet.
+    young_link: Cell<Option<ValueId>>,
 
     labels: ArenaMap<BlockId, Label<'ctx>>,
     top: Label<'ctx>,
@@ -168,6 +171,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             variables,
             values: RefCell::default(),
             untested: RefCell::default(),
+            young_link: Cell::new(None),
             top: llvm.label(),
             labels: cfg.reverse_postorder().iter().map(|&block| (block, llvm.label())).collect(),
             dispatch: llvm.label(),
@@ -183,7 +187,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         llvm.set(self.heap_top, state.heap_top);
         llvm.set(self.reductions, state.reductions);
         self.lines().inspect(|lines| lines.arrive(self.machine.field(Field::Pid)));
-        if !self.plan.calls.is_empty() || !self.plan.safepoints.is_empty() {
+        if self.is_resumed() {
             let resumed = llvm.aside(|| {
                 llvm.set(self.result, self.machine.incoming_x(0));
                 llvm.set(self.resume, state.resume);
@@ -200,12 +204,14 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         llvm.jump(self.top);
 
         llvm.at(self.top);
+        let stop = llvm.aside(|| {
+            let descriptor = self.descriptor.borrow().address();
+            self.stub(Stub::PreemptEntry, llvm.get(self.base), descriptor, &self.ints(params));
+        });
         if self.plan.polls_at_entry {
-            self.poll(llvm.aside(|| {
-                let descriptor = self.descriptor.borrow().address();
-                self.stub(Stub::PreemptEntry, llvm.get(self.base), descriptor, &self.ints(params));
-            }));
+            self.poll(stop);
         }
+        self.require_room(stop);
         llvm.jump(self.labels[Body::ENTRY]);
         self.cfg.reverse_postorder().iter().for_each(|&block| self.block(block));
 
@@ -224,6 +230,10 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             &self.resumes.borrow(),
             llvm.aside(|| llvm.unreachable()),
         );
+    }
+
+    fn is_resumed(&self) -> bool {
+        !self.plan.calls.is_empty() || !self.plan.safepoints.is_empty()
     }
 
     /// Spends a reduction, or goes to `exhausted` if there is none.
@@ -254,6 +264,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             llvm.jump(next);
             llvm.at(next);
         }
+        self.young_link.set(None);
         let reservations = self.reservations(insts);
         let mut index = 0;
         while let Some(inst) = insts.get(index) {
@@ -282,6 +293,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             Op::Call(callee) => {
                 self.call(callee, inst, &self.plan.calls[&point(block, index)]);
                 self.define(inst.result, self.llvm.get(self.result));
+                self.young_link.set(None);
             }
             _ => self.define(inst.result, self.op(inst, fail)),
         }

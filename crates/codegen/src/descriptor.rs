@@ -42,7 +42,7 @@ impl<'a, 'ctx> Descriptor<'a, 'ctx> {
             frame_words,
             origins: vec![(&body.name, None)],
             origin_indices: FxHashMap::default(),
-            sites: vec![Site { origin: 0, ..hidden(0, Raise::Pending, 0) }],
+            sites: vec![Site { origin: 0, ..hidden(Raise::Pending, 0) }],
             site_indices: FxHashMap::default(),
             resumes: vec![0; row * resumes as usize],
         };
@@ -85,23 +85,36 @@ impl<'a, 'ctx> Descriptor<'a, 'ctx> {
         if let Some(&index) = self.site_indices.get(&(id, raise, operands)) {
             return index;
         }
-        let mut record = hidden(0, raise, operands);
+        let mut record = hidden(raise, operands);
         if let Some(site) = id.map(|id| &self.body.sites[id]) {
             let origin = (&site.function, site.location.as_ref().map(|location| &location.unit));
             let index = *self.origin_indices.entry(origin).or_insert_with(|| {
+                // Site 0 reads no line, so its origin can serve the function's own sites too.
+                if self.origins[0] == (origin.0, None) {
+                    self.origins[0] = origin;
+                    return 0;
+                }
                 self.origins.push(origin);
                 self.origins.len() - 1
             });
             record.origin = index as u16;
             record.location = site.location.as_ref().map_or(Site::ABSENT, |it| it.index);
-            if site.inlined_at.is_some() {
-                record.inlined_at = self.site(site.inlined_at, Raise::Pending, 0);
-            }
+            record.inlined_at = site.inlined_at.map_or(0, |call| self.distance_to(call));
         }
-        record.index = self.sites.len() as u32;
+        let index = self.sites.len() as u32;
+        record.index = index.try_into().unwrap_or(Site::FARTHEST);
         self.sites.push(record);
-        self.site_indices.insert((id, raise, operands), record.index);
-        record.index
+        self.site_indices.insert((id, raise, operands), index);
+        index
+    }
+
+    /// How far the next site will be from that of an inlined call, which is repeated if need be.
+    fn distance_to(&mut self, call: SiteId) -> u16 {
+        let index = self.site(Some(call), Raise::Pending, 0);
+        (self.sites.len() - index as usize).try_into().unwrap_or_else(|_| {
+            self.site_indices.remove(&(Some(call), Raise::Pending, 0));
+            self.distance_to(call)
+        })
     }
 
     /// Defines the descriptor of `code`, if the code refers to it. Under `-g` it has `slot_names`.
@@ -135,9 +148,9 @@ impl<'a, 'ctx> Descriptor<'a, 'ctx> {
         fields[descriptor::RESUMES as usize] = self.site_offset(self.sites.len()) as u32;
         fields[descriptor::SITES as usize] = self.sites.len() as u32;
         let sites = self.sites.iter().flat_map(|site| {
-            let [low, high] = site.origin.to_le_bytes();
-            let last = u32::from_le_bytes([low, high, site.raise as u8, site.operands]);
-            [site.index, site.location, site.inlined_at, last]
+            let halves = |low: u16, high: u16| u32::from(low) | u32::from(high) << u16::BITS;
+            let raise = u16::from_le_bytes([site.raise as u8, site.operands]);
+            [site.location, halves(site.index, site.inlined_at), halves(site.origin, raise)]
         });
         let tables = fields.into_iter().chain(sites).chain(self.resumes.iter().copied());
         let tables: Vec<u8> = tables.flat_map(u32::to_le_bytes).collect();
@@ -151,9 +164,8 @@ impl<'a, 'ctx> Descriptor<'a, 'ctx> {
     }
 }
 
-fn hidden(index: u32, raise: Raise, operands: u8) -> Site {
-    let (location, inlined_at) = (Site::ABSENT, Site::ABSENT);
-    Site { index, location, inlined_at, origin: Site::HIDDEN, raise, operands }
+fn hidden(raise: Raise, operands: u8) -> Site {
+    Site { location: Site::ABSENT, index: 0, inlined_at: 0, origin: Site::HIDDEN, raise, operands }
 }
 
 fn line_table<'ctx>(llvm: &Llvm<'ctx>, unit: &Mfa) -> GlobalValue<'ctx> {

@@ -23,7 +23,7 @@ const O0_PASSES: &str = "function(mem2reg)";
 const O2_PASSES: &str = "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
                          jump-threading,adce,simplifycfg)";
 
-const FLAGS: [&CStr; 5] = [
+const FLAGS: [&CStr; 13] = [
     c"erlcast",
     // Linkers do not merge the indexes of names that DWARF 5 has, and gdb warns of the result.
     c"-accel-tables=Disable",
@@ -31,13 +31,23 @@ const FLAGS: [&CStr; 5] = [
     c"-enable-ext-tsp-block-placement",
     c"-ext-tsp-apply-without-profile",
     c"-ext-tsp-block-placement-max-blocks=1000",
+    // These take an eighth of LLVM's time, and make no benchmark faster: blocks are short, and the
+    // IR has moved and shared what it could.
+    c"-enable-misched=false",
+    c"-pre-RA-sched=source",
+    c"-disable-machine-sink",
+    c"-disable-machine-licm",
+    c"-disable-postra-machine-licm",
+    c"-disable-machine-cse",
+    c"-disable-lsr",
+    c"-disable-constant-hoisting",
 ];
 
 /// Held for reading while LLVM may look at its flags.
 static FLAGS_IN_USE: RwLock<()> = RwLock::new(());
 
-/// Asks LLVM for the layout of blocks and the debug information that erlcast's programs are built
-/// with. Without this, code is as correct but a little slower.
+/// Asks LLVM for the passes, the layout of blocks and the debug information that erlcast's programs
+/// are built with. Without this, code is as correct, but a little slower to build and to run.
 ///
 /// LLVM has these only as flags of the whole process, so they reach every other user of it there.
 /// Call this only where nothing else uses LLVM.

@@ -110,52 +110,42 @@ fn call_saves_what_it_needs_afterwards() {
         text,
         options(),
         expect![[r#"
-        define hidden preserve_nonecc void @"m:f/1"(i64 %0, i64 %1, i64 %2, i64 %3, i64 %4, i64 %5, i64 %6, i64 %7, i64 %8, i64 %9, i64 %10) #0 {
-          %12 = icmp eq i64 %4, 0
-          br i1 %12, label %18, label %13
-        13:
-          %14 = add i64 %1, 24
-          %15 = inttoptr i64 %14 to ptr
-          %16 = getelementptr i8, ptr %15, i64 -8
-          %17 = load i64, ptr %16, align 8
-          musttail call preserve_nonecc void @"m:h/2"(i64 %0, i64 %14, i64 %2, i64 %3, i64 0, i64 %17, i64 %5, i64 poison, i64 poison, i64 poison, i64 poison)
-          ret void
-        18:
-          %19 = add i64 %3, -1
-          %20 = icmp slt i64 %19, 0
-          br i1 %20, label %21, label %22, !prof !0
-        21:
-          musttail call preserve_nonecc void @erlcast.preempt_entry(i64 %0, i64 %1, i64 %2, i64 %19, i64 ptrtoint (ptr @1 to i64), i64 %5, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
-          ret void
-        22:
-          %23 = add i64 %1, -24
-          %24 = inttoptr i64 %0 to ptr
-          %25 = getelementptr i8, ptr %24, i64 40
-          %26 = load i64, ptr %25, align 8
-          %27 = icmp ult i64 %23, %26
-          br i1 %27, label %28, label %31, !prof !0
-        28:
-          %29 = getelementptr i8, ptr %24, i64 72
-          store i64 %2, ptr %29, align 8
-          %30 = call preserve_mostcc i64 @erlcast_thunk3(i64 %0, i64 %1, i64 3, i64 ptrtoint (ptr @erlcast_grow_stack to i64))
-          %.not = icmp eq i64 %30, 0
-          br i1 %.not, label %37, label %31, !prof !0
-        31:
-          %.0 = phi i64 [ %1, %22 ], [ %30, %28 ]
-          %32 = inttoptr i64 %.0 to ptr
-          %33 = getelementptr i8, ptr %32, i64 -24
-          store i64 ptrtoint (ptr @1 to i64), ptr %33, align 8
-          %34 = getelementptr i8, ptr %32, i64 -8
-          store i64 %5, ptr %34, align 8
-          %35 = getelementptr i8, ptr %32, i64 -16
-          store i64 1, ptr %35, align 8
-          %36 = add i64 %.0, -24
-          musttail call preserve_nonecc void @"m:g/0"(i64 %0, i64 %36, i64 %2, i64 %19, i64 0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
-          ret void
-        37:
-          ret void
-        }
-    "#]],
+            define hidden preserve_nonecc void @"m:f/1"(i64 %0, i64 %1, i64 %2, i64 %3, i64 %4, i64 %5, i64 %6, i64 %7, i64 %8, i64 %9, i64 %10) #0 {
+              %12 = icmp eq i64 %4, 0
+              br i1 %12, label %18, label %13
+            13:
+              %14 = add i64 %1, 24
+              %15 = inttoptr i64 %14 to ptr
+              %16 = getelementptr i8, ptr %15, i64 -8
+              %17 = load i64, ptr %16, align 8
+              musttail call preserve_nonecc void @"m:h/2"(i64 %0, i64 %14, i64 %2, i64 %3, i64 0, i64 %17, i64 %5, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            18:
+              %19 = add i64 %3, -1
+              %20 = icmp slt i64 %19, 0
+              br i1 %20, label %21, label %22, !prof !0
+            21:
+              musttail call preserve_nonecc void @erlcast.preempt_entry(i64 %0, i64 %1, i64 %2, i64 %19, i64 ptrtoint (ptr @1 to i64), i64 %5, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            22:
+              %23 = inttoptr i64 %0 to ptr
+              %24 = getelementptr i8, ptr %23, i64 40
+              %25 = load i64, ptr %24, align 8
+              %26 = add i64 %1, -24
+              %27 = icmp ult i64 %26, %25
+              br i1 %27, label %21, label %28, !prof !0
+            28:
+              %29 = inttoptr i64 %1 to ptr
+              %30 = getelementptr i8, ptr %29, i64 -24
+              store i64 ptrtoint (ptr @1 to i64), ptr %30, align 8
+              %31 = getelementptr i8, ptr %29, i64 -8
+              store i64 %5, ptr %31, align 8
+              %32 = getelementptr i8, ptr %29, i64 -16
+              store i64 1, ptr %32, align 8
+              musttail call preserve_nonecc void @"m:g/0"(i64 %0, i64 %26, i64 %2, i64 %19, i64 0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            }
+        "#]],
     );
 }
 
@@ -173,59 +163,53 @@ fn loop_head_spills_only_on_its_slow_path() {
         text,
         options(),
         expect![[r#"
-        define hidden preserve_nonecc void @"m:f/1"(i64 %0, i64 %1, i64 %2, i64 %3, i64 %4, i64 %5, i64 %6, i64 %7, i64 %8, i64 %9, i64 %10) #0 {
-          %12 = icmp eq i64 %4, 0
-          br i1 %12, label %13, label %16, !prof !0
-        13:
-          %.03 = phi i64 [ %.14, %27 ], [ %1, %11 ]
-          %.01 = phi i64 [ %30, %27 ], [ %5, %11 ]
-          %.0 = phi i64 [ %.1, %27 ], [ %3, %11 ]
-          %14 = add i64 %.0, -1
-          %15 = icmp slt i64 %14, 0
-          br i1 %15, label %21, label %27, !prof !1
-        16:
-          %17 = add i64 %1, 24
-          %18 = inttoptr i64 %17 to ptr
-          %19 = getelementptr i8, ptr %18, i64 -8
-          %20 = load i64, ptr %19, align 8
-          br label %27
-        21:
-          %22 = add i64 %.03, -24
-          %23 = inttoptr i64 %0 to ptr
-          %24 = getelementptr i8, ptr %23, i64 40
-          %25 = load i64, ptr %24, align 8
-          %26 = icmp ult i64 %22, %25
-          br i1 %26, label %31, label %34, !prof !1
-        27:
-          %.14 = phi i64 [ %17, %16 ], [ %.03, %13 ]
-          %.12 = phi i64 [ %20, %16 ], [ %.01, %13 ]
-          %.1 = phi i64 [ %3, %16 ], [ %14, %13 ]
-          %28 = inttoptr i64 %.12 to ptr
-          %29 = getelementptr i8, ptr %28, i64 7
-          %30 = load i64, ptr %29, align 8
-          br label %13
-        31:
-          %32 = getelementptr i8, ptr %23, i64 72
-          store i64 %2, ptr %32, align 8
-          %33 = call preserve_mostcc i64 @erlcast_thunk3(i64 %0, i64 %.03, i64 3, i64 ptrtoint (ptr @erlcast_grow_stack to i64))
-          %.not = icmp eq i64 %33, 0
-          br i1 %.not, label %40, label %34, !prof !1
-        34:
-          %.2 = phi i64 [ %.03, %21 ], [ %33, %31 ]
-          %35 = inttoptr i64 %.2 to ptr
-          %36 = getelementptr i8, ptr %35, i64 -24
-          store i64 ptrtoint (ptr @1 to i64), ptr %36, align 8
-          %37 = getelementptr i8, ptr %35, i64 -8
-          store i64 %.01, ptr %37, align 8
-          %38 = getelementptr i8, ptr %35, i64 -16
-          store i64 1, ptr %38, align 8
-          %39 = add i64 %.2, -24
-          musttail call preserve_nonecc void @erlcast.preempt_return(i64 %0, i64 %39, i64 %2, i64 %14, i64 0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
-          ret void
-        40:
-          ret void
-        }
-    "#]],
+            define hidden preserve_nonecc void @"m:f/1"(i64 %0, i64 %1, i64 %2, i64 %3, i64 %4, i64 %5, i64 %6, i64 %7, i64 %8, i64 %9, i64 %10) #0 {
+              %12 = icmp eq i64 %4, 0
+              br i1 %12, label %21, label %16, !prof !0
+            13:
+              %.03 = phi i64 [ %.14, %34 ], [ %1, %21 ]
+              %.01 = phi i64 [ %37, %34 ], [ %5, %21 ]
+              %.0 = phi i64 [ %.1, %34 ], [ %3, %21 ]
+              %14 = add i64 %.0, -1
+              %15 = icmp slt i64 %14, 0
+              br i1 %15, label %28, label %34, !prof !1
+            16:
+              %17 = add i64 %1, 24
+              %18 = inttoptr i64 %17 to ptr
+              %19 = getelementptr i8, ptr %18, i64 -8
+              %20 = load i64, ptr %19, align 8
+              br label %34
+            21:
+              %22 = inttoptr i64 %0 to ptr
+              %23 = getelementptr i8, ptr %22, i64 40
+              %24 = load i64, ptr %23, align 8
+              %25 = add i64 %1, -24
+              %26 = icmp ult i64 %25, %24
+              br i1 %26, label %27, label %13, !prof !1
+            27:
+              musttail call preserve_nonecc void @erlcast.preempt_entry(i64 %0, i64 %1, i64 %2, i64 %3, i64 ptrtoint (ptr @1 to i64), i64 %5, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            28:
+              %29 = inttoptr i64 %.03 to ptr
+              %30 = getelementptr i8, ptr %29, i64 -24
+              store i64 ptrtoint (ptr @1 to i64), ptr %30, align 8
+              %31 = getelementptr i8, ptr %29, i64 -8
+              store i64 %.01, ptr %31, align 8
+              %32 = getelementptr i8, ptr %29, i64 -16
+              store i64 1, ptr %32, align 8
+              %33 = add i64 %.03, -24
+              musttail call preserve_nonecc void @erlcast.preempt_return(i64 %0, i64 %33, i64 %2, i64 %14, i64 0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            34:
+              %.14 = phi i64 [ %17, %16 ], [ %.03, %13 ]
+              %.12 = phi i64 [ %20, %16 ], [ %.01, %13 ]
+              %.1 = phi i64 [ %3, %16 ], [ %14, %13 ]
+              %35 = inttoptr i64 %.12 to ptr
+              %36 = getelementptr i8, ptr %35, i64 7
+              %37 = load i64, ptr %36, align 8
+              br label %13
+            }
+        "#]],
     );
 }
 
@@ -245,66 +229,56 @@ fn try_is_a_handler_index_and_no_test() {
         text,
         options(),
         expect![[r#"
-        define hidden preserve_nonecc void @"m:f/0"(i64 %0, i64 %1, i64 %2, i64 %3, i64 %4, i64 %5, i64 %6, i64 %7, i64 %8, i64 %9, i64 %10) #0 {
-          switch i64 %4, label %45 [
-            i64 0, label %12
-            i64 2, label %31
-            i64 1, label %41
-          ]
-        12:
-          %13 = add i64 %3, -1
-          %14 = icmp slt i64 %13, 0
-          br i1 %14, label %15, label %16, !prof !0
-        15:
-          musttail call preserve_nonecc void @erlcast.preempt_entry(i64 %0, i64 %1, i64 %2, i64 %13, i64 ptrtoint (ptr @1 to i64), i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
-          ret void
-        16:
-          %17 = add i64 %1, -16
-          %18 = inttoptr i64 %0 to ptr
-          %19 = getelementptr i8, ptr %18, i64 40
-          %20 = load i64, ptr %19, align 8
-          %21 = icmp ult i64 %17, %20
-          br i1 %21, label %22, label %25, !prof !0
-        22:
-          %23 = getelementptr i8, ptr %18, i64 72
-          store i64 %2, ptr %23, align 8
-          %24 = call preserve_mostcc i64 @erlcast_thunk3(i64 %0, i64 %1, i64 2, i64 ptrtoint (ptr @erlcast_grow_stack to i64))
-          %.not = icmp eq i64 %24, 0
-          br i1 %.not, label %30, label %25, !prof !0
-        25:
-          %.0 = phi i64 [ %1, %16 ], [ %24, %22 ]
-          %26 = inttoptr i64 %.0 to ptr
-          %27 = getelementptr i8, ptr %26, i64 -16
-          store i64 ptrtoint (ptr @1 to i64), ptr %27, align 8
-          %28 = getelementptr i8, ptr %26, i64 -8
-          store i64 262146, ptr %28, align 8
-          %29 = add i64 %.0, -16
-          musttail call preserve_nonecc void @"m:g/0"(i64 %0, i64 %29, i64 %2, i64 %13, i64 0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
-          ret void
-        30:
-          ret void
-        31:
-          %.01 = phi i64 [ %44, %41 ], [ %5, %11 ]
-          %32 = add i64 %1, 16
-          %33 = inttoptr i64 %32 to ptr
-          %34 = load i64, ptr %33, align 8
-          %35 = getelementptr i8, ptr %33, i64 8
-          %36 = load i64, ptr %35, align 8
-          %37 = and i64 %36, 262143
-          %38 = inttoptr i64 %34 to ptr
-          %39 = load i64, ptr %38, align 8
-          %40 = inttoptr i64 %39 to ptr
-          musttail call preserve_nonecc void %40(i64 %0, i64 %32, i64 %2, i64 %3, i64 %37, i64 %.01, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison) #0
-          ret void
-        41:
-          %42 = inttoptr i64 %0 to ptr
-          %43 = getelementptr i8, ptr %42, i64 56
-          %44 = load i64, ptr %43, align 8
-          br label %31
-        45:
-          unreachable
-        }
-    "#]],
+            define hidden preserve_nonecc void @"m:f/0"(i64 %0, i64 %1, i64 %2, i64 %3, i64 %4, i64 %5, i64 %6, i64 %7, i64 %8, i64 %9, i64 %10) #0 {
+              switch i64 %4, label %40 [
+                i64 0, label %12
+                i64 2, label %26
+                i64 1, label %36
+              ]
+            12:
+              %13 = add i64 %3, -1
+              %14 = icmp slt i64 %13, 0
+              br i1 %14, label %15, label %16, !prof !0
+            15:
+              musttail call preserve_nonecc void @erlcast.preempt_entry(i64 %0, i64 %1, i64 %2, i64 %13, i64 ptrtoint (ptr @1 to i64), i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            16:
+              %17 = inttoptr i64 %0 to ptr
+              %18 = getelementptr i8, ptr %17, i64 40
+              %19 = load i64, ptr %18, align 8
+              %20 = add i64 %1, -16
+              %21 = icmp ult i64 %20, %19
+              br i1 %21, label %15, label %22, !prof !0
+            22:
+              %23 = inttoptr i64 %1 to ptr
+              %24 = getelementptr i8, ptr %23, i64 -16
+              store i64 ptrtoint (ptr @1 to i64), ptr %24, align 8
+              %25 = getelementptr i8, ptr %23, i64 -8
+              store i64 262146, ptr %25, align 8
+              musttail call preserve_nonecc void @"m:g/0"(i64 %0, i64 %20, i64 %2, i64 %13, i64 0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison)
+              ret void
+            26:
+              %.0 = phi i64 [ %39, %36 ], [ %5, %11 ]
+              %27 = add i64 %1, 16
+              %28 = inttoptr i64 %27 to ptr
+              %29 = load i64, ptr %28, align 8
+              %30 = getelementptr i8, ptr %28, i64 8
+              %31 = load i64, ptr %30, align 8
+              %32 = and i64 %31, 262143
+              %33 = inttoptr i64 %29 to ptr
+              %34 = load i64, ptr %33, align 8
+              %35 = inttoptr i64 %34 to ptr
+              musttail call preserve_nonecc void %35(i64 %0, i64 %27, i64 %2, i64 %3, i64 %32, i64 %.0, i64 poison, i64 poison, i64 poison, i64 poison, i64 poison) #0
+              ret void
+            36:
+              %37 = inttoptr i64 %0 to ptr
+              %38 = getelementptr i8, ptr %37, i64 56
+              %39 = load i64, ptr %38, align 8
+              br label %26
+            40:
+              unreachable
+            }
+        "#]],
     );
 }
 

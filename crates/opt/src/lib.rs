@@ -26,6 +26,7 @@ mod list_loops;
 mod natives;
 pub mod returns;
 mod sets;
+mod share;
 mod sink;
 mod speculate;
 mod splice;
@@ -54,6 +55,7 @@ enum Pass {
     Thread,
     Unbox,
     Natives,
+    Share,
     ConsLoops,
     TailLoops,
     Inline,
@@ -63,12 +65,13 @@ enum Pass {
     Sink,
 }
 
-const NAMES: [(&str, Pass); 12] = [
+const NAMES: [(&str, Pass); 13] = [
     ("clean", Pass::Clean),
     ("fold", Pass::Fold),
     ("thread", Pass::Thread),
     ("unbox", Pass::Unbox),
     ("natives", Pass::Natives),
+    ("share", Pass::Share),
     ("cons-loops", Pass::ConsLoops),
     ("tail-loops", Pass::TailLoops),
     ("inline", Pass::Inline),
@@ -79,7 +82,7 @@ const NAMES: [(&str, Pass); 12] = [
 ];
 
 /// What [`simplify`] runs on a tidy body. After each pass that changes it, it is tidied again.
-const SIMPLIFY: &[Pass] = &[Pass::Natives, Pass::ConsLoops, Pass::TailLoops];
+const SIMPLIFY: &[Pass] = &[Pass::Share, Pass::Natives, Pass::ConsLoops, Pass::TailLoops];
 
 /// What [`optimise`] runs in the same way, before it ends with [`Pass::Sink`].
 const OPTIMISE: &[Pass] = &[
@@ -183,6 +186,7 @@ impl<'a> Runner<'a> {
             Pass::Thread => thread::thread(body, context),
             Pass::Unbox => unbox::unbox(body, context),
             Pass::Natives => natives::spell_out(body),
+            Pass::Share => share::share(body),
             Pass::ConsLoops => cons_loops::make_loop(unit, id),
             Pass::TailLoops => tail_loops::make_loop(unit, id),
             Pass::Inline => inline::inline(unit, id, context),

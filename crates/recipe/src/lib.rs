@@ -46,8 +46,8 @@ impl Runtime<'_> {
             .env("CARGO_ENCODED_RUSTFLAGS", "")
             // Built programs carry their own PCRE2, whatever this machine has installed.
             .env("PCRE2_SYS_STATIC", "1")
-            // The runtime starts mimalloc when it needs it.
-            .env("MIMALLOC_DEFINES", "MI_PRIM_HAS_PROCESS_ATTACH=1")
+            // The runtime starts mimalloc when it needs it, and never asks it for a report.
+            .env("MIMALLOC_DEFINES", "MI_PRIM_HAS_PROCESS_ATTACH=1 MI_STATS=0 MI_PROFILE=0")
             .env_remove("CARGO_INCREMENTAL")
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
     }

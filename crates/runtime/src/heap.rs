@@ -65,9 +65,9 @@ pub(crate) struct Heap {
     /// The words in chunks, less those that were left over where allocation moved on.
     overflow: Cell<usize>,
     weights: Weights,
-    /// The tails of old cells that were set since the last collection, as a young list of their
-    /// disguised addresses.
-    remembered: Cell<usize>,
+    /// The tails of old cells that were set since the last collection.
+    #[expect(clippy::box_collection, reason = "few heaps have any, and every heap has this word")]
+    remembered: Cell<Option<Box<Vec<*mut usize>>>>,
     sizing: Sizing,
     wanted: Cell<Option<Collection>>,
 }
@@ -109,7 +109,7 @@ impl Heap {
             young_handles: Handles::default(),
             overflow: Cell::new(0),
             weights: Weights::default(),
-            remembered: Cell::new(Term::NIL.word()),
+            remembered: Cell::new(None),
             sizing: Sizing::default(),
             wanted: Cell::new(None),
         }
@@ -156,10 +156,9 @@ impl Heap {
 
     /// Notes that `tail`, a word of an old cell, is about to point to a young term.
     pub(crate) fn remember(&self, tail: *mut usize) {
-        // SAFETY: an aligned address passes for a small integer, and the list is in this heap.
-        let (tail, rest) =
-            unsafe { (Term::from_word(tail as usize), Term::from_word(self.remembered.get())) };
-        self.remembered.set(self.cons(tail, rest).word());
+        let mut remembered = self.remembered.take().unwrap_or_default();
+        remembered.push(tail);
+        self.remembered.set(Some(remembered));
     }
 
     /// Notes that the process has nothing to do, so that its nursery need not grow.

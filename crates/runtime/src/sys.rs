@@ -25,6 +25,7 @@ pub(crate) mod random;
 pub(crate) mod settings;
 pub(crate) mod signals;
 pub(crate) mod socket;
+pub(crate) mod sort;
 pub(crate) mod stdio;
 #[cfg(unix)]
 mod unix;

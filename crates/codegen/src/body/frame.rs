@@ -1,7 +1,6 @@
 //! The frame: where its words are, and the actions that frame lowering asks for.
 
 use erlcast_abi::code::frame;
-use erlcast_abi::helpers::Helper;
 use erlcast_abi::process::Field;
 use erlcast_frames::{Action, Slot};
 use erlcast_framing::{id, point};
@@ -9,7 +8,7 @@ use erlcast_ir::BlockId;
 
 use super::Emitter;
 use super::values::type_of;
-use crate::llvm::{Int, Odds};
+use crate::llvm::{Int, Label, Odds};
 
 impl<'ctx> Emitter<'_, 'ctx> {
     pub(super) fn perform_before(&self, block: BlockId, index: usize) {
@@ -51,16 +50,21 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.llvm.add(self.llvm.get(self.base), self.frame_word(0))
     }
 
+    /// Goes to `full` unless the stack has room for the frame, if any path pushes that. The room
+    /// stays, since the stack shrinks only while the frame is pushed.
+    pub(super) fn require_room(&self, full: Label<'ctx>) {
+        if self.may_push() {
+            let limit = self.machine.field(Field::StackLimit);
+            self.llvm.divert(self.llvm.below(self.own_frame(), limit), Odds::Unlikely, full);
+        }
+    }
+
+    fn may_push(&self) -> bool {
+        self.is_resumed() || self.plan.edges.values().flatten().any(|it| *it == Action::Push)
+    }
+
     fn push(&self) {
-        let llvm = self.llvm;
-        llvm.rarely(llvm.below(self.own_frame(), self.machine.field(Field::StackLimit)), || {
-            let args = [self.machine.process, llvm.get(self.base), llvm.int(self.frame_words)];
-            self.machine.set_field(Field::HeapTop, llvm.get(self.heap_top));
-            let base = llvm.call_c(Helper::GrowStack.symbol(), &args);
-            llvm.require(llvm.ne(base, 0), Odds::Likely, self.aborted());
-            llvm.set(self.base, base);
-        });
-        let descriptor = self.descriptor.borrow().address();
+        let (llvm, descriptor) = (self.llvm, self.descriptor.borrow().address());
         llvm.store(llvm.get(self.base), self.frame_word(frame::DESCRIPTOR), descriptor);
     }
 }

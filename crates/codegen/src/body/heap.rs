@@ -2,9 +2,9 @@
 
 use erlcast_abi::bits::SegmentType;
 use erlcast_abi::helpers::Helper;
-use erlcast_abi::process::Field;
+use erlcast_abi::process::{Field, SLICE};
 use erlcast_abi::term::{self, BOXED, CONS, Kind};
-use erlcast_ir::{Inst, Op};
+use erlcast_ir::{Inst, Op, ValueId};
 use erlcast_target::Processor;
 use inkwell::values::FloatValue;
 
@@ -40,10 +40,6 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 Some(more) => words[*open.get_or_insert(index)] += more,
                 None => open = None,
             }
-            // Remembering a cell allocates too.
-            if matches!(inst.op, Op::ListAppend | Op::ListClose) {
-                open = None;
-            }
         }
         words
     }
@@ -54,10 +50,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if words != 0 {
             let end = llvm.add(llvm.get(self.heap_top), llvm.bytes(words));
             llvm.rarely(llvm.below(self.machine.field(Field::HeapLimit), end), || {
-                llvm.set(
-                    self.heap_top,
-                    self.runtime(Helper::GrowHeap.symbol(), &[llvm.int(words)]),
-                );
+                let args = [self.machine.process, llvm.get(self.heap_top), llvm.int(words)];
+                llvm.set(self.heap_top, llvm.call_c(Helper::GrowHeap.symbol(), &args));
+                llvm.set(self.reductions, llvm.sub(llvm.get(self.reductions), SLICE));
             });
         }
     }
@@ -139,12 +134,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// Sets the tail of the last cell of an open list.
-    pub(super) fn set_tail(&self, cell: Int<'ctx>, tail: Int<'ctx>) {
-        let (llvm, machine) = (self.llvm, self.machine);
+    pub(super) fn set_tail(&self, link: ValueId, tail: Int<'ctx>) {
+        let (llvm, machine, cell) = (self.llvm, self.machine, self.int(link));
         llvm.store(cell, llvm.bytes(1) - CONS as i64, tail);
+        if self.young_link.get() == Some(link) {
+            return;
+        }
         let offset = llvm.sub(cell, machine.field(Field::OldStart));
         llvm.rarely(llvm.below(offset, machine.field(Field::OldBytes)), || {
-            self.runtime(Helper::Remember.symbol(), &[cell]);
+            llvm.call_c(Helper::Remember.symbol(), &[machine.process, cell]);
         });
     }
 

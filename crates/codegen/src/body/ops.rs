@@ -30,15 +30,19 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Op::Cons => self.new_cell(arg(0), arg(1)),
             Op::Head => self.half_of(arg(0), 0),
             Op::Tail => self.half_of(arg(0), 1),
-            Op::ListOpen => self.new_cell(llvm.int(NIL), llvm.int(NIL)),
+            Op::ListOpen => {
+                self.young_link.set(Some(inst.result));
+                self.new_cell(llvm.int(NIL), llvm.int(NIL))
+            }
             Op::ListAppend => {
                 let cell = self.new_cell(arg(1), llvm.int(NIL));
-                self.set_tail(arg(0), cell);
+                self.set_tail(args[0], cell);
+                self.young_link.set(Some(inst.result));
                 cell
             }
             Op::ListClose => {
                 if self.body.constant(args[2]) != Some(&Term::Nil) {
-                    self.set_tail(arg(1), arg(2));
+                    self.set_tail(args[1], arg(2));
                 }
                 self.half_of(arg(0), 1)
             }

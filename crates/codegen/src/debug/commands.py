@@ -56,7 +56,8 @@ class Call:
             module, name = (atom_text(word(origin, it)) for it in (Origin.MODULE, Origin.NAME))
             function = "%s:%s/%d" % (module, name, word(origin, Origin.ARITY))
             yield function + line_text(origin, number(site + Site.location, 4))
-            index = number(site + Site.inlined_at, 4)
+            distance = number(site + Site.inlined_at, 2)
+            index = index - distance if distance else Site.ABSENT
 
     def terms(self):
         lines = c_string(word(self.origins, -1)).split("\n")

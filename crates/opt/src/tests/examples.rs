@@ -615,3 +615,62 @@ fn a_large_clause_that_ends_a_list_is_not_copied_into_its_loop() {
     "#]],
     );
 }
+
+#[test]
+fn clauses_that_differ_only_in_the_key_share_their_code() {
+    check(
+        "f(1 = N, L) -> [N | L]; f(5, L) -> [5 | L]; f(7, L) -> [1 | L]; f(N, L) when N > 9 -> [N | L].",
+        expect![[r#"
+            body0 m:f/2 {
+              @0 = m:f/2 row 0
+            b0(%0, %1):
+              switch %0 [1: b3, 5: b3, 7: b1] else b2
+            b1:
+              %2 = cons(1, %1)
+              return %2
+            b2:
+              if less(9, %0) then b3 else b4
+            b3:
+              %3 = cons(%0, %1)
+              return %3
+            b4:
+              raise function_clause(%0, %1) @0
+            }
+        "#]],
+    );
+}
+
+#[test]
+fn a_square_root_stays_raw() {
+    check(
+        "f(X) when is_float(X) -> 2.0 * math:sqrt(X * X).",
+        expect![[r#"
+        body0 m:f/1 {
+          @0 = m:f/1 row 0
+          @1 = m:f/1 row 1
+          @2 = m:f/1 row 2
+          @3 = m:f/1 row 3
+        b0(%0):
+          if is_float(%0) then b1 else b5
+        b1:
+          %1 = unbox_float(%0)
+          %2 = float_mul(%1, %1) @0
+          if less(%2, float(0.0)) then b2 else b3
+        b2:
+          %3 = box_float(%2)
+          %4 = native math:sqrt/1(%3) @1
+          %5 = unbox_float(%4)
+          jump b4(%5)
+        b3:
+          %6 = float_sqrt(%2) @1
+          jump b4(%6)
+        b4(%7: float):
+          %8 = float_mul(float(2.0), %7) @2
+          %9 = box_float(%8)
+          return %9
+        b5:
+          raise function_clause(%0) @3
+        }
+    "#]],
+    );
+}

@@ -115,7 +115,7 @@ impl Generator<'_> {
 
     fn function(&mut self) -> String {
         let (mut result, index) = (self.pick(&TYPES), self.functions.len());
-        let (first, template) = match self.below(16) {
+        let (first, template) = match self.below(18) {
             0 => (Integer, "F(@i, @r) -> $r."),
             1 => (Float, "F(@f, @r) -> $r."),
             2 => (Integer, "F(N, @r) when N >= 0, N < 4 -> F(N + 1, $r); ^F(@i, @r) -> $r."),
@@ -148,6 +148,13 @@ impl Generator<'_> {
                 Integer,
                 "F(N, @r) when N > 0, N < 4 -> self ! {tick, $i}, F(N - 1, $r); ^F(_, @r) -> receive {tick, @i} -> F(0, $r) after 0 -> ^$r end.",
             ),
+            16 | 17 => {
+                result = List;
+                (
+                    Integer,
+                    "F(0 = N, L) -> [N | L]; F(1, L) -> [1 | L]; F(2, L) -> [1 | L]; F(N, L) when N > 4 -> [N | L]; F(@i, @l) -> $l.",
+                )
+            }
             choice => {
                 result = List;
                 let templates = [

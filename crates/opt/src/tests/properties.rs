@@ -98,6 +98,7 @@ passes! {
     thread_alone_keeps_the_meaning: "thread" fires on 20;
     unbox_alone_keeps_the_meaning: "unbox" fires on 30;
     natives_alone_keeps_the_meaning: "natives" fires on 20;
+    share_alone_keeps_the_meaning: "share" fires on 15;
     cons_loops_alone_keeps_the_meaning: "cons-loops" fires on 20;
     tail_loops_alone_keeps_the_meaning: "tail-loops" fires on 70;
     inline_alone_keeps_the_meaning: "inline" fires on 50;

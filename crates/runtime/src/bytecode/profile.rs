@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::module::{Function, Module};
 use crate::sys::lock;
 use crate::sys::settings::SETTINGS;
+use crate::sys::sort;
 use crate::vm::modules::Provenance;
 
 /// The carried modules that have been read. Only they could have been native.
@@ -25,7 +26,7 @@ pub(super) fn report() -> String {
     let modules = lock(&MODULES);
     let total = |module: &Module| module.functions.iter().map(calls).sum::<u64>();
     let mut busiest: Vec<_> = modules.iter().map(|module| (total(module), module)).collect();
-    busiest.sort_by_key(|&(total, module)| (Reverse(total), module.name));
+    sort::by_key(&mut busiest, |&(total, module)| (Reverse(total), module.name));
     busiest.retain(|&(total, _)| total > 0);
     busiest.truncate(SETTINGS.profile.map_or(0, usize::from));
 
@@ -33,7 +34,7 @@ pub(super) fn report() -> String {
     for (total, module) in busiest {
         let mut entered: Vec<_> =
             module.functions.iter().filter(|it| calls(it) > 0 && module.is_exported(it)).collect();
-        entered.sort_by_key(|function| Reverse(calls(function)));
+        sort::by_key(&mut entered, |function| Reverse(calls(function)));
         _ = write!(text, "{total:>12} ");
         for Function { name, arity, .. } in entered {
             _ = write!(text, " --keep {:?}:{name:?}/{arity}", module.name);

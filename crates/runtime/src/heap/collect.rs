@@ -53,7 +53,7 @@ impl Heap {
         } else {
             self.minor(&mut roots);
         }
-        self.remembered.set(Term::NIL.word());
+        self.remembered.set(None);
         self.overflow.set(0);
         self.weights.forget_young();
         self.chunks.drain().for_each(discard);
@@ -82,11 +82,11 @@ impl Heap {
         let (likely, kept) = (self.nursery.area(), self.old.area());
         let mut tracer =
             Collector { top: start, likely, kept, literals: Literals::all(), is_minor: true };
-        // SAFETY: the old block has room for all that is young. The remembered list is no root,
-        // so it stays whole, and its items are the addresses of terms.
+        // SAFETY: the old block has room for all that is young, and what is remembered are the
+        // addresses of terms.
         unsafe {
-            for tail in Term::from_word(self.remembered.get()).items() {
-                tracer.visit(tail.word() as *mut usize);
+            for &tail in self.remembered.get_mut().iter().flat_map(|tails| tails.iter()) {
+                tracer.visit(tail);
             }
             roots(&mut tracer);
             self.old_used += tracer.scan(start);

@@ -16,6 +16,7 @@ use super::literal::{Area, Literals};
 use super::shared::{Buffer, Handle};
 use super::{Collection, Heap, Tracer};
 use crate::heap::term::{Kind, Term, header_kind, header_words, is_cell, is_header, is_pointer};
+use crate::sys::sort;
 
 /// The words of old terms and frames that are checked for each collection, on average.
 const OLD_WORDS_PER_COLLECTION: usize = 16;
@@ -82,9 +83,9 @@ impl Heap {
             self.wants_major() || usize::from(self.minor_collections()).is_multiple_of(period);
 
         let mut places = list(true);
-        // SAFETY: only `remember` makes this list.
-        let remembered = unsafe { Term::from_word(self.remembered.get()) };
-        places.extend(remembered.items().map(|tail| tail.word() as *mut usize));
+        let remembered = self.remembered.take();
+        places.extend(remembered.iter().flat_map(|tails| tails.iter()));
+        self.remembered.set(remembered);
         let mut verifier = Verifier::new(self, checks_old, &places);
         if checks_old {
             for place in list(false) {
@@ -137,7 +138,7 @@ struct Verifier {
 impl Verifier {
     fn new(heap: &Heap, checks_old: bool, minor_places: &[*mut usize]) -> Verifier {
         let mut young: Vec<_> = heap.young_areas().collect();
-        young.sort_unstable_by_key(|area| area.start);
+        sort::by_key(&mut young, |area| area.start);
         let old_handles = checks_old.then(|| heap.old_handles.iter()).into_iter().flatten();
         let handles = heap.young_handles.iter().chain(old_handles);
         Verifier {

@@ -215,8 +215,13 @@ impl Site {
 
     #[inline]
     fn descriptor(self) -> Descriptor {
+        let mut first = self;
+        while first.data().index != 0 {
+            // SAFETY: at least so many sites come before it.
+            first = Site(unsafe { first.0.sub(first.data().index.into()) });
+        }
         // SAFETY: the sites follow the fixed part of their descriptor.
-        Descriptor(unsafe { self.0.sub(self.data().index as usize).cast::<Fixed>().sub(1) })
+        Descriptor(unsafe { first.0.cast::<Fixed>().sub(1) })
     }
 
     /// How to raise here, and from how many registers.
@@ -229,14 +234,15 @@ impl Site {
     #[inline]
     pub(crate) fn chain(self) -> impl Iterator<Item = Site> {
         std::iter::successors(Some(self), |site| match site.data().inlined_at {
-            abi::Site::ABSENT => None,
-            index => site.descriptor().site(index),
+            0 => None,
+            // SAFETY: at least so many sites come before it.
+            distance => Some(Site(unsafe { site.0.sub(distance.into()) })),
         })
     }
 
     #[inline]
     pub(crate) fn is_inlined(self) -> bool {
-        self.data().inlined_at != abi::Site::ABSENT
+        self.data().inlined_at != 0
     }
 
     /// Whether two sites of a [chain](Site::chain) stand for the same place in the source.

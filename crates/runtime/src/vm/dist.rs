@@ -37,6 +37,7 @@ use self::subscribers::Event;
 use crate::heap::atom::Atom;
 use crate::heap::term::{Node, Term};
 use crate::sys::lock;
+use crate::sys::sort;
 use crate::vm::process::{Process, Signal};
 use crate::vm::registry;
 
@@ -71,7 +72,7 @@ pub(crate) fn find(node: Atom) -> Option<Arc<Connection>> {
 /// All connections, oldest first.
 pub(crate) fn connections() -> Vec<Arc<Connection>> {
     let mut all: Vec<_> = peers().values().filter_map(|peer| peer.connection.clone()).collect();
-    all.sort_unstable_by_key(|connection| connection.id);
+    sort::by_key(&mut all, |connection| connection.id);
     all
 }
 

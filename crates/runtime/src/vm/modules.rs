@@ -34,6 +34,7 @@ pub(crate) use self::nifs::{
 use crate::heap::atom::Atom;
 use crate::heap::term::{FunRecord, Stamp, Term};
 use crate::heap::{Heap, statics};
+use crate::sys::sort;
 use crate::vm::code::Descriptor;
 use crate::vm::program;
 use crate::vm::tracing::probe::Mfa;
@@ -165,7 +166,7 @@ pub(crate) fn has_old_code(name: Atom) -> bool {
 /// The modules that have a current version, in order.
 pub(crate) fn loaded() -> Vec<Atom> {
     let mut names: Vec<_> = built::names().chain(read().keys().copied()).collect();
-    names.sort_unstable();
+    sort::by(&mut names, Atom::cmp);
     names.dedup();
     names.retain(|&name| is_loaded(name));
     names

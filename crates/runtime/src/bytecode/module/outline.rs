@@ -7,6 +7,7 @@ use crate::bytecode::opcode::Opcode;
 use crate::bytecode::operand::{Operand, WRONG_OPERAND};
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
+use crate::sys::sort;
 
 #[derive(Default)]
 pub(super) struct Outline<'a> {
@@ -67,7 +68,7 @@ impl<'a> Outline<'a> {
         if outline.functions.iter().any(|it| it.label == NO_ENTRY || it.code.is_empty()) {
             return Err("a function has no entry");
         }
-        outline.functions.sort_by_key(|function| function.label);
+        sort::by_key(&mut outline.functions, |function| function.label);
         outline.on_load = outline.functions.iter().position(|it| Some(it.label) == on_load);
         Ok(outline)
     }

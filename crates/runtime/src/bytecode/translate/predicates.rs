@@ -8,6 +8,7 @@ use crate::bytecode::opcode::Opcode;
 use crate::bytecode::operand::WRONG_OPERAND;
 use crate::bytecode::{Damage, natives};
 use crate::heap::term::{Kind, Term};
+use crate::sys::sort;
 
 impl Translator<'_> {
     pub(super) fn test(&mut self, opcode: Opcode) -> Translated {
@@ -128,6 +129,6 @@ fn tuple_header(size: usize) -> Result<usize, Damage> {
 }
 
 fn sorted(mut cases: Vec<(usize, Block)>) -> Box<[(usize, i32)]> {
-    cases.sort_by_key(|case| case.0);
+    sort::by_key(&mut cases, |case| case.0);
     cases.into_iter().map(|(word, block)| (word, block.0)).collect()
 }

@@ -13,6 +13,7 @@ use crate::heap::copy::{self, Uncopied};
 use crate::heap::shared::Handles;
 use crate::heap::term::Term;
 use crate::sys::fault::out_of_memory;
+use crate::sys::sort;
 use crate::sys::{lock, memory};
 
 static SPACE: LazyLock<Mutex<Space>> = LazyLock::new(|| {
@@ -119,7 +120,7 @@ impl Sentence {
         }
         // Pools that were made one after another mostly lie so, and go back as one run.
         self.pools.retain(|pool| !pool.memory.is_empty());
-        self.pools.sort_unstable_by_key(|pool| pool.memory.start);
+        sort::by_key(&mut self.pools, |pool| pool.memory.start);
         for run in self.pools.chunk_by(|pool, next| pool.memory.end == next.memory.start) {
             // SAFETY: as the caller promises.
             unsafe { free(run[0].memory.start..run[run.len() - 1].memory.end) };

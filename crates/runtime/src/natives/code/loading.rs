@@ -6,6 +6,7 @@ use crate::bytecode::container::Container;
 use crate::heap::atom::Atom;
 use crate::heap::term::Term;
 use crate::sys::lock;
+use crate::sys::sort;
 use crate::vm::modules::{self, Image, Provenance, Refusal};
 use crate::vm::native::{Error, OrBadarg, Outcome};
 use crate::vm::process::{Process, Transfer};
@@ -68,7 +69,7 @@ fn finish<'a>(p: &'a Process, list: Term<'a>) -> Outcome<'a> {
         |tag, names: Vec<Atom>| p.tuple(&[tag, p.list(names.into_iter().map(|it| it.term()))]);
 
     let mut names: Vec<_> = images.iter().map(|image| image.name()).collect();
-    names.sort_unstable();
+    sort::by(&mut names, Ord::cmp);
     let twice: Vec<_> =
         names.chunk_by(Atom::eq).filter(|run| run.len() > 1).map(|run| run[0]).collect();
     if !twice.is_empty() {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::heap::atom::Atom;
 use crate::heap::term::{Bits, Sort, Term, View};
+use crate::sys::sort;
 use crate::vm::native::{OrBadarg, Outcome};
 use crate::vm::process::Process;
 
@@ -195,7 +196,7 @@ impl Hasher {
                 self.add(23, values.len() as u32, definition_hash(term)?);
                 // OTP takes the fields in the order in which it made their atoms, which varies.
                 let mut fields: Vec<_> = term.as_record()?.fields.iter().zip(values).collect();
-                fields.sort_unstable_by_key(|(field, _)| Reverse(field.as_atom()));
+                sort::by_key(&mut fields, |(field, _)| Reverse(field.as_atom()));
                 stack.extend(fields.into_iter().map(|(_, &value)| Pending::Term(value)));
             }
             View::Map => {

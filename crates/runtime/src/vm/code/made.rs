@@ -95,7 +95,7 @@ impl Site {
                 site: abi::Site {
                     index: 0,
                     location,
-                    inlined_at: abi::Site::ABSENT,
+                    inlined_at: 0,
                     origin: 0,
                     raise: Raise::Pending,
                     operands: 0,

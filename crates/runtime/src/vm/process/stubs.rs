@@ -1,5 +1,6 @@
 //! What generated code calls to stop, grow or raise: see `erlcast_abi::helpers`.
 
+use erlcast_abi::process::SLICE;
 use erlcast_abi::term::CONS;
 
 use super::run::Next;
@@ -10,9 +11,15 @@ use crate::vm::code::{Descriptor, Site};
 #[unsafe(no_mangle)]
 unsafe extern "C" fn erlcast_preempt_entry(process: &Process) -> Option<Code> {
     // SAFETY: the operand of this stub is a descriptor.
-    process.next.set(Next::Reenter(unsafe { Descriptor::at(process.resume.get()) }));
+    let entry = unsafe { Descriptor::at(process.resume.get()) };
+    process.next.set(Next::Reenter(entry));
     // The entry will spend its reduction again.
     process.reductions.set(process.reductions.get() + 1);
+    let (used, size) = process.stack_words();
+    if size - used < entry.frame_words() {
+        // SAFETY: generated code calls this, so no native is looking at the frames.
+        unsafe { process.make_room_below(process.frame.get(), entry.frame_words()) };
+    }
     None
 }
 
@@ -66,24 +73,17 @@ unsafe extern "C" fn erlcast_diverted_call(process: &Process) -> Option<Code> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn erlcast_grow_stack(
+unsafe extern "C" fn erlcast_grow_heap(
     process: &Process,
-    frame: *mut usize,
+    top: *mut usize,
     words: usize,
 ) -> *mut usize {
-    // SAFETY: generated code calls it, so no native is looking at the frames.
-    unsafe { process.make_room_below(frame, words) }.unwrap_or(std::ptr::null_mut())
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn erlcast_grow_heap(process: &Process, words: usize) -> *mut usize {
-    let room = process.heap.allocate(words);
-    process.notice_heap();
-    room
+    process.heap.top.set(top);
+    process.set_aside.set(process.set_aside.get() + SLICE as isize);
+    process.heap.allocate(words)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn erlcast_remember(process: &Process, cell: usize) {
     process.heap.remember(((cell - CONS as usize) as *mut usize).wrapping_add(1));
-    process.notice_heap();
 }
