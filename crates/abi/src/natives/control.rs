@@ -6,10 +6,11 @@ family! {
     Leaf "erlang": "error"/1, "error"/2, "error"/3, "exit"/1, "throw"/1, "raise"/3;
     // `lookup(Module, Function, Arity)` is the fun that `Module:Function(...)` calls.
     Pure "erlcast": "lookup"/3;
-    // `stacktrace(Opaque)` is the list for a trace that a handler caught.
-    Pure "erlcast": "stacktrace"/1;
+    // `stacktrace(Opaque)` is the list for a trace that a handler caught. It completes the trace
+    // from the stack, so only the call that has the handler may ask.
+    Leaf "erlcast": "stacktrace"/1;
     // `caught(Class, Reason, Opaque)` is the value of a `catch` whose expression raised.
-    Pure "erlcast": "caught"/3;
+    Leaf "erlcast": "caught"/3;
     // `defer_kernel()` makes its caller the main process. From then on, whoever looks for one of
     // kernel's services waits while the first process, which is sent `start_kernel`, starts them
     // and then calls `kernel_started()`.

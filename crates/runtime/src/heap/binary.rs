@@ -35,13 +35,28 @@ impl Heap {
     pub(crate) fn sub_bits<'a>(&'a self, bits: Bits<'a>) -> Term<'a> {
         if bits.len() <= INLINE_LIMIT as usize * 8 {
             return match bits.aligned() {
-                Some(bytes) => self.binary(bytes),
+                Some(bytes) => self.copy_binary(bytes),
                 None => self.bits_with(bits.len(), |target| bits.copy_to(target)),
             };
         }
         let (start, offset) = bits.raw();
         // SAFETY: the owner of a part holds its bytes.
         unsafe { self.slice(bits.owner(), start, offset, bits.len()) }
+    }
+
+    /// An inline binary of `bytes`, which are those of a bitstring. It copies whole pieces of the size
+    /// of the slack, since the length is hard to predict.
+    #[inline(always)]
+    fn copy_binary(&self, bytes: &[u8]) -> Term<'_> {
+        // SAFETY: a piece starts within both, the slack follows the source, and what follows the
+        // new term in its block is free or is that block's slack.
+        unsafe {
+            let (term, target) = self.new_bits(8 * bytes.len());
+            for at in (0..bytes.len().max(1)).step_by(SLACK as usize) {
+                target.add(at).copy_from(bytes.as_ptr().add(at), SLACK as usize);
+            }
+            term
+        }
     }
 
     /// `base` and `extra` more bits, in amortised time proportional to `extra`.

@@ -2,10 +2,11 @@
 
 use std::mem::MaybeUninit;
 
+use erlcast_abi::bits::SLACK;
 use erlcast_abi::term::{BOXED, CONS, header};
 
 use super::Heap;
-use crate::heap::term::{Kind, Term, copy_short};
+use crate::heap::term::{Bits, Kind, Term, copy_short};
 
 /// New memory that is filled from its start. What does not fit is a panic.
 pub(crate) struct Filler<'a, T> {
@@ -61,6 +62,25 @@ impl<'a, T: Copy> Filler<'a, T> {
     pub(crate) fn filled(&mut self) -> &mut [T] {
         // SAFETY: the first `len` items have been written.
         unsafe { self.room[..self.len].assume_init_mut() }
+    }
+}
+
+impl Filler<'_, u8> {
+    /// Adds the bytes of a binary, if they are aligned and fit. A short one takes one move, with what
+    /// lies after it, since its length is hard to predict.
+    #[inline(always)]
+    pub(crate) fn try_extend(&mut self, binary: Bits<'_>) -> Option<()> {
+        type Piece = [MaybeUninit<u8>; SLACK as usize];
+        let bytes = binary.aligned()?;
+        match self.room[self.len..].first_chunk_mut() {
+            Some(room) if bytes.len() <= size_of::<Piece>() => {
+                // SAFETY: the slack follows the bytes of any bitstring.
+                *room = unsafe { bytes.as_ptr().cast::<Piece>().read() };
+                self.len += bytes.len();
+            }
+            _ => (bytes.len() <= self.room()).then(|| self.extend_from_slice(bytes))?,
+        }
+        Some(())
     }
 }
 

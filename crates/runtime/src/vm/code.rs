@@ -95,7 +95,7 @@ impl Descriptor {
 
     /// Whether the runtime made it, and not the compiler.
     #[inline]
-    fn is_made(self) -> bool {
+    pub(crate) fn is_made(self) -> bool {
         self.fixed().sites == 0
     }
 

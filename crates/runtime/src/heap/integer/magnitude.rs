@@ -81,8 +81,13 @@ fn subtract_words(a: usize, b: usize, borrow: bool) -> (usize, bool) {
 /// Gives `long * short`, in as many words as both have. `short` must not be empty.
 #[inline]
 pub(super) fn multiply(out: &mut Filler<usize>, long: &[usize], short: &[usize]) {
-    let mut carry = 0;
-    out.extend(long.iter().map(|word| {
+    let (mut carry, (chunks, rest)) = (0, long.as_chunks());
+    for chunk in chunks {
+        let product;
+        (product, carry) = multiply_chunk(chunk, short[0], carry);
+        out.extend_from_slice(&product);
+    }
+    out.extend(rest.iter().map(|word| {
         let low;
         (low, carry) = word.carrying_mul(short[0], carry);
         low
@@ -92,6 +97,19 @@ pub(super) fn multiply(out: &mut Filler<usize>, long: &[usize], short: &[usize])
         let carry = add_product(&mut out.filled()[row..], long, factor);
         out.push(carry);
     }
+}
+
+/// `words * factor + carry`, and its carry. A multiplication destroys the flag, so all of them come
+/// before the sums.
+#[inline(always)]
+fn multiply_chunk(words: &[usize; 4], factor: usize, mut carry: usize) -> ([usize; 4], usize) {
+    let mut flag = false;
+    let sums = words.map(|word| word.carrying_mul(factor, 0)).map(|(low, high)| {
+        let sum;
+        (sum, flag) = add_words(low, std::mem::replace(&mut carry, high), flag);
+        sum
+    });
+    (sums, add_words(carry, 0, flag).0)
 }
 
 /// Adds `words * factor` to as many words of `target`, and gives the carry.

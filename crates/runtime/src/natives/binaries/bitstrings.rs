@@ -173,11 +173,7 @@ fn join_short<'a>(p: &'a Process, data: Term<'a>) -> Option<Term<'a>> {
         #[inline(always)]
         |piece| match piece {
             Piece::Byte(byte) => (bytes.room() != 0).then(|| bytes.push(byte)),
-            Piece::Bits(bits) => {
-                let part = bits.aligned().filter(|part| part.len() <= bytes.room())?;
-                bytes.extend_from_slice(part);
-                Some(())
-            }
+            Piece::Bits(bits) => bytes.try_extend(bits),
         },
     )?;
     p.spend(cells / CELLS_PER_REDUCTION + bytes.filled().len() / BYTES_PER_REDUCTION);

@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
-use crate::heap::Heap;
 use crate::heap::term::{Fun, Term};
 use crate::vm::native::{Error, Name, OrBadarg, Outcome};
 use crate::vm::process::{Process, Top, Transfer};
@@ -20,7 +19,7 @@ natives! {
     leaf "erlang":"exit"/1 => |p, reason| Err(Process::fail(p, atom!(exit), reason, Top::Caller));
     leaf "erlang":"throw"/1 => |p, value| Err(Process::fail(p, atom!(throw), value, Top::Caller));
     leaf "erlang":"raise"/3 => raise;
-    leaf "erlcast":"stacktrace"/1 => |p, trace| Ok(Heap::stacktrace(p, trace));
+    leaf "erlcast":"stacktrace"/1 => |p, trace| Ok(Process::stacktrace(p, trace));
     leaf "erlcast":"caught"/3 => caught;
 }
 

@@ -1,11 +1,14 @@
 //! Stack traces.
 //!
 //! Most exceptions are caught by code that never looks at the trace, so raising one keeps only
-//! the addresses of the sites, disguised as integers, and what the innermost entry needs:
+//! the addresses of the sites, disguised as integers, and what the innermost entry needs. It even
+//! stops at a handler in generated code. The frames beyond that one stay as they are for as long as
+//! it has the trace, so they are added only if it looks at the trace or raises again.
 //!
 //! ```text
 //! a list                      a finished trace, from erlang:raise/3
-//! {trace, Top, Site, ...}     a captured trace, where `trace` is the integer 0
+//! {0, Top, Site, ...}         a captured trace
+//! {-1, Top, Site, ...}        the same, without the callers of the function that has it
 //! Top                         the pending trace, before the sites are captured
 //!
 //! Top = 1                     nothing to add
@@ -32,6 +35,7 @@ static DEPTH: AtomicUsize = AtomicUsize::new(8);
 const SCAN_LIMIT: usize = 256;
 
 const CAPTURED: Term<'static> = Term::small(0);
+const PARTIAL: Term<'static> = Term::small(-1);
 const CALLER: Term<'static> = Term::small(1);
 const DETAILED: Term<'static> = Term::small(2);
 const ENTRY: Term<'static> = Term::small(3);
@@ -88,45 +92,60 @@ impl Process {
         &DEPTH
     }
 
-    /// Adds the sites to the pending trace, unless it has them. With `unwinding`, the frames
-    /// inside the innermost handler are about to be popped, which pays for searching them.
+    /// Adds sites to the pending trace. With `unwinding` it is raised out of the function at `site`,
+    /// and otherwise to a handler there.
     #[inline]
     pub(super) fn capture_trace(&self, site: Option<Site>, unwinding: bool) {
         self.is_unwinding.set(true);
         let top = self.trace.get(self);
-        if top.is_list() || top.as_tuple().is_some_and(|fields| fields[0] == CAPTURED) {
-            return;
-        }
+        let new = [PARTIAL, top, site.map_or(Term::NIL, Site::disguise)];
+        let trace = match top.as_tuple() {
+            _ if top.is_list() => return,
+            Some(&[tag, ..]) if tag == CAPTURED || (tag == PARTIAL && !unwinding) => return,
+            Some(known @ &[tag, ..]) if tag == PARTIAL => {
+                self.capture(self, known, Walk::ToHandler)
+            }
+            _ if unwinding => self.capture(self, &new, Walk::ToHandler),
+            _ => self.tuple(&new),
+        };
         // SAFETY: it is made in its heap, of what the root held.
-        unsafe { self.trace.set(self, self.capture(self, top, site, unwinding)) };
+        unsafe { self.trace.set(self, trace) };
     }
 
-    /// The captured trace of this process, made in `heap`.
-    #[inline]
-    fn capture<'a>(
-        &self,
-        heap: &'a Heap,
-        top: Term<'a>,
-        first: Option<Site>,
-        mut free: bool,
-    ) -> Term<'a> {
-        let depth = DEPTH.load(Ordering::Relaxed);
+    /// The fields of a partial trace with the sites of its frames added, made in `heap`.
+    #[inline(always)]
+    fn capture<'a>(&self, heap: &'a Heap, known: &[Term<'a>], walk: Walk) -> Term<'a> {
+        let used = 3 + known[3..].iter().take_while(|site| !site.is_nil()).count();
         // What is not needed of the room for sites stays nil.
-        heap.object_with(Kind::Tuple, 3 + depth, |fields| {
-            fields[..3].copy_from_slice(&[CAPTURED, top, first.map_or(Term::NIL, Site::disguise)]);
-            let (mut room, mut previous, mut budget) = (fields[3..].iter_mut(), None, SCAN_LIMIT);
+        heap.object_with(Kind::Tuple, used.max(3 + DEPTH.load(Ordering::Relaxed)), |fields| {
+            let (start, room) = fields.split_at_mut(used);
+            start.iter_mut().zip(known).for_each(|(field, &part)| *field = part);
+            start[0] = CAPTURED;
+            let (mut latest, mut previous) = (known[3..used].last().copied(), None);
+            let (mut room, mut budget) = (room.iter_mut(), SCAN_LIMIT);
+            let mut is_free = walk != Walk::BeyondHandler;
             for frame in self.frames() {
-                free &= frame.handler().is_none();
-                budget -= usize::from(!free);
                 let call = Some((frame.descriptor(), frame.resume()));
                 if call != std::mem::replace(&mut previous, call)
                     && let Some(site) = frame.site()
                 {
-                    let Some(field) = room.next() else { break };
-                    *field = site.disguise();
+                    let is_repeat =
+                        latest.take().is_some_and(|it| it.word() == site.disguise().word());
                     // A recursion through an inlined function shows both functions every time.
                     previous = previous.filter(|_| !site.is_inlined());
+                    if !is_repeat || site.is_inlined() {
+                        let Some(field) = room.next() else { break };
+                        *field = site.disguise();
+                    }
                 }
+                if is_free && frame.handler().is_some() {
+                    if walk == Walk::ToHandler && !frame.descriptor().is_made() {
+                        start[0] = PARTIAL;
+                        break;
+                    }
+                    is_free = false;
+                }
+                budget -= usize::from(!is_free);
                 if budget == 0 {
                     break;
                 }
@@ -134,16 +153,36 @@ impl Process {
         })
     }
 
+    /// The list for a trace that a handler of the running function has caught.
+    pub(crate) fn stacktrace<'a>(&'a self, trace: Term<'a>) -> Term<'a> {
+        self.entries(match trace.as_tuple() {
+            Some(known) if known[0] == PARTIAL => self.capture(self, known, Walk::BeyondHandler),
+            _ => trace,
+        })
+    }
+
     /// The trace of where it is now. An observer gives a `heap` of its own, since a process that
     /// waits never collects.
     pub(crate) fn stacktrace_in<'a>(&self, heap: &'a Heap) -> Term<'a> {
-        heap.stacktrace(self.capture(heap, CALLER, self.stopped_at(), true))
+        let start = [PARTIAL, CALLER, self.stopped_at().map_or(Term::NIL, Site::disguise)];
+        heap.entries(self.capture(heap, &start, Walk::All))
     }
 }
 
+/// Which frames a capture looks at. Those inside the innermost handler do not count for the
+/// [`SCAN_LIMIT`], since a raise pays for them when it pops them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Walk {
+    /// As far as that handler, if it is in generated code.
+    ToHandler,
+    /// Those that are left once it runs.
+    BeyondHandler,
+    All,
+}
+
 impl Heap {
-    /// The list for a trace that a handler caught.
-    pub(crate) fn stacktrace<'a>(&'a self, trace: Term<'a>) -> Term<'a> {
+    /// The list for a trace that is not partial.
+    fn entries<'a>(&'a self, trace: Term<'a>) -> Term<'a> {
         let Some([_, top, sites @ ..]) = trace.as_tuple() else {
             return if trace.is_list() { trace } else { Term::NIL };
         };
