@@ -236,6 +236,8 @@ fn ask_otp_for_bytecode(project: &Project) -> Vec<String> {
 
 fn erl(project: &Project, script: &str) -> Ended {
     let mut erl = Command::new(Otp::find().unwrap().erl());
+    // A report, such as that of a pass of OTP's compiler that crashes, would count as a program's line.
+    erl.args(["-kernel", "logger_level", "none"]);
     erl.args(["+S1", "+sbwt", "none", "-noshell", "-eval", script]);
     finish(erl.current_dir(project.folder()), b"")
 }

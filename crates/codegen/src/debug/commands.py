@@ -240,14 +240,40 @@ def is_entry(address):
     return line.line == function.line
 
 
-class IsNoReturn(gdb.Function):
-    """False at the first line of an Erlang function that a call has returned to."""
+def function_start(entry):
+    return int(gdb.block_for_pc(entry).function.value().address)
+
+
+class IsCall(gdb.Function):
+    """False at the first line of an Erlang function, unless a call has just come there."""
 
     def __init__(self):
-        super().__init__("_erlang_is_no_return")
+        super().__init__("_erlang_is_call")
+        self.called = set()
+        self.traps = {}
+
+    def watch(self, breakpoint, entries):
+        """Only a call runs a function's first instruction. A return comes in after it, and so does
+        an entry that starts over once it has yielded or grown the stack."""
+        starts = {function_start(it.address) for it in entries}
+        self.traps[breakpoint.number] = [Trap(start, self.note) for start in starts]
+
+    def forget(self, breakpoint):
+        for trap in self.traps.pop(breakpoint.number, []):
+            trap.delete()
+
+    def note(self):
+        self.called.add(running())
+        return False
 
     def invoke(self):
-        return not is_entry(gdb.newest_frame().pc()) or word(running(), Process.Resume) == 0
+        pc = gdb.newest_frame().pc()
+        if not is_entry(pc) or pc == function_start(pc):
+            return True
+        process = running()
+        was_called = process in self.called
+        self.called.discard(process)
+        return was_called and word(process, Process.Resume) == 0
 
 
 def adjust(breakpoint):
@@ -261,7 +287,8 @@ def adjust(breakpoint):
             entry.enabled = False
     elif entries and not breakpoint.location.startswith("*"):
         asked = " && (%s)" % breakpoint.condition if breakpoint.condition else ""
-        breakpoint.condition = "$_erlang_is_no_return()" + asked
+        breakpoint.condition = "$_erlang_is_call()" + asked
+        IS_CALL.watch(breakpoint, entries)
 
 
 class TermPrinter:
@@ -279,6 +306,7 @@ def printer_for(value):
 Backtrace()
 Term()
 Next()
-IsNoReturn()
+IS_CALL = IsCall()
+gdb.events.breakpoint_deleted.connect(IS_CALL.forget)
 gdb.events.breakpoint_created.connect(adjust)
 gdb.current_objfile().pretty_printers.append(printer_for)
