@@ -202,7 +202,19 @@ impl Lowerer<'_> {
         place: Option<Place>,
     ) -> ValueId {
         let arity = self.code.constant(Term::Int(args.len() as i64));
-        args.push(self.emit(internal("lookup", 3), &[module, function, arity], place));
+        let (refused, found) = (self.code.block(), self.code.block());
+        let fun = self.code.attempt(internal("lookup", 3), &[module, function, arity], refused);
+        self.code.jump(found, &[]);
+
+        self.code.enter(refused);
+        let nil = self.code.nil();
+        let list = self.cells(&args, nil);
+        self.emit(internal("refuse_call", 3), &[module, function, list], place);
+        // That never returns, but the block needs an end.
+        self.raise(Raise::Error, &[nil], place);
+
+        self.code.enter(found);
+        args.push(fun);
         self.transfer(Callee::Fun, &args, usage, place)
     }
 

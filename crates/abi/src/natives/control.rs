@@ -6,6 +6,8 @@ family! {
     Leaf "erlang": "error"/1, "error"/2, "error"/3, "exit"/1, "throw"/1, "raise"/3;
     // `lookup(Module, Function, Arity)` is the fun that `Module:Function(...)` calls.
     Pure "erlcast": "lookup"/3;
+    // `refuse_call(Module, Function, Arguments)` raises the error of a call whose look-up failed.
+    Leaf "erlcast": "refuse_call"/3;
     // `stacktrace(Opaque)` is the list for a trace that a handler caught. It completes the trace
     // from the stack, so only the call that has the handler may ask.
     Leaf "erlcast": "stacktrace"/1;

@@ -45,6 +45,7 @@ declare! {
     is_function(term, arity) = "leaf.erlang:is_function/2.";
     send(to, message) = "leaf.erlang:send/2.";
     lookup(module, name, arity) = "leaf.erlcast:lookup/3.";
+    refuse_call(module, name, arguments) = "leaf.erlcast:refuse_call/3.";
     caught(class, reason, trace) = "leaf.erlcast:caught/3.";
     stacktrace(trace) = "leaf.erlcast:stacktrace/1.";
     receive_from(term) = "leaf.erlcast:receive_from/1.";

@@ -125,6 +125,8 @@ enum Work {
     Raise(Raise),
     /// Fails to build a bitstring once more, from segments that are numbered as in the source.
     Rebuild(Segments),
+    /// Fails a call of so many arguments, after which come a module and a name that are not atoms.
+    RefuseCall(u8),
 }
 
 /// Why an instruction was not translated.
@@ -216,6 +218,7 @@ impl Translator<'_> {
                 self.go_to(label)?
             }
             Work::Raise(kind) => self.raise(kind, 0)?,
+            Work::RefuseCall(arity) => return self.refuse_call(arity),
             Work::Rebuild(segments) => {
                 let failed = self.failure(0)?;
                 self.branch(Op::Build { segments: segments.into(), to: Reg::scratch(0) }, failed);

@@ -3,7 +3,7 @@
 use erlcast_abi::code::Raise;
 use erlcast_abi::natives::Class;
 
-use super::{Block, Fault, Flow, Translated, Translator};
+use super::{Block, Fault, Flow, Translated, Translator, Work};
 use crate::bytecode::module::{Function, Import};
 use crate::bytecode::natives::{self, Linked};
 use crate::bytecode::op::{LEAF_ARITY_LIMIT, LeafCall, Op, Reg, Src};
@@ -61,7 +61,7 @@ impl<'a> Translator<'a> {
                 let arity = self.number::<u8>()?;
                 let (module, name) = (Reg::x(arity.into()), Reg::x(u32::from(arity) + 1));
                 let names = [module.into(), name.into(), Src::constant(Term::small(arity.into()))];
-                let failed = self.failure(0)?;
+                let failed = self.aside(Work::RefuseCall(arity));
                 self.leaf(natives::lookup as *const (), &names, module, Some(failed));
                 let is_last = opcode == Opcode::ApplyLast;
                 self.call_in_position(Callee::Fun(arity), !is_last, is_last)
@@ -78,6 +78,16 @@ impl<'a> Translator<'a> {
             }
             _ => self.exception(opcode),
         }
+    }
+
+    pub(super) fn refuse_call(&mut self, arity: u8) -> Translated<()> {
+        let (arity, list) = (u32::from(arity), Reg::scratch(0));
+        self.copy(Src::constant(Term::NIL), list);
+        (0..arity).rev().for_each(|at| self.emit(Op::Cons(Reg::x(at).into(), list.into(), list)));
+        let call = [Reg::x(arity), Reg::x(arity + 1), list].map(Src::from);
+        let failed = self.failure(0)?;
+        self.leaf(natives::refuse_call as *const (), &call, list, Some(failed));
+        Err(Fault::Misfit)
     }
 
     /// What a local call reaches: native code, if the runtime has its own form of the function.

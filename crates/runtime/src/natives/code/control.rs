@@ -12,7 +12,8 @@ natives! {
     transfer "erlang":"apply"/2 => apply_fun;
     transfer "erlang":"apply"/3 => apply;
     leaf "erlang":"make_fun"/3 => make_fun;
-    leaf "erlcast":"lookup"/3 => lookup;
+    leaf "erlcast":"lookup"/3 => make_fun;
+    leaf "erlcast":"refuse_call"/3 => refuse_call;
     leaf "erlang":"error"/1 => |p, reason| error(p, reason, &[]);
     leaf "erlang":"error"/2 => |p, reason, arguments| error(p, reason, &[arguments]);
     leaf "erlang":"error"/3 => |p, reason, arguments, options| error(p, reason, &[arguments, options]);
@@ -52,13 +53,15 @@ fn make_fun<'a>(p: &'a Process, module: Term<'a>, name: Term<'a>, arity: Term<'a
     Ok(Fun::external(p, module, name, arity.as_int().or_badarg()?).term())
 }
 
-fn lookup<'a>(p: &'a Process, module: Term<'a>, name: Term<'a>, arity: Term<'a>) -> Outcome<'a> {
-    make_fun(p, module, name, arity).map_err(|_| {
-        // The call's arguments are not at hand, so the trace has {erlang, apply, [M, F, []], _}.
-        let (arguments, cause) = (p.list([module, name, Term::NIL]), None);
-        let name = &Name { module: "erlang", name: "apply" };
-        p.fail(atom!(error), atom!(badarg), Top::Native { name, arguments, cause })
-    })
+fn refuse_call<'a>(
+    p: &'a Process,
+    module: Term<'a>,
+    name: Term<'a>,
+    list: Term<'a>,
+) -> Outcome<'a> {
+    let (arguments, cause) = (p.list([module, name, list]), None);
+    let name = &Name { module: "erlang", name: "apply" };
+    Err(p.fail(atom!(error), atom!(badarg), Top::Native { name, arguments, cause }))
 }
 
 fn error<'a>(p: &'a Process, reason: Term<'a>, rest: &[Term<'a>]) -> Outcome<'a> {
