@@ -10,6 +10,7 @@
 
 use erlcast_abi::bits::{SLICE_ADDRESS, SLICE_OWNER};
 use erlcast_abi::term::{BOXED, CONS, NONE};
+use smallvec::SmallVec;
 
 use super::copy::copy_words;
 use super::literal::{Area, Literals};
@@ -133,12 +134,7 @@ impl Tracer for Collector {
     #[inline(always)]
     unsafe fn visit(&mut self, place: *mut usize) {
         // SAFETY: as the caller promises.
-        unsafe {
-            let word = *place;
-            if is_pointer(word) && self.moves(word) {
-                *place = self.evacuate(word);
-            }
-        }
+        unsafe { self.forward::<true>(place) }
     }
 }
 
@@ -148,10 +144,25 @@ impl Collector {
         self.likely.contains(word) || !(self.kept.contains(word) || self.literals.contains(word))
     }
 
+    /// With `GATHERS`, a node of a large map takes its branches along.
+    ///
+    /// # Safety
+    /// `place` holds a term.
+    #[inline(always)]
+    unsafe fn forward<const GATHERS: bool>(&mut self, place: *mut usize) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let word = *place;
+            if is_pointer(word) && self.moves(word) {
+                *place = self.evacuate::<GATHERS>(word);
+            }
+        }
+    }
+
     /// # Safety
     /// `word` is a cell or a boxed term that moves.
     #[inline(always)]
-    unsafe fn evacuate(&mut self, word: usize) -> usize {
+    unsafe fn evacuate<const GATHERS: bool>(&mut self, word: usize) -> usize {
         let target = self.top;
         // SAFETY: the tag and the header say what lies there, and there is room for all that moves.
         unsafe {
@@ -163,14 +174,48 @@ impl Collector {
                 return (*cell)[1];
             }
             let object = (word - BOXED as usize) as *mut usize;
-            if is_header(*object) {
-                let words = 1 + header_words(*object);
+            let header = *object;
+            if is_header(header) {
+                let words = 1 + header_words(header);
                 copy_words(object, target, words);
                 *object = target as usize + BOXED as usize;
                 self.top = target.add(words);
+                if GATHERS && header_kind(header) == Kind::HashNode {
+                    self.top = self.gather(target);
+                }
             }
             *object
         }
+    }
+
+    /// Puts the branches of a node just after it, each leaf with its key, and then what is below
+    /// them. Gives the new top. The scan would put each level far from the last, and a look-up would
+    /// wait for memory at every one. No trie is deeper than 17, which bounds the recursion.
+    ///
+    /// # Safety
+    /// `node` has just moved.
+    #[inline(never)]
+    unsafe fn gather(mut self, node: *mut usize) -> *mut usize {
+        // SAFETY: all after the header are terms, and what has just moved is at the old top.
+        unsafe {
+            let branches = std::slice::from_raw_parts_mut(node.add(1), header_words(*node));
+            let mut inner = SmallVec::<[*mut usize; 16]>::new();
+            branches.iter().for_each(|&branch| memory::prefetch(branch));
+            for branch in branches {
+                let copy = self.top;
+                self.forward::<false>(branch);
+                if self.top == copy {
+                    continue;
+                }
+                if is_cell(*branch) {
+                    self.forward::<false>(copy);
+                } else if header_kind(*copy) == Kind::HashNode {
+                    inner.push(copy);
+                }
+            }
+            inner.iter().for_each(|&node| self.top = self.gather(node));
+        }
+        self.top
     }
 
     /// Moves a cell and those after it, so that a list stays in one piece, whatever its items are.

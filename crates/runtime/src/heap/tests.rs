@@ -259,6 +259,26 @@ fn a_copy_that_ends_within_a_byte_stops_appends_to_that_byte() {
     assert_ne!(after_copy.as_bits().unwrap().raw(), base.raw());
 }
 
+#[test]
+fn a_collection_puts_each_key_of_a_large_map_beside_its_leaf() {
+    let mut heap = Heap::default();
+    let numbers = (0..5000).map(Term::small);
+    let map = root(&heap, heap.map(numbers.map(|number| (heap.tuple(&[number]), number))));
+    heap.collect(0, |tracer| tracer.root(&map));
+
+    let (mut unseen, mut leaves) = (vec![map.get(&heap).fields()[1]], 0);
+    while let Some(branch) = unseen.pop() {
+        let Some((key, value)) = branch.as_cons() else {
+            unseen.extend(&branch.fields()[1..]);
+            continue;
+        };
+        assert!(key.fields() == [value]);
+        assert_eq!(key.word().abs_diff(branch.word()) / size_of::<usize>(), 2);
+        leaves += 1;
+    }
+    assert_eq!(leaves, 5000);
+}
+
 proptest! {
     #![proptest_config(config(200))]
 

@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 use super::{Pair, Pairs};
 use crate::heap::Heap;
 use crate::heap::term::{Kind, Term};
+use crate::sys::memory;
 
 const LEVEL_BITS: u32 = 4;
 const BRANCHES: usize = 1 << LEVEL_BITS;
@@ -30,6 +31,14 @@ impl<'a> Node<'a> {
     #[inline(always)]
     fn of(term: Term<'a>) -> Option<Node<'a>> {
         term.as_object(Kind::HashNode).map(Node)
+    }
+
+    /// The same, on the way to a key. Which branch is read depends on the bitmap, so in a large
+    /// trie the two would miss the cache one after the other.
+    #[inline(always)]
+    fn on_path(term: Term<'a>) -> Option<Node<'a>> {
+        memory::prefetch(term.word() + BRANCHES / 2 * size_of::<usize>());
+        Node::of(term)
     }
 
     #[inline(always)]
@@ -89,7 +98,7 @@ fn collision<'a>(heap: &'a Heap, leaves: &mut [Term<'a>]) -> Term<'a> {
 
 pub(super) fn get<'a>(mut term: Term<'a>, key: Term<'_>) -> Option<Term<'a>> {
     let mut hash = key.hash();
-    while let Some(node) = Node::of(term) {
+    while let Some(node) = Node::on_path(term) {
         term = node.child(hash as usize % BRANCHES)?;
         hash >>= LEVEL_BITS;
     }
@@ -113,7 +122,7 @@ pub(super) fn set<'a>(
     let (hash, mut path, mut term) = (key.hash(), Path::new(), root);
     let (changed, added) = loop {
         let level = path.len() as u32;
-        if let Some(node) = Node::of(term) {
+        if let Some(node) = Node::on_path(term) {
             match node.find(branch(hash, level)) {
                 Ok(at) => {
                     path.push((node, at));
@@ -174,7 +183,7 @@ pub(super) fn take<'a>(
     key: Term<'_>,
 ) -> Option<(Term<'a>, Term<'a>)> {
     let (hash, mut path) = (key.hash(), Path::new());
-    while let Some(node) = Node::of(term) {
+    while let Some(node) = Node::on_path(term) {
         let at = node.find(branch(hash, path.len() as u32)).ok()?;
         path.push((node, at));
         term = node.0[at];
