@@ -19,6 +19,7 @@ mod build_bits;
 mod calls;
 mod conditions;
 mod debugging;
+mod descents;
 mod failure;
 mod floats;
 mod formulas;
@@ -44,6 +45,7 @@ use inkwell::values::BasicValueEnum;
 use la_arena::ArenaMap;
 
 use self::debugging::Debugging;
+use self::descents::Children;
 use self::failure::Fail;
 use self::floats::Untested;
 use self::values::type_of;
@@ -75,6 +77,7 @@ struct Emitter<'a, 'ctx> {
     id: BodyId,
     body: &'a Body,
     cfg: Cfg,
+    children: Children,
     plan: &'a Plan,
     machine: Machine<'a, 'ctx>,
     descriptor: RefCell<Descriptor<'a, 'ctx>>,
@@ -176,6 +179,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             labels: cfg.reverse_postorder().iter().map(|&block| (block, llvm.label())).collect(),
             dispatch: llvm.label(),
             cfg,
+            children: descents::children(body),
             resumes: RefCell::default(),
             exits: Exits::default(),
         }
@@ -310,7 +314,8 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
                 llvm.jump(self.labels[*target]);
             }
             Terminator::Branch { test, args, then, otherwise } => {
-                self.test(*test, args, self.edge(id, 0, *then), self.edge(id, 1, *otherwise));
+                let then = self.descend(*test, args[0], self.edge(id, 0, *then));
+                self.test(*test, args, then, self.edge(id, 1, *otherwise));
             }
             Terminator::Switch { value, cases, default } => {
                 let edges =

@@ -16,7 +16,9 @@ use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::module::Module;
 use inkwell::types::IntType;
-use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, InstructionOpcode, IntValue};
+use inkwell::values::{
+    BasicMetadataValueEnum, BasicValueEnum, CallSiteValue, InstructionOpcode, IntValue,
+};
 
 pub(crate) use self::control::Odds;
 pub(crate) use self::memory::Variable;
@@ -170,11 +172,15 @@ impl<'ctx> Llvm<'ctx> {
         name: &str,
         args: &[BasicValueEnum<'ctx>],
     ) -> BasicValueEnum<'ctx> {
+        self.call_intrinsic(name, args).try_as_basic_value().unwrap_basic()
+    }
+
+    fn call_intrinsic(&self, name: &str, args: &[BasicValueEnum<'ctx>]) -> CallSiteValue<'ctx> {
         let function = Intrinsic::find(name)
             .and_then(|it| it.get_declaration(&self.module, &[args[0].get_type()]))
             .expect("LLVM has this intrinsic");
         let args: Vec<BasicMetadataValueEnum<'_>> = args.iter().map(|&arg| arg.into()).collect();
-        built(self.builder.build_call(function, &args, "")).try_as_basic_value().unwrap_basic()
+        built(self.builder.build_call(function, &args, ""))
     }
 
     /// The result of `llvm.sadd.with.overflow` or its kin, and whether it overflowed.

@@ -353,3 +353,32 @@ fn sources_leave_no_trace_without_debug() {
     assert_eq!(object(3, false).unwrap(), object(7, false).unwrap());
     assert_ne!(object(3, true).unwrap(), object(7, true).unwrap());
 }
+
+#[test]
+fn loop_down_a_tree_fetches_both_children_and_one_down_a_chain_neither() {
+    let prefetches = |second: u32| {
+        let text = format!(
+            "body0 m:f/2 {{
+            b0(%0, %1):
+              jump b1(%1)
+            b1(%2):
+              if is_tuple[3](%2) then b2 else b5
+            b2:
+              %3 = element[0](%2)
+              if less(%0, %3) then b3 else b4
+            b3:
+              %4 = element[1](%2)
+              jump b1(%4)
+            b4:
+              %5 = element[{second}](%2)
+              jump b1(%5)
+            b5:
+              return %2
+            }}"
+        );
+        let form = frame_form(erlcast_ir::parse(&text).unwrap(), options().target.word());
+        let code = compile_units("m", &[&form], &Sources::new(), &options(), Output::Assembly);
+        String::from_utf8(code.unwrap()).unwrap().matches("prefetcht0").count()
+    };
+    assert_eq!([prefetches(2), prefetches(1)], [2, 0]);
+}

@@ -61,6 +61,14 @@ impl<'ctx> Llvm<'ctx> {
         self.load_as(self.word, address, offset, self.word_bytes()).into_int_value()
     }
 
+    /// Asks for what is at `address` to be in the cache soon. Any word will do for that.
+    pub(crate) fn prefetch(&self, address: Int<'ctx>) {
+        // For reading, into every level, as data.
+        let [read, levels, data] = [0, 3, 1].map(|it| self.context.i32_type().const_int(it, false));
+        let args = [self.pointer(address).into(), read.into(), levels.into(), data.into()];
+        self.call_intrinsic("llvm.prefetch", &args);
+    }
+
     /// A load that is not merged with others into a wider one, or into a call of `memcpy`.
     pub(crate) fn load_alone(
         &self,
