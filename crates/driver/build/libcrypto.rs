@@ -49,6 +49,10 @@ fn tools() -> Tools {
     let mut build = cc::Build::new();
     // It is the same under every profile. The crate adds the flags for sections and for the target.
     build.opt_level(2).debug(false).warnings(false).inherit_rustflags(false).cargo_metadata(false);
+    // What is hot is in assembly, so padding the rest would only make programs larger.
+    for flag in ["-falign-functions=1", "-falign-jumps=1", "-fno-semantic-interposition"] {
+        build.flag_if_supported(flag);
+    }
     let compiler = build.get_compiler();
     Tools {
         cc: compiler.path().into(),

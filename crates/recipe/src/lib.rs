@@ -60,14 +60,20 @@ impl Runtime<'_> {
     }
 }
 
+fn keeps_symbols() -> bool {
+    env::var_os(KEEP_SYMBOLS).is_some()
+}
+
 /// Copies a library without the debug sections and bitcode of Rust's standard library, which are
 /// most of its size. The names of its inner functions would be a tenth of a small program, so they
 /// stay only for whoever sets [`KEEP_SYMBOLS`]. Returns whether `objcopy` could.
 pub fn strip(objcopy: impl AsRef<OsStr>, from: &Path, to: &Path) -> bool {
     Command::new(objcopy)
-        .args(env::var_os(KEEP_SYMBOLS).is_none().then_some("--discard-all"))
+        .args((!keeps_symbols()).then_some("--discard-all"))
         .args(["--enable-deterministic-archives", "--strip-debug"])
         .args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
+        // Each object has the name of its compiler, and a program would have them all.
+        .arg("--remove-section=.comment")
         .args([from, to])
         .output()
         .is_ok_and(|output| output.status.success())

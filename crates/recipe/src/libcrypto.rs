@@ -10,7 +10,7 @@ use std::process::Command;
 
 use erlcast_target::{System, Target};
 
-use crate::strip;
+use crate::{keeps_symbols, strip};
 
 const OPTIONS: &str = "\
     --prefix=/ --openssldir=/nonexistent --libdir=lib \
@@ -43,7 +43,8 @@ pub struct Tools {
 /// under a hash of what it is made from.
 pub fn library(target: Target, tools: &Tools, target_dir: &Path) -> Result<PathBuf, String> {
     let mut configure = configure(target, tools);
-    let key = erlcast_stamp::hash((openssl_src::version(), format!("{configure:?}")));
+    let recipe = (openssl_src::version(), format!("{configure:?}"), keeps_symbols());
+    let key = erlcast_stamp::hash(recipe);
     let folder = target_dir.join(target.triple()).join(format!("openssl-{key:016x}"));
     let unwritable = |why| format!("cannot write to `{}`: {why}", folder.display());
     fs::create_dir_all(&folder).map_err(unwritable)?;

@@ -247,7 +247,11 @@ impl<'a> Source<'a> {
     }
 
     fn may_grow(self) -> bool {
-        !matches!(self, Source::Library(_))
+        match self {
+            Source::Library(_) => false,
+            Source::Table(Table::Archive(_, bundle)) => !bundle.is_installed(),
+            Source::Table(_) | Source::Input(_) | Source::Entry => true,
+        }
     }
 }
 

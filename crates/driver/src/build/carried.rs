@@ -395,6 +395,12 @@ impl Bundle {
         headers
     }
 
+    /// Whether all its files are OTP's, which no edit changes.
+    pub(super) fn is_installed(&self) -> bool {
+        let mut files = self.files.values().filter(|file| !file.kind.is_folder());
+        files.all(|file| matches!(file.contents, Contents::Installed(..)))
+    }
+
     /// How many files and folders it has.
     pub(super) fn len(&self) -> usize {
         self.files.len()
