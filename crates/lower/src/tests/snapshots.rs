@@ -242,20 +242,26 @@ fn natives_and_apply_are_direct() {
     check(
         "f(M, L) -> apply(lists, seq, [1, hd(L)]), M:g(), length(L).",
         expect![[r#"
-        body0 m:f/2 {
-          @0 = m:f/2 row 0
-          @1 = m:f/2 row 1
-          @2 = m:f/2 row 2
-          @3 = m:f/2 row 3
-        b0(%0, %1):
-          %2 = native erlang:hd/1(%1) @0
-          %3 = call remote lists:seq/2(1, %2) @1
-          %4 = native erlcast:lookup/3(%0, g, 0) @2
-          %5 = call fun(%4) @2
-          %6 = call native erlang:length/1(%1) @3
-          return %6
-        }
-    "#]],
+            body0 m:f/2 {
+              @0 = m:f/2 row 0
+              @1 = m:f/2 row 1
+              @2 = m:f/2 row 2
+              @3 = m:f/2 row 3
+            b0(%0, %1):
+              %2 = native erlang:hd/1(%1) @0
+              %3 = call remote lists:seq/2(1, %2) @1
+              invoke %4 = native erlcast:lookup/3(%0, g, 0) then b1 else b3
+            b1:
+              jump b2
+            b2:
+              %5 = call fun(%4) @2
+              %6 = call native erlang:length/1(%1) @3
+              return %6
+            b3:
+              %7 = native erlcast:refuse_call/3(%0, g, []) @2
+              raise error([]) @2
+            }
+        "#]],
     );
 }
 

@@ -266,13 +266,13 @@ fn a_collection_puts_each_key_of_a_large_map_beside_its_leaf() {
     let map = root(&heap, heap.map(numbers.map(|number| (heap.tuple(&[number]), number))));
     heap.collect(0, |tracer| tracer.root(&map));
 
-    let (mut unseen, mut leaves) = (vec![map.get(&heap).fields()[1]], 0);
+    let (mut unseen, mut leaves) = (vec![map.get(&heap).as_object(Kind::HashMap).unwrap()[1]], 0);
     while let Some(branch) = unseen.pop() {
         let Some((key, value)) = branch.as_cons() else {
-            unseen.extend(&branch.fields()[1..]);
+            unseen.extend(&branch.as_object(Kind::HashNode).unwrap()[1..]);
             continue;
         };
-        assert!(key.fields() == [value]);
+        assert!(key.as_array() == Some([value]));
         assert_eq!(key.word().abs_diff(branch.word()) / size_of::<usize>(), 2);
         leaves += 1;
     }
