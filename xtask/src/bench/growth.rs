@@ -34,7 +34,7 @@ pub(super) fn growth(bench: &Bench) -> Result {
         let measure = |size: &str| {
             let mut native = Command::new(&program);
             native.arg(size);
-            let [ours, theirs] = best(2, [native, bench.erl(&format!("{name}:main([{size:?}])"))])?;
+            let [ours, theirs] = best(5, [native, bench.erl(&format!("{name}:main([{size:?}])"))])?;
             match ours.output == theirs.output {
                 true => Ok((ours, theirs)),
                 false => Err(format!("{name} printed {:?}", ours.output)),
