@@ -73,6 +73,16 @@ fn evaluator_answers_in_the_form_of_a_program() {
     assert_eq!(ask_evaluator(&project, "twin.erl", 0), "{<<16#FFFFFFFFFFFFFFF:64>>,[]}\t");
 }
 
+#[test]
+fn program_that_brings_beam_down_is_left_out() {
+    let project = Project::new("");
+    let programs = "programs() -> [fun p0/1, fun p1/1, fun p0/1].
+        p0(inputs) -> [1]; p0(N) -> N.
+        p1(_) -> binary:copy(<<0>>, 1 bsl 33).";
+    project.write("batch.erl", format!("{}{programs}\n", include_str!("fuzz/batch.erl")));
+    assert_eq!(ask_otp_for_bytecode(&project, 3), ["{1,[]}\t", LEFT_OUT, "{1,[]}\t"]);
+}
+
 #[derive(Clone)]
 enum Verdict {
     Agrees,
@@ -163,7 +173,8 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
         "batch.erl",
         format!("{}programs() -> twin:programs().\n", include_str!("fuzz/batch.erl")),
     );
-    let expected = ask_otp_for_bytecode(&project);
+    compile_twin(&project);
+    let expected = ask_otp_for_bytecode(&project, recipes.len());
     project.output(&format!("build batch.erl {target} -pa . --keep lists --keep maps"));
     compare(&project, "bytecode", "twin.erl", &expected, &mut verdicts);
     verdicts
@@ -212,10 +223,9 @@ fn ask_evaluator(project: &Project, file: &str, index: usize) -> String {
     lines(&ended.stdout).concat()
 }
 
-/// A line for each program, as BEAM runs the very `twin.beam` that this leaves. That is optimised,
-/// for the sake of the instructions that only then occur, unless the compiler fails a check of its own
-/// or does not end.
-fn ask_otp_for_bytecode(project: &Project) -> Vec<String> {
+/// Leaves `twin.beam`. That is optimised, for the sake of the instructions that only then occur,
+/// unless the compiler fails a check of its own or does not end.
+fn compile_twin(project: &Project) {
     let script = r#"
         Plain = [no_copt, no_ssa_opt, no_bool_opt, no_bsm_opt],
         Optimised = erpc:send_request(node(), fun() ->
@@ -225,21 +235,47 @@ fn ask_otp_for_bytecode(project: &Project) -> Vec<String> {
         try {ok, twin} = erpc:receive_response(Optimised)
         catch _:_ -> {ok, twin} = compile:file("twin.erl", Plain)
         end,
-        {ok, batch, Code} = compile:file("batch.erl", [binary]),
-        {module, batch} = code:load_binary(batch, "batch.erl", Code),
-        batch:main(["0", "1000000", "200000"]),
         halt()."#;
     let ended = erl(project, script);
     assert_eq!(ended.status, Some(0), "{}", ended.transcript());
-    lines(&ended.stdout)
+}
+
+/// A line for each program, as BEAM runs `twin.beam`. One that brings BEAM down is left out, and
+/// BEAM starts again after it.
+fn ask_otp_for_bytecode(project: &Project, count: usize) -> Vec<String> {
+    let mut all = Vec::new();
+    while all.len() < count {
+        let script = format!(
+            r#"{{ok, batch, Code}} = compile:file("batch.erl", [binary]),
+               {{module, batch}} = code:load_binary(batch, "batch.erl", Code),
+               batch:main(["{}", "{count}", "200000"]),
+               halt()."#,
+            all.len()
+        );
+        let ended = erl(project, &script);
+        all.extend(lines(&ended.stdout));
+        if brought_down(&ended) {
+            all.push(LEFT_OUT.to_owned());
+        } else {
+            assert_eq!((ended.status, all.len()), (Some(0), count), "{}", ended.transcript());
+        }
+    }
+    all
 }
 
 fn erl(project: &Project, script: &str) -> Ended {
     let mut erl = Command::new(Otp::find().unwrap().erl());
     // A report, such as that of a pass of OTP's compiler that crashes, would count as a program's line.
     erl.args(["-kernel", "logger_level", "none"]);
+    // Code that OTP's compiler gets wrong may ask for all the machine's memory. This allows 4 GB.
+    erl.args(["+MMscs", "4096", "+MMscrpm", "false", "+Musac", "false"]);
     erl.args(["+S1", "+sbwt", "none", "-noshell", "-eval", script]);
-    finish(erl.current_dir(project.folder()), b"")
+    finish(erl.current_dir(project.folder()).env("ERL_CRASH_DUMP_SECONDS", "0"), b"")
+}
+
+/// Whether BEAM died of a signal or for want of memory.
+fn brought_down(ended: &Ended) -> bool {
+    ended.status.is_none() || ended.stderr.contains("allocate")
 }
 
 /// A line for each program. OTP's optimisations are off: they take most of its compiler's time,
@@ -258,10 +294,10 @@ fn ask_otp(project: &Project, count: usize) -> Result<Vec<String>, usize> {
     if ended.status == Some(0) && lines.len() == count {
         return Ok(lines);
     }
-    let report = ended.transcript();
-    if lines.len() < count && (ended.status.is_none() || report.contains("Cannot allocate")) {
+    if lines.len() < count && brought_down(&ended) {
         return Err(lines.len());
     }
+    let report = ended.transcript();
     let culprit = report.contains("nternal ").then(|| {
         let (_, name) = report.split_once("unction")?.1.split_once('p')?;
         name.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
