@@ -117,6 +117,13 @@ fn why_names_the_chain() {
 }
 
 #[test]
+fn tool_is_native_only_if_it_does_its_own_computing() {
+    let project = program("", "{erl_types:t_is_any(id(a)), eunit:test(id([]))}");
+    let shown = project.output("build m.erl --why erl_types:t_is_any/1 --why eunit");
+    assert_eq!(shown, "m:main/1 > erl_types:t_is_any/1\neunit is not native\n");
+}
+
+#[test]
 fn missing_native_links_and_names_itself() {
     let project = program("", "erl_ddll:loaded_drivers()");
     assert_eq!(project.output("run m.erl"), r#"{missing_native,"erl_ddll:loaded_drivers/0"}"#);

@@ -22,8 +22,6 @@ const CORE: [&str; 3] = ["erts", "kernel", "stdlib"];
 const TOOLS: &[&str] = &[
     "common_test",
     "debugger",
-    "dialyzer",
-    "edoc",
     "et",
     "eunit",
     "observer",
