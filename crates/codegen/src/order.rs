@@ -2,8 +2,9 @@
 //!
 //! It preserves its caller's registers, as a thunk does. But it settles atoms, floats, and tuples of
 //! those and of small integers, with the few registers that it has saved itself. A second function,
-//! which needs more of them, settles strings and short binaries. Those are most keys of trees and of
-//! sorted lists. Any other goes on to the runtime.
+//! which needs more of them, settles strings and short binaries. Any of these may also be the last
+//! element of a tuple. Those are most keys of trees and of sorted lists, and any other goes on to
+//! the runtime.
 
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::term::{ATOM, BOXED, KIND_MASK, Kind, PRIMARY_MASK, SECONDARY_MASK, SIZE_SHIFT};
@@ -11,7 +12,7 @@ use erlcast_abi::term::{CONS, SMALL, atom, header};
 use inkwell::FloatPredicate;
 use inkwell::values::FunctionValue;
 
-use crate::llvm::{Int, Label, Llvm, Odds, built};
+use crate::llvm::{Int, Label, Llvm, Odds, Variable, built};
 
 const SYMBOL: &str = "erlcast_order";
 const TEXT_SYMBOL: &str = "erlcast_order_text";
@@ -37,9 +38,11 @@ impl<'ctx> Llvm<'ctx> {
         };
         self.define_order_of_text(for_text);
         self.at(self.context.append_basic_block(function, ""));
-        let [a, b] =
-            [0, 1].map(|at| function.get_nth_param(at).expect("it has two").into_int_value());
-        let offset = self.variable(self.word);
+        let (rests, offset, again) = (self.rests(function), self.variable(self.word), self.label());
+        self.jump(again);
+
+        self.at(again);
+        let [a, b] = rests.map(|rest| self.get(rest));
         let general = self.aside(|| self.give(self.order_in_runtime(a, b)));
         let text = self.aside(|| self.give(self.call_preserving(for_text, &[a, b])));
 
@@ -68,9 +71,16 @@ impl<'ctx> Llvm<'ctx> {
         let [x, y] = [a, b].map(|tuple| word(tuple, self.get(offset)));
         self.divert(self.eq(x, y), Odds::Even, next);
         let others = self.aside(|| {
-            let floats = self.aside(|| self.order_floats(x, y, general));
+            // The last elements decide alone, as in the `{Cost, {X, Y}}` of a queue.
+            let nested = self.aside(|| {
+                self.require(self.eq(self.get(offset), end), Odds::Even, general);
+                self.set(rests[0], x);
+                self.set(rests[1], y);
+                self.jump(again);
+            });
+            let floats = self.aside(|| self.order_floats(x, y, nested));
             self.divert(self.has_bits(x, PRIMARY_MASK, BOXED), Odds::Even, floats);
-            self.order_atoms(x, y, general);
+            self.order_atoms(x, y, nested);
         });
         self.require(self.has_bits(self.or(x, y), PRIMARY_MASK, SMALL), Odds::Even, others);
         self.give_less(self.less(x, y));
@@ -78,13 +88,8 @@ impl<'ctx> Llvm<'ctx> {
 
     fn define_order_of_text(&self, function: FunctionValue<'ctx>) {
         self.at(self.context.append_basic_block(function, ""));
-        let terms =
-            [0, 1].map(|at| function.get_nth_param(at).expect("it has two").into_int_value());
-        let rests = terms.map(|term| {
-            let rest = self.variable(self.word);
-            self.set(rest, term);
-            rest
-        });
+        let rests = self.rests(function);
+        let terms = rests.map(|rest| self.get(rest));
         let general = self.aside(|| {
             self.give(self.order_in_runtime(self.get(rests[0]), self.get(rests[1])));
         });
@@ -119,6 +124,15 @@ impl<'ctx> Llvm<'ctx> {
         let common = self.select(is_shorter, left, right);
         let [x, y] = self.first_difference(terms, common, [same, general]);
         self.give_less(self.below(x, y));
+    }
+
+    /// Variables for what is left to compare, which is at first the parameters of `function`.
+    fn rests(&self, function: FunctionValue<'ctx>) -> [Variable<'ctx>; 2] {
+        [0, 1].map(|at| {
+            let rest = self.variable(self.word);
+            self.set(rest, function.get_nth_param(at).expect("it has two").into_int_value());
+            rest
+        })
     }
 
     /// Returns the order of two atoms whose names differ early. Any other terms go to `other`.
