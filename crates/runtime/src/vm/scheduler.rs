@@ -40,6 +40,8 @@ use crate::vm::{dist, kernel};
 const MOST_SCHEDULERS: usize = 256;
 /// What going from one process to the next costs, in reductions.
 const SWITCH_COST: usize = 20;
+/// What the start and the end of a process cost beyond the reductions that they spend.
+const LIFE_COST: usize = 200;
 /// The reductions in a round through a queue that make its owner overdue.
 const LONG_ROUND: usize = 3000;
 /// The reductions between two looks at the clock.
@@ -364,6 +366,7 @@ impl Scheduler {
         }
         let spent = process.take_turn(&mut self.registers);
         if process.life.is_exiting() {
+            self.round.1 += LIFE_COST;
             process.give_up_possessions();
             held.close(|process, unseen| process.announce_exit(unseen));
         }
