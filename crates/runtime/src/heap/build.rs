@@ -123,13 +123,20 @@ impl Heap {
         (at, value): (usize, Term<'a>),
         edit: impl FnOnce(&mut [Term<'a>]),
     ) -> Term<'a> {
+        const FEW_FIELDS: usize = 8;
+
         assert!(kind <= Kind::Record && at <= fields.len());
         // SAFETY: the fields and the value fill the payload with terms before anything reads it.
         unsafe {
             let (term, payload) = self.boxed(kind, fields.len() + 1);
-            // One loop with no branch inside, since the place is hard to predict.
-            for (from, field) in fields.iter().enumerate() {
-                payload.add(from + usize::from(from >= at)).write(field.word());
+            if fields.len() <= FEW_FIELDS {
+                // One loop with no branch inside, since the place is hard to predict.
+                for (from, field) in fields.iter().enumerate() {
+                    payload.add(from + usize::from(from >= at)).write(field.word());
+                }
+            } else {
+                copy_words(fields.as_ptr().cast(), payload.add(1), fields.len());
+                copy_words(fields.as_ptr().cast(), payload, at);
             }
             payload.add(at).write(value.word());
             edit(std::slice::from_raw_parts_mut(payload.cast(), fields.len() + 1));
@@ -222,6 +229,13 @@ impl Heap {
             payload.copy_from_nonoverlapping(magnitude.as_ptr(), size);
             term
         }
+    }
+
+    /// The positive integer with these words, which have no leading zero and are too much for a small one.
+    #[inline(always)]
+    pub(super) fn natural<const N: usize>(&self, magnitude: [usize; N]) -> Term<'_> {
+        // SAFETY: that is the payload of this kind.
+        unsafe { self.boxed_value(Kind::BigPositive, magnitude) }
     }
 
     /// A new object, and the address of its payload.

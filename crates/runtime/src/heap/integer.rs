@@ -54,6 +54,22 @@ impl<'a> Term<'a> {
         Some(Integer { negative: kind == Kind::BigNegative, small: 0, big: self.payload() })
     }
 
+    /// The value of a natural number of at most two words.
+    #[inline(always)]
+    pub(crate) fn as_wide(self) -> Option<u128> {
+        if let Some(value) = self.as_small() {
+            return value.try_into().ok();
+        }
+        if self.kind() != Some(Kind::BigPositive) {
+            return None;
+        }
+        match *self.payload() {
+            [low] => Some(low as u128),
+            [low, high] => Some((high as u128) << BITS | low as u128),
+            _ => None,
+        }
+    }
+
     /// The value of a number as a float, which is infinite if it is too large.
     #[inline]
     pub(crate) fn to_float(self) -> Option<f64> {
@@ -81,18 +97,6 @@ impl Integer<'_> {
     #[inline]
     pub(crate) fn negated(self) -> Self {
         Integer { negative: !self.negative, ..self }
-    }
-
-    /// Its value, if its magnitude has at most two words and 127 bits.
-    #[inline]
-    fn wide(&self) -> Option<i128> {
-        let magnitude = match *self.big {
-            [] => self.small as i128,
-            [low] => low as i128,
-            [low, high] => i128::try_from((high as u128) << BITS | low as u128).ok()?,
-            _ => return None,
-        };
-        Some(if self.negative { -magnitude } else { magnitude })
     }
 
     /// OTP rounds once for every 64 bits, so `float((1 bsl 127) + (1 bsl 74) + 1)` is 2 to the
@@ -142,9 +146,6 @@ pub(crate) fn from_bytes(heap: &Heap, bytes: impl ExactSizeIterator<Item = u8>) 
 
 #[inline]
 pub(crate) fn add<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
-    if let Some(sum) = a.wide().zip(b.wide()).and_then(|(a, b)| a.checked_add(b)) {
-        return Ok(from_wide(heap, sum));
-    }
     let (a, b) = if magnitude::less(a.magnitude(), b.magnitude()) { (b, a) } else { (a, b) };
     let (long, short) = (a.magnitude(), b.magnitude());
     limited(heap.big_from(a.negative, long.len() + 1, |out| match a.negative == b.negative {
@@ -172,20 +173,18 @@ pub(crate) fn multiply<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Ou
 /// `a div b`.
 #[inline]
 pub(crate) fn quotient<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
-    match (a.wide(), b.wide()) {
-        (_, Some(0)) => Err(Fault::DivisionByZero),
-        (Some(a), Some(b)) => Ok(from_wide(heap, a / b)),
-        _ => Ok(divide::quotient(heap, a.negative != b.negative, a.magnitude(), b.magnitude())),
+    match b.magnitude() {
+        [] => Err(Fault::DivisionByZero),
+        divisor => Ok(divide::quotient(heap, a.negative != b.negative, a.magnitude(), divisor)),
     }
 }
 
 /// `a rem b`.
 #[inline]
 pub(crate) fn remainder<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
-    match (a.wide(), b.wide()) {
-        (_, Some(0)) => Err(Fault::DivisionByZero),
-        (Some(a), Some(b)) => Ok(from_wide(heap, a % b)),
-        _ => Ok(divide::remainder(heap, a.negative, a.magnitude(), b.magnitude())),
+    match b.magnitude() {
+        [] => Err(Fault::DivisionByZero),
+        divisor => Ok(divide::remainder(heap, a.negative, a.magnitude(), divisor)),
     }
 }
 
@@ -212,9 +211,6 @@ pub(crate) fn bitwise<'a>(
                 Bitwise::Xor => $a ^ $b,
             }
         };
-    }
-    if let (Some(a), Some(b)) = (a.wide(), b.wide()) {
-        return Ok(from_wide(heap, apply!(a, b)));
     }
     // Masking a long integer with a short one costs only the length of the mask.
     let masks = [a, b].into_iter().filter(|it| !it.negative && matches!(operation, Bitwise::And));
@@ -263,13 +259,17 @@ fn shifted_left<'a>(heap: &'a Heap, negative: bool, words: &[usize], distance: u
     })
 }
 
-#[inline]
-fn from_wide(heap: &Heap, value: i128) -> Term<'_> {
-    Term::try_small(value).unwrap_or_else(|| {
-        let words: [usize; 128 / BITS] =
-            std::array::from_fn(|at| (value.unsigned_abs() >> (at * BITS)) as usize);
-        heap.big_from(value < 0, words.len(), |out| out.extend_from_slice(&words))
-    })
+#[inline(always)]
+pub(crate) fn from_wide(heap: &Heap, value: u128) -> Term<'_> {
+    if let Some(small) = Term::try_small(value) {
+        return small;
+    }
+    let words: [usize; 128 / BITS] = std::array::from_fn(|at| (value >> (at * BITS)) as usize);
+    match (value.ilog2() as usize / BITS, &words[..]) {
+        (0, &[low, ..]) => heap.natural([low]),
+        (1, &[low, high, ..]) => heap.natural([low, high]),
+        _ => heap.big(false, &words),
+    }
 }
 
 #[inline]

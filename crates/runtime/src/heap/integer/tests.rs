@@ -82,6 +82,16 @@ proptest! {
     }
 
     #[test]
+    fn wide_values_agree_with_the_model(a in model()) {
+        let p = &Process::for_test();
+        let value = u128::try_from(&a).ok();
+        prop_assert_eq!(term(p, &a).as_wide(), value.filter(|_| a.as_sign_words().1.len() <= 2));
+        if let Some(value) = value {
+            check(p, Ok(from_wide(p, value)), a);
+        }
+    }
+
+    #[test]
     fn text_reads_back(a in model(), base in 2..=36u8) {
         let p = &Process::for_test();
         let printed = text::print(integer(p, &a), base, <[u8]>::to_vec);

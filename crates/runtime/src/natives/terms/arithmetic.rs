@@ -9,18 +9,18 @@ use crate::vm::process::Process;
 natives! {
     leaf "erlang":"+"/2 => add;
     leaf "erlang":"-"/2 => subtract;
-    leaf "erlang":"*"/2 => |p, a, b| on_numbers(p, a, b, integer::multiply, |a, b| a * b);
+    leaf "erlang":"*"/2 => |p, a, b| on_numbers(p, a, b, u128::checked_mul, integer::multiply, |a, b| a * b);
     leaf "erlang":"/"/2 => |p, a, b| on_floats(p, a, b, |a, b| a / b);
-    leaf "erlang":"div"/2 => |p, a, b| on_integers(p, a, b, integer::quotient);
-    leaf "erlang":"rem"/2 => |p, a, b| on_integers(p, a, b, integer::remainder);
+    leaf "erlang":"div"/2 => |p, a, b| on_integers(p, a, b, u128::checked_div, integer::quotient);
+    leaf "erlang":"rem"/2 => |p, a, b| on_integers(p, a, b, u128::checked_rem, integer::remainder);
     leaf "erlang":"+"/1 => |_, a| Term::to_float(a).map(|_| a).ok_or(Error::Badarith);
     leaf "erlang":"-"/1 => negate;
     leaf "erlang":"band"/2 => |p, a, b| bitwise(p, Bitwise::And, a, b);
     leaf "erlang":"bor"/2 => |p, a, b| bitwise(p, Bitwise::Or, a, b);
     leaf "erlang":"bxor"/2 => |p, a, b| bitwise(p, Bitwise::Xor, a, b);
     leaf "erlang":"bnot"/1 => |p, a| bitwise(p, Bitwise::Xor, a, Term::small(-1));
-    leaf "erlang":"bsl"/2 => |p, a, b| on_integers(p, a, b, integer::shift);
-    leaf "erlang":"bsr"/2 => |p, a, b| on_integers(p, a, b, |p, a, b| integer::shift(p, a, b.negated()));
+    leaf "erlang":"bsl"/2 => shift_left;
+    leaf "erlang":"bsr"/2 => shift_right;
     leaf "erlang":"abs"/1 => abs;
     leaf "erlang":"float"/1 => float;
     leaf "erlang":"trunc"/1 => |p, a| rounded(p, a, |a| a);
@@ -83,17 +83,37 @@ extern "C" fn erlcast_to_float(number: Term<'_>) -> f64 {
 /// `a + b`.
 #[inline]
 pub(crate) fn add<'a>(p: &'a Process, a: Term<'a>, b: Term<'a>) -> Outcome<'a> {
-    on_numbers(p, a, b, integer::add, |a, b| a + b)
+    on_numbers(p, a, b, u128::checked_add, integer::add, |a, b| a + b)
 }
 
 #[inline]
 fn subtract<'a>(p: &'a Process, a: Term<'a>, b: Term<'a>) -> Outcome<'a> {
-    on_numbers(p, a, b, |p, a, b| integer::add(p, a, b.negated()), |a, b| a - b)
+    on_numbers(p, a, b, u128::checked_sub, |p, a, b| integer::add(p, a, b.negated()), |a, b| a - b)
 }
 
 #[inline(always)]
 fn bitwise<'a>(p: &'a Process, operation: Bitwise, a: Term<'a>, b: Term<'a>) -> Outcome<'a> {
-    on_integers(p, a, b, |p, a, b| integer::bitwise(p, operation, a, b))
+    let wide = |a, b| match operation {
+        Bitwise::And => Some(a & b),
+        Bitwise::Or => Some(a | b),
+        Bitwise::Xor => Some(a ^ b),
+    };
+    on_integers(p, a, b, wide, move |p, a, b| integer::bitwise(p, operation, a, b))
+}
+
+#[inline]
+fn shift_left<'a>(p: &'a Process, a: Term<'a>, count: Term<'a>) -> Outcome<'a> {
+    let wide = |a: u128, count: u128| {
+        let count = u32::try_from(count).ok().filter(|&count| count <= a.leading_zeros())?;
+        a.checked_shl(count)
+    };
+    on_integers(p, a, count, wide, integer::shift)
+}
+
+#[inline]
+fn shift_right<'a>(p: &'a Process, a: Term<'a>, count: Term<'a>) -> Outcome<'a> {
+    let wide = |a: u128, count: u128| a.checked_shr(count.try_into().ok()?);
+    on_integers(p, a, count, wide, |p, a, count| integer::shift(p, a, count.negated()))
 }
 
 #[inline(always)]
@@ -101,13 +121,14 @@ fn on_numbers<'a>(
     p: &'a Process,
     a: Term<'a>,
     b: Term<'a>,
+    wide: impl FnOnce(u128, u128) -> Option<u128>,
     integers: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> integer::Outcome<'a>,
     floats: impl FnOnce(f64, f64) -> f64,
 ) -> Outcome<'a> {
     match (a.as_float(), b.as_float()) {
         (Some(a), Some(b)) => Ok(p.float(finite(floats(a, b))?)),
-        (None, None) => apart(|| on_integers(p, a, b, integers)),
-        _ => apart(|| on_floats(p, a, b, floats)),
+        (None, None) => on_integers(p, a, b, wide, integers),
+        _ => apart(move || on_floats(p, a, b, floats)),
     }
 }
 
@@ -117,16 +138,27 @@ fn apart<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// `wide` is the operation on natural numbers of two words, where it has such a result. That is all
+/// that a hash or a generator of 64 bits needs.
 #[inline(always)]
 fn on_integers<'a>(
     p: &'a Process,
     a: Term<'a>,
     b: Term<'a>,
+    wide: impl FnOnce(u128, u128) -> Option<u128>,
     operation: impl FnOnce(&'a Heap, Integer<'a>, Integer<'a>) -> integer::Outcome<'a>,
 ) -> Outcome<'a> {
-    let (a, b) = a.as_integer().zip(b.as_integer()).ok_or(Error::Badarith)?;
-    p.spend((a.magnitude().len() + b.magnitude().len()) / WORDS_PER_REDUCTION);
-    Ok(operation(p, a, b)?)
+    if let Some(a) = a.as_wide()
+        && let Some(b) = b.as_wide()
+        && let Some(result) = wide(a, b)
+    {
+        return Ok(integer::from_wide(p, result));
+    }
+    apart(move || {
+        let (a, b) = a.as_integer().zip(b.as_integer()).ok_or(Error::Badarith)?;
+        p.spend((a.magnitude().len() + b.magnitude().len()) / WORDS_PER_REDUCTION);
+        Ok(operation(p, a, b)?)
+    })
 }
 
 #[inline(always)]
