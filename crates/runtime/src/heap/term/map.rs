@@ -132,18 +132,21 @@ impl<'a> Map<'a> {
         }
     }
 
-    /// The map in which `key` has `value`, if this one is flat and has that very immediate. That is
-    /// most updates, and takes no call.
+    /// The map in which `key` has `value`, if this one is flat and the key is an immediate. That is
+    /// most updates, and one that adds no key takes no call.
     #[inline(always)]
-    pub(crate) fn replace_in_flat(
+    pub(crate) fn set_in_flat(
         self,
         heap: &'a Heap,
         key: Term<'a>,
         value: Term<'a>,
+        may_add: bool,
     ) -> Option<Map<'a>> {
         let Form::Flat(flat) = self.form() else { return None };
-        let at = position_of_word(flat.keys, key.as_immediate()?)?;
-        Some(self.replace_at(heap, flat, at, value))
+        match position_of_word(flat.keys, key.as_immediate()?) {
+            Some(at) => Some(self.replace_at(heap, flat, at, value)),
+            None => may_add.then(|| flat.add(heap, key, value)),
+        }
     }
 
     #[inline(always)]
@@ -321,6 +324,7 @@ impl<'a> Flat<'a> {
     }
 
     /// Adds a key that it does not have.
+    #[inline(never)]
     fn add(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>) -> Map<'a> {
         if self.keys.len() == FLAT_MAP_LIMIT {
             return Map(heap.map(self.pairs().chain([(key, value)])));

@@ -86,8 +86,8 @@ fn update_one<'a>(
 ) -> usize {
     native::leaf(p, UPDATE, [], || {
         let map = checked(p, map)?;
-        Ok(match map.replace_in_flat(p, key, value) {
-            Some(replaced) => replaced.term(),
+        Ok(match map.set_in_flat(p, key, value, !is_exact) {
+            Some(changed) => changed.term(),
             None if is_exact => map.update(p, key, value).ok_or_else(|| bad_key(p, key))?.term(),
             None => map.put(p, key, value).term(),
         })
