@@ -1,5 +1,6 @@
 //! Terms, as safe views of the words that `erlcast_abi::term` lays out.
 
+mod abridged;
 mod bits;
 mod equal;
 mod foreign;

@@ -68,6 +68,13 @@ fn in_batches(map: Map<'_>) -> Vec<(Term<'_>, Term<'_>)> {
     }
 }
 
+#[test]
+fn abridged_term_has_the_start_of_each_part() {
+    let heap = Heap::default();
+    let key = heap.tuple(&[Atom::known("user").term(), Term::small(300), heap.binary(b"ab")]);
+    assert_eq!(key.abridged().to_be_bytes(), *b"\x33\x20user\0\x12\x02\x58\x60ab\0\0\0");
+}
+
 fn encoded(term: Term<'_>, style: Style) -> Vec<u8> {
     let mut bytes = Vec::new();
     encode(term, style, &mut bytes).unwrap();
@@ -90,6 +97,23 @@ proptest! {
             prop_assert_eq!(left == right, a.compare(&b, true).is_eq());
             prop_assert!(left != right || left.hash() == right.hash());
             prop_assert!(left != right || left.table_hash() == right.table_hash());
+        }
+    }
+
+    #[test]
+    fn abridged_terms_keep_their_order(trees in prop::collection::vec((leaf(), tree()), 0..12)) {
+        let heap = Heap::default();
+        let (mut firsts, seconds): (Vec<_>, Vec<_>) = trees.iter().map(|(a, b)| (a.term(&heap), b.term(&heap))).unzip();
+        // These differ only in what is cut off or escaped.
+        firsts.extend([0.25, 0.75, -0.25, 4.7e18, -4.7e18].map(|value| heap.float(value)));
+        firsts.extend(["a", "a\0", "a\0b", "a\x01", "a\x02"].map(|name| Atom::known(name).term()));
+        firsts.extend([14, 15, 16].map(|size| heap.tuple(&vec![Term::small(-size); size as usize])));
+        let pairs = firsts.iter().flat_map(|&first| seconds.iter().map(move |&second| [first, second]));
+        let mut terms: Vec<_> = pairs.map(|pair| heap.tuple(&pair)).chain(seconds.clone()).collect();
+        terms.sort_by(|a, b| a.compare(*b));
+        for (a, b) in terms.iter().zip(terms.iter().skip(1)) {
+            let order = a.abridged().cmp(&b.abridged());
+            prop_assert!(order.is_eq() || order == a.compare(*b));
         }
     }
 

@@ -22,6 +22,8 @@ pub(super) struct Sorted(BTreeMap<Key, Objects>);
 /// whenever that is replaced. Any other lasts for one call, which borrows its term.
 struct Key {
     word: AtomicUsize,
+    /// [`Term::abridged`], which spares most searches a look at the objects on their way.
+    abridged: u128,
     /// Unless `Equal`, the term is a pattern, and the key is on this side of all that it may match.
     side: Ordering,
 }
@@ -29,7 +31,7 @@ struct Key {
 impl Key {
     #[inline]
     fn new(term: Term<'_>, side: Ordering) -> Key {
-        Key { word: AtomicUsize::new(term.word()), side }
+        Key { word: AtomicUsize::new(term.word()), abridged: term.abridged(), side }
     }
 
     #[inline]
@@ -43,6 +45,10 @@ impl Ord for Key {
     #[inline(always)]
     fn cmp(&self, other: &Key) -> Ordering {
         match (self.side, other.side) {
+            (Ordering::Equal, Ordering::Equal) if self.abridged > other.abridged => {
+                Ordering::Greater
+            }
+            (Ordering::Equal, Ordering::Equal) if self.abridged < other.abridged => Ordering::Less,
             (Ordering::Equal, Ordering::Equal) => self.term().compare(other.term()),
             (Ordering::Equal, side) => {
                 compare_with_pattern(other.term(), self.term()).then(side).reverse()
