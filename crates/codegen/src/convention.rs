@@ -5,7 +5,7 @@ use inkwell::types::FunctionType;
 use inkwell::values::{FunctionValue, LLVMTailCallKind};
 
 use crate::Transfers;
-use crate::llvm::{Int, Llvm, Odds, built};
+use crate::llvm::{Int, Llvm, Odds, Variable, built};
 
 /// LLVM's number for `preserve_none`.
 const PRESERVE_NONE: u32 = 21;
@@ -109,6 +109,28 @@ impl<'ctx> Llvm<'ctx> {
         let call = self.call(function.get_type(), address, args);
         call.set_call_convention(PRESERVE_MOST);
         call.try_as_basic_value().unwrap_basic().into_int_value()
+    }
+
+    /// Starts the code of a function from words to a word, and gives its parameters.
+    pub(crate) fn enter<const N: usize>(&self, function: FunctionValue<'ctx>) -> [Int<'ctx>; N] {
+        self.at(self.context.append_basic_block(function, ""));
+        std::array::from_fn(|at| {
+            function.get_nth_param(at as u32).expect("it has so many").into_int_value()
+        })
+    }
+
+    /// The same for one of two terms, with variables for what is left of them to compare.
+    pub(crate) fn enter_comparison(&self, function: FunctionValue<'ctx>) -> [Variable<'ctx>; 2] {
+        self.enter(function).map(|term| {
+            let rest = self.variable(self.word);
+            self.set(rest, term);
+            rest
+        })
+    }
+
+    /// Returns from such a function.
+    pub(crate) fn give(&self, result: Int<'ctx>) {
+        built(self.builder.build_return(Some(&result)));
     }
 
     /// Declares the thunk that calls its last argument with the `count` before it, if there is one.

@@ -7,7 +7,7 @@
 use erlcast_abi::helpers::Helper;
 use erlcast_abi::term::{BOXED, CONS, KIND_MASK, Kind, PRIMARY_MASK, SIZE_SHIFT, header};
 
-use crate::llvm::{Int, Label, Llvm, Odds, built};
+use crate::llvm::{Int, Label, Llvm, Odds};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Equality {
@@ -65,19 +65,13 @@ impl<'ctx> Llvm<'ctx> {
 
     pub(crate) fn define_equality(&self, equality: Equality) {
         let Some(function) = self.preserving(equality.symbol(), 2) else { return };
-        self.at(self.context.append_basic_block(function, ""));
-        let rests = [0, 1].map(|at| {
-            let rest = self.variable(self.word);
-            self.set(rest, function.get_nth_param(at).expect("it has two"));
-            rest
-        });
-        let give = |answer: Int<'ctx>| _ = built(self.builder.build_return(Some(&answer)));
+        let rests = self.enter_comparison(function);
         let answers = Answers {
-            yes: self.aside(|| give(self.int(1))),
-            no: self.aside(|| give(self.int(0))),
+            yes: self.aside(|| self.give(self.int(1))),
+            no: self.aside(|| self.give(self.int(0))),
             ask_runtime: self.aside(|| {
                 let terms = rests.map(|rest| self.get(rest));
-                give(self.cold(|| self.call_c(equality.helper().symbol(), &terms)));
+                self.give(self.cold(|| self.call_c(equality.helper().symbol(), &terms)));
             }),
         };
         let again = self.label();

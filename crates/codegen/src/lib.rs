@@ -31,6 +31,7 @@ mod fun_section;
 mod huge;
 mod llvm;
 mod machine;
+mod operators;
 mod options;
 mod order;
 mod program;

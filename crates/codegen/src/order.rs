@@ -12,7 +12,7 @@ use erlcast_abi::term::{CONS, SMALL, atom, header};
 use inkwell::FloatPredicate;
 use inkwell::values::FunctionValue;
 
-use crate::llvm::{Int, Label, Llvm, Odds, Variable, built};
+use crate::llvm::{Int, Label, Llvm, Odds, built};
 
 const SYMBOL: &str = "erlcast_order";
 const TEXT_SYMBOL: &str = "erlcast_order_text";
@@ -37,8 +37,8 @@ impl<'ctx> Llvm<'ctx> {
             return;
         };
         self.define_order_of_text(for_text);
-        self.at(self.context.append_basic_block(function, ""));
-        let (rests, offset, again) = (self.rests(function), self.variable(self.word), self.label());
+        let (rests, offset, again) =
+            (self.enter_comparison(function), self.variable(self.word), self.label());
         self.jump(again);
 
         self.at(again);
@@ -87,8 +87,7 @@ impl<'ctx> Llvm<'ctx> {
     }
 
     fn define_order_of_text(&self, function: FunctionValue<'ctx>) {
-        self.at(self.context.append_basic_block(function, ""));
-        let rests = self.rests(function);
+        let rests = self.enter_comparison(function);
         let terms = rests.map(|rest| self.get(rest));
         let general = self.aside(|| {
             self.give(self.order_in_runtime(self.get(rests[0]), self.get(rests[1])));
@@ -126,15 +125,6 @@ impl<'ctx> Llvm<'ctx> {
         self.give_less(self.below(x, y));
     }
 
-    /// Variables for what is left to compare, which is at first the parameters of `function`.
-    fn rests(&self, function: FunctionValue<'ctx>) -> [Variable<'ctx>; 2] {
-        [0, 1].map(|at| {
-            let rest = self.variable(self.word);
-            self.set(rest, function.get_nth_param(at).expect("it has two").into_int_value());
-            rest
-        })
-    }
-
     /// Returns the order of two atoms whose names differ early. Any other terms go to `other`.
     fn order_atoms(&self, a: Int<'ctx>, b: Int<'ctx>, other: Label<'ctx>) {
         let [a, b] = [a, b].map(|term| {
@@ -166,9 +156,5 @@ impl<'ctx> Llvm<'ctx> {
 
     fn give_less(&self, is_less: Int<'ctx>) {
         self.give(self.select(is_less, self.int(-1), self.int(0)));
-    }
-
-    fn give(&self, order: Int<'ctx>) {
-        built(self.builder.build_return(Some(&order)));
     }
 }

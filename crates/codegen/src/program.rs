@@ -23,6 +23,7 @@ pub fn compile_start(
         llvm.define_order();
         llvm.define_equality(Equality::Exact);
         llvm.define_equality(Equality::Loose);
+        llvm.define_operators();
         llvm.define_thunks();
         stubs::define_enter(llvm);
         fun_section::define_bounds(llvm);

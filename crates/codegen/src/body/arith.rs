@@ -1,12 +1,12 @@
 //! Integer arithmetic. Small integers take an inline path, and all else is the runtime's.
 
 use erlcast_abi::helpers::Helper;
-use erlcast_abi::natives;
 use erlcast_abi::term::{PRIMARY_MASK, SMALL_SHIFT};
 use erlcast_ir::{Arith, Inst, IntOp, Op};
 
 use super::{Emitter, Fail};
 use crate::llvm::{Int, Label, Odds};
+use crate::operators;
 
 impl<'ctx> Emitter<'_, 'ctx> {
     pub(super) fn arith(&self, op: Arith, inst: &Inst, fail: &Fail<'ctx>) -> Int<'ctx> {
@@ -35,9 +35,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
         args: &[Int<'ctx>],
         fail: &Fail<'ctx>,
     ) -> Int<'ctx> {
-        let (name, arity) = op.function();
-        let native = natives::find("erlang", name, arity).expect("every operator is a native");
-        self.fallible(&native.symbol(), args, fail)
+        let Some(function) = self.llvm.operator(op) else {
+            return self.fallible(&operators::native(op).symbol(), args, fail);
+        };
+        self.found(self.with_process(args, |args| self.llvm.call_preserving(function, args)), fail)
     }
 
     /// Works on the tagged words of small integers, whose tag is 0.

@@ -78,6 +78,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
             SegmentType::Bits => self.read_part(bits, position, size),
             SegmentType::Integer => match self.inline_width(segment, ids[2]) {
                 Some(width) => self.read_int(segment, &self.place(bits, position), width),
+                None if self.constant_size(ids[2]) == Some(64) && llvm.word_bits() == 64 => {
+                    let small = |large| self.read_long(segment, &self.place(bits, position), large);
+                    llvm.either(small, || self.runtime(Helper::BitsRead.symbol(), &general))
+                        .into_int_value()
+                }
                 None => self.runtime(Helper::BitsRead.symbol(), &general),
             },
             SegmentType::Float if self.constant_size(ids[2]) == Some(64) => {
@@ -157,6 +162,18 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let [high, low] = [place, &second].map(|place| llvm.shr(self.window(place), 32));
         let field = llvm.or(llvm.shl(high, 32), low);
         if segment.endian == Endian::Big { field } else { self.swapped(field) }
+    }
+
+    /// The integer of 64 bits at `place`, if it is small.
+    fn read_long(&self, segment: Segment, place: &Place<'ctx>, large: Label<'ctx>) -> Int<'ctx> {
+        let (llvm, field) = (self.llvm, self.long_field(segment, place));
+        let half = 1_u64 << (63 - SMALL_SHIFT);
+        let is_small = match segment.signed {
+            true => llvm.below(llvm.add(field, half), 2 * half),
+            false => llvm.below(field, half),
+        };
+        llvm.require(is_small, Odds::Likely, large);
+        self.tag(field)
     }
 
     pub(super) fn swapped(&self, value: Int<'ctx>) -> Int<'ctx> {

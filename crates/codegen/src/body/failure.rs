@@ -27,12 +27,21 @@ impl Fail<'_> {
 impl<'ctx> Emitter<'_, 'ctx> {
     /// Calls a C function that takes the process first, and may allocate or spend reductions.
     pub(super) fn runtime(&self, symbol: &str, args: &[Int<'ctx>]) -> Int<'ctx> {
+        self.with_process(args, |args| self.llvm.call_c(symbol, args))
+    }
+
+    /// The same for any `call`, which is given all the arguments.
+    pub(super) fn with_process(
+        &self,
+        args: &[Int<'ctx>],
+        call: impl FnOnce(&[Int<'ctx>]) -> Int<'ctx>,
+    ) -> Int<'ctx> {
         let (llvm, machine) = (self.llvm, self.machine);
         let state = [(Field::HeapTop, self.heap_top), (Field::Reductions, self.reductions)];
         state
             .into_iter()
             .for_each(|(field, variable)| machine.set_field(field, llvm.get(variable)));
-        let result = llvm.call_c(symbol, &[&[machine.process], args].concat());
+        let result = call(&[&[machine.process], args].concat());
         state.into_iter().for_each(|(field, variable)| llvm.set(variable, machine.field(field)));
         result
     }
