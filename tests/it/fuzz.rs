@@ -159,7 +159,7 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
             let halves = recipes.chunks(recipes.len().div_ceil(2));
             return halves.flat_map(|half| judge(grammar, half)).collect();
         }
-        compare(&project, level, "batch.erl", &expected, &mut verdicts);
+        compare(&project, level, "batch.erl", [&expected, &expected], &mut verdicts);
     }
 
     // The programs are bytecode, and their caller, their helpers and the library are native.
@@ -174,18 +174,19 @@ fn judge(grammar: &Grammar, recipes: &[Recipe]) -> Vec<Verdict> {
         format!("{}programs() -> twin:programs().\n", include_str!("fuzz/batch.erl")),
     );
     compile_twin(&project);
-    let expected = ask_otp_for_bytecode(&project, recipes.len());
+    let optimised = ask_otp_for_bytecode(&project, recipes.len());
     project.output(&format!("build batch.erl {target} -pa . --keep lists --keep maps"));
-    compare(&project, "bytecode", "twin.erl", &expected, &mut verdicts);
+    compare(&project, "bytecode", "twin.erl", [&optimised, &expected], &mut verdicts);
     verdicts
 }
 
-/// `file` has the programs, of which BEAM has given the `expected` lines.
+/// `file` has the programs, of which BEAM has given the `expected` lines, and the `plain` ones
+/// without OTP's optimisations.
 fn compare(
     project: &Project,
     build: &str,
     file: &str,
-    expected: &[String],
+    [expected, plain]: [&[String]; 2],
     verdicts: &mut [Verdict],
 ) {
     assert_eq!(expected.len(), verdicts.len());
@@ -196,13 +197,14 @@ fn compare(
             }
             let mode = if stress { " under collector stress" } else { "" };
             let how = format!("{build}{mode}, {}", contrast(ours, &expected[index]));
-            // OTP's compiler and JIT have faults of their own, so its evaluator has the last word.
-            verdicts[index] = if *ours == ask_evaluator(project, file, index) {
-                eprintln!("OTP's evaluator sides with erlcast: {how}");
-                Verdict::LeftOut
-            } else {
-                Verdict::Differs(how)
-            };
+            // OTP's compiler, JIT and evaluator each have faults of their own.
+            verdicts[index] =
+                if *ours == plain[index] || *ours == ask_evaluator(project, file, index) {
+                    eprintln!("OTP is at odds with itself, and once sides with erlcast: {how}");
+                    Verdict::LeftOut
+                } else {
+                    Verdict::Differs(how)
+                };
         }
     }
 }
